@@ -1,0 +1,90 @@
+#include "base/error.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace granary {
+namespace {
+
+size_t line_start(std::string_view text, size_t offset) {
+  return offset == 0 ? 0 : text.rfind('\n', offset - 1) + 1;  // npos + 1 is 0
+}
+
+std::string_view line_at(std::string_view text, size_t start) {
+  return text.substr(start, text.find_first_of("\r\n", start) - start);
+}
+
+bool continues_character(char c) {
+  return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U;
+}
+
+struct Position {
+  std::string line_number;
+  std::string_view line;
+  std::string indent;  // as wide as the line up to the location
+};
+
+Position position_of(const Location& where) {
+  const std::string_view text = where.file->text;
+  const size_t offset = std::min(where.offset, text.size());
+  const size_t start = line_start(text, offset);
+  Position position{std::to_string(std::ranges::count(text.substr(0, start), '\n') + 1), line_at(text, start)};
+  for (const char c : text.substr(start, offset - start)) {
+    if (!continues_character(c)) position.indent += c == '\t' ? '\t' : ' ';
+  }
+  return position;
+}
+
+std::string render(const std::string& cause, const std::string& mend, const Location& where) {
+  std::string message = cause;
+  if (where.file) {
+    const Position at = position_of(where);
+    message = fmt("{}: {}\n  {} | {}\n  {} | {}^", where.brief(), cause, at.line_number, at.line,
+                  std::string(at.line_number.size(), ' '), at.indent);
+  }
+  return mend.empty() ? message : message + "\n  " + mend;
+}
+
+}  // namespace
+
+std::string Location::brief() const {
+  if (!file) return {};
+  const Position at = position_of(*this);
+  return fmt("{}:{}:{}", file->path, at.line_number, at.indent.size() + 1);
+}
+
+Location Text::at(size_t offset) const {
+  if (!where.file) return where;
+  // YAML changes only white space, quotes and escapes, so the value's other bytes stand in the file in order.
+  const std::string_view text = where.file->text;
+  size_t cursor = where.offset;
+  const size_t last = value.find_first_not_of(" \t\r\n", std::min(offset, value.size()));
+  for (size_t i = 0; i < value.size() && i <= last; ++i) {
+    if (trim(std::string_view(value).substr(i, 1)).empty()) continue;
+    cursor = text.find(value[i], cursor);
+    if (cursor == std::string_view::npos) return where;
+    if (i != last) ++cursor;
+  }
+  return {where.file, cursor};
+}
+
+std::vector<std::string> values_of(const std::vector<Text>& texts) {
+  std::vector<std::string> values;
+  values.reserve(texts.size());
+  for (const Text& text : texts) values.push_back(text.value);
+  return values;
+}
+
+Error::Error(Failure failure, const std::string& cause, const std::string& mend, const Location& where)
+    : std::runtime_error(render(cause, mend, where)), failure_(failure) {}
+
+Error invalid(const Location& where, const std::string& cause, const std::string& mend) {
+  return {Failure::Invalid, cause, mend, where};
+}
+
+Error failed(const std::string& cause, const std::string& mend) {
+  return {Failure::Failed, cause, mend};
+}
+
+}  // namespace granary

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <list>
+
+namespace granary {
+
+// Not an Error, so that no handler of a failed step takes it for one.
+class Interrupted : public std::exception {
+ public:
+  const char* what() const noexcept override { return "interrupted"; }
+};
+
+// Asks all work to stop. Call it from an ordinary thread, not a signal handler, and repeat it until the work has
+// stopped: a statement that is just starting can miss one call.
+void request_interrupt();
+
+// Every loop over unbounded input calls this.
+void throw_if_interrupted();
+
+// While it lives, request_interrupt() calls `cancel`, to break off a call that is blocked in a library.
+class InterruptHook {
+ public:
+  explicit InterruptHook(std::function<void()> cancel);
+  ~InterruptHook();
+  InterruptHook(const InterruptHook&) = delete;
+  InterruptHook& operator=(const InterruptHook&) = delete;
+
+ private:
+  std::list<std::function<void()>>::iterator entry_;
+};
+
+}  // namespace granary

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/error.hpp"
+#include "engine/syntax.hpp"
+#include "sql/expr.hpp"
+
+namespace granary::compile {
+
+// Binds an expression that a user wrote over the columns of one row: a check, `changed_at`, `delete_when`. A text
+// that is just the name of a column needs no quotes. Throws an Error of kind Invalid, with its position, for bad
+// syntax, an unknown column, a subquery, an aggregate, the clock or random(). Types are left to the engine.
+sql::Expr bind_expression(engine::Syntax& syntax, const Text& expression, const Names& columns);
+
+// The names that it may use as columns, as written. With no columns to hand, it finds all else that
+// bind_expression() does; a text that is no expression but could be a column's name is returned whole.
+Names names_in_expression(engine::Syntax& syntax, const Text& expression);
+
+}  // namespace granary::compile

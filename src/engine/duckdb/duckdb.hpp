@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "engine/engine.hpp"
+#include "engine/syntax.hpp"
+
+namespace granary::engine {
+
+struct DuckDbOptions {
+  std::filesystem::path file;  // empty for a warehouse in memory
+  bool read_only = false;
+  std::string memory_limit;  // such as "4GB"; empty for DuckDB's default
+  int threads = 0;           // 0 for one a core
+};
+
+// Bulk-loads rows of text into a table, which casts them to its columns' types.
+class Appender {
+ public:
+  virtual ~Appender() = default;
+  virtual void add_text(std::string_view value) = 0;  // valid UTF-8
+  virtual void add_blob(std::string_view bytes) = 0;
+  virtual void add_integer(int64_t value) = 0;
+  virtual void add_null() = 0;
+  virtual void end_row() = 0;
+  // Rows that were added but not flushed are lost.
+  virtual void flush() = 0;
+};
+
+// A session with the embedded DuckDB. Its time zone is UTC, and it neither installs nor loads extensions.
+class DuckDb : public Engine, public Syntax {
+ public:
+  // Throws an Error of kind InUse, naming the process, if another holds the file.
+  static std::unique_ptr<DuckDb> open(const DuckDbOptions& options);
+
+  virtual std::unique_ptr<DuckDb> connect() = 0;
+  std::unique_ptr<Engine> session() final { return connect(); }
+
+  // SQL as text, for what only DuckDB does: reading files, and staging what was read.
+  virtual int64_t execute_text(const std::string& statement) = 0;
+  virtual Rows query_text(const std::string& select) = 0;
+
+  // Runs one SELECT that a user wrote, and hands over its columns and then each row.
+  virtual void stream(const std::string& select, const std::function<void(const sql::Columns&)>& on_columns,
+                      const std::function<void(const Row&)>& on_row) = 0;
+
+  virtual std::unique_ptr<Appender> appender(const sql::TableName& table) = 0;
+
+  // Makes another warehouse file readable, under the catalog name that is returned.
+  virtual std::string attach_read_only(const std::filesystem::path& file) = 0;
+};
+
+}  // namespace granary::engine

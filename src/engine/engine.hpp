@@ -1,0 +1,83 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "base/error.hpp"
+#include "sql/statement.hpp"
+
+namespace granary::engine {
+
+// A value in DuckDB's text form, or NULL.
+using Cell = std::optional<std::string>;
+using Row = std::vector<Cell>;
+using Rows = std::vector<Row>;
+
+// NULL counts as 0.
+int64_t to_integer(const Cell& cell);
+
+// The engine refused or failed a statement.
+class SqlError : public Error {
+ public:
+  SqlError(const std::string& message, bool refused, std::optional<size_t> position)
+      : Error(Failure::Failed, message), refused_(refused), position_(position) {}
+
+  // It was turned down as written, whatever the data.
+  bool refused() const { return refused_; }
+  // The byte of the statement's text that is at fault.
+  std::optional<size_t> position() const { return position_; }
+
+ private:
+  bool refused_;
+  std::optional<size_t> position_;
+};
+
+struct Scratch {
+  sql::Rel rows;  // a scan of it
+  int64_t count = 0;
+};
+
+struct CatalogEntry {
+  sql::Columns columns;
+  bool is_view = false;
+};
+
+// One session with a warehouse, for one thread at a time. Every call throws SqlError when the engine fails, and
+// Interrupted after request_interrupt().
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  // Commits by itself. Returns the number of rows written.
+  virtual int64_t execute(const sql::Statement& statement) = 0;
+
+  // All or nothing, to readers too. The statements may read scratch tables, but write only to the warehouse.
+  // Returns the number of rows that each wrote.
+  virtual std::vector<int64_t> commit(const sql::Statements& statements) = 0;
+
+  // For small results.
+  virtual Rows query(const sql::Rel& rel) = 0;
+
+  virtual sql::Columns describe(const sql::Rel& rel) = 0;
+
+  // The tables and views of the warehouse.
+  virtual std::map<sql::TableName, CatalogEntry> catalog() = 0;
+
+  // An unused name for a table that all sessions see, that is no part of the warehouse, and that lasts until it is
+  // dropped or the warehouse is closed. Scratch can be written while the warehouse is open read-only.
+  virtual sql::TableName scratch_name(std::string_view purpose) = 0;
+
+  // Another session, for another thread.
+  virtual std::unique_ptr<Engine> session() = 0;
+
+  // How many sessions are worth running at once.
+  virtual size_t workers() const = 0;
+
+  // Stores `rows` in a new scratch table.
+  Scratch stash(std::string_view purpose, const sql::Rel& rows);
+
+  int64_t count(const sql::Rel& rows);
+};
+
+}  // namespace granary::engine

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/step.hpp"
+#include "compile/feed.hpp"
+#include "engine/duckdb/duckdb.hpp"
+#include "project/project.hpp"
+
+// The persistent staging area: every version of every source row, the mirrors over it, and the quarantine.
+namespace granary::psa {
+
+struct TableStatus {
+  bool collected = false;  // it has columns, a PSA table and a mirror
+  std::string error;       // why its last collect broke, if it did
+  sql::Columns columns;    // the mirror's
+  Names unique;            // columns on which the mirror is proved unique, and so its history at each instant; or none
+  int64_t rows = 0;        // in the mirror
+  // Rises with any change that feeds can't express as rows that came and went: columns, types, maps, checks, the
+  // opening balance, a reset. It never returns to an earlier value.
+  int64_t generation = 0;
+  Batch changed_batch = 0;   // the last that added a version
+  Batch purged_through = 0;  // feeds since an earlier batch are no longer whole
+  bool rejudge_due = false;  // the project's maps, checks, types or the like differ from those last applied
+  std::optional<Instant> collected_at;  // the clock of its last successful collect
+  std::string position;                 // for people: the watermark, or the files read
+  int64_t quarantined = 0;
+};
+
+struct CollectOptions {
+  Batch batch = 0;
+  Instant clock;
+  bool allow_deletes = false;
+  // The model whose SQL names this column of this table, if one does. Slow: ask only about a column that vanished.
+  // Safe to call from any thread.
+  std::function<std::optional<std::string>(const sql::TableName&, const std::string&)> model_naming;
+};
+
+// Tables are named by their mirrors, spelled as the project spells them. Only functions that say so write.
+class Store {
+ public:
+  // What a new warehouse needs, given that the schemas `meta` and `psa` exist.
+  static sql::Statements creation();
+
+  Store(engine::DuckDb& database, const project::Project& project, Listener& listener);
+  ~Store();
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+
+  // Throws an Error of kind Invalid for a table setting that is wrong in itself (a type, an expression, a time zone)
+  // or that contradicts what was collected. Touches no source, and is quick for settings that were applied before.
+  void validate() const;
+
+  TableStatus status(const sql::TableName& table) const;
+
+  // Writes. Collects the tables, each with its position in one commit, after doing what rejudge() would. A failure is
+  // a broken step. Results are in the order of `tables`.
+  std::vector<StepResult> collect(const std::vector<sql::TableName>& tables, const CollectOptions& options);
+
+  // Writes. Applies edited maps, checks, types and the like to a table's whole history, with no source access. The
+  // result is unchanged if there were none.
+  StepResult rejudge(const sql::TableName& table);
+
+  // Writes. Reads the quarantined rows that could not be parsed again, under today's settings, as a new batch.
+  std::vector<StepResult> retry_quarantined(const std::vector<sql::TableName>& tables, const CollectOptions& options);
+
+  // Writes. Applies `purge_after`.
+  void purge(const sql::TableName& table, Instant clock);
+
+  // Writes. Forgets a table, which may have left the project. False if the warehouse doesn't know it.
+  bool reset(const sql::TableName& table);
+
+  // The mirror's columns as the next collect would leave them, from a brief look at the source. Throws if the source
+  // can't be read.
+  sql::Columns preview(const sql::TableName& table) const;
+
+  // For a reader that last saw the table, in its present generation, after batch `since`. With none, only `now`.
+  compile::Feed mirror(const sql::TableName& table, std::optional<Batch> since) const;
+  compile::Feed history(const sql::TableName& table, std::optional<Batch> since) const;
+
+  // The same two as they were after a batch, worked out afresh from the versions as they came: no stored marker or
+  // verdict is trusted.
+  sql::Rel replayed_mirror(const sql::TableName& table, Batch through) const;
+  sql::Rel replayed_history(const sql::TableName& table, Batch through) const;
+
+  // Writes. Fills this new warehouse with what the one attached as `catalog` had collected after a batch.
+  void copy_from(const std::string& catalog, Batch through);
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace granary::psa
