@@ -68,6 +68,7 @@ struct RelNode {
   RelKind kind = RelKind::Values;
   std::vector<Rel> inputs;
   Names columns;  // given for Values, Function and Opaque; make() derives the others
+  Names outer;    // derived: the columns of an enclosing query that it refers to
   Fields fields;
   Expr condition;
   JoinKind join = JoinKind::Inner;

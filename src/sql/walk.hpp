@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "sql/rel.hpp"
+
+// Reading and rewriting trees.
+namespace granary::sql {
+
+using ExprMap = std::function<Expr(const Expr&)>;
+using RelMap = std::function<Rel(const Rel&)>;
+
+// The direct operands, wherever they stand in the node. A subquery is not one.
+Exprs operands(const Expr& expr);
+Expr map_operands(const Expr& expr, const ExprMap& map);
+
+// The node's own expressions; those of its inputs are not among them.
+Exprs expressions(const RelNode& node);
+Rel map_expressions(const Rel& rel, const ExprMap& map);
+
+Rel with_inputs(const Rel& rel, std::vector<Rel> inputs);
+
+// Rewrites the node's inputs and the subqueries of its own expressions.
+Rel map_children(const Rel& rel, const RelMap& map);
+std::vector<Rel> children(const Rel& rel);
+
+// Every Scan under `rel`, subqueries included, in the order of the query.
+std::vector<Rel> scans(const Rel& rel);
+
+// Whether `test` holds for the expression or an operand at any depth.
+bool any_node(const Expr& expr, const std::function<bool(const ExprNode&)>& test);
+
+// Whether `test` holds for the relation or a child at any depth.
+bool any_node(const Rel& rel, const std::function<bool(const RelNode&)>& test);
+
+bool has_subquery(const Expr& expr);
+
+// It gives several rows for one, so it can be neither moved nor dropped.
+bool has_unnest(const Expr& expr);
+
+// The columns that it reads, those that its subqueries are correlated on included.
+Names columns_in(const Expr& expr);
+Names columns_in(const Exprs& exprs);
+bool reads_only(const Expr& expr, const Names& columns);
+
+// Replaces columns by the fields of those names, in correlated subqueries too.
+Expr substitute(const Expr& expr, const Fields& fields);
+
+// The operands of nested ANDs.
+Exprs conjuncts(const Expr& condition);
+
+bool equal(const Expr& a, const Expr& b);
+
+// Lists of names as sets, in the order of the first.
+Names united(Names names, const Names& more);
+Names common(const Names& names, const Names& others);
+Names excluding(const Names& names, const Names& others);
+bool is_subset(const Names& names, const Names& others);
+
+}  // namespace granary::sql
