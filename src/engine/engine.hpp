@@ -64,6 +64,9 @@ class Engine {
   // The tables and views of the warehouse.
   virtual std::map<sql::TableName, CatalogEntry> catalog() = 0;
 
+  // Just the names of its tables, which is much quicker.
+  virtual std::vector<sql::TableName> tables() = 0;
+
   // An unused name for a table that all sessions see, that is no part of the warehouse, and that lasts until it is
   // dropped or the warehouse is closed. Scratch can be written while the warehouse is open read-only.
   virtual sql::TableName scratch_name(std::string_view purpose) = 0;

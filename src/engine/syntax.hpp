@@ -1,8 +1,12 @@
 #pragma once
 
+#include <map>
+
 #include "sql/schema.hpp"
 
 namespace granary::engine {
+
+using Shapes = std::map<sql::TableName, sql::Columns>;
 
 // What the compiler asks of DuckDB about SQL that users wrote, whichever engine holds the warehouse.
 class Syntax {
@@ -17,6 +21,9 @@ class Syntax {
 
   // The result columns of a SELECT. Throws SqlError.
   virtual sql::Columns describe_text(const std::string& select) = 0;
+
+  // The same over tables with these columns, whatever the warehouse holds.
+  virtual sql::Columns describe_over(const Shapes& tables, const std::string& select) = 0;
 };
 
 }  // namespace granary::engine

@@ -61,6 +61,45 @@ std::shared_ptr<Database> start(const DuckDbOptions& options) {
   return database;
 }
 
+sql::Columns describe_on(Connection& connection, const std::string& select) {
+  constexpr std::string_view prefix = "DESCRIBE ";
+  sql::Columns columns;
+  try {
+    for (const Row& row : connection.read(std::string(prefix) + select)) {
+      columns.push_back({row[0].value_or(""), row[1].value_or("")});
+    }
+  } catch (const SqlError& error) {
+    const auto shift = [&](size_t position) { return position - std::min(position, prefix.size()); };
+    throw SqlError(error.what(), error.refused(), error.position().transform(shift));
+  }
+  return columns;
+}
+
+// A catalog of empty tables, so that a user's SQL can be described as written, with true positions in its errors.
+class StandIns {
+ public:
+  explicit StandIns(const std::shared_ptr<Database>& database) : connection_(database) {
+    connection_.execute(fmt("ATTACH ':memory:' AS _shapes_{0}; USE _shapes_{0}; SET errors_as_json = true",
+                            ++database->names_given));
+  }
+
+  Connection& with(const Shapes& tables) {
+    for (const auto& [name, columns] : tables) {
+      if (declared_[name] == columns) continue;
+      Names definitions;
+      for (const sql::Column& column : columns) definitions.push_back(sql::quote_name(column.name) + " " + column.type);
+      connection_.execute(fmt("CREATE SCHEMA IF NOT EXISTS {}; CREATE OR REPLACE TABLE {} ({})",
+                              sql::quote_name(name.schema), sql::to_duckdb(name), join(definitions)));
+      declared_[name] = columns;
+    }
+    return connection_;
+  }
+
+ private:
+  Connection connection_;
+  Shapes declared_;
+};
+
 class Session final : public DuckDb {
  public:
   explicit Session(std::shared_ptr<Database> database) : connection_(std::move(database)) {
@@ -100,6 +139,15 @@ class Session final : public DuckDb {
     return entries;
   }
 
+  std::vector<sql::TableName> tables() override {
+    std::vector<sql::TableName> names;
+    for (const Row& row : connection_.read(
+             fmt("SELECT schema_name, table_name FROM duckdb_tables() WHERE database_name = '{}'", warehouse_catalog))) {
+      names.push_back({row[0].value_or(""), row[1].value_or("")});
+    }
+    return names;
+  }
+
   sql::TableName scratch_name(std::string_view purpose) override {
     return {"main", fmt("{}_{}", purpose, ++connection_.database()->names_given), std::string(scratch_catalog)};
   }
@@ -121,18 +169,11 @@ class Session final : public DuckDb {
     return connection_.read(fmt("SELECT json_deserialize_sql({})", quote_text(tree))).at(0).at(0).value_or("");
   }
 
-  sql::Columns describe_text(const std::string& select) override {
-    constexpr std::string_view prefix = "DESCRIBE ";
-    sql::Columns columns;
-    try {
-      for (const Row& row : connection_.read(std::string(prefix) + select)) {
-        columns.push_back({row[0].value_or(""), row[1].value_or("")});
-      }
-    } catch (const SqlError& error) {
-      const auto shift = [&](size_t position) { return position - std::min(position, prefix.size()); };
-      throw SqlError(error.what(), error.refused(), error.position().transform(shift));
-    }
-    return columns;
+  sql::Columns describe_text(const std::string& select) override { return describe_on(connection_, select); }
+
+  sql::Columns describe_over(const Shapes& tables, const std::string& select) override {
+    if (!stand_ins_) stand_ins_.emplace(connection_.database());
+    return describe_on(stand_ins_->with(tables), select);
   }
 
   std::unique_ptr<DuckDb> connect() override { return std::make_unique<Session>(connection_.database()); }
@@ -177,6 +218,7 @@ class Session final : public DuckDb {
   }
 
   Connection connection_;
+  std::optional<StandIns> stand_ins_;
 };
 
 }  // namespace

@@ -1,0 +1,119 @@
+#include "compile/query.hpp"
+
+#include <algorithm>
+
+#include "compile/bind/binder.hpp"
+#include "compile/prune.hpp"
+#include "compile/ties.hpp"
+#include "engine/engine.hpp"
+#include "sql/print.hpp"
+
+namespace granary::compile {
+namespace {
+
+using sql::Rel;
+
+sql::Columns describe_original(engine::Syntax& syntax, const ParsedQuery& query, const Shapes& tables) {
+  sql::Columns columns;
+  try {
+    columns = syntax.describe_over(tables, query.text.value);
+  } catch (const engine::SqlError& error) {
+    const std::string message = error.what();
+    const size_t line_end = std::min(message.find('\n'), message.size());
+    throw invalid(query.text.at(error.position().value_or(0)), message.substr(0, line_end),
+                  std::string(trim(std::string_view(message).substr(line_end))));
+  }
+  Names seen;
+  for (const sql::Column& column : columns) {
+    if (find_name(seen, column.name)) {
+      throw invalid(query.text.at(0), fmt("the query has two columns named '{}'", column.name),
+                    "rename one with AS, or leave it out");
+    }
+    seen.push_back(column.name);
+  }
+  return columns;
+}
+
+Rel bind_tree(engine::Syntax& syntax, const Json& statement, const Shapes& tables, const sql::Columns& expected) {
+  const auto describe = [&](const Rel& rel) {
+    try {
+      return syntax.describe_over(tables, sql::to_duckdb(rel));
+    } catch (const engine::SqlError&) {
+      throw Unsupported("a construct that only DuckDB resolves");
+    }
+  };
+  Binder binder(tables, describe);
+  const Binder::Query bound = binder.query(statement["node"], nullptr);
+  if (binder.relies_on_subquery_order()) throw Unsupported("a function that relies on a subquery's ORDER BY");
+  const auto agrees = [](const std::string& name, const sql::Column& column) {
+    return name.empty() || same_name(name, column.name);
+  };
+  if (!std::ranges::equal(bound.names, expected, agrees)) throw Unsupported("columns that only DuckDB can name");
+  if (!bound.rows->outer.empty()) throw Unsupported("an aggregate over an enclosing query");
+  Rel rows = bound.rows.renamed(sql::names_of(expected));
+  rows = settle_ties(prune(rows, rows.columns()));
+  if (describe(rows) != expected) throw Unsupported("types that only DuckDB can work out");
+  return rows;
+}
+
+// The query as text, reading each table through an input, so that another state of the table can stand in.
+Rel bind_opaque(engine::Syntax& syntax, Json statement, const Shapes& tables, const Names& columns) {
+  std::vector<Rel> inputs;
+  for_each_object(statement, [&](Json& node) {
+    if (text_at(node, "type") == "BASE_TABLE" && !text_at(node, "schema_name").empty()) {
+      const auto table = find_table(tables, {text_at(node, "schema_name"), text_at(node, "table_name")});
+      if (text_at(node, "alias").empty()) node["alias"] = node["table_name"];
+      node["schema_name"] = "";
+      node["table_name"] = sql::opaque_input(inputs.size());
+      inputs.push_back(sql::make({.kind = sql::RelKind::Scan,
+                                  .fields = sql::fields_of(sql::names_of(table->second)),
+                                  .table = table->first,
+                                  .text = node["alias"]}));
+    } else if (has(node, "column_names") && node["column_names"].size() > 2) {
+      Json& parts = node["column_names"];
+      if (find_table(tables, {parts[0], parts[1]}) != tables.end()) parts.erase(0);
+    } else if (text_at(node, "class") == "CONSTANT" && node["value"]["type"]["id"] == "DOUBLE") {
+      // Printed bare, it would be read back as a DECIMAL.
+      Json exact = constant_node(node["value"]["value"].dump(), "DOUBLE");
+      exact["alias"] = text_at(node, "alias");
+      node = std::move(exact);
+    }
+  });
+  const Json document{{"error", false}, {"statements", Json::array({std::move(statement)})}};
+  return sql::opaque(syntax.unparse(document.dump()), columns, inputs);
+}
+
+void store_instants_as_utc(BoundQuery& query) {
+  sql::Fields casts;
+  for (sql::Column& column : query.columns) {
+    if (column.type == "\"NULL\"") column.type = "INTEGER";  // as a table would store it
+    if (column.type != "TIMESTAMP WITH TIME ZONE") continue;
+    column.type = "TIMESTAMP";
+    casts.push_back({column.name, sql::cast(sql::col(column.name), column.type)});
+  }
+  query.rows = query.rows.with(casts);
+}
+
+}  // namespace
+
+Shapes::const_iterator find_table(const Shapes& tables, const sql::TableName& written) {
+  return std::ranges::find_if(tables, [&](const auto& table) {
+    return same_name(table.first.schema, written.schema) && same_name(table.first.name, written.name);
+  });
+}
+
+BoundQuery bind_query(engine::Syntax& syntax, const ParsedQuery& query, const Shapes& tables, const Clock& clock) {
+  BoundQuery bound{.columns = describe_original(syntax, query, tables)};
+  Json statement = query.tree->statement;
+  substitute_clock(statement, clock);
+  try {
+    bound.rows = bind_tree(syntax, statement, tables, bound.columns);
+  } catch (const Unsupported& construct) {
+    bound.opaque_because = construct.what();
+    bound.rows = bind_opaque(syntax, std::move(statement), tables, sql::names_of(bound.columns));
+  }
+  store_instants_as_utc(bound);
+  return bound;
+}
+
+}  // namespace granary::compile

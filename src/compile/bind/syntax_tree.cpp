@@ -1,0 +1,131 @@
+#include "compile/bind/syntax_tree.hpp"
+
+#include "compile/bind/functions.hpp"
+
+namespace granary::compile {
+namespace {
+
+class Inspector {
+ public:
+  Inspector(const Origin& origin, ParsedQuery& query) : origin_(origin), query_(query) {}
+
+  void visit(const Json& node) {
+    if (!node.is_structured()) return;
+    const size_t outer_names = local_names_.size();
+    if (node.is_object()) look_at(node);
+    for (const Json& child : node) visit(child);
+    local_names_.resize(outer_names);
+  }
+
+ private:
+  void look_at(const Json& node) {
+    if (has(node, "cte_map")) {
+      for (const Json& entry : node["cte_map"]["map"]) local_names_.push_back(entry["key"]);
+    }
+    if (has(node, "sample")) refuse(node, "a sample of rows");
+    const std::string type = text_at(node, "type");
+    if (type == "BASE_TABLE") table(node);
+    if (type == "SHOW_REF") refuse(node, "DESCRIBE, SHOW or SUMMARIZE");
+    if (type == "VALUE_PARAMETER") throw invalid(origin_.of(node), "this SQL takes no parameters", "write the value");
+    if (type == "TABLE_FUNCTION") table_function(node["function"]);
+    if (type == "FUNCTION" && is_unrepeatable(lower(text_at(node, "function_name")))) {
+      refuse(node, text_at(node, "function_name") + "()");
+    }
+    if (const ClockUse use = clock_use(node); use > query_.clock) {
+      query_.clock = use;
+      query_.clock_where = origin_.of(node);
+    }
+  }
+
+  void table(const Json& node) {
+    const sql::TableName name{text_at(node, "schema_name"), text_at(node, "table_name"), text_at(node, "catalog_name")};
+    if (name.schema.empty() && find_name(local_names_, name.name)) return;
+    if (name.schema.empty() && name.name.find_first_of("./") != std::string::npos) refuse_file(node, name.name);
+    query_.tables.push_back({name, origin_.of(node)});
+  }
+
+  void table_function(const Json& function) const {
+    const std::string name = lower(text_at(function, "function_name"));
+    if (!is_row_generator(name)) refuse_file(function, name + "()");
+  }
+
+  [[noreturn]] void refuse(const Json& node, const std::string& what) const {
+    throw invalid(origin_.of(node), what + " is refused: a rebuild would give another result",
+                  "derive the value from the row, for example with hash() or md5()");
+  }
+
+  [[noreturn]] void refuse_file(const Json& node, const std::string& what) const {
+    throw invalid(origin_.of(node), fmt("{} is refused: a model reads tables, not files or the engine's state", what),
+                  "declare a file as a table under `sources`, so that its history is kept");
+  }
+
+  const Origin& origin_;
+  ParsedQuery& query_;
+  Names local_names_;
+};
+
+std::string fingerprint_of(Json statement) {
+  for_each_object(statement, [](Json& node) { node.erase("query_location"); });
+  return digest(statement.dump());
+}
+
+}  // namespace
+
+Location Origin::of(const Json& node) const {
+  const size_t offset = node.value("query_location", size_t{0});
+  return text.at(offset < prefix || offset - prefix > text.value.size() ? 0 : offset - prefix);
+}
+
+Json read_statement(const std::string& serialized, const Origin& origin) {
+  Json result = Json::parse(serialized, nullptr, false);
+  const auto refusal = [&](const std::string& cause, const std::string& mend) {
+    return invalid(origin.text.at(0), cause, mend);
+  };
+  if (!result.is_object()) throw refusal("this SQL holds a number that is out of range", "write it as a cast of text");
+  if (result.value("error", false)) {
+    if (text_at(result, "error_type") != "parser") {
+      throw refusal("this must be one SELECT", "write a SELECT; a PIVOT needs its IN list");
+    }
+    const size_t position = has(result, "position") ? std::stoull(text_at(result, "position")) : 0;
+    throw invalid(origin.text.at(position - std::min(position, origin.prefix)), text_at(result, "error_message"));
+  }
+  if (result["statements"].size() != 1) {
+    throw refusal(fmt("this must be one SELECT, but it is {} statements", result["statements"].size()), "");
+  }
+  return std::move(result["statements"][0]);
+}
+
+void inspect(const Json& statement, const Origin& origin, ParsedQuery& query) {
+  Inspector(origin, query).visit(statement);
+}
+
+void for_each_object(Json& tree, const std::function<void(Json&)>& visit) {
+  if (tree.is_object()) visit(tree);
+  if (!tree.is_structured()) return;
+  for (Json& child : tree) for_each_object(child, visit);
+}
+
+std::string text_at(const Json& node, const char* key) {
+  const auto found = node.find(key);
+  return found != node.end() && found->is_string() ? found->get<std::string>() : "";
+}
+
+bool has(const Json& node, const char* key) {
+  const auto found = node.find(key);
+  return found != node.end() && !found->is_null();
+}
+
+std::vector<ParsedQuery> parse_queries(engine::Syntax& syntax, const std::vector<Text>& texts) {
+  const Names trees = syntax.parse(values_of(texts));
+  std::vector<ParsedQuery> queries;
+  for (size_t i = 0; i < texts.size(); ++i) {
+    const Origin origin{texts[i]};
+    auto tree = std::make_shared<SyntaxTree>(read_statement(trees[i], origin));
+    ParsedQuery query{.text = texts[i], .tree = tree, .fingerprint = fingerprint_of(tree->statement)};
+    inspect(tree->statement, origin, query);
+    queries.push_back(std::move(query));
+  }
+  return queries;
+}
+
+}  // namespace granary::compile

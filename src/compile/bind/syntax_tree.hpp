@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <nlohmann/json.hpp>
+
+#include "compile/parsed_query.hpp"
+
+// DuckDB's syntax tree, as json_serialize_sql gives it. Only this folder sees it.
+namespace granary::compile {
+
+using Json = nlohmann::json;
+
+struct SyntaxTree {
+  Json statement;
+};
+
+// Where the text of a tree stands in the project: `prefix` bytes were put before it for parsing.
+struct Origin {
+  const Text& text;
+  size_t prefix = 0;
+
+  Location of(const Json& node) const;
+};
+
+// The one statement of a result of Syntax::parse. Throws an Error of kind Invalid if there is none.
+Json read_statement(const std::string& serialized, const Origin& origin);
+
+// Refuses what no query may hold, and finds the tables and the clock.
+void inspect(const Json& statement, const Origin& origin, ParsedQuery& query);
+
+// Visits every object, parents first.
+void for_each_object(Json& tree, const std::function<void(Json&)>& visit);
+
+// "" for a key that is missing or is no string.
+std::string text_at(const Json& node, const char* key);
+bool has(const Json& node, const char* key);
+
+ClockUse clock_use(const Json& node);
+void substitute_clock(Json& tree, const Clock& clock);
+
+Json constant_node(const std::string& value, const std::string& type);
+
+}  // namespace granary::compile

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+
+#include "compile/parsed_query.hpp"
+#include "sql/rel.hpp"
+
+namespace granary::compile {
+
+using engine::Shapes;
+
+// Without regard to case.
+Shapes::const_iterator find_table(const Shapes& tables, const sql::TableName& written);
+
+struct BoundQuery {
+  sql::Rel rows;  // scans only the columns that it needs, and leaves nothing to the order of rows
+  sql::Columns columns;
+  std::string opaque_because;  // the construct that made `rows` an opaque node, if one did
+};
+
+// `tables` has the columns of all that the query reads. Throws an Error of kind Invalid, with its position, if
+// DuckDB refuses the query.
+BoundQuery bind_query(engine::Syntax& syntax, const ParsedQuery& query, const Shapes& tables, const Clock& clock);
+
+}  // namespace granary::compile
