@@ -1,0 +1,67 @@
+#include "compile/rewrite/evaluator.hpp"
+
+#include "compile/rewrite/timeline.hpp"
+#include "sql/walk.hpp"
+
+namespace granary::compile {
+namespace {
+
+using sql::Rel;
+
+// Catalogs that exist only in trees.
+constexpr std::string_view before_catalog = "(before)";
+constexpr std::string_view kept_catalog = "(kept)";
+
+Rel in_catalog(const Rel& scan, std::string_view catalog) {
+  sql::RelNode node = *scan;
+  node.table.catalog = catalog;
+  return sql::make(std::move(node));
+}
+
+}  // namespace
+
+Evaluator::Evaluator(Workbench& bench, Feeds feeds, Over over) : bench_(bench), feeds_(std::move(feeds)), over_(over) {}
+
+const Feed* Evaluator::changed_feed(const sql::TableName& table) const {
+  const auto found = feeds_.find(table);
+  return found != feeds_.end() && found->second.changes ? &found->second : nullptr;
+}
+
+Rel Evaluator::before(const Rel& query) const {
+  if (query->kind != sql::RelKind::Scan) return sql::map_children(query, [&](const Rel& child) { return before(child); });
+  return changed_feed(query->table) != nullptr ? in_catalog(query, before_catalog) : query;
+}
+
+Rel Evaluator::relation(const sql::TableName& table) const {
+  if (table.catalog == before_catalog) return feeds_.at({table.schema, table.name}).before;
+  const auto found = feeds_.find(table);
+  return found == feeds_.end() ? Rel{} : found->second.now;
+}
+
+Rel Evaluator::over_rows(const Rel& query) const {
+  if (query->kind != sql::RelKind::Scan) {
+    return sql::map_children(query, [&](const Rel& child) { return over_rows(child); });
+  }
+  const Rel stored = relation(query->table);
+  return stored ? stored.project(query->fields) : query;
+}
+
+Rel Evaluator::resolve(const Rel& query) {
+  if (!reads_histories()) return over_rows(query);
+  return timeline(bench_, query, [&](const sql::TableName& table) { return relation(table); });
+}
+
+Evaluator::Kept Evaluator::keep(std::string_view purpose, const Rel& query) {
+  const Rel stored = bench_.stash(purpose, resolve(query)).rows;
+  const Rel timeless = sql::scan(stored->table, query.columns());
+  if (!reads_histories()) return {timeless, timeless};
+  const Rel rows = in_catalog(timeless, kept_catalog);
+  feeds_[rows->table] = {.now = stored};
+  return {rows, timeless};
+}
+
+engine::Scratch Evaluator::values(std::string_view purpose, const Rel& query) {
+  return bench_.stash(purpose, resolve(query).select(query.columns()).distinct());
+}
+
+}  // namespace granary::compile

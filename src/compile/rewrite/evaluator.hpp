@@ -1,0 +1,48 @@
+#pragma once
+
+#include "compile/feed.hpp"
+#include "compile/workbench.hpp"
+
+namespace granary::compile {
+
+using Feeds = std::map<sql::TableName, Feed>;
+
+// Runs queries over a model's inputs: over their present rows, or over their histories. The pipes are written against
+// this alone, which is how one derivation serves tables and timelines.
+class Evaluator {
+ public:
+  enum class Over : uint8_t { Rows, Histories };
+
+  Evaluator(Workbench& bench, Feeds feeds, Over over);
+
+  Workbench& bench() { return bench_; }
+  bool reads_histories() const { return over_ == Over::Histories; }
+
+  // Null for a table that has not changed.
+  const Feed* changed_feed(const sql::TableName& table) const;
+
+  // The query over the inputs as they were at the last load.
+  sql::Rel before(const sql::Rel& query) const;
+
+  // What the engine can run. Over histories it also has from_column and until_column.
+  sql::Rel resolve(const sql::Rel& query);
+
+  struct Kept {
+    sql::Rel rows;    // stands for the query in later ones
+    sql::Rel values;  // its rows, whenever they held
+  };
+  Kept keep(std::string_view purpose, const sql::Rel& query);
+
+  // The distinct rows that the query has, at any time.
+  engine::Scratch values(std::string_view purpose, const sql::Rel& query);
+
+ private:
+  sql::Rel relation(const sql::TableName& table) const;
+  sql::Rel over_rows(const sql::Rel& query) const;
+
+  Workbench& bench_;
+  Feeds feeds_;
+  Over over_;
+};
+
+}  // namespace granary::compile

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "compile/workbench.hpp"
+
+namespace granary::compile {
+
+// The history of a table that a query scans, or null for one that is the same at all times.
+using HistoryOf = std::function<sql::Rel(const sql::TableName&)>;
+
+// Turns a query over tables into one over their histories. The result has the query's columns, from_column and
+// until_column; at each instant, the rows that hold are those that the query gives over the tables as they were then.
+// A row may be cut into neighbouring pieces. The query holds no opaque node.
+sql::Rel timeline(Workbench& bench, const sql::Rel& query, const HistoryOf& history_of);
+
+// The same for any query, by running it once for each instant at which an input changed.
+sql::Rel timeline_by_instants(Workbench& bench, const sql::Rel& query, const HistoryOf& history_of);
+
+}  // namespace granary::compile

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+
+#include "sql/rel.hpp"
+
+namespace granary::compile {
+
+// What is known of a table that a model reads.
+struct TableShape {
+  sql::Columns columns;
+  Names unique;  // no two rows agree on these; or none
+};
+
+using TableShapes = std::map<sql::TableName, TableShape>;
+
+// Whether it follows from the query's shape that no two rows agree on `columns`.
+bool is_unique_on(const sql::Rel& query, const Names& columns, const TableShapes& tables);
+
+}  // namespace granary::compile
