@@ -31,6 +31,9 @@ enum class SourceType : uint8_t { Files, Sqlite };
 enum class Extract : uint8_t { Full, Watermark, Changes, Snapshots, None };
 enum class FileFormat : uint8_t { Csv, Tsv, Json, Jsonl, Parquet, Lines };
 
+// The format that a file's ending stands for, looking past ".gz" and ".zst".
+std::optional<FileFormat> format_by_ending(std::string_view path);
+
 struct FileSettings {
   Text path;                         // a path or a glob, relative to the project; empty only for Extract::None
   std::optional<FileFormat> format;  // default: by each file's ending
@@ -87,6 +90,18 @@ struct Role {
   bool current = false;
 };
 
+// dw.dim_<role>, for a role that is not named after its dimension.
+std::optional<sql::TableName> role_view(const Role& role);
+
+enum class MeasureKind : uint8_t { Sum, Count, Last, Avg, Min, Max, Distinct, Ratio };
+
+struct Measure {
+  Text name;
+  MeasureKind kind = MeasureKind::Sum;
+  std::optional<Text> expression;  // over the fact's columns; none for a ratio and for `count: "*"`
+  std::vector<Text> parts;         // a ratio's two measures
+};
+
 struct Model {
   sql::TableName name;  // ods.x, dw.x or mart.x
   Location where;
@@ -105,6 +120,7 @@ struct Model {
   // Facts:
   std::optional<Text> time;
   std::vector<Role> roles;
+  std::vector<Measure> measures;
 };
 
 struct Project {
@@ -116,10 +132,14 @@ struct Project {
   std::map<std::string, CodeMap> maps;
   std::vector<Source> sources;
   std::vector<Model> models;
+  std::vector<Text> unset_variables;  // that connection settings name; they stay in those settings as written
 };
 
 // Reads granary.yml and models/**/*.yml. Throws an Error of kind Invalid for all that can be found wrong without
 // reading SQL or data.
 Project read_project(const std::filesystem::path& folder);
+
+// Throws for an unset variable. Only commands that read sources call it: the others need no credentials.
+void require_variables(const Project& project);
 
 }  // namespace granary::project

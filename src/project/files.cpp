@@ -1,0 +1,92 @@
+#include "project/files.hpp"
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "base/text.hpp"
+
+namespace granary::project {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uintmax_t most_megabytes = 16;
+
+size_t valid_utf8_length(std::string text) {
+  iconv_t converter = iconv_open("UTF-8", "UTF-8");
+  std::string copy(text.size(), '\0');
+  char* in = text.data();
+  char* out = copy.data();
+  size_t in_left = text.size();
+  size_t out_left = copy.size();
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  return text.size() - in_left;
+}
+
+std::string without_windows_marks(std::string_view bytes) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (bytes.starts_with(byte_order_mark)) bytes.remove_prefix(byte_order_mark.size());
+  std::string text;
+  text.reserve(bytes.size());
+  for (const char c : bytes) {
+    if (c == '\n' && text.ends_with('\r')) text.pop_back();
+    text += c;
+  }
+  return text;
+}
+
+}  // namespace
+
+std::shared_ptr<const SourceFile> read_source_file(const fs::path& folder, const std::string& path,
+                                                   const Location& named_at) {
+  std::error_code error;
+  const uintmax_t size = fs::file_size(folder / path, error);
+  if (error) {
+    throw invalid(named_at, fmt("can't read {}: {}", path, error.message()), "paths are relative to the project");
+  }
+  if (size > most_megabytes << 20U) {
+    throw invalid(named_at, fmt("{} is larger than {} MB", path, most_megabytes), "split it into files under models/");
+  }
+  std::string bytes(size, '\0');
+  if (!std::ifstream(folder / path, std::ios::binary).read(bytes.data(), static_cast<std::streamsize>(size))) {
+    throw invalid(named_at, fmt("can't read {}", path), "check its permissions");
+  }
+  auto file = std::make_shared<SourceFile>(path, without_windows_marks(bytes));
+  const size_t valid = std::min(valid_utf8_length(file->text), file->text.find('\0'));
+  if (valid < file->text.size()) {
+    file->text.resize(valid);  // so that the message is itself valid text
+    throw invalid({file, valid}, "this is not UTF-8 text", "save the file as UTF-8");
+  }
+  return file;
+}
+
+std::vector<std::string> model_files(const fs::path& folder) {
+  std::vector<std::string> paths;
+  if (!fs::is_directory(folder / "models")) return paths;
+  for (fs::recursive_directory_iterator entry(folder / "models"), end; entry != end; ++entry) {
+    const fs::path& path = entry->path();
+    if (path.filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();  // editors keep their locks and backups under such names
+    } else if (const std::string ending = lower(path.extension().string()); ending == ".yml" || ending == ".yaml") {
+      paths.push_back(path.lexically_relative(folder).string());
+    }
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+Text resolve_sql(const fs::path& folder, const Text& setting) {
+  const std::string path(trim(setting.value));
+  std::error_code ignored;
+  const bool names_file = lower(path).ends_with(".sql") &&
+                          (path.find_first_of(" \n") == std::string::npos || fs::exists(folder / path, ignored));
+  if (!names_file) return setting;
+  const auto file = read_source_file(folder, path, setting.where);
+  if (trim(file->text).empty()) throw invalid(setting.where, fmt("{} is empty", path), "write one SELECT in it");
+  return {file->text, {file, 0}};
+}
+
+}  // namespace granary::project

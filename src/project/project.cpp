@@ -1,0 +1,108 @@
+#include "project/project.hpp"
+
+#include <array>
+
+#include "project/files.hpp"
+#include "project/read_model.hpp"
+#include "project/read_source.hpp"
+#include "project/references.hpp"
+#include "project/variables.hpp"
+
+namespace granary::project {
+namespace {
+
+namespace fs = std::filesystem;
+
+Names section_keys() {
+  return {"version", "maps", "sources", "ods", "dimensions", "facts", "marts"};
+}
+
+Names project_keys() {
+  return {"warehouse", "timezone", "memory_limit", "threads"};
+}
+
+Settings read_yaml(const fs::path& folder, const std::string& path) {
+  const auto file = read_source_file(folder, path);
+  const Setting whole({{path, {file, 0}}, yaml::parse(file)});
+  // The version goes first: a newer one may explain keys that are unknown here.
+  const Settings unchecked(whole.key(), whole.entries());
+  if (const Setting* version = unchecked.find("version"); version && version->text().value != "1") {
+    throw unsupported(version->text().where, fmt("'version: {}'", version->text().value), "write 'version: 1'");
+  }
+  return whole.settings("the project", {concat(section_keys(), project_keys()), {"reports", "publish", "load_every"}});
+}
+
+std::string read_memory_limit(const Text& setting) {
+  const std::string_view text = setting.value;
+  const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
+  const bool is_positive = number.find_first_of("123456789") != std::string_view::npos;
+  if (!is_positive || number.find('.') != number.rfind('.') ||
+      !find_name({"MB", "GB", "TB", "MiB", "GiB", "TiB"}, trim(text.substr(number.size())))) {
+    throw invalid(setting.where, fmt("'{}' is not an amount of memory", text), "write it like 512MB or 4GB");
+  }
+  return setting.value;
+}
+
+void read_project_settings(const Settings& settings, Project& project) {
+  settings.require("version", "start it with 'version: 1'");
+  std::vector<Text> unset;
+  const Text warehouse = expand_variables(settings.text("warehouse").value_or(Text{"warehouse.duckdb"}), unset);
+  refuse_unset(unset);
+  project.warehouse = (project.folder / warehouse.value).lexically_normal();
+  if (fs::is_directory(project.warehouse)) {
+    throw invalid(warehouse.where, fmt("the warehouse {} is a folder", project.warehouse.string()),
+                  "name a file, such as warehouse.duckdb");
+  }
+  project.timezone = settings.text("timezone").value_or(project.timezone);
+  if (const auto limit = settings.text("memory_limit")) project.memory_limit = read_memory_limit(*limit);
+  if (const Setting* threads = settings.find("threads")) project.threads = threads->integer(1, 1024);
+}
+
+void read_maps(const std::vector<Settings>& files, Project& project) {
+  Declarations declared;
+  for (const Settings& file : files) {
+    for (const Setting& map : file.named("maps")) {
+      declared.add(map.key());
+      CodeMap& codes = project.maps[map.key().value];
+      for (const Setting& code : map.entries()) {
+        codes.emplace_back(code.key().value, code.is_null() ? std::nullopt : std::optional(code.scalar().value));
+      }
+    }
+  }
+}
+
+void read_tables(const Settings& file, Project& project) {
+  using Reader = Model (*)(const Setting&, const fs::path&);
+  constexpr std::array<std::pair<std::string_view, Reader>, 4> sections{
+      {{"ods", read_ods}, {"dimensions", read_dimension}, {"facts", read_fact}, {"marts", read_mart}}};
+  for (const Setting& source : file.named("sources")) read_source(source, project);
+  for (const auto& [section, read] : sections) {
+    for (const Setting& model : file.named(section)) project.models.push_back(read(model, project.folder));
+  }
+}
+
+}  // namespace
+
+Project read_project(const fs::path& folder) {
+  if (!fs::exists(folder / "granary.yml")) {
+    throw invalid({}, fmt("there is no granary.yml in {}", folder == "." ? "this folder" : folder.string()),
+                  "start a project with `granary init`, or name one with --project DIR");
+  }
+  Project project{.folder = fs::canonical(folder)};
+  std::vector<Settings> files{read_yaml(project.folder, "granary.yml")};
+  read_project_settings(files.front(), project);
+  for (const std::string& path : model_files(project.folder)) {
+    files.push_back(read_yaml(project.folder, path));
+    files.back().refuse(project_keys(), "a file under models/", "move it to granary.yml");
+  }
+  read_maps(files, project);
+  for (const Settings& file : files) read_tables(file, project);
+  resolve_references(project);
+  return project;
+}
+
+void require_variables(const Project& project) {
+  refuse_unset(project.unset_variables);
+}
+
+}  // namespace granary::project

@@ -1,0 +1,158 @@
+#include "project/read_source.hpp"
+
+#include <algorithm>
+
+#include "project/files.hpp"
+#include "project/read_file_settings.hpp"
+#include "project/variables.hpp"
+
+namespace granary::project {
+namespace {
+
+void check_source_name(const Text& name) {
+  const Names reserved{
+      "psa", "ods", "dw", "mart", "meta", "main", "system", "memory", "pg_catalog", "information_schema", "temp"};
+  if (find_name(reserved, name.value) || name.value.starts_with('_')) {
+    throw invalid(name.where, fmt("a source can't be named '{}'", name.value),
+                  fmt("rename it: the warehouse keeps {} and names that start with _", join(reserved)));
+  }
+}
+
+ColumnSetting read_column(const Setting& entry, const Project& project) {
+  ColumnSetting column{.name = entry.key()};
+  if (!entry.is_mapping() && !entry.is_null()) {
+    column.type = entry.text();
+    return column;
+  }
+  const Settings settings = entry.settings("a column", {{"type", "from", "map"}});
+  column.type = settings.text("type");
+  column.from = settings.names("from");
+  column.map = settings.text("map");
+  if (column.map && !project.maps.contains(column.map->value)) {
+    Names maps;
+    for (const auto& [name, codes] : project.maps) maps.push_back(name);
+    throw invalid(column.map->where, fmt("there is no map '{}'", column.map->value),
+                  suggestion(column.map->value, maps));
+  }
+  return column;
+}
+
+// A list only names them, which is all that a file with no header needs.
+std::vector<ColumnSetting> read_columns(const Setting& setting, const Project& project) {
+  std::vector<ColumnSetting> columns;
+  if (setting.is_mapping() || setting.is_null()) {
+    for (const Setting& column : setting.named()) columns.push_back(read_column(column, project));
+  } else {
+    for (const Text& name : setting.names()) columns.push_back({.name = name});
+  }
+  return columns;
+}
+
+void check_excluded(const SourceTable& table) {
+  Names needed = values_of(table.key);
+  for (const ColumnSetting& column : table.columns) {
+    // Without a header, `columns` has to name the unwanted ones too.
+    if (table.file.header) needed.push_back(column.name.value);
+  }
+  for (const Text& name : table.exclude) {
+    if (find_name(needed, name.value)) {
+      throw invalid(name.where, fmt("'{}' is excluded, but 'key' or 'columns' names it", name.value),
+                    "remove it from one or the other");
+    }
+  }
+}
+
+Extract read_extract(const Settings& settings, SourceType type) {
+  const Setting* setting = settings.find("extract");
+  if (!setting) return Extract::Full;
+  const auto extract = setting->choice_of<Extract>({{"full", "watermark", "changes", "snapshots", "none"}, {"log"}});
+  const bool files = type == SourceType::Files;
+  if (files ? extract == Extract::Watermark : extract == Extract::Changes || extract == Extract::Snapshots) {
+    throw invalid(setting->text().where,
+                  fmt("'extract: {}' does not apply to {}", setting->text().value, files ? "files" : "a database"),
+                  files ? "choose from full, changes, snapshots, none" : "choose from full, watermark, none");
+  }
+  return extract;
+}
+
+// A retired table may keep the settings that it was collected with.
+void read_time_settings(const Settings& settings, SourceTable& table) {
+  if (table.extract == Extract::Snapshots) {
+    settings.refuse({"changed_at"}, "'extract: snapshots'", "remove it: a snapshot's rows take its file's date");
+  }
+  if (table.extract != Extract::Watermark && table.extract != Extract::None) {
+    settings.refuse({"watermark", "lookback"}, "a table without 'extract: watermark'");
+  }
+  table.changed_at = settings.text("changed_at");
+  table.watermark = settings.text("watermark");
+  if (table.extract == Extract::Watermark && !table.changed_at) {
+    settings.require("watermark", "name the column that rises when a row changes, as 'changed_at' or 'watermark'");
+  }
+  if (const Setting* lookback = settings.find("lookback")) table.lookback = lookback->duration();
+  if (const Setting* opening = settings.find("opening")) table.opening = opening->flag();
+  if (const Setting* purge_after = settings.find("purge_after")) {
+    table.purge_after = purge_after->duration();
+    table.purge_after_where = purge_after->key().where;
+  }
+}
+
+void read_database_settings(const Settings& settings, const Project& project, SourceTable& table) {
+  settings.refuse(file_keys(), "a table of a database");
+  table.from = settings.text("from");
+  if (const auto query = settings.text("query")) {
+    settings.refuse({"from"}, "a table with a 'query'");
+    table.query = resolve_sql(project.folder, *query);
+  }
+}
+
+SourceTable read_table(const Setting& entry, const Source& source, Project& project) {
+  const Names keys{"key",     "extract", "changed_at", "watermark", "lookback",    "delete_when", "deletes",
+                   "columns", "exclude", "checks",     "opening",   "purge_after", "from",        "query"};
+  const Settings settings =
+      entry.settings("a source table", {concat(keys, file_keys()), {"sheet", "params", "paginate"}});
+  SourceTable table{.name = {source.name.value, entry.key().value}, .where = entry.key().where};
+  table.key = settings.names("key");
+  table.extract = read_extract(settings, source.type);
+  read_time_settings(settings, table);
+  table.delete_when = settings.text("delete_when");
+  if (const Setting* deletes = settings.find("deletes")) table.ignore_deletes = deletes->choice({{"ignore"}}) == 0;
+  if (const Setting* columns = settings.find("columns")) table.columns = read_columns(*columns, project);
+  table.exclude = settings.names("exclude");
+  table.checks = read_checks(settings);
+  if (source.type == SourceType::Files) {
+    settings.refuse({"from", "query"}, "files", "name the files with 'path'");
+    if (table.delete_when)
+      settings.require("key", "'delete_when' deletes by key: name the columns that identify a row");
+    table.file = read_file_settings(settings, table.extract, project.unset_variables);
+  } else {
+    read_database_settings(settings, project, table);
+  }
+  check_excluded(table);
+  return table;
+}
+
+}  // namespace
+
+void read_source(const Setting& entry, Project& project) {
+  check_source_name(entry.key());
+  // The type goes first, so that a kind of source that is missing is named before any of its keys.
+  Source source{.name = entry.key()};
+  source.type = Settings(entry.key(), entry.entries())
+                    .require("type", "add 'type: files' or 'type: sqlite'")
+                    .choice_of<SourceType>({{"files", "sqlite"}, {"postgres", "mysql", "http"}});
+  const Settings settings =
+      entry.settings("a source", {{"type", "path", "owner", "timezone", "tables"}, {"url", "headers", "every"}});
+  source.owner = settings.text("owner").value_or(Text()).value;
+  source.timezone = settings.text("timezone").value_or(project.timezone);
+  for (const Setting& table : settings.require("tables", "list its tables under 'tables'").named()) {
+    source.tables.push_back(read_table(table, source, project));
+  }
+  if (source.type == SourceType::Files) {
+    settings.refuse({"path"}, "a source of files", "give each table its own 'path'");
+  } else if (std::ranges::any_of(source.tables, [](const SourceTable& t) { return t.extract != Extract::None; })) {
+    source.path = expand_variables(settings.require("path", "name its SQLite file").text(), project.unset_variables);
+  }
+  project.sources.push_back(std::move(source));
+}
+
+}  // namespace granary::project

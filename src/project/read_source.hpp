@@ -1,0 +1,10 @@
+#pragma once
+
+#include "project/settings.hpp"
+
+namespace granary::project {
+
+// Adds an entry of `sources` to a project that already has its maps and time zone.
+void read_source(const Setting& entry, Project& project);
+
+}  // namespace granary::project

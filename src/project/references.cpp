@@ -1,0 +1,116 @@
+#include "project/references.hpp"
+
+#include <algorithm>
+
+#include "project/settings.hpp"
+
+namespace granary::project {
+namespace {
+
+bool is_dimension(const Model& model) {
+  return model.kind == ModelKind::Dimension || model.kind == ModelKind::DateDimension;
+}
+
+bool has_versions(const Model& dimension) {
+  return dimension.default_history == 2 || std::ranges::contains(dimension.history, 2, &ColumnHistory::type);
+}
+
+void check_table_names(const Project& project) {
+  Declarations sources;
+  Declarations tables;
+  for (const Source& source : project.sources) {
+    sources.add(source.name);
+    for (const SourceTable& table : source.tables) {
+      tables.add({fmt("psa.{}__{}", table.name.schema, table.name.name), table.where});
+    }
+  }
+  for (const Model& model : project.models) tables.add({model.name.text(), model.where});
+}
+
+const Model& find_dimension(const Project& project, const Text& name) {
+  Names dimensions;
+  for (const Model& model : project.models) {
+    if (!is_dimension(model)) continue;
+    if (same_name(model.name.name, name.value) || same_name(model.name.text(), name.value)) return model;
+    dimensions.push_back(model.name.name);
+  }
+  throw invalid(name.where, fmt("there is no dimension '{}'", name.value), suggestion(name.value, dimensions));
+}
+
+void check_role(const Model& fact, const Role& role, const Model& dimension) {
+  const bool is_date = dimension.kind == ModelKind::DateDimension;
+  const Names key = is_date ? Names{"date"} : values_of(dimension.key);
+  if (role.by.size() != key.size()) {
+    throw invalid(role.by.front().where,
+                  fmt("'by' names {}, but the key of {} has {}", counted(std::ssize(role.by), "column"),
+                      dimension.name.name, key.size()),
+                  "name one column for each of: " + join(key));
+  }
+  if (has_versions(dimension) && !fact.time && !role.current) {
+    throw invalid(role.name.where,
+                  fmt("{} has a type 2 column, so the role '{}' must say which version it means", dimension.name.name,
+                      role.name.value),
+                  "give the fact a 'time', or the role 'current: true'");
+  }
+}
+
+// Facts may share a view, as long as they mean the same dimension by it.
+void check_role_views(const Project& project) {
+  struct Owner {
+    std::string dimension;  // empty for a table
+    Location where;
+  };
+  std::map<std::string, Owner> owners;
+  for (const Model& model : project.models) owners[lower(model.name.text())] = {"", model.where};
+  for (const Model& model : project.models) {
+    for (const Role& role : model.roles) {
+      const auto view = role_view(role);
+      if (!view) continue;
+      const Owner& owner = owners.try_emplace(lower(view->text()), role.to.value, role.name.where).first->second;
+      if (owner.dimension == role.to.value) continue;
+      throw invalid(role.name.where,
+                    fmt("the role '{}' needs the view {}, which clashes with the {} at {}", role.name.value,
+                        view->text(), owner.dimension.empty() ? "table" : "role", owner.where.brief()),
+                    "rename one of them");
+    }
+  }
+}
+
+void check_ratios(const Project& project) {
+  Names plain;
+  std::vector<Text> parts;
+  for (const Model& model : project.models) {
+    for (const Measure& measure : model.measures) {
+      if (measure.kind != MeasureKind::Ratio) plain.push_back(measure.name.value);
+      parts.insert(parts.end(), measure.parts.begin(), measure.parts.end());
+    }
+  }
+  for (const Text& part : parts) {
+    if (find_name(plain, part.value)) continue;
+    throw invalid(part.where, fmt("'{}' is not a measure that a ratio can be made of", part.value),
+                  suggestion(part.value, plain));
+  }
+}
+
+}  // namespace
+
+std::optional<sql::TableName> role_view(const Role& role) {
+  const std::string view = "dim_" + role.name.value;
+  if (same_name(view, role.to.value) || same_name(role.name.value, role.to.value)) return std::nullopt;
+  return sql::TableName{"dw", view};
+}
+
+void resolve_references(Project& project) {
+  check_table_names(project);
+  for (Model& model : project.models) {
+    for (Role& role : model.roles) {
+      const Model& dimension = find_dimension(project, role.to);
+      role.to.value = dimension.name.name;
+      check_role(model, role, dimension);
+    }
+  }
+  check_role_views(project);
+  check_ratios(project);
+}
+
+}  // namespace granary::project
