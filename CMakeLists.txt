@@ -28,7 +28,34 @@ target_include_directories(granary_core PUBLIC src)
 target_include_directories(granary_core SYSTEM PRIVATE ${DUCKDB_INCLUDE})
 target_link_libraries(granary_core PUBLIC ${native_libraries} yaml-cpp::yaml-cpp nlohmann_json::nlohmann_json
                                           Threads::Threads)
+
+set(examples ${PROJECT_SOURCE_DIR}/examples)
+file(GLOB_RECURSE example_files CONFIGURE_DEPENDS RELATIVE ${examples} examples/*.yml examples/*.csv)
+list(TRANSFORM example_files PREPEND ${examples}/ OUTPUT_VARIABLE example_paths)
+add_custom_command(
+  OUTPUT examples.cpp
+  COMMAND ${CMAKE_COMMAND} -DEXAMPLES=${examples} "-DFILES=${example_files}" -DOUTPUT=examples.cpp -P
+          ${PROJECT_SOURCE_DIR}/cmake/embed_examples.cmake
+  DEPENDS cmake/embed_examples.cmake ${example_paths}
+  VERBATIM)
+
+# Apart from the executable, so that tests can link the same commands with a changed core.
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_library(granary_cli OBJECT ${cli_sources} ${PROJECT_BINARY_DIR}/examples.cpp)
+target_link_libraries(granary_cli PUBLIC granary_core PRIVATE CLI11::CLI11)
+set_source_files_properties(src/cli/command_line.cpp PROPERTIES COMPILE_DEFINITIONS
+                                                                GRANARY_VERSION="${PROJECT_VERSION}")
+
+add_executable(granary)
+target_link_libraries(granary PRIVATE granary_cli)
+
 if(GRANARY_PRECOMPILE)
   target_precompile_headers(granary_core PRIVATE <algorithm> <chrono> <filesystem> <format> <functional> <map>
                             <memory> <optional> <ranges> <set> <string> <variant> <vector>)
+  target_precompile_headers(granary_cli REUSE_FROM granary_core)
 endif()
+
+find_package(GTest REQUIRED)
+file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
+add_executable(unit_tests EXCLUDE_FROM_ALL ${unit_sources})
+target_link_libraries(unit_tests PRIVATE granary_core GTest::gtest_main)

@@ -59,8 +59,9 @@ std::optional<chrono::microseconds> scan_fraction(Scanner& in) {
 std::optional<chrono::microseconds> scan_time(Scanner& in) {
   const auto hour = in.number(2, 23);
   const auto minute = in.take(":") ? in.number(2, 59) : std::nullopt;
-  const auto second = in.take(":") ? in.number(2, 59) : 0;
-  const auto fraction = in.take(".") ? scan_fraction(in) : chrono::microseconds(0);
+  const bool has_seconds = in.take(":");
+  const auto second = has_seconds ? in.number(2, 59) : 0;
+  const auto fraction = has_seconds && in.take(".") ? scan_fraction(in) : chrono::microseconds(0);
   if (!hour || !minute || !second || !fraction) return std::nullopt;
   return chrono::hours(*hour) + chrono::minutes(*minute) + chrono::seconds(*second) + *fraction;
 }
@@ -83,7 +84,8 @@ Instant wall_clock() {
 std::optional<Instant> parse_instant(std::string_view text) {
   Scanner in(text);
   const auto date = scan_date(in);
-  const auto time = in.take("T ") ? scan_time(in) : chrono::microseconds(0);
+  if (date && in.rest().empty()) return *date;
+  const auto time = in.take("T ") ? scan_time(in) : std::nullopt;
   const auto offset = scan_offset(in);
   if (!date || !time || !offset || !in.rest().empty()) return std::nullopt;
   return *date + *time - *offset;

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace granary::cli {
+
+// Runs the command that `words` call for, or prints help or the version. Returns the exit status, and throws an Error
+// of kind Invalid for a wrong call.
+int dispatch(const std::vector<Command>& commands, const Names& words);
+
+}  // namespace granary::cli

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace granary::cli {
+
+Command init_command();
+Command check_command();
+Command plan_command();
+Command run_command();
+Command collect_command();
+Command load_command();
+Command query_command();
+Command status_command();
+Command quarantine_command();
+Command quarantine_retry_command();
+Command explain_command();
+Command verify_command();
+Command rebuild_command();
+Command reset_command();
+
+// In the order of --help.
+inline std::vector<Command> all_commands() {
+  return {init_command(),    check_command(),  plan_command(),    run_command(),        collect_command(),
+          load_command(),    query_command(),  status_command(),  quarantine_command(), quarantine_retry_command(),
+          explain_command(), verify_command(), rebuild_command(), reset_command()};
+}
+
+}  // namespace granary::cli

@@ -1,0 +1,49 @@
+#include <charconv>
+
+#include "cli/commands/commands.hpp"
+#include "cli/session.hpp"
+
+namespace granary::cli {
+namespace {
+
+std::optional<Batch> through_batch(const Arguments& arguments) {
+  if (!arguments.has("--through-batch")) return std::nullopt;
+  if (!arguments.has("--into")) {
+    throw invalid({}, "--through-batch needs --into FILE", "name a new file: the warehouse itself is never set back");
+  }
+  const std::string digits = arguments.get("--through-batch");
+  Batch batch = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), batch);
+  if (error != std::errc() || end != digits.data() + digits.size() || batch < 1) {
+    throw invalid({}, fmt("--through-batch can't be '{}'", digits), "give a batch's number, as `granary status` shows");
+  }
+  return batch;
+}
+
+int rebuild(const Arguments& arguments) {
+  const std::optional<Batch> through = through_batch(arguments);
+  if (arguments.has("--into") && arguments.has("--select")) {
+    throw invalid({}, "--select does not apply with --into", "remove it: the new file gets every table");
+  }
+  Session session(arguments);
+  if (arguments.has("--into")) {
+    const std::filesystem::path file = std::filesystem::current_path() / arguments.get("--into");
+    return session.report(warehouse::rebuild_into(session.context(), through, file));
+  }
+  return session.report(
+      warehouse::run(session.context(), {.collect = false, .rebuild = true, .select = arguments.all("--select")}));
+}
+
+}  // namespace
+
+Command rebuild_command() {
+  return {"rebuild",
+          "Recompute the models from the collected history",
+          with_output_parameters({select_parameter(),
+                                  {"--into", Arity::Optional, "Write a new warehouse, and leave this one", "FILE"},
+                                  {"--through-batch", Arity::Optional, "Use only what was known then", "N"}}),
+          {"granary rebuild", "granary rebuild --through-batch 12 --into march.duckdb"},
+          rebuild};
+}
+
+}  // namespace granary::cli

@@ -1,0 +1,46 @@
+#include "cli/commands/commands.hpp"
+#include "cli/session.hpp"
+
+namespace granary::cli {
+namespace {
+
+int run_phases(const Arguments& arguments, warehouse::RunOptions options) {
+  Session session(arguments);
+  if (options.collect) project::require_variables(session.project());
+  options.allow_deletes = arguments.has("--allow-deletes");
+  options.select = arguments.all("--select");
+  return session.report(warehouse::run(session.context(), options));
+}
+
+std::vector<Parameter> collect_parameters() {
+  return with_output_parameters(
+      {select_parameter(), {"--allow-deletes", Arity::Flag, "Let a full copy delete over half of a table"}});
+}
+
+}  // namespace
+
+Command run_command() {
+  return {"run",
+          "Collect the sources, then load the models",
+          collect_parameters(),
+          {"granary run", "granary run --select fact_sales", "granary run --now 2024-03-01 --json"},
+          [](const Arguments& arguments) { return run_phases(arguments, {}); }};
+}
+
+Command collect_command() {
+  return {"collect",
+          "Add what is new at the sources to the history",
+          collect_parameters(),
+          {"granary collect", "granary collect --select crm.customers --allow-deletes"},
+          [](const Arguments& arguments) { return run_phases(arguments, {.load = false}); }};
+}
+
+Command load_command() {
+  return {"load",
+          "Bring the models up to date, touching no source",
+          with_output_parameters({select_parameter()}),
+          {"granary load", "granary load --select revenue_by_city"},
+          [](const Arguments& arguments) { return run_phases(arguments, {.collect = false}); }};
+}
+
+}  // namespace granary::cli

@@ -1,0 +1,82 @@
+#include "cli/commands/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/json.hpp"
+#include "cli/session.hpp"
+
+namespace granary::cli {
+namespace {
+
+using std::to_string;
+
+std::string rounded_duration(int64_t seconds) {
+  if (seconds < 120) return fmt("{}s", seconds);
+  if (seconds < 7200) return fmt("{}m", seconds / 60);
+  if (seconds < 172'800) return fmt("{}h", seconds / 3600);
+  return fmt("{}d", seconds / 86'400);
+}
+
+// People get a rounded lag and whole seconds, and the errors apart.
+Table tables_of(const warehouse::Status& status, Instant clock, bool for_people) {
+  Table table{{text_column("name"), text_column("status"), number_column("rows"), number_column("quarantined"),
+               text_column("as_of"), number_column(for_people ? "lag" : "lag_seconds"), text_column("position")}};
+  if (!for_people) table.columns.push_back(text_column("error"));
+  for (const warehouse::TableReport& report : status.tables) {
+    engine::Cell as_of;
+    engine::Cell lag;
+    if (report.as_of) {
+      const int64_t seconds = std::chrono::floor<std::chrono::seconds>(clock - *report.as_of).count();
+      as_of = to_text(for_people ? std::chrono::floor<std::chrono::seconds>(*report.as_of) : *report.as_of);
+      lag = for_people ? rounded_duration(seconds) : to_string(seconds);
+    }
+    table.rows.push_back({report.name, report.status, to_string(report.rows), to_string(report.quarantined), as_of, lag,
+                          null_if_empty(report.position)});
+    if (!for_people) table.rows.back().push_back(null_if_empty(report.error));
+  }
+  return table;
+}
+
+Table runs_of(const warehouse::Status& status) {
+  Table table{{text_column("command"), number_column("batch"), text_column("clock"), number_column("seconds"),
+               number_column("done"), number_column("unchanged"), number_column("broken"), number_column("stopped")}};
+  for (const warehouse::RunReport& run : status.runs) {
+    table.rows.push_back({run.command, to_string(run.batch), to_text(run.clock), fmt("{:.2f}", run.seconds),
+                          to_string(run.done), to_string(run.unchanged), to_string(run.broken),
+                          to_string(run.stopped)});
+  }
+  return table;
+}
+
+void print_errors_and_runs(const warehouse::Status& status) {
+  for (const warehouse::TableReport& report : status.tables) {
+    if (!report.error.empty()) print_line(printable(fmt("\n{}: {}", report.name, report.error), "\n\t"));
+  }
+  print_line(status.runs.empty() ? "\nThere has been no run yet." : "\nLast runs:");
+  if (!status.runs.empty()) print_table(runs_of(status), Format::Table);
+}
+
+int show_status(const Arguments& arguments) {
+  const Session session(arguments);
+  const warehouse::Status status = warehouse::status(session.context());
+  const bool for_people = session.format() == Format::Table;
+  const Table tables = tables_of(status, session.context().clock, for_people);
+  if (arguments.has("--json")) {
+    print_line(json::object(
+        {{"batch", to_string(status.batch)}, {"tables", to_json(tables)}, {"runs", to_json(runs_of(status))}}));
+    return 0;
+  }
+  print_table(tables, session.format());
+  if (for_people) print_errors_and_runs(status);
+  return 0;
+}
+
+}  // namespace
+
+Command status_command() {
+  return {"status",
+          "Show each table's state, lag and position, and the last runs",
+          with_output_parameters(),
+          {"granary status", "granary status --json"},
+          show_status};
+}
+
+}  // namespace granary::cli

@@ -1,0 +1,52 @@
+#include <algorithm>
+
+#include "cli/commands/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/session.hpp"
+
+namespace granary::cli {
+namespace {
+
+// For people the details come apart, as they run over several lines.
+Table verdict_table(const std::vector<warehouse::Verdict>& verdicts, bool with_detail) {
+  Table table{{text_column("name"), text_column("status"), number_column("missing"), number_column("unexpected")}};
+  if (with_detail) table.columns.push_back(text_column("detail"));
+  for (const warehouse::Verdict& verdict : verdicts) {
+    table.rows.push_back(
+        {verdict.name, verdict.status, std::to_string(verdict.missing), std::to_string(verdict.unexpected)});
+    if (with_detail) table.rows.back().push_back(null_if_empty(verdict.detail));
+  }
+  return table;
+}
+
+int verify(const Arguments& arguments) {
+  Session session(arguments);
+  const std::vector<warehouse::Verdict> verdicts = warehouse::verify(session.context());
+  const bool for_people = session.format() == Format::Table;
+  session.print_result("tables", verdict_table(verdicts, !for_people));
+  const auto count = [&](std::string_view status) {
+    return std::ranges::count(verdicts, status, &warehouse::Verdict::status);
+  };
+  if (for_people) {
+    for (const warehouse::Verdict& verdict : verdicts) {
+      if (!verdict.detail.empty()) print_line(printable(fmt("\n{}: {}", verdict.name, verdict.detail), "\n"));
+    }
+    print_line(fmt("\nCompared with a rebuild: {} equal, {} different, {} skipped.", count("equal"), count("differs"),
+                   count("skipped")));
+  }
+  if (count("differs") == 0) return 0;
+  flush_results();
+  throw failed("the warehouse differs from a rebuild", "`granary rebuild` recomputes the models from the history");
+}
+
+}  // namespace
+
+Command verify_command() {
+  return {"verify",
+          "Rebuild to the side, and compare with the warehouse",
+          with_output_parameters(),
+          {"granary verify", "granary verify --json"},
+          verify};
+}
+
+}  // namespace granary::cli

@@ -1,0 +1,21 @@
+#include "cli/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace granary::cli::json {
+
+std::string string(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::string array(const Names& values) {
+  return "[" + join(values) + "]";
+}
+
+std::string object(const Members& members) {
+  Names parts;
+  for (const auto& [key, value] : members) parts.push_back(string(key) + ": " + value);
+  return "{" + join(parts) + "}";
+}
+
+}  // namespace granary::cli::json

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/text.hpp"
+
+// JSON is put together as text, so that a DECIMAL or a HUGEINT keeps every digit.
+namespace granary::cli::json {
+
+// Keys, and values that are already JSON.
+using Members = std::vector<std::pair<std::string, std::string>>;
+
+std::string string(std::string_view text);
+std::string array(const Names& values);
+std::string object(const Members& members);
+
+}  // namespace granary::cli::json

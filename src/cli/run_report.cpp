@@ -1,0 +1,75 @@
+#include "cli/run_report.hpp"
+
+#include <algorithm>
+
+#include "cli/console.hpp"
+
+namespace granary::cli {
+namespace {
+
+sql::Columns step_columns(const std::string& name, const std::string& rows_read) {
+  return {text_column(name),        text_column("status"),    number_column(rows_read),     number_column("inserted"),
+          number_column("updated"), number_column("deleted"), number_column("quarantined"), number_column("seconds"),
+          text_column("strategy")};
+}
+
+engine::Row step_row(const StepResult& step, int decimals) {
+  engine::Row row{step.name, std::string(to_text(step.status))};
+  for (const int64_t count : {step.rows_read, step.inserted, step.updated, step.deleted, step.quarantined}) {
+    row.emplace_back(std::to_string(count));
+  }
+  row.emplace_back(fmt("{:.{}f}", step.seconds, decimals));
+  row.push_back(null_if_empty(step.strategy));
+  return row;
+}
+
+std::string totals(const warehouse::RunResult& result) {
+  Names parts;
+  for (const StepStatus status : {StepStatus::Done, StepStatus::Unchanged, StepStatus::Broken, StepStatus::Stopped}) {
+    const auto count = std::ranges::count(result.steps, status, &StepResult::status);
+    if (count > 0) parts.push_back(fmt("{} {}", count, to_text(status)));
+  }
+  return parts.empty() ? "no steps" : join(parts);
+}
+
+}  // namespace
+
+Table step_table(const warehouse::RunResult& result) {
+  Table table{step_columns("name", "rows_read")};
+  table.columns.insert(table.columns.end(), {text_column("reason"), text_column("error")});
+  for (const StepResult& step : result.steps) {
+    engine::Row& row = table.rows.emplace_back(step_row(step, 6));
+    row.insert(row.end(), {null_if_empty(step.reason), null_if_empty(step.error)});
+  }
+  return table;
+}
+
+void print_summary(const warehouse::RunResult& result, double seconds) {
+  Table table{step_columns("step", "read")};
+  int64_t quarantined = 0;
+  for (const StepResult& step : result.steps) {
+    engine::Row& row = table.rows.emplace_back(step_row(step, 2));
+    // Blanks for zeros let the eye find what happened.
+    std::replace(row.begin() + 2, row.end(), engine::Cell("0"), engine::Cell());
+    quarantined += step.quarantined;
+  }
+  if (!table.rows.empty()) {
+    print_table(table, Format::Table);
+    print_line("");
+  }
+  print_line(fmt("Batch {}: {} in {:.2f}s.", result.batch, totals(result), seconds));
+  if (quarantined > 0) print_line(fmt("{} set aside: see `granary quarantine`.", counted(quarantined, "row")));
+}
+
+bool print_failures(const warehouse::RunResult& result) {
+  bool any = false;
+  for (const StepResult& step : result.steps) {
+    if (step.status != StepStatus::Broken && step.status != StepStatus::Stopped) continue;
+    const std::string_view label = step.status == StepStatus::Broken ? "error" : "stopped";
+    print_note(fmt("{}: {}: {}", label, step.name, step.error));
+    any = true;
+  }
+  return any;
+}
+
+}  // namespace granary::cli

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "cli/rows.hpp"
+#include "warehouse/operations.hpp"
+
+namespace granary::cli {
+
+// Every step with all that is known of it, for programs.
+Table step_table(const warehouse::RunResult& result);
+
+// The steps and a line of totals, for people.
+void print_summary(const warehouse::RunResult& result, double seconds);
+
+// Tells on standard error why steps are broken or stopped. False if none is.
+bool print_failures(const warehouse::RunResult& result);
+
+}  // namespace granary::cli

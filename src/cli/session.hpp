@@ -1,0 +1,37 @@
+#pragma once
+
+#include "cli/progress.hpp"
+#include "cli/rows.hpp"
+#include "warehouse/operations.hpp"
+
+namespace granary::cli {
+
+// What a command that works on a project starts from. Making one checks the common options and reads the project.
+class Session {
+ public:
+  explicit Session(const Arguments& arguments);
+
+  const project::Project& project() const { return project_; }
+  const warehouse::Context& context() const { return context_; }
+  Format format() const { return format_; }
+
+  // Prints the steps in the format that was asked for, and their errors. Returns the exit status.
+  int report(const warehouse::RunResult& result);
+
+  // Prints a command's whole result. Under --json it is the member `name` of an object.
+  void print_result(const std::string& name, const Table& table);
+
+  // Prints the rows that `produce` hands to its sink.
+  void print_rows(const std::function<void(const warehouse::RowSink&)>& produce) const;
+
+ private:
+  Format format_;
+  bool as_object_;
+  project::Project project_;
+  Progress progress_;
+  warehouse::Context context_;
+};
+
+Parameter select_parameter();
+
+}  // namespace granary::cli
