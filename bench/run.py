@@ -1,0 +1,141 @@
+#!/usr/bin/env python3
+"""Measures Granary beside hand-written SQL for the same workload, and checks that their results are equal.
+
+Times are of whole processes, and are medians. Each scenario leaves its project in a folder of its own, for profiling.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from figures import Figure, markdown_table
+from many_models import write_project
+from measure import execute, median
+from retail_workload import BASELINE, WAREHOUSE, Race, Retail, median_race
+
+BUILD = Path(__file__).absolute().parent.parent / "build"
+BATCHES = 5  # measured for each median
+AGED_BATCH = 200
+
+
+@dataclass(frozen=True)
+class Setup:
+    binary: Path
+    folder: Path
+    scale: float
+    first_loads: int
+
+    def loaded(self) -> Retail:
+        workload = Retail(self.binary, self.folder, self.scale)
+        workload.first_load()
+        return workload
+
+
+def time_of(name: str, race: Race, times_baseline: float | None = None) -> Figure:
+    return Figure(name, "s", race.granary.seconds, race.baseline.seconds, times_baseline=times_baseline)
+
+
+def memory_of(name: str, race: Race, at_most: float) -> Figure:
+    return Figure(f"{name}, peak memory", "GB", race.granary.gigabytes, race.baseline.gigabytes, at_most)
+
+
+def slowdown(name: str, before: Race, after: Race, at_most: float) -> Figure:
+    ours, theirs = after.granary.seconds / before.granary.seconds, after.baseline.seconds / before.baseline.seconds
+    return Figure(name, "times", ours, theirs, at_most)
+
+
+def batches(workload: Retail, kind: str = "usual") -> Race:
+    race = median_race([workload.next_batch(kind) for _ in range(BATCHES)])
+    workload.require_equal_results()
+    return race
+
+
+def retail(setup: Setup) -> list[Figure]:
+    workload = Retail(setup.binary, setup.folder, setup.scale)
+    first = median_race([workload.first_load() for _ in range(setup.first_loads)])
+    batch = batches(workload)
+    idle = median(workload.run_granary() for _ in range(BATCHES))
+    return [
+        time_of("first load", first, 2),
+        memory_of("first load", first, 1.5),
+        time_of("a batch", batch, 2),
+        time_of("nothing new, against a baseline batch", Race(idle, batch.baseline), 0.5),
+    ]
+
+
+def scale(setup: Setup) -> list[Figure]:
+    small = batches(setup.loaded())
+    workload = Retail(setup.binary, setup.folder, 10 * setup.scale, "memory_limit: 3GB\nthreads: 2\n")
+    first = workload.first_load()
+    large = batches(workload)
+    return [
+        time_of("first load at 10 times the scale", first),
+        memory_of("first load at 10 times the scale", first, 4),
+        time_of("a batch at 10 times the scale", large),
+        slowdown("that batch against one at the scale", small, large, 3),
+    ]
+
+
+def aging(setup: Setup) -> list[Figure]:
+    workload = setup.loaded()
+    races, sizes = {}, {}
+    for batch in range(1, AGED_BATCH + 1):
+        races[batch] = workload.next_batch()
+        sizes[batch] = workload.megabytes(WAREHOUSE), workload.megabytes(BASELINE)
+    workload.require_equal_results()
+    young = median_race([races[batch] for batch in range(3, 8)])
+    aged = median_race([races[batch] for batch in range(AGED_BATCH - 4, AGED_BATCH + 1)])
+    return [
+        time_of("batch 5", young),
+        time_of(f"batch {AGED_BATCH}", aged),
+        slowdown(f"batch {AGED_BATCH} against batch 5", young, aged, 1.3),
+        Figure("file after batch 5", "MB", *sizes[5]),
+        Figure(f"file after batch {AGED_BATCH}", "MB", *sizes[AGED_BATCH]),
+    ]
+
+
+def backdated(setup: Setup) -> list[Figure]:
+    return [time_of("a batch with 1,000 backdated customer changes", batches(setup.loaded(), "backdated"))]
+
+
+def scattered(setup: Setup) -> list[Figure]:
+    return [time_of("a batch with 1,000 scattered corrections", batches(setup.loaded(), "scattered"))]
+
+
+def models(setup: Setup) -> list[Figure]:
+    count = write_project(setup.folder)
+    first, *idle = (execute([setup.binary, "run"], setup.folder)[0] for _ in range(1 + BATCHES))
+    return [
+        Figure(f"{count} models, first load", "s", first.seconds),
+        Figure(f"{count} models, nothing new", "s", median(idle).seconds, at_most=1),
+    ]
+
+
+SCENARIOS: dict[str, Callable[[Setup], list[Figure]]] = {
+    scenario.__name__: scenario for scenario in (retail, scale, aging, backdated, scattered, models)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", choices=SCENARIOS, help="default: all")
+    parser.add_argument("--binary", type=Path, default=BUILD / "granary")
+    parser.add_argument("--scale", type=float, default=1, help="1, the default, is 1M customers and 10M sales")
+    parser.add_argument("--first-loads", type=int, default=3, help="how many to take the median of")
+    options = parser.parse_args()
+
+    figures = []
+    for name in options.names or SCENARIOS:
+        print(f"Measuring {name}", file=sys.stderr)
+        figures += SCENARIOS[name](
+            Setup(options.binary.absolute(), BUILD / "bench" / name, options.scale, options.first_loads)
+        )
+    print(f"Scale {options.scale:g} on {os.process_cpu_count()} cores. The targets are for scale 1.\n")
+    print(markdown_table(figures))
+
+
+if __name__ == "__main__":
+    main()
