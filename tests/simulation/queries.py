@@ -1,0 +1,134 @@
+"""Queries that print themselves as SQL and evaluate themselves by nested loops."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from expressions import Database, Expr, Place, Relation, Row, Value, listed, values
+
+
+@dataclass(frozen=True)
+class Schema:
+    types: dict[str, str]  # by column
+    key: tuple[str, ...] | None  # columns on which the rows are certain to be unique
+
+
+@dataclass(frozen=True)
+class Source:
+    """An item of a FROM clause: a table (a name), a subquery (a query) or a CTE (both)."""
+
+    alias: str
+    schema: Schema
+    name: str | None = None
+    query: Relation | None = None
+
+    def sql(self) -> str:
+        return f"({self.query.sql()}) {self.alias}" if self.query and not self.name else f"{self.name} {self.alias}"
+
+    def rows(self, database: Database) -> list[Row]:
+        rows = database.result(self.query) if self.query else database.table(str(self.name))
+        return [{f"{self.alias}.{column}": row[column] for column in self.schema.types} for row in rows]
+
+    def nulls(self) -> Row:
+        return {f"{self.alias}.{column}": None for column in self.schema.types}
+
+
+@dataclass(frozen=True)
+class Join:
+    kind: str  # inner, left, right or full
+    source: Source
+    condition: Expr
+    using: str | None = None  # another spelling of the condition
+
+    def sql(self) -> str:
+        condition = f"using ({self.using})" if self.using else f"on {self.condition.sql()}"
+        return f"{self.kind} join {self.source.sql()} {condition}"
+
+    def rows(self, database: Database, lefts: list[Row], left_nulls: Row) -> list[Row]:
+        def match(left: Row, right: Row) -> bool:
+            return bool(self.condition.value(Place(database, left | right)))
+
+        rights = self.source.rows(database)
+        rows: list[Row] = []
+        for left in lefts:
+            matches = [left | right for right in rights if match(left, right)]
+            rows += matches or ([left | self.source.nulls()] if self.kind in ("left", "full") else [])
+        if self.kind in ("right", "full"):
+            rows += [left_nulls | right for right in rights if not any(match(left, right) for left in lefts)]
+        return rows
+
+
+def _distinct(rows: Iterable[Row]) -> list[Row]:
+    return list({tuple(row.values()): row for row in rows}.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Select:
+    items: dict[str, Expr]
+    source: Source
+    joins: Sequence[Join] = ()
+    where: Expr | None = None
+    group_by: Sequence[Expr] | None = None  # empty for one group of all the rows
+    having: Expr | None = None
+    qualify: Expr | None = None
+    distinct: bool = False
+    terse: bool = False  # written with `*` or GROUP BY ALL, where they mean the same
+
+    def sql(self) -> str:
+        sources = [self.source, *(join.source for join in self.joins)]
+        ctes = {source.name: source.query.sql() for source in sources if source.name and source.query}
+        items = ", ".join(f"{value.sql()} as {name}" for name, value in self.items.items())
+        if self.terse and self.source.query:
+            every_column = ", ".join(f"{self.source.alias}.{name} as {name}" for name in self.source.schema.types)
+            items = f"{self.source.alias}.*" if items == every_column else items
+        clauses = [
+            ctes and "with " + ", ".join(f"{name} as ({query})" for name, query in ctes.items()),
+            f"select {'distinct ' * self.distinct}{items} from {self.source.sql()}",
+            *(join.sql() for join in self.joins),
+            self.where and f"where {self.where.sql()}",
+            self.group_by and f"group by {'all' if self.terse else listed(self.group_by)}",
+            self.having and f"having {self.having.sql()}",
+            self.qualify and f"qualify {self.qualify.sql()}",
+        ]
+        return " ".join(str(clause) for clause in clauses if clause)
+
+    def rows(self, database: Database, outer: Row) -> list[Row]:
+        rows, nulls = self.source.rows(database), self.source.nulls()
+        for join in self.joins:
+            rows = join.rows(database, rows, nulls)
+            nulls |= join.source.nulls()
+        rows = [outer | row for row in rows]
+        rows = [row for row in rows if not self.where or self.where.value(Place(database, row))]
+        places = self._places(database, rows)
+        for test in filter(None, (self.having, self.qualify)):
+            places = [place for place in places if test.value(place)]
+        result = [{name: value.value(place) for name, value in self.items.items()} for place in places]
+        return _distinct(result) if self.distinct else result
+
+    def _places(self, database: Database, rows: list[Row]) -> list[Place]:
+        if self.group_by is None:
+            return [Place(database, row, rows) for row in rows]
+        if not self.group_by:
+            return [Place(database, {}, rows)]
+        groups: dict[tuple[Value, ...], list[Row]] = {}
+        for row in rows:
+            groups.setdefault(values(self.group_by, Place(database, row)), []).append(row)
+        return [Place(database, group[0], group) for group in groups.values()]
+
+
+@dataclass(frozen=True, eq=False)
+class SetOperation:
+    operator: str  # union all, union, except or intersect
+    left: Select
+    right: Select
+
+    def sql(self) -> str:
+        return f"({self.left.sql()}) {self.operator} ({self.right.sql()})"
+
+    def rows(self, database: Database, outer: Row) -> list[Row]:
+        left = self.left.rows(database, outer)
+        right = [dict(zip(self.left.items, row.values(), strict=True)) for row in self.right.rows(database, outer)]
+        if self.operator == "union all":
+            return left + right
+        if self.operator == "union":
+            return _distinct(left + right)
+        return _distinct(row for row in left if (row in right) == (self.operator == "intersect"))

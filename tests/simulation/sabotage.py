@@ -1,0 +1,40 @@
+#!/usr/bin/env python3
+"""Shows that the simulation finds each fault that plant_faults.cmake puts in the pipe rewrite."""
+
+import argparse
+import os
+import re
+import sys
+from pathlib import Path
+
+from simulate import play
+
+HERE = Path(__file__).absolute().parent
+SEEDS = range(1, 301)
+
+
+def is_caught(binary: Path, fault: str) -> bool:
+    os.environ["GRANARY_SABOTAGE"] = fault
+    outcome = next((played for seed in SEEDS if (played := play(binary, seed)).mismatch), None)
+    del os.environ["GRANARY_SABOTAGE"]
+    if not outcome or not outcome.mismatch:
+        print(f"FAIL {fault}: {len(SEEDS)} seeds did not find it")
+        return False
+    if play(binary, outcome.seed).mismatch:
+        print(f"FAIL {fault}: seed {outcome.seed} fails without it too")
+        return False
+    print(f"{fault}: found by seed {outcome.seed}, in {outcome.mismatch.problem.splitlines()[0]}", flush=True)
+    return True
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", type=Path, nargs="?", default=HERE.parent.parent / "build/granary-sabotaged")
+    binary = parser.parse_args().binary.absolute()
+    faults = re.findall(r"^plant\((\S+)", (HERE / "plant_faults.cmake").read_text(), flags=re.MULTILINE)
+    caught = [is_caught(binary, fault) for fault in faults]
+    return int(not caught or not all(caught))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,80 @@
+#!/usr/bin/env python3
+"""Checks a granary binary against a naive evaluator, on random projects with random histories.
+
+A seed fixes the project and its history. A seed that fails leaves a text case, which `tests/run_cases.py` replays.
+"""
+
+import argparse
+import math
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from recording import MismatchError, Recording
+from scenario import Scenario
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seed: int
+    tally: Counter[str]
+    mismatch: MismatchError | None = None
+
+
+def play(binary: Path, seed: int) -> Outcome:
+    with tempfile.TemporaryDirectory(prefix="granary-simulation-") as folder:
+        scenario = Scenario(seed, Recording(binary, Path(folder)))
+        try:
+            scenario.play()
+        except MismatchError as mismatch:
+            return Outcome(seed, scenario.tally, mismatch)
+        except Exception as error:
+            error.add_note(f"in seed {seed}")
+            raise
+        return Outcome(seed, scenario.tally)
+
+
+def play_before(deadline: float, binary: Path, seed: int) -> Outcome | None:
+    return play(binary, seed) if time.time() < deadline else None
+
+
+def report(seed: int, mismatch: MismatchError, folder: Path) -> None:
+    case = folder / f"seed-{seed}.case"
+    folder.mkdir(parents=True, exist_ok=True)
+    case.write_text("\n".join([f"Seed {seed}: {mismatch.problem}", *mismatch.case, ""]))
+    print(f"FAIL seed {seed}: {mismatch.problem}\n  replay: tests/run_cases.py BINARY {case}", flush=True)
+
+
+def seed_range(text: str) -> range:
+    first, _, last = text.partition("..")
+    return range(int(first), int(last or first) + 1)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("--seeds", type=seed_range, default="1..2000", metavar="A..B", help="default: %(default)s")
+    parser.add_argument("--seconds", type=float, default=math.inf, help="start no seed after this long")
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--failures", type=Path, default=Path("build/simulation"), help="where failed cases go")
+    options = parser.parse_args()
+
+    started = time.time()
+    tally: Counter[str] = Counter(seeds=0, failed=0)
+    with ProcessPoolExecutor(options.jobs) as pool:
+        outcomes = pool.map(partial(play_before, started + options.seconds, options.binary.absolute()), options.seeds)
+        for outcome in filter(None, outcomes):
+            tally.update(outcome.tally, seeds=1, failed=int(outcome.mismatch is not None))
+            if outcome.mismatch:
+                report(outcome.seed, outcome.mismatch, options.failures)
+    print(", ".join(f"{count} {what}" for what, count in tally.items()), f"in {time.time() - started:.0f} s")
+    return int(tally["failed"] > 0 or tally["seeds"] == 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
