@@ -228,6 +228,8 @@ std::unique_ptr<DuckDb> DuckDb::open(const DuckDbOptions& options) {
   Connection setup(database);
   setup.execute(
       fmt("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'; ATTACH ':memory:' AS {}", scratch_catalog));
+  // In DuckDB 1.5.1 this optimizer can swap the columns of a PARTITION BY under `QUALIFY row_number() = 1`.
+  setup.execute("SET GLOBAL disabled_optimizers = 'top_n_window_elimination'");
   if (options.file.empty()) {
     setup.execute(fmt("ATTACH ':memory:' AS {}", warehouse_catalog));
   } else {
