@@ -29,6 +29,7 @@ struct ParsedQuery {
   Text text;
   std::shared_ptr<const SyntaxTree> tree;
   std::vector<TableUse> tables;
+  Names columns;  // of its result, if the text alone names them all
   ClockUse clock = ClockUse::None;
   Location clock_where;
   std::string fingerprint;  // blind to comments, spacing and the case of keywords

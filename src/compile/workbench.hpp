@@ -21,6 +21,12 @@ class Workbench {
 
   engine::Scratch stash(std::string_view purpose, const sql::Rel& rows);
 
+  // Lets a scratch table outlive the step.
+  void release(const sql::Rel& stashed) { std::erase(scratch_, stashed->table); }
+
+  // The one row of these aggregates.
+  engine::Row summary(const sql::Rel& rows, const sql::Exprs& aggregates);
+
   // A column name that no tree has yet.
   std::string fresh(std::string_view stem) { return fmt("_{}.{}", stem, ++names_given_); }
 

@@ -112,6 +112,12 @@ Expr is_null(Expr value) {
   return postfix(std::move(value), "IS NULL");
 }
 
+Expr any_is_null(const Names& columns) {
+  Exprs tests;
+  for (const std::string& column : columns) tests.push_back(is_null(col(column)));
+  return any_of(std::move(tests));
+}
+
 Expr not_null(Expr value) {
   return postfix(std::move(value), "IS NOT NULL");
 }
@@ -152,6 +158,13 @@ Expr over(const Expr& function, Exprs partition, std::vector<SortKey> order, Fra
   node.order = std::move(order);
   node.frame = std::move(frame);
   return make(std::move(node));
+}
+
+std::vector<SortKey> ascending(const Names& columns) {
+  std::vector<SortKey> order;
+  order.reserve(columns.size());
+  for (const std::string& column : columns) order.push_back({col(column)});
+  return order;
 }
 
 Frame whole_partition() {

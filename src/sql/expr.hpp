@@ -100,6 +100,7 @@ Expr eq(Expr left, Expr right);
 Expr same(Expr left, Expr right);     // IS NOT DISTINCT FROM
 Expr differs(Expr left, Expr right);  // IS DISTINCT FROM
 Expr is_null(Expr value);
+Expr any_is_null(const Names& columns);
 Expr not_null(Expr value);
 Expr is_true(Expr value);
 Expr is_false(Expr value);
@@ -112,6 +113,7 @@ Expr count_rows(Expr filter = {});
 
 // `function` is a Call, such as call("row_number", {}), or an Aggregate.
 Expr over(const Expr& function, Exprs partition, std::vector<SortKey> order = {}, Frame frame = {});
+std::vector<SortKey> ascending(const Names& columns);
 Frame whole_partition();
 Frame rows_so_far();
 

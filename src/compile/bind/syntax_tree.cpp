@@ -64,6 +64,22 @@ class Inspector {
   Names local_names_;
 };
 
+Names named_columns(const Json& select) {
+  if (!has(select, "select_list")) return {};
+  Names names;
+  for (Json item : select["select_list"]) {
+    bool expands = false;
+    for_each_object(item, [&](const Json& node) {
+      expands = expands || text_at(node, "class") == "STAR" || same_name(text_at(node, "function_name"), "unnest");
+    });
+    std::string name = text_at(item, "alias");
+    if (name.empty() && has(item, "column_names")) name = item["column_names"].back();
+    if (expands || name.empty()) return {};
+    names.push_back(name);
+  }
+  return names;
+}
+
 std::string fingerprint_of(Json statement) {
   for_each_object(statement, [](Json& node) { node.erase("query_location"); });
   return digest(statement.dump());
@@ -123,6 +139,7 @@ std::vector<ParsedQuery> parse_queries(engine::Syntax& syntax, const std::vector
     auto tree = std::make_shared<SyntaxTree>(read_statement(trees[i], origin));
     ParsedQuery query{.text = texts[i], .tree = tree, .fingerprint = fingerprint_of(tree->statement)};
     inspect(tree->statement, origin, query);
+    query.columns = named_columns(tree->statement["node"]);
     queries.push_back(std::move(query));
   }
   return queries;

@@ -137,16 +137,16 @@ class Pusher {
 
 Restriction restriction(Workbench& bench, const Rel& stored, Matches matches) {
   sql::Fields keys;
-  sql::Fields null_counts;
+  sql::Exprs null_counts;
   for (Match& match : matches) {
     keys.push_back({bench.fresh("key"), match.theirs});
-    if (match.nulls_match) null_counts.push_back({keys.back().name, sql::count_rows(sql::is_null(match.theirs))});
+    if (match.nulls_match) null_counts.push_back(sql::count_rows(sql::is_null(match.theirs)));
     match.theirs = sql::col(keys.back().name);
   }
-  const engine::Rows counts = null_counts.empty() ? engine::Rows{} : bench.engine().query(stored.group({}, null_counts));
+  const engine::Row counts = null_counts.empty() ? engine::Row{} : bench.summary(stored, null_counts);
   size_t next = 0;
   for (Match& match : matches) {
-    if (match.nulls_match) match.nulls_match = !counts.empty() && engine::to_integer(counts[0][next++]) > 0;
+    if (match.nulls_match) match.nulls_match = engine::to_integer(counts[next++]) > 0;
   }
   return {stored.project(keys), std::move(matches)};
 }

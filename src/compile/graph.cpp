@@ -1,0 +1,226 @@
+#include "compile/graph.hpp"
+
+#include <algorithm>
+
+#include "compile/expression.hpp"
+#include "compile/model.hpp"
+
+namespace granary::compile {
+namespace {
+
+using project::ModelKind;
+
+void add_once(TableNames& tables, const sql::TableName& table) {
+  if (!std::ranges::contains(tables, table)) tables.push_back(table);
+}
+
+// Of the layers, in the order in which they load.
+int rank_of(const Node* node) {
+  switch (node->model->kind) {
+    case ModelKind::Ods:
+    case ModelKind::Dimension:
+      return 0;
+    case ModelKind::Fact:
+      return 1;
+    case ModelKind::DateDimension:
+      return 2;
+    case ModelKind::Mart:
+      return 3;
+  }
+  return 0;
+}
+
+// Each value has its length before it, so that no two lists give one text.
+void append(std::string& text, std::string_view label, const Names& values) {
+  text += fmt(" {}", label);
+  for (const std::string& value : values) text += fmt(" {}:{}", value.size(), value);
+}
+
+std::string settings_of(const project::Model& model) {
+  std::string text;
+  append(text, "key", values_of(model.key));
+  for (const project::Check& check : model.checks) append(text, "check", {check.predicate.value});
+  if (model.kind == ModelKind::Dimension) append(text, "history", {std::to_string(model.default_history)});
+  for (const project::ColumnHistory& column : model.history) {
+    append(text, "history", {column.column.value, std::to_string(column.type)});
+  }
+  if (!model.surrogate.empty()) append(text, "surrogate", {model.surrogate});
+  if (model.from) append(text, "from", {to_text(*model.from)});
+  if (model.to) append(text, "to", {to_text(*model.to)});
+  if (model.time) append(text, "time", {model.time->value});
+  for (const project::Role& role : model.roles) {
+    append(text, role.current ? "current" : "role", concat({role.name.value, role.to.value}, values_of(role.by)));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::optional<RoleView> role_view(const std::string& role, const sql::TableName& dimension) {
+  if (same_name(role, dimension.name) || same_name("dim_" + role, dimension.name)) return std::nullopt;
+  return RoleView{{dimension.schema, "dim_" + role}, dimension, role + "_key"};
+}
+
+Graph::Graph(const project::Project& project, engine::Syntax& syntax) : project_(project) {
+  for (const project::Source& source : project.sources) {
+    for (const project::SourceTable& table : source.tables) sources_.push_back(table.name);
+  }
+  for (const sql::TableName& table : sources_) by_lower_name_[lower(table.text())] = table;
+  std::vector<Text> texts;
+  for (const project::Model& model : project.models) {
+    nodes_[model.name].model = &model;
+    by_lower_name_[lower(model.name.text())] = model.name;
+    if (model.kind != ModelKind::DateDimension) texts.push_back(model.sql);
+    for (const project::Role& role : model.roles) {
+      const auto view = role_view(role.name.value, {model.name.schema, role.to.value});
+      if (view && find_view(view->view) == nullptr) views_.push_back(*view);
+    }
+  }
+  std::vector<ParsedQuery> queries = parse_queries(syntax, texts);
+  auto next = queries.begin();
+  for (const project::Model& model : project.models) {
+    Node& node = nodes_.at(model.name);
+    if (!node.is(ModelKind::DateDimension)) node.query = std::move(*next++);
+    for (const TableUse& use : node.query.tables) add_once(node.reads, table_read(node, use));
+    node.inputs = node.reads;
+    for (const project::Role& role : model.roles) add_once(node.inputs, {model.name.schema, role.to.value});
+    if (!node.query.columns.empty()) check_column_names(model, node.query.columns);
+    for (const project::Check& check : model.checks) names_in_expression(syntax, check.predicate);
+  }
+  std::vector<const Node*> path;
+  for (const project::Model& model : project.models) visit(nodes_.at(model.name), path);
+  std::ranges::stable_sort(order_, {}, rank_of);
+}
+
+sql::TableName Graph::table_read(const Node& node, const TableUse& use) const {
+  const RoleView* view = find_view(use.table);
+  const auto found = by_lower_name_.find(lower(view != nullptr ? view->dimension.text() : use.table.text()));
+  if (found == by_lower_name_.end() || !use.table.catalog.empty()) {
+    Names known = all_names();
+    for (const RoleView& each : views_) known.push_back(each.view.text());
+    const auto ends_so = [&](const std::string& name) { return lower(name).ends_with("." + lower(use.table.name)); };
+    const auto namesake = std::ranges::find_if(known, ends_so);
+    const std::string written = (use.table.catalog.empty() ? "" : use.table.catalog + ".") +
+                                (use.table.schema.empty() ? use.table.name : use.table.text());
+    throw invalid(use.where, fmt("there is no table '{}' that a model can read", written),
+                  suggestion(namesake == known.end() ? written : *namesake, known));
+  }
+  const Node* input = find(found->second);
+  if (input != nullptr && !input->is(ModelKind::Ods) && !node.is(ModelKind::Mart)) {
+    throw invalid(use.where, fmt("{} can't read {}: only marts read dimensions, facts and marts", node.name().text(),
+                                 use.table.text()),
+                  "read a source or an `ods` table, or move this model to `marts`");
+  }
+  return found->second;
+}
+
+void Graph::visit(Node& node, std::vector<const Node*>& path) {
+  if (!node.fingerprint.empty()) return;
+  if (const auto start = std::ranges::find(path, &node); start != path.end()) {
+    Names cycle;
+    for (auto step = start; step != path.end(); ++step) cycle.push_back((*step)->name().text());
+    cycle.push_back(node.name().text());
+    const auto closes = [&](const TableUse& use) { return same_name(use.table.text(), cycle.back()); };
+    throw invalid(std::ranges::find_if(path.back()->query.tables, closes)->where,
+                  "these models read each other in a cycle: " + join(cycle, " -> "),
+                  "make one of them read something else");
+  }
+  path.push_back(&node);
+  for (const sql::TableName& input : node.inputs) {
+    if (nodes_.contains(input)) visit(nodes_.at(input), path);
+  }
+  path.pop_back();
+  complete(node);
+  order_.push_back(&node);
+}
+
+void Graph::complete(Node& node) {
+  std::string text = node.query.fingerprint + settings_of(*node.model);
+  if (!node.model->roles.empty()) append(text, "zone", {project_.timezone.value});
+  for (const project::Role& role : node.model->roles) {
+    const project::Model& dimension = *find({node.name().schema, role.to.value})->model;
+    append(text, "members", values_of(dimension.key));
+  }
+  for (const TableUse& use : node.query.tables) {
+    if (const RoleView* view = find_view(use.table)) append(text, "view", {view->dimension.name});
+  }
+  node.feeds = node.reads;
+  // A dimension reads through the ODS, which has no history of its own.
+  for (size_t i = 0; node.is(ModelKind::Dimension) && i < node.feeds.size(); ++i) {
+    const Node* under = find(node.feeds[i]);
+    if (under == nullptr) continue;
+    refuse_under_history(node, *under);
+    append(text, "through", {under->query.fingerprint});
+    for (const sql::TableName& table : under->reads) add_once(node.feeds, table);
+  }
+  if (node.is(ModelKind::Dimension)) {
+    refuse_under_history(node, node);
+    std::erase_if(node.feeds, [&](const sql::TableName& table) { return nodes_.contains(table); });
+  }
+  node.fingerprint = digest(text);
+}
+
+void Graph::refuse_under_history(const Node& dimension, const Node& node) const {
+  if (node.query.clock != ClockUse::None) {
+    throw invalid(node.query.clock_where,
+                  fmt("the clock can't be read here: the history of {} is drawn from this query, and would change "
+                      "with every run",
+                      dimension.name().text()),
+                  "keep the date as a column, and compare it with the clock in a mart");
+  }
+  for (const project::Source& source : project_.sources) {
+    for (const project::SourceTable& table : source.tables) {
+      if (!table.purge_after || !std::ranges::contains(node.reads, table.name)) continue;
+      throw invalid(table.purge_after_where,
+                    fmt("purge_after would erase versions of {} that the history of {} is drawn from",
+                        table.name.text(), dimension.name().text()),
+                    "remove purge_after, or don't read this table in a dimension");
+    }
+  }
+}
+
+const Node* Graph::find(const sql::TableName& table) const {
+  const auto found = nodes_.find(table);
+  return found == nodes_.end() ? nullptr : &found->second;
+}
+
+const RoleView* Graph::find_view(const sql::TableName& written) const {
+  const auto found =
+      std::ranges::find_if(views_, [&](const RoleView& view) { return same_name(view.view.text(), written.text()); });
+  return found == views_.end() ? nullptr : &*found;
+}
+
+Names Graph::all_names() const {
+  Names names;
+  for (const auto& [key, table] : by_lower_name_) names.push_back(table.text());
+  return names;
+}
+
+sql::TableName Graph::resolve(const std::string& name) const {
+  if (const auto found = by_lower_name_.find(lower(name)); found != by_lower_name_.end()) return found->second;
+  Names namesakes;
+  Names short_names;
+  for (const auto& [key, table] : by_lower_name_) {
+    short_names.push_back(table.name);
+    if (same_name(table.name, name)) namesakes.push_back(table.text());
+  }
+  if (namesakes.size() == 1) return by_lower_name_.at(lower(namesakes.front()));
+  if (!namesakes.empty()) throw invalid({}, fmt("'{}' could be {}", name, join(namesakes, " or ")), "name its schema too");
+  throw invalid({}, fmt("the project has no table '{}'", name),
+                suggestion(name, name.contains('.') ? all_names() : short_names));
+}
+
+std::set<sql::TableName> Graph::selection(const Names& names) const {
+  TableNames tables;
+  for (const std::string& name : names.empty() ? all_names() : names) tables.push_back(resolve(name));
+  std::set<sql::TableName> selected;
+  while (!tables.empty()) {
+    const sql::TableName table = tables.back();
+    tables.pop_back();
+    const Node* node = find(table);
+    if (selected.insert(table).second && node != nullptr) tables.insert(tables.end(), node->inputs.begin(), node->inputs.end());
+  }
+  return selected;
+}
+
+}  // namespace granary::compile

@@ -1,0 +1,197 @@
+#include "compile/model.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "compile/expression.hpp"
+#include "compile/feed.hpp"
+#include "compile/prune.hpp"
+#include "compile/query.hpp"
+#include "compile/routes.hpp"
+#include "compile/tables/date_dimension.hpp"
+#include "compile/tables/versions.hpp"
+#include "engine/engine.hpp"
+#include "sql/print.hpp"
+#include "sql/walk.hpp"
+
+namespace granary::compile {
+namespace {
+
+using project::ModelKind;
+using sql::Rel;
+
+std::string column_named(const Text& name, const Names& columns) {
+  if (const auto found = find_name(columns, name.value)) return *found;
+  throw invalid(name.where, fmt("the query has no column '{}'", name.value), suggestion(name.value, columns));
+}
+
+Names columns_named(const std::vector<Text>& names, const Names& columns) {
+  Names found;
+  for (const Text& name : names) found = sql::united(found, {column_named(name, columns)});
+  return found;
+}
+
+std::map<std::string, int> history_types(const project::Model& model, const Names& columns) {
+  std::map<std::string, int> types;
+  for (const std::string& column : sql::excluding(columns, columns_named(model.key, columns))) {
+    types[column] = model.default_history;
+  }
+  for (const project::ColumnHistory& setting : model.history) {
+    const auto found = types.find(column_named(setting.column, columns));
+    if (found == types.end()) {
+      throw invalid(setting.column.where, fmt("'{}' is part of the key, so it never changes", setting.column.value),
+                    "leave it out of `history`");
+    }
+    found->second = setting.type;
+  }
+  return types;
+}
+
+// Binds queries, writing out what has no table of its own to read: a role's view, and the ODS under a dimension.
+class QueryBinder {
+ public:
+  QueryBinder(engine::Syntax& syntax, const Graph& graph, const ShapeOf& shape_of, const Clock& clock, bool through_ods)
+      : syntax_(syntax), graph_(graph), shape_of_(shape_of), clock_(clock), through_ods_(through_ods) {}
+
+  BoundQuery bind(const Node& node) {
+    Shapes shapes;
+    std::map<sql::TableName, Rel> definitions;
+    std::string opaque_because;
+    for (const sql::TableName& table : node.reads) {
+      const Node* under = through_ods_ ? graph_.find(table) : nullptr;
+      if (under == nullptr) {
+        shapes[table] = (stored[table] = shape_of_(table)).columns;
+        continue;
+      }
+      if (!bound_.contains(table)) bound_[table] = bind(*under);
+      shapes[table] = bound_[table].columns;
+      definitions[table] = bound_[table].rows;
+      if (opaque_because.empty()) opaque_because = bound_[table].opaque_because;
+    }
+    for (const TableUse& use : node.query.tables) {
+      const RoleView* view = graph_.find_view(use.table);
+      if (view == nullptr) continue;
+      sql::Columns columns = shapes.at(view->dimension);
+      const Rel dimension = sql::scan(view->dimension, sql::names_of(columns));
+      columns.front().name = view->key;
+      shapes[view->view] = columns;
+      definitions[view->view] = dimension.renamed(sql::names_of(columns));
+    }
+    BoundQuery query = bind_query(syntax_, node.query, shapes, clock_);
+    if (query.opaque_because.empty()) query.opaque_because = opaque_because;
+    if (!definitions.empty()) query.rows = written_out(query.rows, definitions);
+    return query;
+  }
+
+  TableShapes stored;
+
+ private:
+  static Rel written_out(const Rel& rel, const std::map<sql::TableName, Rel>& definitions) {
+    if (rel->kind != sql::RelKind::Scan) {
+      return sql::map_children(rel, [&](const Rel& child) { return written_out(child, definitions); });
+    }
+    const auto found = definitions.find(rel->table);
+    return found == definitions.end() ? rel : prune(found->second.project(rel->fields), rel.columns());
+  }
+
+  engine::Syntax& syntax_;
+  const Graph& graph_;
+  const ShapeOf& shape_of_;
+  const Clock& clock_;
+  bool through_ods_;
+  std::map<sql::TableName, BoundQuery> bound_;
+};
+
+void add_roles(const Graph& graph, const project::Model& model, Layout& layout) {
+  const Names columns = sql::names_of(layout.columns);
+  layout.timezone = graph.project().timezone.value;
+  for (const project::Role& declared : model.roles) {
+    Role role{.name = declared.name.value, .dimension = {model.name.schema, declared.to.value}};
+    for (const Text& column : declared.by) role.by.push_back(column_named(column, columns));
+    role.is_date = graph.find(role.dimension)->is(ModelKind::DateDimension);
+    if (model.time && !declared.current && !role.is_date) role.time = column_named(*model.time, columns);
+    layout.columns.push_back({role.column(), "BIGINT"});
+    layout.roles.push_back(std::move(role));
+  }
+}
+
+// An expression over the table's rows, whose types are checked too.
+sql::Expr bind_over(engine::Syntax& syntax, const Text& text, const sql::Columns& columns, bool is_predicate) {
+  const sql::Expr value = bind_expression(syntax, text, sql::names_of(columns));
+  const Rel rows = sql::no_rows(columns);
+  try {
+    syntax.describe_text(sql::to_duckdb(is_predicate ? rows.filter(value) : rows.project({{"value", value}})));
+  } catch (const engine::SqlError& error) {
+    throw invalid(text.at(0), error.what());
+  }
+  return value;
+}
+
+std::string why_always_full(const BoundModel& bound) {
+  if (bound.node->model->refresh_full) return "it is declared with `refresh: full`";
+  if (bound.node->model->key.empty()) return "it has no key";
+  if (!bound.opaque_because.empty()) return "its SQL isn't analysed, because of " + bound.opaque_because;
+  if (bound.node->query.clock == ClockUse::Instant) return "it reads the time of day, which differs at every run";
+  const std::vector<Route> all = routes(bound.rows);
+  const bool is_blocked = !all.empty() && std::ranges::none_of(all, &std::string::empty, &Route::obstacle);
+  return is_blocked ? "any change reaches every row through " + all.front().obstacle : "";
+}
+
+}  // namespace
+
+void check_column_names(const project::Model& model, const Names& columns) {
+  const auto refuse = [&](const std::string& added, const std::string& mend) {
+    if (!find_name(columns, added)) return;
+    throw invalid(model.sql.at(0), fmt("the query has a column '{}', and Granary needs that name in {}", added, model.name.text()),
+                  "rename the column with AS" + mend);
+  };
+  columns_named(model.key, columns);
+  if (model.time) column_named(*model.time, columns);
+  for (const project::Role& role : model.roles) {
+    columns_named(role.by, columns);
+    refuse(role.name.value + "_key", ", or rename the role");
+  }
+  for (const std::string& reserved : {sign_column, from_column, until_column}) refuse(reserved, "");
+  if (model.kind != ModelKind::Dimension) return;
+  refuse(model.surrogate, ", or name the surrogate key with `surrogate`");
+  sql::Columns untyped;
+  for (const std::string& column : columns) untyped.push_back({column});
+  for (const sql::Column& added : added_columns(untyped, history_types(model, columns))) refuse(added.name, "");
+}
+
+BoundModel bind_model(engine::Syntax& syntax, const Graph& graph, const Node& node, const ShapeOf& shape_of,
+                      const Clock& clock) {
+  const project::Model& model = *node.model;
+  BoundModel bound{.node = &node, .layout = {.kind = model.kind}};
+  Layout& layout = bound.layout;
+  if (node.is(ModelKind::DateDimension)) {
+    layout.columns = date_columns(model.surrogate);
+    layout.key = {model.surrogate};
+    bound.full_because = "it is generated for the years in use, and only when those change";
+    return bound;
+  }
+  QueryBinder binder(syntax, graph, shape_of, clock, node.is(ModelKind::Dimension));
+  const BoundQuery query = binder.bind(node);
+  const Names names = sql::names_of(query.columns);
+  check_column_names(model, names);
+  bound.rows = query.rows;
+  bound.query_columns = layout.columns = query.columns;
+  bound.opaque_because = query.opaque_because;
+  layout.key = columns_named(model.key, names);
+  bound.key_is_proved = !layout.key.empty() && is_unique_on(query.rows, layout.key, binder.stored);
+  if (node.is(ModelKind::Dimension)) {
+    bound.history = history_types(model, names);
+    layout.has_versions = std::ranges::any_of(bound.history, [](const auto& column) { return column.second == 2; });
+    layout.natural_key = std::exchange(layout.key, {model.surrogate});
+    layout.columns.insert(layout.columns.begin(), {model.surrogate, "BIGINT"});
+    for (const sql::Column& added : added_columns(query.columns, bound.history)) layout.columns.push_back(added);
+  }
+  if (node.is(ModelKind::Fact)) add_roles(graph, model, layout);
+  for (const project::Check& check : model.checks) {
+    bound.checks.push_back({&check, bind_over(syntax, check.predicate, layout.columns, true)});
+  }
+  bound.full_because = why_always_full(bound);
+  return bound;
+}
+
+}  // namespace granary::compile

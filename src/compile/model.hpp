@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+
+#include "compile/graph.hpp"
+#include "compile/layout.hpp"
+#include "compile/unique.hpp"
+
+namespace granary::compile {
+
+struct BoundCheck {
+  const project::Check* declared = nullptr;
+  sql::Expr predicate;
+};
+
+// A model with every name resolved.
+struct BoundModel {
+  const Node* node = nullptr;
+  sql::Rel rows;  // the query, over the node's feeds
+  sql::Columns query_columns;
+  Layout layout;
+  bool key_is_proved = false;
+  std::map<std::string, int> history;  // the type of each column of a dimension's query that is no part of its key
+  std::vector<BoundCheck> checks;      // over the table's columns
+  std::string opaque_because;
+  std::string full_because;  // why no load of it can be incremental, if none can
+};
+
+using ShapeOf = std::function<TableShape(const sql::TableName&)>;
+
+// Throws an Error of kind Invalid, with its position, if the model doesn't fit the columns of what it reads.
+BoundModel bind_model(engine::Syntax& syntax, const Graph& graph, const Node& node, const ShapeOf& shape_of,
+                      const Clock& clock);
+
+// The part of that which needs only the names of the query's columns.
+void check_column_names(const project::Model& model, const Names& columns);
+
+}  // namespace granary::compile

@@ -1,0 +1,142 @@
+#include "compile/tables/date_dimension.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "compile/tables/surrogates.hpp"
+#include "compile/tables/versions.hpp"
+
+namespace granary::compile {
+namespace {
+
+using sql::col;
+using sql::Expr;
+using sql::Rel;
+
+constexpr int year_place = 10000;
+constexpr int last_year = 9999;
+
+struct Part {
+  const char* column;
+  const char* type;
+  const char* function;
+};
+
+constexpr std::array parts{Part{"year", "BIGINT", "year"},         Part{"quarter", "BIGINT", "quarter"},
+                           Part{"month", "BIGINT", "month"},       Part{"month_name", "VARCHAR", "monthname"},
+                           Part{"day", "BIGINT", "day"},           Part{"day_name", "VARCHAR", "dayname"},
+                           Part{"iso_year", "BIGINT", "isoyear"}, Part{"iso_week", "BIGINT", "week"}};
+
+std::optional<Years> spanning(const std::optional<Years>& a, const std::optional<Years>& b) {
+  if (!a || !b) return a ? a : b;
+  return Years{std::min(a->first, b->first), std::max(a->last, b->last)};
+}
+
+std::optional<Years> years_in(const Tally& tally, const std::string& column) {
+  const auto found = tally.years.find(column);
+  return found == tally.years.end() ? std::nullopt : std::optional(found->second);
+}
+
+// For each of `filters`, the years of the keys in the rows that pass it.
+std::vector<std::optional<Years>> years_of(Workbench& bench, const Rel& rows, const Role& role, const sql::Exprs& filters) {
+  const Expr key = col(role.column());
+  sql::Exprs bounds;
+  for (const Expr& filter : filters) {
+    for (const char* function : {"min", "max"}) bounds.push_back(sql::aggregate(function, {key}, filter));
+  }
+  const engine::Row row = bench.summary(rows.filter(sql::infix(key, "<>", sql::integer(unknown_key))), bounds);
+  std::vector<std::optional<Years>> found;
+  for (size_t i = 0; i < row.size(); i += 2) {
+    const Years years{int(engine::to_integer(row[i]) / year_place), int(engine::to_integer(row[i + 1]) / year_place)};
+    if (row[i] && (years.first < 1 || years.last > last_year)) {
+      throw failed(fmt("the role '{}' has a date outside the years 1 to {}", role.name, last_year),
+                   "set such dates to NULL in the query, or refuse them with a check on the source table");
+    }
+    found.push_back(row[i] ? std::optional(years) : std::nullopt);
+  }
+  return found;
+}
+
+std::optional<Years> years_now(Workbench& bench, const Draft& fact, const Role& role, bool afresh) {
+  if (!afresh) {
+    const std::optional<Years> before = years_in(fact.tally, role.column());
+    const Rel changes = fact.feed().changes;
+    if (!changes) return before;
+    const auto sign = [](const char* op) { return sql::infix(col(sign_column), op, sql::integer(0)); };
+    const auto changed = years_of(bench, changes, role, {sign(">"), sign("<")});
+    const std::optional<Years> after = spanning(before, changed[0]);
+    // The table is read only if the first or the last year may have lost its last row.
+    const auto holds = [&](int Years::* end) {
+      return !changed[1] || !after || (*changed[1]).*end != (*after).*end || (changed[0] && (*changed[0]).*end == (*after).*end);
+    };
+    if (holds(&Years::first) && holds(&Years::last)) return after;
+  }
+  return years_of(bench, fact.rows(), role, {Expr{}}).front();
+}
+
+}  // namespace
+
+sql::Columns date_columns(const std::string& surrogate) {
+  sql::Columns columns{{surrogate, "BIGINT"}, {"date", "DATE"}};
+  for (const Part& part : parts) columns.push_back({part.column, part.type});
+  columns.push_back({"is_weekend", "BOOLEAN"});
+  return columns;
+}
+
+Expr date_key_of(const Expr& date) {
+  const auto scaled = [&](const char* part, int place) { return sql::infix(sql::call(part, {date}), "*", sql::integer(place)); };
+  return sql::infix(sql::infix(scaled("year", year_place), "+", scaled("month", 100)), "+", sql::call("day", {date}));
+}
+
+void track_years(Workbench& bench, Draft& fact, bool afresh) {
+  std::map<std::string, Years> years;
+  for (const Role& role : fact.layout.roles) {
+    if (!role.is_date) continue;
+    if (const auto found = years_now(bench, fact, role, afresh)) years[role.column()] = *found;
+  }
+  fact.tally.years = std::move(years);
+}
+
+std::optional<Years> years_needed(const project::Model& dimension, const std::vector<const Draft*>& facts) {
+  std::optional<Years> years;
+  for (const std::optional<Instant>& bound : {dimension.from, dimension.to}) {
+    if (!bound) continue;
+    const int year = int(std::chrono::year_month_day(std::chrono::floor<std::chrono::days>(*bound)).year());
+    years = spanning(years, Years{year, year});
+  }
+  for (const Draft* fact : facts) {
+    for (const Role& role : fact->layout.roles) {
+      if (same_name(role.dimension.name, dimension.name.name)) years = spanning(years, years_in(fact->tally, role.column()));
+    }
+  }
+  return years;
+}
+
+std::optional<Years> years_covered(const Draft& dimension) {
+  return years_in(dimension.tally, "date");
+}
+
+int64_t load_date_dimension(Workbench& bench, const BoundModel& model, const std::optional<Years>& years, Draft& draft) {
+  const sql::Columns& columns = model.layout.columns;
+  sql::Fields unknown;
+  for (const sql::Column& column : columns) unknown.push_back({column.name, unknown_value(column)});
+  unknown.front().value = sql::cast(sql::integer(unknown_key), "BIGINT");
+  Rel rows = sql::unit().project(unknown);
+  if (years) {
+    const Expr series = sql::call("generate_series", {sql::literal(fmt("{:04}-01-01", years->first), "TIMESTAMP"),
+                                                      sql::literal(fmt("{:04}-12-31", years->last), "TIMESTAMP"),
+                                                      sql::literal("1 day", "INTERVAL")});
+    const Expr date = sql::cast(col("midnight"), "DATE");
+    sql::Fields fields{{columns.front().name, date_key_of(date)}, {"date", date}};
+    for (const Part& part : parts) fields.push_back({part.column, sql::call(part.function, {date})});
+    fields.push_back({"is_weekend", sql::infix(sql::call("isodow", {date}), ">", sql::integer(5))});
+    rows = sql::union_all({rows, sql::table_function(series, {"midnight"}).project(fields)});
+  }
+  const engine::Scratch staged = draft.stage(bench, model.layout, rows);
+  draft.replace_all(bench, model.layout, staged);
+  draft.tally.years.clear();
+  if (years) draft.tally.years["date"] = *years;
+  return staged.count;
+}
+
+}  // namespace granary::compile

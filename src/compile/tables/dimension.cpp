@@ -1,0 +1,133 @@
+#include "compile/tables/dimension.hpp"
+
+#include <algorithm>
+
+#include "compile/rewrite/timeline.hpp"
+#include "compile/tables/surrogates.hpp"
+#include "compile/tables/versions.hpp"
+
+namespace granary::compile {
+namespace {
+
+using sql::col;
+using sql::Expr;
+using sql::JoinKind;
+using sql::Rel;
+
+// The order of a key's columns is no part of what it means, but it is of how retired keys are stored.
+bool has_same_key(const Layout& a, const Layout& b) {
+  return std::ranges::equal(a.natural_key, b.natural_key, same_name);
+}
+
+class DimensionLoad {
+ public:
+  DimensionLoad(Workbench& bench, const BoundModel& model, Draft& draft) : bench_(bench), model_(model), next_(model.layout), draft_(draft) {}
+
+  int64_t some(const Rel& timeline, const Restriction& only) {
+    const Rel versions = versions_of(bench_, model_, timeline, false);
+    const Rel held = bench_.stash("held", picked(members(), only)).rows;
+    const engine::Scratch stored = bench_.stash("rows", numbered(versions, held, Inferred::Keep));
+    inspect(held, stored.rows);
+    draft_.replace(bench_, held, stored.rows);
+    return stored.count;
+  }
+
+  int64_t all(const Rel& timeline, Inferred inferred) {
+    const Rel versions = versions_of(bench_, model_, timeline, true);
+    const bool is_rekeyed = !has_same_key(draft_.layout, next_);
+    const Rel held = draft_.exists() && !is_rekeyed ? members() : Rel{};
+    if (is_rekeyed && draft_.tally.has_retired_keys) {
+      draft_.forgets_retired = true;
+      draft_.tally.has_retired_keys = false;
+    }
+    draft_.displaced.all = !held;
+    const Rel unknown = placeholders(next_, {})
+                            .with({{next_.key.front(), sql::cast(sql::integer(unknown_key), "BIGINT")}})
+                            .select(sql::names_of(next_.columns));
+    const engine::Scratch staged = draft_.stage(bench_, next_, sql::union_all({unknown, numbered(versions, held, inferred)}));
+    inspect(held, staged.rows);
+    draft_.replace_all(bench_, next_, staged);
+    return staged.count;
+  }
+
+ private:
+  static Rel without_unknown(const Layout& layout, const Rel& rows) {
+    return rows.filter(sql::infix(col(layout.key.front()), "<>", sql::integer(unknown_key)));
+  }
+
+  Rel members() const { return without_unknown(draft_.layout, draft_.rows()); }
+
+  Rel numbered(Rel versions, const Rel& held, Inferred inferred) {
+    if (held && inferred == Inferred::Keep && draft_.tally.has_inferred) {
+      versions = bench_.stash("versions", versions).rows;
+      const Rel keys = members_as(draft_, next_, held.filter(col(is_inferred))).filter(sql::negate(sql::any_is_null(next_.natural_key)));
+      const Rel still_unknown = sql::matching(JoinKind::Anti, keys.distinct(), versions, next_.natural_key);
+      versions = sql::union_all({versions, placeholders(next_, still_unknown).select(versions.columns())});
+    }
+    return with_surrogates(draft_, next_, versions, held);
+  }
+
+  void inspect(const Rel& held, const Rel& stored) {
+    enforce_checks(bench_, model_, without_unknown(next_, stored).filter(sql::negate(col(is_inferred))));
+    count_surrogates(bench_, draft_, next_, stored);
+    if (held) find_displaced(held, stored);
+  }
+
+  // A version is displaced from where it now ends or, if it is gone, from its start.
+  void find_displaced(const Rel& held, const Rel& stored) {
+    const Layout& old = draft_.layout;
+    const Expr key = col(old.key.front());
+    const Expr new_end = col("_new." + valid_to);
+    const Rel ends = stored.select({next_.key.front(), valid_to}).prefixed("_new.");
+    const engine::Scratch lost =
+        bench_.stash("displaced", held.select(concat(old.natural_key, {old.key.front(), valid_from, valid_to}))
+                                      .join(JoinKind::Left, ends, sql::eq(key, col("_new." + next_.key.front())))
+                                      .filter(sql::any_of({sql::is_null(new_end), sql::infix(new_end, "<", col(valid_to))})));
+    if (lost.count == 0) return;
+    bench_.release(lost.rows);
+    const Expr since = sql::coalesce({new_end, col(valid_from)});
+    draft_.displaced.versions = lost.rows.project({{displaced_key, key}, {displaced_since, since}});
+    const engine::Row summary = bench_.summary(lost.rows, {sql::aggregate("min", {since}), sql::count_rows(sql::is_null(new_end)),
+                                                           sql::count_rows(sql::eq(since, first_valid_from()))});
+    if (engine::to_integer(summary[2]) == 0) draft_.displaced.earliest = parse_instant(summary[0].value_or(""));
+    if (engine::to_integer(summary[1]) == 0) return;
+    draft_.retired = retired_keys(draft_.table(), old, lost.rows.filter(sql::is_null(new_end)));
+    draft_.tally.has_retired_keys = true;
+  }
+
+  Workbench& bench_;
+  const BoundModel& model_;
+  const Layout& next_;
+  Draft& draft_;
+};
+
+}  // namespace
+
+Outcome load_dimension(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft, Inferred inferred) {
+  const auto by_instants = [&] {
+    return timeline_by_instants(bench, model.rows, [&](const sql::TableName& table) { return inputs.feeds.at(table).now; });
+  };
+  return refresh(bench, model, inputs, draft, [&](Evaluator& evaluator, const Restriction* only, Draft& next) {
+    DimensionLoad load(bench, model, next);
+    if (only != nullptr) return load.some(wanted_rows(evaluator, model, only), *only);
+    if (!model.opaque_because.empty()) return load.all(by_instants(), inferred);
+    try {
+      return load.all(wanted_rows(evaluator, model, nullptr), inferred);
+    } catch (const engine::SqlError& error) {
+      if (!error.refused()) throw;
+      // The rewrite can put a correlated subquery where the engine takes none.
+      return load.all(by_instants(), inferred);
+    }
+  });
+}
+
+Rel infer_members(Workbench& bench, Draft& dimension, const Rel& keys) {
+  const Layout& layout = dimension.layout;
+  const Rel rows = bench.stash("inferred", with_surrogates(dimension, layout, placeholders(layout, keys), {})).rows;
+  count_surrogates(bench, dimension, layout, rows);
+  dimension.replace(bench, {}, rows);
+  dimension.tally.has_inferred = true;
+  return rows;
+}
+
+}  // namespace granary::compile

@@ -1,0 +1,132 @@
+#include "compile/tables/draft.hpp"
+
+#include <utility>
+
+namespace granary::compile {
+namespace {
+
+using sql::col;
+using sql::Rel;
+
+constexpr std::string_view hidden_prefix = "_building_";
+
+Rel with_sign(const Rel& rows, int sign) {
+  return rows.with({{sign_column, sql::integer(sign)}});
+}
+
+Rel netted(const std::vector<Rel>& signed_parts) {
+  const Rel rows = sql::union_all(signed_parts);
+  return rows.group(sql::fields_of(rows.without({sign_column}).columns()), {{sign_column, sql::aggregate("sum", {col(sign_column)})}})
+      .filter(sql::infix(col(sign_column), "<>", sql::integer(0)))
+      .with({{sign_column, sql::cast(col(sign_column), "INTEGER")}});
+}
+
+}  // namespace
+
+Rel difference(const Rel& old_rows, const Rel& new_rows) {
+  return netted({with_sign(old_rows, -1), with_sign(new_rows.select(old_rows.columns()), 1)});
+}
+
+bool is_hidden_build(const sql::TableName& table) {
+  return table.name.starts_with(hidden_prefix);
+}
+
+Draft::Draft(sql::TableName table, Layout published, Tally known, bool exists)
+    : layout(std::move(published)), tally(std::move(known)), table_(std::move(table)), base_rows_(tally.rows) {
+  if (exists) base_ = sql::scan(table_, sql::names_of(layout.columns));
+}
+
+Names Draft::identity() const {
+  return layout.key.empty() ? base_.columns() : layout.key;
+}
+
+Rel Draft::signed_rows(int sign) const {
+  return changes_.filter(sql::infix(col(sign_column), sign < 0 ? "<" : ">", sql::integer(0)));
+}
+
+Rel Draft::rows() const {
+  if (!changes_) return base_;
+  const bool removes = counts_.updated + counts_.deleted > 0;
+  const Rel kept = removes ? sql::matching(sql::JoinKind::Anti, base_, signed_rows(-1), identity(), has_null_key_) : base_;
+  return sql::union_all({kept, signed_rows(1).select(base_.columns())});
+}
+
+Feed Draft::feed() const {
+  if (is_new() || !changes_) return {.now = rows()};
+  return {.now = rows(), .before = base_, .changes = changes_};
+}
+
+engine::Scratch Draft::stage(Workbench& bench, const Layout& next, const Rel& all_rows) const {
+  const Rel ordered = all_rows.select(sql::names_of(next.columns));
+  if (exists() && next.columns == layout.columns) return bench.stash("rows", ordered);
+  // Committed by itself, because the engine scans uncommitted rows on one thread.
+  const sql::TableName hidden{table_.schema, std::string(hidden_prefix) + table_.name};
+  bench.engine().execute(sql::Drop{hidden});
+  const int64_t count = bench.engine().execute(sql::CreateTable{hidden, ordered});
+  return {sql::scan(hidden, ordered.columns()), count};
+}
+
+void Draft::replace_all(Workbench& bench, const Layout& next, const engine::Scratch& staged) {
+  layout = next;
+  changes_ = {};
+  counts_ = {};
+  if (is_hidden_build(staged.rows->table)) {
+    base_ = staged.rows;
+    tally.rows = base_rows_ = counts_.inserted = staged.count;
+    return;
+  }
+  // Rows are removed by key, so a key's rows go and come together. The old rows may have had another key, or none.
+  const engine::Scratch keys = bench.stash("keys", difference(base_, staged.rows).select(identity()));
+  if (keys.count > 0) {
+    const auto images = [&](const Rel& all, int sign) {
+      return with_sign(sql::matching(sql::JoinKind::Semi, all, keys.rows, identity(), true), sign);
+    };
+    take(bench, sql::union_all({images(base_, -1), images(staged.rows, 1)}));
+  }
+  base_rows_ = staged.count - counts_.inserted + counts_.deleted;
+  tally.rows = staged.count;
+}
+
+void Draft::replace(Workbench& bench, const Rel& old_rows, const Rel& new_rows) {
+  std::vector<Rel> parts{with_sign(new_rows.select(base_.columns()), 1)};
+  if (old_rows) parts.push_back(with_sign(old_rows, -1));
+  if (changes_) parts.push_back(signed_rows(1));
+  take(bench, changes_ ? sql::union_all({netted(parts), signed_rows(-1)}) : netted(parts));
+}
+
+void Draft::take(Workbench& bench, const Rel& changes) {
+  const engine::Scratch stored = bench.stash("changes", changes);
+  ChangeCounts counts;
+  if (stored.count > 0) {
+    const sql::Expr added = col("_added");
+    const sql::Expr removed = col("_removed");
+    const auto rows_signed = [](const char* op) { return sql::count_rows(sql::infix(col(sign_column), op, sql::integer(0))); };
+    const engine::Row row = bench.summary(
+        stored.rows.group(sql::fields_of(identity()), {{added->name, rows_signed(">")}, {removed->name, rows_signed("<")}}),
+        {sql::aggregate("sum", {added}), sql::aggregate("sum", {removed}),
+         sql::aggregate("sum", {sql::call("least", {added, removed})}), sql::count_rows(sql::any_is_null(identity()))});
+    counts.updated = engine::to_integer(row[2]);
+    counts.inserted = engine::to_integer(row[0]) - counts.updated;
+    counts.deleted = engine::to_integer(row[1]) - counts.updated;
+    has_null_key_ = engine::to_integer(row[3]) > 0;
+    bench.release(stored.rows);
+  }
+  changes_ = stored.count > 0 ? stored.rows : Rel{};
+  tally.rows = base_rows_ + counts.inserted - counts.deleted;
+  if (is_new()) counts.inserted += base_rows_;
+  counts_ = counts;
+}
+
+sql::Statements Draft::publication() const {
+  sql::Statements statements;
+  if (is_new()) statements = {sql::Drop{table_}, sql::Rename{base_->table, table_.name}};
+  if (!changes_) return statements;
+  const std::string prefix = "_removed.";
+  statements.emplace_back(sql::Delete{.table = table_,
+                                      .condition = sql::equal_on(identity(), prefix, has_null_key_),
+                                      .matches = signed_rows(-1).select(identity()).prefixed(prefix)});
+  statements.emplace_back(sql::Insert{table_, signed_rows(1).select(base_.columns())});
+  return statements;
+}
+
+}  // namespace granary::compile

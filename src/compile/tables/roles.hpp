@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "compile/tables/draft.hpp"
+
+// How the rows of a fact get the keys of their dimensions.
+namespace granary::compile {
+
+// The dimension as this load has left it so far. Null if it doesn't exist.
+using DimensionOf = std::function<Draft*(const sql::TableName&)>;
+
+// `rows` with the role's column, in place if they have it. It is NULL where the dimension lacks the member.
+sql::Rel with_role_key(const sql::Rel& rows, const Layout& fact, const Role& role, const DimensionOf& dimension_of);
+
+// Infers the members for which with_role_key() left NULLs, and writes their keys to `stored`.
+void infer_missing(Workbench& bench, const sql::Rel& stored, const Layout& fact, const std::vector<Role>& roles,
+                   const DimensionOf& dimension_of);
+
+// The rows whose key for the role may no longer be the right one. Null if there can be none.
+sql::Rel displaced_rows(const sql::Rel& rows, const Layout& fact, const Role& role, const Displaced& displaced);
+
+}  // namespace granary::compile

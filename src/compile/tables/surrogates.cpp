@@ -1,0 +1,103 @@
+#include "compile/tables/surrogates.hpp"
+
+#include <algorithm>
+
+#include "compile/tables/versions.hpp"
+
+namespace granary::compile {
+namespace {
+
+using sql::col;
+using sql::Expr;
+using sql::Fields;
+using sql::Rel;
+
+Expr dimension_name(const sql::TableName& dimension) {
+  return sql::text(lower(dimension.name));
+}
+
+Expr is_of(const sql::TableName& dimension) {
+  return sql::eq(col("dimension"), dimension_name(dimension));
+}
+
+// Each has the natural key, valid_from and the surrogate key.
+std::vector<Rel> known_keys(const Draft& draft, const Layout& next, const Rel& held) {
+  std::vector<Rel> known;
+  if (held) known.push_back(members_as(draft, next, held, {valid_from, draft.layout.key.front()}));
+  Fields fields;
+  for (const std::string& column : next.natural_key) {
+    const Expr part = sql::call("list_extract", {col("member"), sql::integer(std::ssize(fields) + 1)});
+    fields.push_back({column, sql::try_cast(part, next.type_of(column))});
+  }
+  fields.insert(fields.end(), {{valid_from, col(valid_from)}, {next.key.front(), col("surrogate")}});
+  if (draft.tally.has_retired_keys) {
+    known.push_back(sql::scan(retired_keys_table, sql::names_of(retired_keys_columns())).filter(is_of(draft.table())).project(fields));
+  }
+  if (draft.retired) known.push_back(draft.retired.project(fields));
+  return known;
+}
+
+}  // namespace
+
+sql::Columns retired_keys_columns() {
+  return {{"dimension", "VARCHAR"}, {"member", "VARCHAR[]"}, {valid_from, "TIMESTAMP"}, {"surrogate", "BIGINT"}};
+}
+
+Rel members_as(const Draft& draft, const Layout& next, const Rel& rows, const Names& others) {
+  Fields fields;
+  for (const std::string& column : next.natural_key) {
+    const sql::Column& stored = *sql::find_column(draft.layout.columns, column);
+    const std::string& type = next.type_of(column);
+    fields.push_back({column, stored.type == type ? col(stored.name) : sql::try_cast(col(stored.name), type)});
+  }
+  for (const std::string& column : others) fields.push_back({column, col(column)});
+  return rows.project(fields);
+}
+
+Rel with_surrogates(const Draft& draft, const Layout& next, const Rel& versions, const Rel& held) {
+  const std::string& surrogate = next.key.front();
+  const Names version = concat(next.natural_key, {valid_from});
+  const std::string rank = "_surrogate.rank";
+  const Expr fresh = sql::infix(sql::integer(draft.tally.last_surrogate), "+", col(rank));
+  // Numbered in the order of the natural key: the same input then gives the same keys, and zone maps serve both.
+  const std::vector<Rel> known = known_keys(draft, next, held);
+  if (known.empty()) {
+    return versions.window({{rank, sql::over(sql::call("row_number", {}), {}, sql::ascending(version))}})
+        .with({{surrogate, fresh}})
+        .select(sql::names_of(next.columns));
+  }
+  const std::string prefix = "_known.";
+  const Rel keys = sql::union_all(known)
+                       .renamed(concat(version, {surrogate}))
+                       .group(sql::fields_of(version), {{surrogate, sql::aggregate("min", {col(surrogate)})}});
+  const Expr lacking_so_far = sql::count_rows(sql::is_null(col(prefix + surrogate)));
+  return versions.join(sql::JoinKind::Left, keys.prefixed(prefix), sql::equal_on(version, prefix))
+      .window({{rank, sql::over(lacking_so_far, {}, sql::ascending(version), sql::rows_so_far())}})
+      .with({{surrogate, sql::coalesce({col(prefix + surrogate), fresh})}})
+      .select(sql::names_of(next.columns));
+}
+
+void count_surrogates(Workbench& bench, Draft& draft, const Layout& next, const Rel& stored) {
+  const engine::Row highest = bench.summary(stored, {sql::aggregate("max", {col(next.key.front())})});
+  draft.tally.last_surrogate = std::max(draft.tally.last_surrogate, engine::to_integer(highest[0]));
+}
+
+Rel retired_keys(const sql::TableName& dimension, const Layout& layout, const Rel& rows) {
+  sql::Exprs parts;
+  for (const std::string& column : layout.natural_key) parts.push_back(sql::cast(col(column), "VARCHAR"));
+  const Expr surrogate = col(layout.key.front());
+  return rows.filter(sql::infix(surrogate, "<>", sql::integer(unknown_key)))
+      .project({{"dimension", dimension_name(dimension)},
+                {"member", sql::call("list_value", parts)},
+                {valid_from, col(valid_from)},
+                {"surrogate", surrogate}});
+}
+
+sql::Statements retirement(const Draft& draft) {
+  sql::Statements statements;
+  if (draft.forgets_retired) statements.emplace_back(sql::Delete{retired_keys_table, is_of(draft.table())});
+  if (draft.retired) statements.emplace_back(sql::Insert{retired_keys_table, draft.retired});
+  return statements;
+}
+
+}  // namespace granary::compile

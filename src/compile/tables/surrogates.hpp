@@ -1,0 +1,30 @@
+#pragma once
+
+#include "compile/tables/draft.hpp"
+
+// Surrogate keys. A version is known by its natural key and valid_from. It keeps its key while it is in the table, and
+// gets the same one back from meta.retired_keys if it leaves and returns.
+namespace granary::compile {
+
+constexpr int64_t unknown_key = -1;
+
+inline const sql::TableName retired_keys_table{"meta", "retired_keys"};
+
+// The natural key is a list of its parts as text, so that one table serves every dimension.
+sql::Columns retired_keys_columns();
+
+// `versions` with the surrogate key of `next`. `held` has the dimension's rows for those members, under the draft's
+// layout, or is null. New keys count on from the draft's tally: pass the stored result to count_surrogates().
+sql::Rel with_surrogates(const Draft& draft, const Layout& next, const sql::Rel& versions, const sql::Rel& held);
+void count_surrogates(Workbench& bench, Draft& draft, const Layout& next, const sql::Rel& stored);
+
+// The natural key of these rows of the dimension, under the names and types of `next`, and then `others`.
+sql::Rel members_as(const Draft& draft, const Layout& next, const sql::Rel& rows, const Names& others = {});
+
+// These rows of a dimension as rows of meta.retired_keys.
+sql::Rel retired_keys(const sql::TableName& dimension, const Layout& layout, const sql::Rel& rows);
+
+// What records the keys that the draft retires.
+sql::Statements retirement(const Draft& draft);
+
+}  // namespace granary::compile
