@@ -23,6 +23,9 @@ Blocks that run granary:
   -- query SQL        the block is the whole CSV result; numbers compare by value
   -- csv ARGS         the same for any command that takes --format csv
   -- json ARGS        run with --json; the block is JSON that the output must hold (lists in any order)
+  -- keep NAME SQL    remember a query's result, for values that the contract doesn't fix, such as surrogate keys
+  -- same NAME        that query must give that result again
+  -- absent PATH      there must be no such file
 """
 
 import argparse
@@ -116,6 +119,7 @@ class Player:
         self.case = case
         self.work = work
         self.environment = dict(os.environ)
+        self.kept: dict[str, tuple[str, str]] = {}
 
     def play(self, block: Block) -> None:
         action: Callable[[Block], None] | None = getattr(self, f"play_{block.verb}", None)
@@ -139,6 +143,9 @@ class Player:
 
     def granary(self, arguments: str, *more: str, status: int = 0) -> subprocess.CompletedProcess[str]:
         return self.call([self.binary, *shlex.split(arguments), *more], status)
+
+    def query(self, sql: str) -> str:
+        return self.granary("query", sql, "--format", "csv").stdout
 
     def new_file(self, path: str) -> Path:
         (self.work / path).parent.mkdir(parents=True, exist_ok=True)
@@ -214,7 +221,21 @@ class Player:
         expect(holds(json.loads(output), json.loads(block.text())), f"got\n{output}")
 
     def play_query(self, block: Block) -> None:
-        self.compare_csv(self.granary("query", block.argument, "--format", "csv").stdout, block)
+        self.compare_csv(self.query(block.argument), block)
+
+    def play_keep(self, block: Block) -> None:
+        name, sql = block.argument.split(maxsplit=1)
+        result = self.query(sql)
+        expect(result.count("\n") > 1, "it has no rows")
+        self.kept[name] = (sql, result)
+
+    def play_same(self, block: Block) -> None:
+        sql, before = self.kept[block.argument]
+        result = self.query(sql)
+        expect(result == before, f"got\n{result}but before it was\n{before}")
+
+    def play_absent(self, block: Block) -> None:
+        expect(not (self.work / block.argument).exists(), "it exists")
 
     def play_csv(self, block: Block) -> None:
         self.compare_csv(self.granary(block.argument, "--format", "csv", status=block.status).stdout, block)

@@ -42,7 +42,7 @@ Command rebuild_command() {
           with_output_parameters({select_parameter(),
                                   {"--into", Arity::Optional, "Write a new warehouse, and leave this one", "FILE"},
                                   {"--through-batch", Arity::Optional, "Use only what was known then", "N"}}),
-          {"granary rebuild", "granary rebuild --through-batch 12 --into march.duckdb"},
+          {"granary rebuild", "granary rebuild --through-batch 1 --into first.duckdb"},
           rebuild};
 }
 
