@@ -56,9 +56,19 @@ std::string settings_of(const project::Model& model) {
 
 }  // namespace
 
+sql::Rel RoleView::rows(const Names& dimension_columns) const {
+  Names names = dimension_columns;
+  for (std::string& name : names) {
+    if (same_name(name, key)) name = dimension.name + "_" + name;
+  }
+  names.front() = key;
+  return sql::scan(dimension, dimension_columns).renamed(names);
+}
+
 std::optional<RoleView> role_view(const std::string& role, const sql::TableName& dimension) {
-  if (same_name(role, dimension.name) || same_name("dim_" + role, dimension.name)) return std::nullopt;
-  return RoleView{{dimension.schema, "dim_" + role}, dimension, role + "_key"};
+  return project::role_view({.name = {role}, .to = {dimension.name}}).transform([&](const sql::TableName& view) {
+    return RoleView{view, dimension, role + "_key"};
+  });
 }
 
 Graph::Graph(const project::Project& project, engine::Syntax& syntax) : project_(project) {
@@ -107,9 +117,10 @@ sql::TableName Graph::table_read(const Node& node, const TableUse& use) const {
   }
   const Node* input = find(found->second);
   if (input != nullptr && !input->is(ModelKind::Ods) && !node.is(ModelKind::Mart)) {
-    throw invalid(use.where, fmt("{} can't read {}: only marts read dimensions, facts and marts", node.name().text(),
-                                 use.table.text()),
-                  "read a source or an `ods` table, or move this model to `marts`");
+    throw invalid(
+        use.where,
+        fmt("{} can't read {}: only marts read dimensions, facts and marts", node.name().text(), use.table.text()),
+        "read a source or an `ods` table, or move this model to `marts`");
   }
   return found->second;
 }
@@ -205,7 +216,8 @@ sql::TableName Graph::resolve(const std::string& name) const {
     if (same_name(table.name, name)) namesakes.push_back(table.text());
   }
   if (namesakes.size() == 1) return by_lower_name_.at(lower(namesakes.front()));
-  if (!namesakes.empty()) throw invalid({}, fmt("'{}' could be {}", name, join(namesakes, " or ")), "name its schema too");
+  if (!namesakes.empty())
+    throw invalid({}, fmt("'{}' could be {}", name, join(namesakes, " or ")), "name its schema too");
   throw invalid({}, fmt("the project has no table '{}'", name),
                 suggestion(name, name.contains('.') ? all_names() : short_names));
 }
@@ -218,7 +230,8 @@ std::set<sql::TableName> Graph::selection(const Names& names) const {
     const sql::TableName table = tables.back();
     tables.pop_back();
     const Node* node = find(table);
-    if (selected.insert(table).second && node != nullptr) tables.insert(tables.end(), node->inputs.begin(), node->inputs.end());
+    if (selected.insert(table).second && node != nullptr)
+      tables.insert(tables.end(), node->inputs.begin(), node->inputs.end());
   }
   return selected;
 }

@@ -4,6 +4,7 @@
 
 #include "compile/parsed_query.hpp"
 #include "project/project.hpp"
+#include "sql/rel.hpp"
 
 namespace granary::compile {
 
@@ -27,6 +28,9 @@ struct RoleView {
   sql::TableName view;
   sql::TableName dimension;
   std::string key;
+
+  // The first of the dimension's columns is its surrogate key.
+  sql::Rel rows(const Names& dimension_columns) const;
 };
 
 // None for a role that is named after its dimension.

@@ -45,7 +45,7 @@ struct Tally {
   int64_t rows = 0;
   int64_t last_surrogate = 0;
   bool has_retired_keys = false;
-  bool has_inferred = false;  // or once had
+  bool has_inferred = false;           // or once had
   std::map<std::string, Years> years;  // of a fact's date keys, by column; of a date dimension's too
 };
 

@@ -72,10 +72,9 @@ class QueryBinder {
       const RoleView* view = graph_.find_view(use.table);
       if (view == nullptr) continue;
       sql::Columns columns = shapes.at(view->dimension);
-      const Rel dimension = sql::scan(view->dimension, sql::names_of(columns));
-      columns.front().name = view->key;
+      const Rel rows = definitions[view->view] = view->rows(sql::names_of(columns));
+      for (size_t i = 0; i < columns.size(); ++i) columns[i].name = rows.columns()[i];
       shapes[view->view] = columns;
-      definitions[view->view] = dimension.renamed(sql::names_of(columns));
     }
     BoundQuery query = bind_query(syntax_, node.query, shapes, clock_);
     if (query.opaque_because.empty()) query.opaque_because = opaque_because;
@@ -142,7 +141,8 @@ std::string why_always_full(const BoundModel& bound) {
 void check_column_names(const project::Model& model, const Names& columns) {
   const auto refuse = [&](const std::string& added, const std::string& mend) {
     if (!find_name(columns, added)) return;
-    throw invalid(model.sql.at(0), fmt("the query has a column '{}', and Granary needs that name in {}", added, model.name.text()),
+    throw invalid(model.sql.at(0),
+                  fmt("the query has a column '{}', and Granary needs that name in {}", added, model.name.text()),
                   "rename the column with AS" + mend);
   };
   columns_named(model.key, columns);
@@ -189,6 +189,9 @@ BoundModel bind_model(engine::Syntax& syntax, const Graph& graph, const Node& no
   if (node.is(ModelKind::Fact)) add_roles(graph, model, layout);
   for (const project::Check& check : model.checks) {
     bound.checks.push_back({&check, bind_over(syntax, check.predicate, layout.columns, true)});
+  }
+  for (const project::Measure& measure : model.measures) {
+    if (measure.expression) bind_over(syntax, *measure.expression, layout.columns, false);
   }
   bound.full_because = why_always_full(bound);
   return bound;

@@ -38,7 +38,8 @@ Rel narrowed(const Rel& rel, const Names& wanted) {
   node.fields.clear();
   for (size_t i = 0; i < rel->fields.size(); ++i) {
     const sql::Field& field = rel->fields[i];
-    if (i < node.group_count || contains(wanted, field.name) || sql::has_unnest(field.value)) node.fields.push_back(field);
+    if (i < node.group_count || contains(wanted, field.name) || sql::has_unnest(field.value))
+      node.fields.push_back(field);
   }
   if (node.kind == RelKind::Window && node.fields.empty()) return narrowed(node.inputs[0], wanted);
   const Rel own = sql::map_expressions(sql::make(std::move(node)), prune_subqueries);

@@ -116,7 +116,8 @@ std::vector<Route> routes(const Rel& query) {
   Tracer tracer;
   const Lineage lineage = tracer.trace(query, {});
   for (const std::string& output : query.columns()) {
-    for (const auto& [route, column] : lineage.at(output)) tracer.routes[route].columns[column].outputs.push_back(output);
+    for (const auto& [route, column] : lineage.at(output))
+      tracer.routes[route].columns[column].outputs.push_back(output);
   }
   return std::move(tracer.routes);
 }

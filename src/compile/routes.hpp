@@ -16,8 +16,8 @@ struct ColumnUse {
 struct Route {
   sql::TableName table;
   std::string alias;
-  Names steps;           // how the operators on the way widen a change, from the table up
-  std::string obstacle;  // the first of them that widens it to every row, if one does
+  Names steps;                               // how the operators on the way widen a change, from the table up
+  std::string obstacle;                      // the first of them that widens it to every row, if one does
   std::map<std::string, ColumnUse> columns;  // those that are read
 };
 

@@ -22,7 +22,8 @@ Names passed_from(const Rel& rel, const Names& columns) {
 
 // Empty unless the value is a stored column, passed on as it is.
 std::string stored_type(const Rel& rel, const std::string& column, const TableShapes& tables) {
-  const bool names_anew = rel->kind == RelKind::Scan || rel->kind == RelKind::Project || rel->kind == RelKind::Aggregate;
+  const bool names_anew =
+      rel->kind == RelKind::Scan || rel->kind == RelKind::Project || rel->kind == RelKind::Aggregate;
   const Names below = names_anew ? passed_from(rel, {column}) : Names{column};
   if (below.empty() || rel->kind == RelKind::Union || rel->kind == RelKind::Opaque) return {};
   if (rel->kind == RelKind::Scan) return sql::find_column(tables.at(rel->table).columns, below[0])->type;
@@ -64,13 +65,14 @@ bool is_unique_on(const Rel& query, const Names& columns, const TableShapes& tab
     case RelKind::Limit:
       return in_first_input(columns);
     case RelKind::Project:
-      return std::ranges::none_of(sql::expressions(*query), sql::has_unnest) && in_first_input(passed_from(query, columns));
+      return std::ranges::none_of(sql::expressions(*query), sql::has_unnest) &&
+             in_first_input(passed_from(query, columns));
     case RelKind::Aggregate:
-      return sql::is_subset(Names(query.columns().begin(), query.columns().begin() + std::ptrdiff_t(query->group_count)),
-                            columns);
+      return sql::is_subset(
+          Names(query.columns().begin(), query.columns().begin() + std::ptrdiff_t(query->group_count)), columns);
     case RelKind::Join:
-      return in_first_input(columns) &&
-             (query->join == sql::JoinKind::Semi || query->join == sql::JoinKind::Anti || joins_to_one(query, columns, tables));
+      return in_first_input(columns) && (query->join == sql::JoinKind::Semi || query->join == sql::JoinKind::Anti ||
+                                         joins_to_one(query, columns, tables));
     default:
       return false;
   }

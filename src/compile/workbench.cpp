@@ -27,7 +27,8 @@ std::string Workbench::examples(const sql::Rel& rows) {
   Names lines;
   for (const engine::Row& row : engine_.query(rows.sorted(sql::ascending(rows.columns()), most + 1))) {
     Names cells;
-    for (size_t i = 0; i < rows.columns().size(); ++i) cells.push_back(rows.columns()[i] + " = " + row[i].value_or("NULL"));
+    for (size_t i = 0; i < rows.columns().size(); ++i)
+      cells.push_back(rows.columns()[i] + " = " + row[i].value_or("NULL"));
     lines.push_back(lines.size() == most ? "..." : join(cells));
   }
   return join(lines, "; ");

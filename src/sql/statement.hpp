@@ -64,4 +64,8 @@ using Statement =
     std::variant<CreateSchema, CreateTable, CreateView, Insert, Delete, Update, Drop, Rename, AddColumn, ChangeType>;
 using Statements = std::vector<Statement>;
 
+inline void append(Statements& statements, const Statements& more) {
+  statements.insert(statements.end(), more.begin(), more.end());
+}
+
 }  // namespace granary::sql

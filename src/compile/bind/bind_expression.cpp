@@ -87,7 +87,8 @@ Expr find_in(const Scope& scope, const Names& parts, size_t used) {
     if (used < 3 || same_name(column.schema, parts[0])) return column.value;
   }
   if (used > 1) return {};
-  const auto alias = std::ranges::find_if(scope.aliases, [&](const auto& item) { return same_name(item.name, parts[0]); });
+  const auto alias =
+      std::ranges::find_if(scope.aliases, [&](const auto& item) { return same_name(item.name, parts[0]); });
   return alias == scope.aliases.end() ? Expr{} : alias->value;
 }
 
@@ -242,18 +243,21 @@ Expr Binder::expression(const Json& node, const Scope& scope) {
   if (kind == "SUBQUERY") return subquery(node, scope);
   if (kind == "COMPARISON") return sql::infix(part("left"), comparison(text_at(node, "type")), part("right"));
   if (kind == "LAMBDA") return sql::infix(part("lhs"), "->", part("expr"));  // outside a list function, JSON's arrow
-  if (kind == "CAST") return (node["try_cast"] ? sql::try_cast : sql::cast)(part("child"), type_text(node["cast_type"]));
+  if (kind == "CAST")
+    return (node["try_cast"] ? sql::try_cast : sql::cast)(part("child"), type_text(node["cast_type"]));
   if (kind == "COLLATE") {
     return sql::make({.kind = ExprKind::Collate, .name = text_at(node, "collation"), .args = {part("child")}});
   }
   if (kind == "CONJUNCTION") {
-    return (text_at(node, "type") == "CONJUNCTION_AND" ? sql::all_of : sql::any_of)(expressions(node["children"], scope));
+    return (text_at(node, "type") == "CONJUNCTION_AND" ? sql::all_of
+                                                       : sql::any_of)(expressions(node["children"], scope));
   }
   if (kind == "BETWEEN") {
     const Expr value = part("input");
     return sql::all_of({sql::infix(value, ">=", part("lower")), sql::infix(value, "<=", part("upper"))});
   }
-  if (kind != "CASE") throw Unsupported(kind == "STAR" ? "* or COLUMNS in an expression" : "an expression of kind " + kind);
+  if (kind != "CASE")
+    throw Unsupported(kind == "STAR" ? "* or COLUMNS in an expression" : "an expression of kind " + kind);
   sql::Exprs args;
   for (const Json& branch : node["case_checks"]) {
     args.push_back(expression(branch["when_expr"], scope));

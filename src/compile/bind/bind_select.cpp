@@ -146,7 +146,8 @@ std::vector<sql::SortKey> Binder::output_order(const Json& modifier, const Field
 // Also takes the ORDER BY and LIMIT of a set operation, as a SELECT * over it.
 Binder::Query Binder::select(const Json& node, const Scope* outer) {
   const bool is_plain = text_at(node, "type") == "SELECT_NODE";
-  const From source = is_plain ? from(node["from_table"], outer) : exposed(set_operation(node, outer), Json::object(), "");
+  const From source =
+      is_plain ? from(node["from_table"], outer) : exposed(set_operation(node, outer), Json::object(), "");
   Scope scope{.columns = source.columns, .outer = outer};
   Clauses clauses;
   Rel rows = source.rows;
@@ -176,7 +177,8 @@ Binder::Query Binder::select(const Json& node, const Scope* outer) {
     }
   }
   for (const Visible& column : scope.columns) {
-    const auto alias = std::ranges::find_if(scope.aliases, [&](const auto& a) { return same_name(a.name, column.name); });
+    const auto alias =
+        std::ranges::find_if(scope.aliases, [&](const auto& a) { return same_name(a.name, column.name); });
     if (alias != scope.aliases.end()) clauses.shadowed_aliases.push_back({column.value->name, alias->value});
   }
   Names names;

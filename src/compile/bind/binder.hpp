@@ -15,7 +15,8 @@ class Unsupported : public std::runtime_error {
 
 class UnknownColumn : public Unsupported {
  public:
-  UnknownColumn(const std::string& column, const Json& at) : Unsupported("the name " + column), name(column), node(&at) {}
+  UnknownColumn(const std::string& column, const Json& at)
+      : Unsupported("the name " + column), name(column), node(&at) {}
 
   std::string name;
   const Json* node;

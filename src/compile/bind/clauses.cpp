@@ -115,8 +115,9 @@ class Assembler {
     for (sql::Field& field : windows) field.value = without_subqueries(field.value);
     while (!windows.empty()) {
       const sql::Exprs partition = windows.front().value->partition;
-      const auto others = std::ranges::stable_partition(
-          windows, [&](const auto& field) { return std::ranges::equal(field.value->partition, partition, sql::equal); });
+      const auto others = std::ranges::stable_partition(windows, [&](const auto& field) {
+        return std::ranges::equal(field.value->partition, partition, sql::equal);
+      });
       rows_ = rows_.window(Fields(windows.begin(), others.begin()));
       windows.erase(windows.begin(), others.begin());
     }

@@ -56,7 +56,8 @@ class Finder {
     Matches matches;
     for (size_t i = 0; node.kind == ExprKind::Any && node.name == "=" && i < node.args.size(); ++i) {
       if (!is_value_of(node.args[i], ours_)) continue;
-      matches.push_back({.ours = node.args[i], .theirs = sql::col(node.subquery->columns[i]), .nulls_matter = !null_is_false});
+      matches.push_back(
+          {.ours = node.args[i], .theirs = sql::col(node.subquery->columns[i]), .nulls_matter = !null_is_false});
     }
     node.subquery = in_relation(Rel(node.subquery), matches).node();
     return sql::make(std::move(node));
@@ -67,7 +68,7 @@ class Finder {
   const std::function<Rel(const Dependency&)>& map_;
 };
 
-sql::Exprs side_of(const Matches& matches, Expr Match::*side) {
+sql::Exprs side_of(const Matches& matches, Expr Match::* side) {
   sql::Exprs values;
   for (const Match& match : matches) values.push_back(match.*side);
   return values;
@@ -80,10 +81,11 @@ Rel map_dependencies(const Rel& rel, const std::function<Rel(const Dependency&)>
   const Finder finder(rel->inputs[0].columns(), map);
   if (rel->kind == RelKind::Join) {
     const Rel& right = rel->inputs[1];
-    return sql::with_inputs(rel,
-                            {rel->inputs[0], finder.in_relation(right, finder.equalities(rel->condition, right.columns()))});
+    return sql::with_inputs(
+        rel, {rel->inputs[0], finder.in_relation(right, finder.equalities(rel->condition, right.columns()))});
   }
-  return sql::map_expressions(rel, [&](const Expr& e) { return finder.in_expression(e, rel->kind == RelKind::Filter); });
+  return sql::map_expressions(rel,
+                              [&](const Expr& e) { return finder.in_expression(e, rel->kind == RelKind::Filter); });
 }
 
 std::vector<Dependency> dependencies(const Rel& rel) {
@@ -118,7 +120,8 @@ Matches without_null_cases(Matches matches) {
 
 Expr condition_of(const Matches& matches) {
   sql::Exprs parts;
-  for (const Match& match : matches) parts.push_back((match.nulls_match ? sql::same : sql::eq)(match.ours, match.theirs));
+  for (const Match& match : matches)
+    parts.push_back((match.nulls_match ? sql::same : sql::eq)(match.ours, match.theirs));
   return sql::all_of(parts);
 }
 
@@ -130,7 +133,7 @@ sql::Exprs their_side(const Matches& matches) {
   return side_of(matches, &Match::theirs);
 }
 
-Expr any_null(const Matches& matches, Expr Match::*side) {
+Expr any_null(const Matches& matches, Expr Match::* side) {
   sql::Exprs tests;
   for (const Match& match : matches) {
     if (match.nulls_matter) tests.push_back(sql::is_null(match.*side));

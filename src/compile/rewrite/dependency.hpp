@@ -41,6 +41,6 @@ sql::Exprs our_side(const Matches& matches);
 sql::Exprs their_side(const Matches& matches);
 
 // Whether one of the values for which NULLs matter is NULL. Null if there are no such values.
-sql::Expr any_null(const Matches& matches, sql::Expr Match::*side);
+sql::Expr any_null(const Matches& matches, sql::Expr Match::* side);
 
 }  // namespace granary::compile

@@ -28,7 +28,8 @@ const Feed* Evaluator::changed_feed(const sql::TableName& table) const {
 }
 
 Rel Evaluator::before(const Rel& query) const {
-  if (query->kind != sql::RelKind::Scan) return sql::map_children(query, [&](const Rel& child) { return before(child); });
+  if (query->kind != sql::RelKind::Scan)
+    return sql::map_children(query, [&](const Rel& child) { return before(child); });
   return changed_feed(query->table) != nullptr ? in_catalog(query, before_catalog) : query;
 }
 

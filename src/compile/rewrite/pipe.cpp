@@ -83,7 +83,9 @@ class Deriver {
     const Feed& feed = *evaluator_.changed_feed(rel->table);
     sql::Fields fields = rel->fields;
     std::erase_if(fields, [&](const sql::Field& field) { return !contains(wanted, field.name); });
-    const auto is_key = [&](const sql::Field& field) { return contains(feed.changed_keys.columns(), field.value->name); };
+    const auto is_key = [&](const sql::Field& field) {
+      return contains(feed.changed_keys.columns(), field.value->name);
+    };
     Rel rows;
     if (feed.changed_keys && std::ranges::all_of(fields, is_key)) {
       rows = feed.changed_keys.project(fields).distinct();
@@ -158,7 +160,8 @@ class Deriver {
       return input.filter(sql::all_of(tests));
     }
     sql::Fields fields = rel->fields;
-    std::erase_if(fields, [&](const auto& field) { return !contains(wanted, field.name) && !sql::has_unnest(field.value); });
+    std::erase_if(fields,
+                  [&](const auto& field) { return !contains(wanted, field.name) && !sql::has_unnest(field.value); });
     return input.project(fields);
   }
 

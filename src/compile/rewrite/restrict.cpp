@@ -24,9 +24,8 @@ Restriction part_for(const Restriction& by, const Names& columns, const sql::Fie
   Restriction part{by.keys};
   for (Match match : by.matches) {
     match.ours = sql::substitute(match.ours, through);
-    const bool is_plain = !sql::any_node(match.ours, [](const sql::ExprNode& node) {
-      return node.subquery || node.kind == sql::ExprKind::Aggregate;
-    });
+    const bool is_plain = !sql::any_node(
+        match.ours, [](const sql::ExprNode& node) { return node.subquery || node.kind == sql::ExprKind::Aggregate; });
     if (is_plain && !sql::has_unnest(match.ours) && sql::reads_only(match.ours, columns)) part.matches.push_back(match);
   }
   return part;
@@ -65,8 +64,9 @@ class Pusher {
   Narrowed through(const Rel& rel, const Restriction& by, const Restriction& part) {
     const Narrowed input = push(rel->inputs[0], part);
     if (input.rows.node() == rel->inputs[0].node()) return {rel};
-    const bool looks_up = std::ranges::any_of(
-        dependencies(rel), [](const Dependency& dependency) { return !without_null_cases(dependency.matches).empty(); });
+    const bool looks_up = std::ranges::any_of(dependencies(rel), [](const Dependency& dependency) {
+      return !without_null_cases(dependency.matches).empty();
+    });
     const Rel rows = input.exact ? input.rows : picked(input.rows, part);
     if (looks_up) return {driven_by(evaluator_, rel, evaluator_.keep("rows", rows)), is_whole(part, by)};
     std::vector<Rel> inputs = rel->inputs;
@@ -99,7 +99,8 @@ class Pusher {
       matches.push_back({value, sql::col(keys.back().name), true});
     }
     const Names read = sql::united(sql::columns_in(partition), sql::columns_in(our_side(testable.matches)));
-    const Rel held = evaluator_.values("partitions", restrict(evaluator_, prune(input, read), testable).project(keys)).rows;
+    const Rel held =
+        evaluator_.values("partitions", restrict(evaluator_, prune(input, read), testable).project(keys)).rows;
     return {sql::with_inputs(rel, {restrict(evaluator_, input, restriction(evaluator_.bench(), held, matches))})};
   }
 
@@ -123,9 +124,12 @@ class Pusher {
 
   // Whether the row of NULLs that stands for no match is one that the restriction picks.
   bool picks_padding(const Rel& right, const Restriction& by) {
-    const auto cannot = [](const Match& match) { return match.ours->kind == sql::ExprKind::Column && !match.nulls_match; };
+    const auto cannot = [](const Match& match) {
+      return match.ours->kind == sql::ExprKind::Column && !match.nulls_match;
+    };
     if (std::ranges::any_of(by.matches, cannot)) return false;
-    const Rel none = evaluator_.resolve(prune(right, sql::columns_in(our_side(by.matches)))).filter(sql::boolean(false));
+    const Rel none =
+        evaluator_.resolve(prune(right, sql::columns_in(our_side(by.matches)))).filter(sql::boolean(false));
     const Rel padding = sql::unit().join(JoinKind::Left, none, sql::boolean(true));
     return !evaluator_.bench().engine().query(picked(padding, by)).empty();
   }

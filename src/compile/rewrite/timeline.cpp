@@ -144,13 +144,14 @@ class Rewriter {
     starts.push_back({segments.from, sql::call("unnest", {bounds})});
     const Expr next = sql::over(sql::call("lead", {col(segments.from), sql::integer(1), end_of_time()}),
                                 sql::cols(key_names), {{col(segments.from)}});
-    const Expr is_bounded = sql::any_of({sql::infix(col(marks.from), ">", beginning_of_time()),
-                                         sql::infix(col(marks.until), "<", end_of_time())});
-    const engine::Scratch stored = bench_.stash("segments", marks.rows.filter(is_bounded)
-                                                                .project(starts)
-                                                                .filter(sql::infix(col(segments.from), "<", end_of_time()))
-                                                                .distinct()
-                                                                .window({{segments.until, next}}));
+    const Expr is_bounded = sql::any_of(
+        {sql::infix(col(marks.from), ">", beginning_of_time()), sql::infix(col(marks.until), "<", end_of_time())});
+    const engine::Scratch stored =
+        bench_.stash("segments", marks.rows.filter(is_bounded)
+                                     .project(starts)
+                                     .filter(sql::infix(col(segments.from), "<", end_of_time()))
+                                     .distinct()
+                                     .window({{segments.until, next}}));
     if (stored.count == 0) return timed;
     const Rel joined =
         timed.rows.join(JoinKind::Left, stored.rows, sql::all_of({condition_of(same_key), overlap(timed, segments)}));
@@ -252,7 +253,8 @@ Rel timeline(Workbench& bench, const Rel& query, const HistoryOf& history_of) {
 Rel timeline_by_instants(Workbench& bench, const Rel& query, const HistoryOf& history_of) {
   std::vector<Rel> bounds{sql::values({from_column}, {{beginning_of_time()}, {end_of_time()}})};
   for (const Rel& leaf : sql::scans(query)) {
-    for (const std::string& bound : {from_column, until_column}) bounds.push_back(history_of(leaf->table).select({bound}));
+    for (const std::string& bound : {from_column, until_column})
+      bounds.push_back(history_of(leaf->table).select({bound}));
   }
   sql::Exprs instants;
   for (const engine::Row& row : bench.engine().query(sql::union_all(bounds).distinct().sorted({{col(from_column)}}))) {
@@ -263,7 +265,8 @@ Rel timeline_by_instants(Workbench& bench, const Rel& query, const HistoryOf& hi
                  counted(std::ssize(instants) - 1, "instant")));
   Rel result;
   for (size_t i = 0; i + 1 < instants.size(); ++i) {
-    const Rel rows = as_of(query, history_of, instants[i]).with({{from_column, instants[i]}, {until_column, instants[i + 1]}});
+    const Rel rows =
+        as_of(query, history_of, instants[i]).with({{from_column, instants[i]}, {until_column, instants[i + 1]}});
     if (i == 0) {
       result = bench.stash("history", rows).rows;
     } else {

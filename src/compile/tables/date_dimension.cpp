@@ -22,9 +22,9 @@ struct Part {
   const char* function;
 };
 
-constexpr std::array parts{Part{"year", "BIGINT", "year"},         Part{"quarter", "BIGINT", "quarter"},
-                           Part{"month", "BIGINT", "month"},       Part{"month_name", "VARCHAR", "monthname"},
-                           Part{"day", "BIGINT", "day"},           Part{"day_name", "VARCHAR", "dayname"},
+constexpr std::array parts{Part{"year", "BIGINT", "year"},        Part{"quarter", "BIGINT", "quarter"},
+                           Part{"month", "BIGINT", "month"},      Part{"month_name", "VARCHAR", "monthname"},
+                           Part{"day", "BIGINT", "day"},          Part{"day_name", "VARCHAR", "dayname"},
                            Part{"iso_year", "BIGINT", "isoyear"}, Part{"iso_week", "BIGINT", "week"}};
 
 std::optional<Years> spanning(const std::optional<Years>& a, const std::optional<Years>& b) {
@@ -38,7 +38,8 @@ std::optional<Years> years_in(const Tally& tally, const std::string& column) {
 }
 
 // For each of `filters`, the years of the keys in the rows that pass it.
-std::vector<std::optional<Years>> years_of(Workbench& bench, const Rel& rows, const Role& role, const sql::Exprs& filters) {
+std::vector<std::optional<Years>> years_of(Workbench& bench, const Rel& rows, const Role& role,
+                                           const sql::Exprs& filters) {
   const Expr key = col(role.column());
   sql::Exprs bounds;
   for (const Expr& filter : filters) {
@@ -67,7 +68,8 @@ std::optional<Years> years_now(Workbench& bench, const Draft& fact, const Role& 
     const std::optional<Years> after = spanning(before, changed[0]);
     // The table is read only if the first or the last year may have lost its last row.
     const auto holds = [&](int Years::* end) {
-      return !changed[1] || !after || (*changed[1]).*end != (*after).*end || (changed[0] && (*changed[0]).*end == (*after).*end);
+      return !changed[1] || !after || (*changed[1]).*end != (*after).*end ||
+             (changed[0] && (*changed[0]).*end == (*after).*end);
     };
     if (holds(&Years::first) && holds(&Years::last)) return after;
   }
@@ -84,7 +86,9 @@ sql::Columns date_columns(const std::string& surrogate) {
 }
 
 Expr date_key_of(const Expr& date) {
-  const auto scaled = [&](const char* part, int place) { return sql::infix(sql::call(part, {date}), "*", sql::integer(place)); };
+  const auto scaled = [&](const char* part, int place) {
+    return sql::infix(sql::call(part, {date}), "*", sql::integer(place));
+  };
   return sql::infix(sql::infix(scaled("year", year_place), "+", scaled("month", 100)), "+", sql::call("day", {date}));
 }
 
@@ -106,7 +110,8 @@ std::optional<Years> years_needed(const project::Model& dimension, const std::ve
   }
   for (const Draft* fact : facts) {
     for (const Role& role : fact->layout.roles) {
-      if (same_name(role.dimension.name, dimension.name.name)) years = spanning(years, years_in(fact->tally, role.column()));
+      if (same_name(role.dimension.name, dimension.name.name))
+        years = spanning(years, years_in(fact->tally, role.column()));
     }
   }
   return years;
@@ -116,7 +121,8 @@ std::optional<Years> years_covered(const Draft& dimension) {
   return years_in(dimension.tally, "date");
 }
 
-int64_t load_date_dimension(Workbench& bench, const BoundModel& model, const std::optional<Years>& years, Draft& draft) {
+int64_t load_date_dimension(Workbench& bench, const BoundModel& model, const std::optional<Years>& years,
+                            Draft& draft) {
   const sql::Columns& columns = model.layout.columns;
   sql::Fields unknown;
   for (const sql::Column& column : columns) unknown.push_back({column.name, unknown_value(column)});

@@ -21,7 +21,8 @@ bool has_same_key(const Layout& a, const Layout& b) {
 
 class DimensionLoad {
  public:
-  DimensionLoad(Workbench& bench, const BoundModel& model, Draft& draft) : bench_(bench), model_(model), next_(model.layout), draft_(draft) {}
+  DimensionLoad(Workbench& bench, const BoundModel& model, Draft& draft)
+      : bench_(bench), model_(model), next_(model.layout), draft_(draft) {}
 
   int64_t some(const Rel& timeline, const Restriction& only) {
     const Rel versions = versions_of(bench_, model_, timeline, false);
@@ -44,7 +45,8 @@ class DimensionLoad {
     const Rel unknown = placeholders(next_, {})
                             .with({{next_.key.front(), sql::cast(sql::integer(unknown_key), "BIGINT")}})
                             .select(sql::names_of(next_.columns));
-    const engine::Scratch staged = draft_.stage(bench_, next_, sql::union_all({unknown, numbered(versions, held, inferred)}));
+    const engine::Scratch staged =
+        draft_.stage(bench_, next_, sql::union_all({unknown, numbered(versions, held, inferred)}));
     inspect(held, staged.rows);
     draft_.replace_all(bench_, next_, staged);
     return staged.count;
@@ -60,7 +62,8 @@ class DimensionLoad {
   Rel numbered(Rel versions, const Rel& held, Inferred inferred) {
     if (held && inferred == Inferred::Keep && draft_.tally.has_inferred) {
       versions = bench_.stash("versions", versions).rows;
-      const Rel keys = members_as(draft_, next_, held.filter(col(is_inferred))).filter(sql::negate(sql::any_is_null(next_.natural_key)));
+      const Rel keys = members_as(draft_, next_, held.filter(col(is_inferred)))
+                           .filter(sql::negate(sql::any_is_null(next_.natural_key)));
       const Rel still_unknown = sql::matching(JoinKind::Anti, keys.distinct(), versions, next_.natural_key);
       versions = sql::union_all({versions, placeholders(next_, still_unknown).select(versions.columns())});
     }
@@ -79,16 +82,17 @@ class DimensionLoad {
     const Expr key = col(old.key.front());
     const Expr new_end = col("_new." + valid_to);
     const Rel ends = stored.select({next_.key.front(), valid_to}).prefixed("_new.");
-    const engine::Scratch lost =
-        bench_.stash("displaced", held.select(concat(old.natural_key, {old.key.front(), valid_from, valid_to}))
-                                      .join(JoinKind::Left, ends, sql::eq(key, col("_new." + next_.key.front())))
-                                      .filter(sql::any_of({sql::is_null(new_end), sql::infix(new_end, "<", col(valid_to))})));
+    const engine::Scratch lost = bench_.stash(
+        "displaced", held.select(concat(old.natural_key, {old.key.front(), valid_from, valid_to}))
+                         .join(JoinKind::Left, ends, sql::eq(key, col("_new." + next_.key.front())))
+                         .filter(sql::any_of({sql::is_null(new_end), sql::infix(new_end, "<", col(valid_to))})));
     if (lost.count == 0) return;
     bench_.release(lost.rows);
     const Expr since = sql::coalesce({new_end, col(valid_from)});
     draft_.displaced.versions = lost.rows.project({{displaced_key, key}, {displaced_since, since}});
-    const engine::Row summary = bench_.summary(lost.rows, {sql::aggregate("min", {since}), sql::count_rows(sql::is_null(new_end)),
-                                                           sql::count_rows(sql::eq(since, first_valid_from()))});
+    const engine::Row summary =
+        bench_.summary(lost.rows, {sql::aggregate("min", {since}), sql::count_rows(sql::is_null(new_end)),
+                                   sql::count_rows(sql::eq(since, first_valid_from()))});
     if (engine::to_integer(summary[2]) == 0) draft_.displaced.earliest = parse_instant(summary[0].value_or(""));
     if (engine::to_integer(summary[1]) == 0) return;
     draft_.retired = retired_keys(draft_.table(), old, lost.rows.filter(sql::is_null(new_end)));
@@ -103,9 +107,11 @@ class DimensionLoad {
 
 }  // namespace
 
-Outcome load_dimension(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft, Inferred inferred) {
+Outcome load_dimension(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft,
+                       Inferred inferred) {
   const auto by_instants = [&] {
-    return timeline_by_instants(bench, model.rows, [&](const sql::TableName& table) { return inputs.feeds.at(table).now; });
+    return timeline_by_instants(bench, model.rows,
+                                [&](const sql::TableName& table) { return inputs.feeds.at(table).now; });
   };
   return refresh(bench, model, inputs, draft, [&](Evaluator& evaluator, const Restriction* only, Draft& next) {
     DimensionLoad load(bench, model, next);

@@ -7,7 +7,8 @@ namespace granary::compile {
 enum class Inferred : uint8_t { Keep, Drop };
 
 // The feeds are histories. Inferred members that are dropped come back, under their keys, if a fact still uses them.
-Outcome load_dimension(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft, Inferred inferred);
+Outcome load_dimension(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft,
+                       Inferred inferred);
 
 // Adds an inferred member for each row of `keys`: distinct natural keys that the dimension lacks. Returns their rows.
 sql::Rel infer_members(Workbench& bench, Draft& dimension, const sql::Rel& keys);

@@ -16,7 +16,9 @@ Rel with_sign(const Rel& rows, int sign) {
 
 Rel netted(const std::vector<Rel>& signed_parts) {
   const Rel rows = sql::union_all(signed_parts);
-  return rows.group(sql::fields_of(rows.without({sign_column}).columns()), {{sign_column, sql::aggregate("sum", {col(sign_column)})}})
+  return rows
+      .group(sql::fields_of(rows.without({sign_column}).columns()),
+             {{sign_column, sql::aggregate("sum", {col(sign_column)})}})
       .filter(sql::infix(col(sign_column), "<>", sql::integer(0)))
       .with({{sign_column, sql::cast(col(sign_column), "INTEGER")}});
 }
@@ -27,8 +29,12 @@ Rel difference(const Rel& old_rows, const Rel& new_rows) {
   return netted({with_sign(old_rows, -1), with_sign(new_rows.select(old_rows.columns()), 1)});
 }
 
+sql::TableName hidden_build(const sql::TableName& table) {
+  return {table.schema, std::string(hidden_prefix) + table.name};
+}
+
 bool is_hidden_build(const sql::TableName& table) {
-  return table.name.starts_with(hidden_prefix);
+  return contains({"ods", "dw", "mart"}, table.schema) && table.name.starts_with(hidden_prefix);
 }
 
 Draft::Draft(sql::TableName table, Layout published, Tally known, bool exists)
@@ -47,7 +53,8 @@ Rel Draft::signed_rows(int sign) const {
 Rel Draft::rows() const {
   if (!changes_) return base_;
   const bool removes = counts_.updated + counts_.deleted > 0;
-  const Rel kept = removes ? sql::matching(sql::JoinKind::Anti, base_, signed_rows(-1), identity(), has_null_key_) : base_;
+  const Rel kept =
+      removes ? sql::matching(sql::JoinKind::Anti, base_, signed_rows(-1), identity(), has_null_key_) : base_;
   return sql::union_all({kept, signed_rows(1).select(base_.columns())});
 }
 
@@ -60,7 +67,7 @@ engine::Scratch Draft::stage(Workbench& bench, const Layout& next, const Rel& al
   const Rel ordered = all_rows.select(sql::names_of(next.columns));
   if (exists() && next.columns == layout.columns) return bench.stash("rows", ordered);
   // Committed by itself, because the engine scans uncommitted rows on one thread.
-  const sql::TableName hidden{table_.schema, std::string(hidden_prefix) + table_.name};
+  const sql::TableName hidden = hidden_build(table_);
   bench.engine().execute(sql::Drop{hidden});
   const int64_t count = bench.engine().execute(sql::CreateTable{hidden, ordered});
   return {sql::scan(hidden, ordered.columns()), count};
@@ -100,9 +107,12 @@ void Draft::take(Workbench& bench, const Rel& changes) {
   if (stored.count > 0) {
     const sql::Expr added = col("_added");
     const sql::Expr removed = col("_removed");
-    const auto rows_signed = [](const char* op) { return sql::count_rows(sql::infix(col(sign_column), op, sql::integer(0))); };
+    const auto rows_signed = [](const char* op) {
+      return sql::count_rows(sql::infix(col(sign_column), op, sql::integer(0)));
+    };
     const engine::Row row = bench.summary(
-        stored.rows.group(sql::fields_of(identity()), {{added->name, rows_signed(">")}, {removed->name, rows_signed("<")}}),
+        stored.rows.group(sql::fields_of(identity()),
+                          {{added->name, rows_signed(">")}, {removed->name, rows_signed("<")}}),
         {sql::aggregate("sum", {added}), sql::aggregate("sum", {removed}),
          sql::aggregate("sum", {sql::call("least", {added, removed})}), sql::count_rows(sql::any_is_null(identity()))});
     counts.updated = engine::to_integer(row[2]);

@@ -72,7 +72,8 @@ class Draft {
 // Each different row once, with the number of times that `new_rows` has it more than `old_rows` as sign_column.
 sql::Rel difference(const sql::Rel& old_rows, const sql::Rel& new_rows);
 
-// Whether this is a table that a load was building. One that is found at the start of a load was left by a crash.
+// Where a new table is built. One that is found at the start of a load was left by a run that was cut off.
+sql::TableName hidden_build(const sql::TableName& table);
 bool is_hidden_build(const sql::TableName& table);
 
 }  // namespace granary::compile

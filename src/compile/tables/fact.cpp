@@ -7,7 +7,8 @@ namespace granary::compile {
 
 using sql::Rel;
 
-Outcome load_fact(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft, const DimensionOf& dimension_of) {
+Outcome load_fact(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft,
+                  const DimensionOf& dimension_of) {
   const Layout& layout = model.layout;
   return refresh(bench, model, inputs, draft, [&](Evaluator& evaluator, const Restriction* only, Draft& next) {
     Rel rows = wanted_rows(evaluator, model, only);
@@ -26,9 +27,11 @@ bool rekey(Workbench& bench, Draft& draft, const DimensionOf& dimension_of) {
   bool fits = true;
   for (const Role& role : draft.layout.roles) {
     const Draft* dimension = dimension_of(role.dimension);
-    const bool is_gone = dimension == nullptr || role.is_date != (dimension->layout.kind == project::ModelKind::DateDimension);
+    const bool is_gone =
+        dimension == nullptr || role.is_date != (dimension->layout.kind == project::ModelKind::DateDimension);
     if (role.is_date && !is_gone) continue;
-    const Rel displaced = displaced_rows(draft.rows(), draft.layout, role, is_gone ? Displaced{.all = true} : dimension->displaced);
+    const Rel displaced =
+        displaced_rows(draft.rows(), draft.layout, role, is_gone ? Displaced{.all = true} : dimension->displaced);
     if (!displaced) continue;
     const engine::Scratch old_rows = bench.stash("displaced", displaced);
     if (old_rows.count == 0) continue;

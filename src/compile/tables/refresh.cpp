@@ -40,7 +40,8 @@ void enforce_checks(Workbench& bench, const BoundModel& model, const Rel& rows) 
   }
 }
 
-Outcome refresh(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft, const Recompute& recompute) {
+Outcome refresh(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft,
+                const Recompute& recompute) {
   const bool over_time = model.node->is(project::ModelKind::Dimension);
   Evaluator evaluator(bench, inputs.feeds, over_time ? Evaluator::Over::Histories : Evaluator::Over::Rows);
   const auto attempt = [&](const Restriction* only) {

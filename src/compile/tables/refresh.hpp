@@ -23,15 +23,16 @@ struct Outcome {
 using Recompute = std::function<int64_t(Evaluator& evaluator, const Restriction* only, Draft& draft)>;
 
 // The draft is untouched if this throws.
-Outcome refresh(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft, const Recompute& recompute);
+Outcome refresh(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft,
+                const Recompute& recompute);
 
 // The model's query, for the keys that a Recompute is asked for.
 sql::Rel wanted_rows(Evaluator& evaluator, const BoundModel& model, const Restriction* only);
 
 // The part of a Recompute that follows the query, for a table whose key the query gives. `complete` may write to the
 // stored rows before they are checked.
-int64_t merge_rows(Workbench& bench, const BoundModel& model, const sql::Rel& rows, const Restriction* only, Draft& draft,
-                   const std::function<void(const sql::Rel&)>& complete = {});
+int64_t merge_rows(Workbench& bench, const BoundModel& model, const sql::Rel& rows, const Restriction* only,
+                   Draft& draft, const std::function<void(const sql::Rel&)>& complete = {});
 
 // Throws if a check is false for one of `rows`.
 void enforce_checks(Workbench& bench, const BoundModel& model, const sql::Rel& rows);

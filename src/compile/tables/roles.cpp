@@ -20,7 +20,8 @@ const std::string member_prefix = "_member.";
 Expr converted(const Layout& fact, const std::string& column, const std::string& type) {
   const std::string& own = fact.type_of(column);
   if (own == type) return col(column);
-  return sql::cast(own == "DATE" || own.starts_with("TIMESTAMP") ? col(column) : sql::cast(col(column), "VARCHAR"), type);
+  return sql::cast(own == "DATE" || own.starts_with("TIMESTAMP") ? col(column) : sql::cast(col(column), "VARCHAR"),
+                   type);
 }
 
 // The instant whose version a row takes: within the time that versions tile, and its last for the current version.
@@ -53,11 +54,13 @@ sql::Fields natural_key(const Layout& fact, const Role& role, const Layout& dime
     const std::string& wanted = dimension.type_of(dimension.natural_key[i]);
     const Expr fits = sql::same(sql::try_cast(sql::try_cast(by, wanted), own), by);
     const Expr refusal = sql::call(
-        "error", {sql::call("concat", {sql::text(fmt("the role '{}' has {} = ", role.name, role.by[i])), sql::cast(by, "VARCHAR"),
-                                       sql::text(fmt(", which the {} key of {} can't hold; give both one type, with "
-                                                     "`columns` or a cast in the query",
-                                                     wanted, role.dimension.text()))})});
-    key.push_back({dimension.natural_key[i], own == wanted ? by : sql::if_else(fits, sql::try_cast(by, wanted), refusal)});
+        "error", {sql::call("concat",
+                            {sql::text(fmt("the role '{}' has {} = ", role.name, role.by[i])), sql::cast(by, "VARCHAR"),
+                             sql::text(fmt(", which the {} key of {} can't hold; give both one type, with "
+                                           "`columns` or a cast in the query",
+                                           wanted, role.dimension.text()))})});
+    key.push_back(
+        {dimension.natural_key[i], own == wanted ? by : sql::if_else(fits, sql::try_cast(by, wanted), refusal)});
   }
   return key;
 }
@@ -85,7 +88,8 @@ Rel with_role_key(const Rel& rows, const Layout& fact, const Role& role, const D
     condition = sql::all_of({condition, sql::infix(time, ">=", col(member_prefix + valid_from)),
                              sql::infix(time, "<", col(member_prefix + valid_to))});
   }
-  const Expr key = sql::if_else(sql::any_is_null(role.by), sql::integer(unknown_key), col(member_prefix + layout.key.front()));
+  const Expr key =
+      sql::if_else(sql::any_is_null(role.by), sql::integer(unknown_key), col(member_prefix + layout.key.front()));
   return rows.join(JoinKind::Left, dimension->rows().select(needed).prefixed(member_prefix), condition)
       .with({{role.column(), key}})
       .select(sql::united(rows.columns(), {role.column()}));
@@ -95,14 +99,16 @@ void infer_missing(Workbench& bench, const Rel& stored, const Layout& fact, cons
                    const DimensionOf& dimension_of) {
   for (const Role& role : roles) {
     const Expr is_missing = sql::is_null(col(role.column()));
-    if (role.is_date || bench.engine().query(stored.filter(is_missing).select({role.column()}).first(1)).empty()) continue;
+    if (role.is_date || bench.engine().query(stored.filter(is_missing).select({role.column()}).first(1)).empty())
+      continue;
     Draft& dimension = *dimension_of(role.dimension);
     const sql::Fields key = natural_key(fact, role, dimension.layout);
     const Rel members = infer_members(bench, dimension, stored.filter(is_missing).group(key));
-    bench.engine().execute(sql::Update{.table = stored->table,
-                                       .assignments = {{role.column(), col(member_prefix + dimension.layout.key.front())}},
-                                       .condition = sql::all_of({is_missing, is_member(key)}),
-                                       .matches = members.prefixed(member_prefix)});
+    bench.engine().execute(
+        sql::Update{.table = stored->table,
+                    .assignments = {{role.column(), col(member_prefix + dimension.layout.key.front())}},
+                    .condition = sql::all_of({is_missing, is_member(key)}),
+                    .matches = members.prefixed(member_prefix)});
   }
 }
 

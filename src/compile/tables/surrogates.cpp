@@ -31,7 +31,9 @@ std::vector<Rel> known_keys(const Draft& draft, const Layout& next, const Rel& h
   }
   fields.insert(fields.end(), {{valid_from, col(valid_from)}, {next.key.front(), col("surrogate")}});
   if (draft.tally.has_retired_keys) {
-    known.push_back(sql::scan(retired_keys_table, sql::names_of(retired_keys_columns())).filter(is_of(draft.table())).project(fields));
+    known.push_back(sql::scan(retired_keys_table, sql::names_of(retired_keys_columns()))
+                        .filter(is_of(draft.table()))
+                        .project(fields));
   }
   if (draft.retired) known.push_back(draft.retired.project(fields));
   return known;

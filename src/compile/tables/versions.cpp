@@ -23,8 +23,8 @@ std::string previous(const std::string& column) {
 
 // A member's only version, for all time.
 Fields lone_version(bool inferred, Expr first_seen) {
-  return {{valid_from, first_valid_from()},       {valid_to, end_of_time()},
-          {is_current, sql::boolean(true)},       {is_deleted, sql::boolean(false)},
+  return {{valid_from, first_valid_from()},      {valid_to, end_of_time()},
+          {is_current, sql::boolean(true)},      {is_deleted, sql::boolean(false)},
           {is_inferred, sql::boolean(inferred)}, {first_seen_at, std::move(first_seen)}};
 }
 
@@ -45,19 +45,20 @@ class VersionMaker {
     const Rel stored = bench_.stash("timeline", timeline).rows;
     const Expr is_eventful = sql::any_of({sql::infix(col("_rows"), ">", sql::integer(1)),
                                           sql::infix(col(until_column), "<", end_of_time()), has_null_key()});
-    const engine::Scratch eventful =
-        bench_.stash("eventful", stored
-                                     .group(sql::fields_of(key_), {{"_rows", sql::count_rows()},
-                                                                   {until_column, sql::aggregate("min", {col(until_column)})}})
-                                     .filter(is_eventful)
-                                     .select(key_));
+    const engine::Scratch eventful = bench_.stash(
+        "eventful", stored
+                        .group(sql::fields_of(key_), {{"_rows", sql::count_rows()},
+                                                      {until_column, sql::aggregate("min", {col(until_column)})}})
+                        .filter(is_eventful)
+                        .select(key_));
     if (eventful.count == 0) return steady(stored);
     return sql::union_all({steady(sql::matching(JoinKind::Anti, stored, eventful.rows, key_, true)),
                            versions(sql::matching(JoinKind::Semi, stored, eventful.rows, key_, true))});
   }
 
   Rel versions(const Rel& timeline) {
-    const Rel rows = bench_.stash("timeline", timeline.window({{row_, sql::over(sql::call("row_number", {}), {})}})).rows;
+    const Rel rows =
+        bench_.stash("timeline", timeline.window({{row_, sql::over(sql::call("row_number", {}), {})}})).rows;
     const Rel moments = bench_.stash("moments", moments_of(rows)).rows;
     report_faults(moments);
     return from_states(states(rows, moments));
@@ -87,9 +88,9 @@ class VersionMaker {
   Rel moments_of(const Rel& rows) const {
     const auto events = [&](const Rel& some, const std::string& bound, int sign) {
       Fields fields = sql::fields_of(key_);
-      fields.insert(fields.end(), {{at_, col(bound)},
-                                   {count_, sql::integer(sign)},
-                                   {row_, sql::infix(col(row_), "*", sql::integer(sign))}});
+      fields.insert(
+          fields.end(),
+          {{at_, col(bound)}, {count_, sql::integer(sign)}, {row_, sql::infix(col(row_), "*", sql::integer(sign))}});
       return some.project(fields);
     };
     const Rel ended = rows.filter(sql::infix(col(until_column), "<", end_of_time()));
@@ -109,12 +110,14 @@ class VersionMaker {
       const Rel clashing = moments.filter(clashes);
       const std::string now = bench_.examples(clashing.filter(sql::is_null(col(next_))).select(key_));
       if (!now.empty()) throw repeated_keys(model_, now);
-      bench_.warn("for a time in the past the query gives more than one row for a key, so the member keeps its "
-                  "previous state over that time: " +
-                  bench_.examples(clashing.select(key_).distinct()));
+      bench_.warn(
+          "for a time in the past the query gives more than one row for a key, so the member keeps its "
+          "previous state over that time: " +
+          bench_.examples(clashing.select(key_).distinct()));
     }
     if (engine::to_integer(faults[1]) > 0) {
-      bench_.warn(fmt("rows with a NULL in their key ({}) are left out; filter them in the query to silence this", join(key_)));
+      bench_.warn(
+          fmt("rows with a NULL in their key ({}) are left out; filter them in the query to silence this", join(key_)));
     }
   }
 
@@ -139,11 +142,13 @@ class VersionMaker {
     Fields shown{{first_seen_at, unless_opening(col(working(at_)))}, {is_inferred, sql::boolean(false)}};
     sql::Exprs changes{sql::is_null(col(starts))};
     const auto add = [&](const std::string& name, const std::string& column, int type) {
-      windows.push_back({working(column), type == 2 ? before(column) : over_member(type == 0 ? "first_value" : "last_value", column)});
+      windows.push_back({working(column),
+                         type == 2 ? before(column) : over_member(type == 0 ? "first_value" : "last_value", column)});
       shown.push_back({name, col(type == 2 ? column : working(column))});
       if (type == 2) changes.push_back(sql::differs(col(column), col(working(column))));
       if (type != 3) return;
-      const Expr earlier = sql::aggregate("arg_max_null", {col(column), col(at_)}, sql::differs(col(column), col(working(column))));
+      const Expr earlier =
+          sql::aggregate("arg_max_null", {col(column), col(at_)}, sql::differs(col(column), col(working(column))));
       previous_values.push_back({previous(column), in_member(earlier, sql::whole_partition())});
     };
     for (const auto& [column, type] : model_.history) add(column, column, type);

@@ -79,8 +79,8 @@ sql::Columns describe_on(Connection& connection, const std::string& select) {
 class StandIns {
  public:
   explicit StandIns(const std::shared_ptr<Database>& database) : connection_(database) {
-    connection_.execute(fmt("ATTACH ':memory:' AS _shapes_{0}; USE _shapes_{0}; SET errors_as_json = true",
-                            ++database->names_given));
+    connection_.execute(
+        fmt("ATTACH ':memory:' AS _shapes_{0}; USE _shapes_{0}; SET errors_as_json = true", ++database->names_given));
   }
 
   Connection& with(const Shapes& tables) {
@@ -141,8 +141,8 @@ class Session final : public DuckDb {
 
   std::vector<sql::TableName> tables() override {
     std::vector<sql::TableName> names;
-    for (const Row& row : connection_.read(
-             fmt("SELECT schema_name, table_name FROM duckdb_tables() WHERE database_name = '{}'", warehouse_catalog))) {
+    for (const Row& row : connection_.read(fmt(
+             "SELECT schema_name, table_name FROM duckdb_tables() WHERE database_name = '{}'", warehouse_catalog))) {
       names.push_back({row[0].value_or(""), row[1].value_or("")});
     }
     return names;

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "compile/model.hpp"
+#include "warehouse/warehouse.hpp"
+
+namespace granary::warehouse {
+
+// Binds models without running any, each over the columns that its inputs will have.
+class Bindings {
+ public:
+  Bindings(engine::Syntax& syntax, const compile::Graph& graph, const compile::Clock& clock,
+           compile::ShapeOf source_shape)
+      : syntax_(syntax), graph_(graph), clock_(clock), source_shape_(std::move(source_shape)) {}
+
+  // Throws as bind_model() does, for the model or an input.
+  const compile::BoundModel& of(const compile::Node& node);
+  compile::TableShape shape_of(const sql::TableName& table);
+
+ private:
+  engine::Syntax& syntax_;
+  const compile::Graph& graph_;
+  compile::Clock clock_;
+  compile::ShapeOf source_shape_;
+  compile::TableShapes sources_;
+  std::map<sql::TableName, compile::BoundModel> bound_;
+};
+
+// A source table as the next collect should leave it or, if its source can't be read, as it was collected. Throws if
+// there is neither.
+compile::TableShape expected_shape(Warehouse& warehouse, const sql::TableName& table);
+
+// The first model that would no longer mean the same if this column had another name. `sources` has the tables that
+// have been collected.
+std::optional<std::string> model_naming(engine::Syntax& syntax, const compile::Graph& graph,
+                                        const compile::TableShapes& sources, const sql::TableName& table,
+                                        const std::string& column);
+
+}  // namespace granary::warehouse

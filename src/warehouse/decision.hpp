@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+
+#include "compile/graph.hpp"
+#include "warehouse/state.hpp"
+
+// Whether a model needs loading, and why in full. It does no I/O: `run`, `plan`, `status` and `verify` all ask it.
+namespace granary::warehouse {
+
+// How one of a model's feeds stands.
+struct Standing {
+  Mark mark;  // a source's present one, or a model's published one
+  bool is_model = false;
+  bool is_changed = false;  // a model, by this load
+  bool is_new = false;      // likewise, with no changes to follow
+  Batch purged_through = 0;
+};
+
+struct Decision {
+  compile::TableNames changed;  // its feeds that have changes for it
+  std::string full_because;
+
+  bool is_due() const { return !changed.empty() || !full_because.empty(); }
+};
+
+Decision decide(const compile::Node& node, const ModelState& state, const compile::Clock& clock,
+                const std::function<Standing(const sql::TableName&)>& standing_of);
+
+}  // namespace granary::warehouse

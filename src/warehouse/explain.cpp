@@ -1,0 +1,117 @@
+#include <algorithm>
+
+#include "compile/routes.hpp"
+#include "compile/tables/date_dimension.hpp"
+#include "engine/recorder.hpp"
+#include "warehouse/bindings.hpp"
+#include "warehouse/loader.hpp"
+
+namespace granary::warehouse {
+namespace {
+
+using compile::BoundModel;
+using project::ModelKind;
+
+std::string reach_of(const BoundModel& model, const compile::Route& route) {
+  if (!model.full_because.empty()) return "recomputes the table";
+  if (!route.obstacle.empty()) return "recomputes the table, through " + route.obstacle;
+  return "recomputes " + (route.steps.empty() ? "the rows made from it" : join(route.steps, ", then "));
+}
+
+std::string effect_of(const BoundModel& model, const compile::Route& route, const std::string& column) {
+  const auto found = route.columns.find(column);
+  if (found == route.columns.end()) return "nothing: it isn't read";
+  Names outputs;
+  for (const std::string& output : found->second.outputs) {
+    const auto type = model.history.find(output);
+    outputs.push_back(type == model.history.end() ? output : fmt("{} (type {})", output, type->second));
+  }
+  Names effects;
+  if (!outputs.empty()) effects.push_back("changes " + join(outputs));
+  if (found->second.steers || outputs.empty()) effects.emplace_back("may add, move or remove rows");
+  return join(effects, "; ");
+}
+
+// Relations that say what they stand for, in place of those that depend on the day's state.
+compile::Feed stand_in(const sql::TableName& table, Names columns, bool over_time, bool with_changes) {
+  const auto named = [&](const std::string& note, const Names& names) {
+    return sql::scan({table.schema, note.empty() ? table.name : fmt("{} ({})", table.name, note)}, names);
+  };
+  if (over_time) columns = concat(columns, {compile::from_column, compile::until_column});
+  const std::string history = over_time ? "history" : "";
+  if (!with_changes) return {.now = named(history, columns)};
+  return {.now = named(history, columns),
+          .before = named(over_time ? "history before" : "before", columns),
+          .changes = named("changes", concat(columns, {compile::sign_column}))};
+}
+
+std::string statements_of(const compile::Graph& graph, Bindings& bindings, const BoundModel& model,
+                          const std::vector<compile::Route>& routes) {
+  const compile::Node& node = *model.node;
+  compile::Inputs inputs;
+  for (const sql::TableName& table : node.feeds) {
+    const auto is_blocked = [&](const compile::Route& route) {
+      return route.table == table && !route.obstacle.empty();
+    };
+    inputs.feeds[table] = stand_in(table, sql::names_of(bindings.shape_of(table).columns),
+                                   node.is(ModelKind::Dimension), std::ranges::none_of(routes, is_blocked));
+  }
+  std::map<sql::TableName, compile::Draft> drafts;
+  const auto draft_of = [&](const sql::TableName& table) {
+    return &drafts.try_emplace(table, table, bindings.of(*graph.find(table)).layout, compile::Tally{}, true)
+                .first->second;
+  };
+  engine::Recorder recorder;
+  compile::Workbench bench(recorder, [](const std::string&) {});
+  compile::Draft& draft = *draft_of(node.name());
+  if (node.is(ModelKind::DateDimension)) {
+    compile::load_date_dimension(bench, model, compile::years_needed(*node.model, {}), draft);
+  } else {
+    load_model(bench, model, inputs, draft, compile::Inferred::Keep, draft_of);
+  }
+  recorder.commit(draft.publication());
+  return join(recorder.statements(), ";\n\n") + ";";
+}
+
+}  // namespace
+
+Explanation explain(const Context& context, const std::string& table) {
+  Warehouse warehouse(context, Access::Read);
+  warehouse.validate();
+  const compile::Graph& graph = warehouse.graph();
+  const sql::TableName name = graph.resolve(table);
+  if (graph.find(name) == nullptr) {
+    throw invalid({}, name.text() + " is a source table, which is collected and not derived",
+                  "name a model; `granary status` shows a source's position");
+  }
+  Bindings bindings(warehouse.database(), graph, warehouse.clock_at(context.clock),
+                    [&](const sql::TableName& source) { return expected_shape(warehouse, source); });
+  const BoundModel& model = bindings.of(*graph.find(name));
+  Explanation explanation{name.text(), "full", model.full_because};
+  if (model.full_because.empty()) {
+    const compile::Layout& layout = model.layout;
+    explanation.strategy = "incremental";
+    explanation.reason =
+        fmt("changed rows lead to the values of ({}) that they can touch, and only those are computed again",
+            join(layout.natural_key.empty() ? layout.key : layout.natural_key));
+    if (model.node->query.clock != compile::ClockUse::None)
+      explanation.reason += "; it reads the date, so a new day recomputes it";
+  }
+  const std::vector<compile::Route> routes = model.rows ? compile::routes(model.rows) : std::vector<compile::Route>{};
+  for (const compile::Route& route : routes) {
+    InputExplanation input{route.table.text(), route.alias, reach_of(model, route), reach_of(model, route)};
+    for (const sql::Column& column : bindings.shape_of(route.table).columns) {
+      input.on_update.emplace_back(column.name, effect_of(model, route, column.name));
+    }
+    explanation.inputs.push_back(std::move(input));
+  }
+  for (const compile::Role& role : model.layout.roles) {
+    if (role.is_date) continue;
+    const std::string rekeys = fmt("changes {} in the rows whose version it displaces", role.column());
+    explanation.inputs.push_back({role.dimension.text(), role.name, rekeys, rekeys, {{"valid_to", rekeys}}});
+  }
+  explanation.sql = statements_of(graph, bindings, model, routes);
+  return explanation;
+}
+
+}  // namespace granary::warehouse

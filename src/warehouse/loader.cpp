@@ -1,0 +1,264 @@
+#include "warehouse/loader.hpp"
+
+#include <algorithm>
+
+#include "base/parallel.hpp"
+#include "compile/tables/date_dimension.hpp"
+#include "compile/tables/fact.hpp"
+
+namespace granary::warehouse {
+namespace {
+
+using compile::Draft;
+using compile::Node;
+using project::ModelKind;
+
+// Times a step, and tells the listener of it.
+class StepScope {
+ public:
+  StepScope(Listener& listener, StepResult& result) : listener_(listener), result_(result) {
+    listener.step_started(result.name);
+  }
+  ~StepScope() {
+    result_.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+    listener_.step_ended(result_.name);
+  }
+  StepScope(const StepScope&) = delete;
+  StepScope& operator=(const StepScope&) = delete;
+
+ private:
+  Listener& listener_;
+  StepResult& result_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+// A step that has work to do, with all that it needs from outside its own thread.
+struct Job {
+  LoadedModel* model = nullptr;
+  compile::Inputs inputs;
+};
+
+class Loader {
+ public:
+  Loader(Warehouse& warehouse, const LoadOptions& options)
+      : warehouse_(warehouse), graph_(warehouse.graph()), options_(options) {
+    for (const sql::TableName& table : graph_.sources()) sources_[table] = warehouse.store().status(table);
+    const auto add = [&](const sql::TableName& table, const Node* node) {
+      const ModelState& state = warehouse.state().of(table);
+      models_.try_emplace(key_of(table), node, Draft(table, state.layout, state.tally, state.exists));
+    };
+    for (const Node* node : graph_.order()) add(node->name(), node);
+    for (const auto& [name, state] : warehouse.state().models) add(state.table, nullptr);
+  }
+
+  LoadedModels run() && {
+    run_in_waves({ModelKind::Ods, ModelKind::Dimension});
+    // One at a time, since they infer members in the dimensions that they share.
+    for (auto& [name, model] : models_) run_fact(model);
+    for (const Node* node : selected({ModelKind::DateDimension})) run_date_dimension(model_of(node->name()));
+    run_in_waves({ModelKind::Mart});
+    return std::move(models_);
+  }
+
+ private:
+  LoadedModel& model_of(const sql::TableName& table) { return models_.at(key_of(table)); }
+
+  bool remains(const LoadedModel& model) const {
+    return model.draft.exists() && (model.node != nullptr || !options_.drops_orphans);
+  }
+
+  std::vector<const Node*> selected(const std::vector<ModelKind>& kinds) const {
+    std::vector<const Node*> nodes = graph_.order();
+    std::erase_if(nodes, [&](const Node* node) {
+      return !std::ranges::contains(kinds, node->model->kind) || !options_.selected.contains(node->name());
+    });
+    return nodes;
+  }
+
+  compile::Workbench bench_for(engine::Engine& engine, const LoadedModel& model) {
+    return {engine, [this, name = model.draft.table().text()](const std::string& message) {
+              warehouse_.context().listener.warn(name, message);
+            }};
+  }
+
+  // A wave is the models whose inputs have all been loaded.
+  void run_in_waves(const std::vector<ModelKind>& kinds) {
+    std::map<sql::TableName, size_t> depths;
+    std::vector<std::vector<const Node*>> waves;
+    for (const Node* node : selected(kinds)) {
+      size_t depth = 0;
+      for (const sql::TableName& input : node->inputs)
+        depth = std::max(depth, depths.contains(input) ? depths[input] + 1 : 0);
+      waves.resize(std::max(waves.size(), depth + 1));
+      waves[depths[node->name()] = depth].push_back(node);
+    }
+    for (const std::vector<const Node*>& wave : waves) {
+      std::vector<Job> jobs;
+      for (const Node* node : wave) {
+        if (auto job = prepare(model_of(node->name()))) jobs.push_back(std::move(*job));
+      }
+      engine::DuckDb& database = warehouse_.database();
+      const size_t workers = std::min(jobs.size(), database.workers());
+      while (sessions_.size() + 1 < workers) sessions_.push_back(database.connect());
+      for_each_parallel(jobs.size(), workers, [&](size_t index, size_t worker) {
+        perform(worker == 0 ? database : *sessions_[worker - 1], jobs[index]);
+      });
+    }
+  }
+
+  std::string why_stopped(const Node& node) {
+    for (const sql::TableName& input : node.inputs) {
+      if (const auto fault = options_.faults.find(key_of(input)); fault != options_.faults.end()) {
+        return fmt("its input {} {}", input.text(), fault->second);
+      }
+      if (sources_.contains(input)) continue;
+      const std::optional<StepResult>& result = model_of(input).result;
+      if (result && !model_of(input).is_intact())
+        return fmt("its input {} is {}", input.text(), to_text(result->status));
+    }
+    return {};
+  }
+
+  Standing standing_of(const sql::TableName& table) {
+    if (const auto source = sources_.find(table); source != sources_.end()) {
+      return {.mark = warehouse_.mark_of_source(table), .purged_through = source->second.purged_through};
+    }
+    const Draft& draft = model_of(table).draft;
+    return {.mark = {warehouse_.state().of(table).version},
+            .is_model = true,
+            .is_changed = draft.is_changed(),
+            .is_new = draft.is_new()};
+  }
+
+  compile::Feed feed_of(const Node& reader, const sql::TableName& table, bool with_changes) {
+    if (!sources_.contains(table)) return model_of(table).draft.feed();
+    const psa::Store& store = warehouse_.store();
+    const bool over_time = reader.is(ModelKind::Dimension);
+    if (const auto through = options_.replay_through) {
+      return {.now = over_time ? store.replayed_history(table, *through) : store.replayed_mirror(table, *through)};
+    }
+    std::optional<Batch> since;
+    if (with_changes) since = warehouse_.state().of(reader.name()).seen.at(key_of(table)).version;
+    return over_time ? store.history(table, since) : store.mirror(table, since);
+  }
+
+  // Gives the model a result, which is final unless there is a job.
+  std::optional<Job> prepare(LoadedModel& model) {
+    const Node& node = *model.node;
+    StepResult& result = model.result.emplace(StepResult{.name = node.name().text(), .error = why_stopped(node)});
+    if (!result.error.empty()) {
+      result.status = StepStatus::Stopped;
+      return std::nullopt;
+    }
+    Decision decision = decide(node, warehouse_.state().of(node.name()), options_.clock,
+                               [&](const sql::TableName& table) { return standing_of(table); });
+    if (decision.full_because.empty()) decision.full_because = options_.full_because;
+    if (!decision.is_due()) return std::nullopt;
+    Job job{&model, {.full_because = decision.full_because}};
+    for (const sql::TableName& table : node.feeds) {
+      const bool with_changes = decision.full_because.empty() && std::ranges::contains(decision.changed, table);
+      job.inputs.feeds[table] = feed_of(node, table, with_changes);
+    }
+    return job;
+  }
+
+  compile::BoundModel bind(engine::Syntax& syntax, const Node& node) {
+    const auto shape_of = [&](const sql::TableName& table) -> compile::TableShape {
+      if (const auto source = sources_.find(table); source != sources_.end())
+        return {source->second.columns, source->second.unique};
+      const compile::Layout& layout = model_of(table).draft.layout;
+      return {layout.columns, layout.key};
+    };
+    return compile::bind_model(syntax, graph_, node, shape_of, options_.clock);
+  }
+
+  void perform(engine::DuckDb& session, const Job& job) {
+    LoadedModel& model = *job.model;
+    StepResult& result = model.result.value();
+    const StepScope scope(warehouse_.context().listener, result);
+    compile::Workbench bench = bench_for(session, model);
+    // Members that a fact infers count only if the fact loads.
+    std::map<std::string, Draft> dimensions;
+    const auto copy_of = [&](const sql::TableName& table) {
+      return &dimensions.try_emplace(key_of(table), model_of(table).draft).first->second;
+    };
+    try {
+      const compile::Outcome outcome =
+          load_model(bench, bind(session, *model.node), job.inputs, model.draft, options_.inferred, copy_of);
+      for (auto& [name, draft] : dimensions) models_.at(name).draft = std::move(draft);
+      if (outcome.reached) note_done(result, outcome);
+    } catch (const Error& error) {
+      result.status = StepStatus::Broken;
+      result.error = error.what();
+    }
+  }
+
+  static void note_done(StepResult& result, const compile::Outcome& outcome) {
+    result.status = StepStatus::Done;
+    result.rows_read = outcome.rows_computed;
+    result.strategy = outcome.full_because.empty() ? "incremental" : "full";
+    result.reason = outcome.full_because;
+  }
+
+  // A stored fact is keyed again whether or not its own step runs, so that it never refers to a missing row.
+  void run_fact(LoadedModel& model) {
+    const bool is_step =
+        model.node != nullptr && model.node->is(ModelKind::Fact) && options_.selected.contains(model.node->name());
+    std::optional<Job> job = is_step ? prepare(model) : std::nullopt;
+    const bool is_full = job && !job->inputs.full_because.empty();
+    if (!is_full) rekey(model);
+    if (job && model.lost_keys) job->inputs.full_because = "a role no longer fitted its dimension";
+    if (job) perform(warehouse_.database(), *job);
+    if (job && model.is_intact()) model.lost_keys = false;
+    if (is_full && !model.is_intact()) rekey(model);
+  }
+
+  // A failure here, or in a date dimension, would leave facts dangling. So it fails the whole load.
+  void rekey(LoadedModel& model) {
+    if (!remains(model) || model.draft.layout.roles.empty()) return;
+    compile::Workbench bench = bench_for(warehouse_.database(), model);
+    model.lost_keys = !compile::rekey(bench, model.draft, [&](const sql::TableName& table) -> Draft* {
+      const auto found = models_.find(key_of(table));
+      return found == models_.end() || !found->second.draft.exists() ? nullptr : &found->second.draft;
+    });
+  }
+
+  void run_date_dimension(LoadedModel& model) {
+    std::vector<const Draft*> facts;
+    for (const auto& [name, other] : models_) {
+      if (remains(other)) facts.push_back(&other.draft);
+    }
+    const std::optional<compile::Years> years = compile::years_needed(*model.node->model, facts);
+    const std::optional<Job> job = prepare(model);
+    if (!job && years == compile::years_covered(model.draft)) return;
+    StepResult& result = model.result.value();
+    const StepScope scope(warehouse_.context().listener, result);
+    compile::Workbench bench = bench_for(warehouse_.database(), model);
+    const int64_t rows =
+        compile::load_date_dimension(bench, bind(warehouse_.database(), *model.node), years, model.draft);
+    note_done(result,
+              {.full_because = job ? job->inputs.full_because : "the years in use changed", .rows_computed = rows});
+  }
+
+  Warehouse& warehouse_;
+  const compile::Graph& graph_;
+  const LoadOptions& options_;
+  std::map<sql::TableName, psa::TableStatus> sources_;
+  LoadedModels models_;
+  std::vector<std::unique_ptr<engine::DuckDb>> sessions_;
+};
+
+}  // namespace
+
+LoadedModels load_models(Warehouse& warehouse, const LoadOptions& options) {
+  return Loader(warehouse, options).run();
+}
+
+compile::Outcome load_model(compile::Workbench& bench, const compile::BoundModel& model, const compile::Inputs& inputs,
+                            Draft& draft, compile::Inferred inferred, const compile::DimensionOf& dimension_of) {
+  if (model.node->is(ModelKind::Dimension)) return compile::load_dimension(bench, model, inputs, draft, inferred);
+  if (model.node->is(ModelKind::Fact)) return compile::load_fact(bench, model, inputs, draft, dimension_of);
+  return compile::load_query(bench, model, inputs, draft);
+}
+
+}  // namespace granary::warehouse

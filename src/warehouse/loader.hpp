@@ -1,0 +1,42 @@
+#pragma once
+
+#include "compile/tables/dimension.hpp"
+#include "compile/tables/roles.hpp"
+#include "warehouse/decision.hpp"
+#include "warehouse/warehouse.hpp"
+
+namespace granary::warehouse {
+
+struct LoadOptions {
+  std::set<sql::TableName> selected;
+  bool drops_orphans = false;  // the tables of models that have left the project
+  compile::Clock clock;
+  std::string full_because;  // recompute every selected model, for this reason
+  compile::Inferred inferred = compile::Inferred::Keep;
+  std::optional<Batch> replay_through;        // read the sources as worked out afresh after this batch
+  std::map<std::string, std::string> faults;  // source tables that can't be used, by key_of(), and why
+};
+
+// A model's table, in the project or left from an earlier one, and what this load did with it.
+struct LoadedModel {
+  const compile::Node* node = nullptr;  // null if it has left the project
+  compile::Draft draft;
+  std::optional<StepResult> result;  // none if it wasn't selected
+  bool lost_keys = false;            // a fact that has unknown members in place of real ones
+
+  bool is_intact() const {
+    return result && (result->status == StepStatus::Done || result->status == StepStatus::Unchanged);
+  }
+};
+
+using LoadedModels = std::map<std::string, LoadedModel>;
+
+// Runs the steps of a load into drafts, and publishes nothing.
+LoadedModels load_models(Warehouse& warehouse, const LoadOptions& options);
+
+// Loads one model other than a date dimension, by its kind.
+compile::Outcome load_model(compile::Workbench& bench, const compile::BoundModel& model, const compile::Inputs& inputs,
+                            compile::Draft& draft, compile::Inferred inferred,
+                            const compile::DimensionOf& dimension_of);
+
+}  // namespace granary::warehouse

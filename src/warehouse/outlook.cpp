@@ -1,0 +1,45 @@
+#include "warehouse/outlook.hpp"
+
+namespace granary::warehouse {
+
+using Need = Prospect::Need;
+
+std::map<sql::TableName, Prospect> outlook(Warehouse& warehouse, const Marks& sources, Instant clock) {
+  const compile::Graph& graph = warehouse.graph();
+  const compile::Clock reading = warehouse.clock_at(clock);
+  const auto standing_of = [&](const sql::TableName& table) -> Standing {
+    if (graph.find(table) != nullptr) return {.mark = {warehouse.state().of(table).version}, .is_model = true};
+    const psa::TableStatus status = warehouse.store().status(table);
+    const auto found = sources.find(key_of(table));
+    // Judging a table again starts a new generation.
+    return {
+        .mark = {found == sources.end() ? 0 : found->second.version, status.generation + (status.rejudge_due ? 1 : 0)},
+        .purged_through = status.purged_through};
+  };
+  std::map<sql::TableName, Prospect> prospects;
+  for (const compile::Node* node : graph.order()) {
+    const Decision decision = decide(*node, warehouse.state().of(node->name()), reading, standing_of);
+    Prospect prospect;
+    if (!decision.changed.empty())
+      prospect = {Need::Update, decision.changed.front().text() + " has changes that it hasn't loaded"};
+    if (!decision.full_because.empty()) prospect = {Need::Rebuild, decision.full_because};
+    for (const sql::TableName& input : node->inputs) {
+      const auto found = prospects.find(input);
+      if (found == prospects.end() || found->second.need <= prospect.need) continue;
+      const bool is_rebuilt = found->second.need == Need::Rebuild;
+      prospect = {found->second.need, fmt("it depends on {}, which {}", input.text(),
+                                          is_rebuilt ? "is to be rebuilt" : "has changes to load")};
+    }
+    prospects[node->name()] = prospect;
+  }
+  return prospects;
+}
+
+Marks source_marks(Warehouse& warehouse) {
+  Marks marks;
+  for (const sql::TableName& table : warehouse.graph().sources())
+    marks[key_of(table)] = warehouse.mark_of_source(table);
+  return marks;
+}
+
+}  // namespace granary::warehouse

@@ -1,0 +1,44 @@
+#include "warehouse/outlook.hpp"
+
+namespace granary::warehouse {
+namespace {
+
+PlannedStep planned_source(const project::SourceTable& table, const psa::TableStatus& status) {
+  const std::string name = table.name.text();
+  if (status.rejudge_due) return {name, "rejudge", "its types, maps or checks were edited"};
+  if (table.extract == project::Extract::None) return {name, "keep", "it is retired"};
+  if (!status.error.empty()) return {name, "collect", "its last collect broke"};
+  return {name, "collect", status.collected ? "" : "it has not been collected yet"};
+}
+
+}  // namespace
+
+std::vector<PlannedStep> plan(const Context& context, const Names& select) {
+  Warehouse warehouse(context, Access::Read);
+  warehouse.validate();
+  const compile::Graph& graph = warehouse.graph();
+  const std::set<sql::TableName> selected = graph.selection(select);
+  std::vector<PlannedStep> steps;
+  for (const project::Source& source : context.project.sources) {
+    for (const project::SourceTable& table : source.tables) {
+      if (selected.contains(table.name)) steps.push_back(planned_source(table, warehouse.store().status(table.name)));
+    }
+  }
+  const auto prospects = outlook(warehouse, source_marks(warehouse), context.clock);
+  std::map<std::string, ModelState> orphans = warehouse.state().models;
+  for (const compile::Node* node : graph.order()) {
+    orphans.erase(key_of(node->name()));
+    if (!selected.contains(node->name())) continue;
+    const Prospect& prospect = prospects.at(node->name());
+    const char* rebuild = warehouse.state().of(node->name()).exists ? "rebuild" : "build";
+    const char* otherwise = prospect.need == Prospect::Need::Update ? "update" : "keep";
+    steps.push_back(
+        {node->name().text(), prospect.need == Prospect::Need::Rebuild ? rebuild : otherwise, prospect.reason});
+  }
+  for (const auto& [name, state] : orphans) {
+    if (state.exists && select.empty()) steps.push_back({state.table.text(), "drop", "it has left the project"});
+  }
+  return steps;
+}
+
+}  // namespace granary::warehouse

@@ -1,0 +1,172 @@
+#include "warehouse/publication.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "compile/tables/surrogates.hpp"
+#include "sql/print.hpp"
+#include "sql/walk.hpp"
+
+namespace granary::warehouse {
+namespace {
+
+using project::ModelKind;
+
+class Publisher {
+ public:
+  Publisher(Warehouse& warehouse, const LoadedModels& models, const LoadOptions& options)
+      : warehouse_(warehouse), state_(warehouse.state()), models_(models), options_(options) {}
+
+  sql::Statements run() && {
+    for (const auto& [name, model] : models_) {
+      if (goes(model)) {
+        drop(model.draft);
+      } else if (model.draft.exists() || model.result) {
+        publish(model);
+      }
+    }
+    for (const sql::TableName& table : warehouse_.graph().sources())
+      state_.load.sources[key_of(table)] = warehouse_.mark_of_source(table);
+    for (const compile::Node* node : warehouse_.graph().order()) {
+      if (models_.at(key_of(node->name())).is_intact()) note_seen(*node);
+    }
+    state_.load.clock = options_.clock.utc;
+    state_.load.loaded_batch = state_.load.batch;
+    return with_views();
+  }
+
+ private:
+  bool goes(const LoadedModel& model) const {
+    const auto refers_to_it = [&](const auto& other) {
+      return other.second.node != nullptr && other.second.draft.exists() &&
+             std::ranges::any_of(other.second.draft.layout.roles, [&](const compile::Role& role) {
+               return key_of(role.dimension) == key_of(model.draft.table());
+             });
+    };
+    return options_.drops_orphans && model.node == nullptr && std::ranges::none_of(models_, refers_to_it);
+  }
+
+  void drop(const compile::Draft& draft) {
+    const std::string name = key_of(draft.table());
+    state_.load.as_of.erase(name);
+    if (draft.layout.kind != ModelKind::Dimension) {
+      state_.models.erase(name);
+    } else if (draft.exists()) {
+      tables_.emplace_back(
+          sql::Insert{compile::retired_keys_table, compile::retired_keys(draft.table(), draft.layout, draft.rows())});
+      state_.models[name].exists = false;
+      state_.models[name].tally.has_retired_keys = true;
+    }
+    if (draft.exists()) tables_.emplace_back(sql::Drop{draft.table()});
+  }
+
+  void publish(const LoadedModel& model) {
+    const compile::Draft& draft = model.draft;
+    sql::append(tables_, compile::retirement(draft));
+    sql::append(tables_, draft.publication());
+    ModelState& state = state_.models[key_of(draft.table())];
+    state.table = draft.table();
+    state.exists = draft.exists();
+    state.layout = draft.layout;
+    state.tally = draft.tally;
+    if (draft.is_changed()) state.version = state_.load.runs;
+    if (model.is_intact()) state.rebuild_because.clear();
+    if (model.lost_keys) state.rebuild_because = "a role no longer fitted its dimension";
+    if (!model.result) return;
+    state.is_broken = model.result->status == StepStatus::Broken;
+    state.error = model.result->error;
+  }
+
+  void note_seen(const compile::Node& node) {
+    ModelState& state = state_.models.at(key_of(node.name()));
+    state.fingerprint = node.fingerprint;
+    state.clock_reading = compile::clock_reading(node.query, options_.clock);
+    state.seen.clear();
+    for (const sql::TableName& feed : node.feeds) {
+      const bool is_source = warehouse_.graph().find(feed) == nullptr;
+      state.seen[key_of(feed)] = is_source ? state_.load.sources.at(key_of(feed)) : Mark{state_.of(feed).version};
+    }
+    std::map<std::string, Instant>& as_of = state_.load.as_of;
+    Instant oldest = options_.clock.utc;
+    for (const sql::TableName& input : node.reads) {
+      const bool is_source = warehouse_.graph().find(input) == nullptr;
+      oldest = std::min(
+          oldest, is_source ? warehouse_.store().status(input).collected_at.value_or(oldest) : as_of[key_of(input)]);
+    }
+    as_of[key_of(node.name())] = oldest;
+  }
+
+  // Those that the project declares, and those of stored facts that are behind it.
+  std::map<std::string, sql::CreateView> wanted_views() const {
+    std::vector<compile::RoleView> views = warehouse_.graph().views();
+    for (const auto& [name, state] : state_.models) {
+      for (const compile::Role& role : state.layout.roles) {
+        if (const auto view = compile::role_view(role.name, role.dimension)) views.push_back(*view);
+      }
+    }
+    std::map<std::string, sql::CreateView> wanted;
+    for (const compile::RoleView& view : views) {
+      const ModelState& dimension = state_.of(view.dimension);
+      if (!dimension.exists || state_.of(view.view).exists) continue;
+      wanted.try_emplace(lower(view.view.name), view.view, view.rows(sql::names_of(dimension.layout.columns)));
+    }
+    return wanted;
+  }
+
+  sql::Statements with_views() {
+    sql::Statements statements;
+    const std::map<std::string, sql::CreateView> wanted = wanted_views();
+    std::map<std::string, std::string>& stored = state_.load.views;
+    std::erase_if(stored, [&](const auto& view) {
+      if (!wanted.contains(view.first)) statements.emplace_back(sql::Drop{{"dw", view.first}, true});
+      return !wanted.contains(view.first);
+    });
+    sql::append(statements, tables_);
+    for (const auto& [name, view] : wanted) {
+      // A view is bound to its table's types, so it is made again with a new table too.
+      const bool is_rebuilt = models_.at(key_of(sql::scans(view.rows).front()->table)).draft.is_new();
+      const std::string definition = digest(sql::to_duckdb(view));
+      if (std::exchange(stored[name], definition) != definition || is_rebuilt || !options_.full_because.empty())
+        statements.emplace_back(view);
+    }
+    return statements;
+  }
+
+  Warehouse& warehouse_;
+  State& state_;
+  const LoadedModels& models_;
+  const LoadOptions& options_;
+  sql::Statements tables_;
+};
+
+}  // namespace
+
+sql::Statements publication(Warehouse& warehouse, const LoadedModels& models, const LoadOptions& options) {
+  return Publisher(warehouse, models, options).run();
+}
+
+std::vector<StepResult> step_results(const compile::Graph& graph, const LoadedModels& models) {
+  std::vector<StepResult> results;
+  for (const compile::Node* node : graph.order()) {
+    const LoadedModel& model = models.at(key_of(node->name()));
+    if (!model.result && !model.draft.is_changed()) continue;
+    StepResult result = model.result.value_or(StepResult{.name = node->name().text()});
+    const compile::ChangeCounts& counts = model.draft.counts();
+    result.inserted = counts.inserted;
+    result.updated = counts.updated;
+    result.deleted = counts.deleted;
+    if (result.status == StepStatus::Unchanged && model.draft.is_changed()) {
+      result.status = StepStatus::Done;  // by new keys or inferred members alone
+      result.strategy = "incremental";
+    }
+    // A history gets a new version for a change to any column, so only the outcome shows that none reached it.
+    if (node->is(ModelKind::Dimension) && result.strategy == "incremental" && !model.draft.is_changed()) {
+      result.status = StepStatus::Unchanged;
+      result.strategy.clear();
+    }
+    results.push_back(std::move(result));
+  }
+  return results;
+}
+
+}  // namespace granary::warehouse

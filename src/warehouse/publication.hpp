@@ -1,0 +1,19 @@
+#pragma once
+
+#include "warehouse/loader.hpp"
+
+namespace granary::warehouse {
+
+// What makes a load's drafts the warehouse's tables, in one commit. It also brings the warehouse's state up to date in
+// memory; State::changes() must be in the same commit.
+//
+// 1. A model's mark moves exactly when its rows do, so a consumer that has seen a mark has seen those rows.
+// 2. What a model has seen moves only if its step was intact. Otherwise it catches up from where it was.
+// 3. A fact's new keys, and the members that they refer to, go in together, whichever steps failed.
+// 4. A dimension stays while a stored fact refers to it, and its keys are retired when it goes.
+sql::Statements publication(Warehouse& warehouse, const LoadedModels& models, const LoadOptions& options);
+
+// In the order of the graph, with the counts of what is published.
+std::vector<StepResult> step_results(const compile::Graph& graph, const LoadedModels& models);
+
+}  // namespace granary::warehouse

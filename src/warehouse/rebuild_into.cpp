@@ -1,0 +1,52 @@
+#include "compile/tables/surrogates.hpp"
+#include "warehouse/run.hpp"
+#include "warehouse/run_log.hpp"
+
+namespace granary::warehouse {
+namespace {
+
+sql::Rel in_catalog(const std::string& catalog, const sql::TableName& table, const sql::Columns& columns) {
+  return sql::scan({table.schema, table.name, catalog}, sql::names_of(columns));
+}
+
+// Every key of the original starts out retired, so that each version that the copy has too gets the same one.
+void inherit_keys(Warehouse& copy, const std::string& catalog, const std::map<std::string, ModelState>& original) {
+  const auto retire = [&](const sql::Rel& keys) {
+    copy.database().execute(sql::Insert{compile::retired_keys_table, keys});
+  };
+  retire(in_catalog(catalog, compile::retired_keys_table, compile::retired_keys_columns()));
+  for (const auto& [name, state] : original) {
+    if (state.layout.kind != project::ModelKind::Dimension) continue;
+    if (state.exists)
+      retire(compile::retired_keys(state.table, state.layout, in_catalog(catalog, state.table, state.layout.columns)));
+    copy.state().models[name] = {.table = state.table,
+                                 .layout = state.layout,
+                                 .tally = {.last_surrogate = state.tally.last_surrogate, .has_retired_keys = true}};
+  }
+}
+
+}  // namespace
+
+RunResult rebuild_into(const Context& context, std::optional<Batch> through, const std::filesystem::path& file) {
+  if (std::filesystem::exists(file))
+    throw invalid({}, file.string() + " exists already", "name a new file, or remove this one");
+  Warehouse original(context, Access::Read);
+  original.require_file();
+  original.validate();
+  const Batch last = original.last_batch();
+  if (through > last) throw invalid({}, fmt("there is no batch {}", *through), fmt("the last is {}", last));
+  const Instant clock = through ? clock_of_batch(original.database(), *through).value_or(context.clock) : context.clock;
+  try {
+    Warehouse copy(context, Access::Write, file);
+    const std::string catalog = copy.database().attach_read_only(context.project.warehouse);
+    copy.store().copy_from(catalog, through.value_or(last));
+    inherit_keys(copy, catalog, original.state().models);
+    copy.state().load.batch = through.value_or(last);
+    return Run(copy, "rebuild", {}).load(clock);
+  } catch (...) {
+    std::filesystem::remove(file);
+    throw;
+  }
+}
+
+}  // namespace granary::warehouse

@@ -1,0 +1,126 @@
+#include "warehouse/run.hpp"
+
+#include <algorithm>
+
+#include "warehouse/bindings.hpp"
+#include "warehouse/publication.hpp"
+#include "warehouse/run_log.hpp"
+
+namespace granary::warehouse {
+namespace {
+
+// So that a wrong call or an invalid project leaves no empty warehouse behind.
+void validate_before_creating(const Context& context, const Names& select) {
+  if (std::filesystem::exists(context.project.warehouse)) return;
+  Warehouse empty(context, Access::Read);
+  empty.validate();
+  empty.graph().selection(select);
+}
+
+}  // namespace
+
+Run::Run(Warehouse& warehouse, std::string command, const Names& select)
+    : warehouse_(warehouse), command_(std::move(command)), selects_all_(select.empty()) {
+  warehouse.validate();
+  selected_ = warehouse.graph().selection(select);
+  result_.batch = warehouse.state().load.batch = warehouse.last_batch();
+  ++warehouse.state().load.runs;
+  for (const sql::TableName& table : warehouse.tables()) {
+    if (compile::is_hidden_build(table)) warehouse.database().execute(sql::Drop{table});
+  }
+}
+
+compile::TableNames Run::selected_sources() const {
+  compile::TableNames tables = warehouse_.graph().sources();
+  std::erase_if(tables, [&](const sql::TableName& table) { return !selected_.contains(table); });
+  return tables;
+}
+
+psa::CollectOptions Run::next_batch() {
+  compile::TableShapes collected;
+  for (const sql::TableName& table : warehouse_.graph().sources()) {
+    if (const psa::TableStatus status = warehouse_.store().status(table); status.collected)
+      collected[table] = {status.columns};
+  }
+  result_.batch = ++warehouse_.state().load.batch;
+  return {.batch = result_.batch,
+          .clock = warehouse_.context().clock,
+          .model_naming = [this, collected](const sql::TableName& table, const std::string& column) {
+            return model_naming(*warehouse_.database().connect(), warehouse_.graph(), collected, table, column);
+          }};
+}
+
+void Run::collect(bool allow_deletes) {
+  psa::CollectOptions options = next_batch();
+  options.allow_deletes = allow_deletes;
+  result_.steps = warehouse_.store().collect(selected_sources(), options);
+}
+
+void Run::retry_quarantined(const compile::TableNames& tables) {
+  result_.steps = warehouse_.store().retry_quarantined(tables, next_batch());
+}
+
+// A source table that this run didn't collect is listed only if it has something to report.
+void Run::settle_sources(LoadOptions& options) {
+  for (const sql::TableName& table : selected_sources()) {
+    const auto collected = std::ranges::find(result_.steps, table.text(), &StepResult::name);
+    StepResult step = collected != result_.steps.end() ? *collected : warehouse_.store().rejudge(table);
+    const psa::TableStatus status = warehouse_.store().status(table);
+    if (step.status != StepStatus::Broken && !status.error.empty()) {
+      step.status = StepStatus::Broken;
+      step.error = status.error;
+    }
+    if (step.status == StepStatus::Broken || !status.collected) {
+      options.faults[key_of(table)] = step.status == StepStatus::Broken ? "is broken" : "has no rows or columns yet";
+    }
+    if (collected != result_.steps.end()) {
+      *collected = step;
+    } else if (step.status != StepStatus::Unchanged) {
+      result_.steps.push_back(step);
+    }
+  }
+}
+
+RunResult Run::load(Instant clock, bool rebuild) {
+  LoadOptions options{.selected = selected_, .drops_orphans = selects_all_, .clock = warehouse_.clock_at(clock)};
+  settle_sources(options);
+  if (rebuild) {
+    options.full_because = "a rebuild was asked for";
+    options.inferred = compile::Inferred::Drop;
+    warehouse_.disown_altered_tables();
+  }
+  const LoadedModels models = load_models(warehouse_, options);
+  sql::Statements statements = publication(warehouse_, models, options);
+  for (const auto& [name, model] : models) {
+    if (model.result && model.result->status == StepStatus::Broken)
+      statements.emplace_back(sql::Drop{compile::hidden_build(model.draft.table())});
+  }
+  for (StepResult& step : step_results(warehouse_.graph(), models)) result_.steps.push_back(std::move(step));
+  RunResult result = commit(std::move(statements), clock);
+  // After the load, which may have needed the versions that ended.
+  for (const sql::TableName& table : selected_sources()) warehouse_.store().purge(table, clock);
+  return result;
+}
+
+RunResult Run::finish() {
+  return commit({}, warehouse_.context().clock);
+}
+
+RunResult Run::commit(sql::Statements statements, Instant clock) {
+  const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  sql::append(statements, warehouse_.state().changes());
+  sql::append(statements, logged(warehouse_.state().load.runs, command_, clock, seconds, result_));
+  warehouse_.database().commit(statements);
+  return result_;
+}
+
+RunResult run(const Context& context, const RunOptions& options) {
+  validate_before_creating(context, options.select);
+  Warehouse warehouse(context, Access::Write);
+  const char* command = options.rebuild ? "rebuild" : !options.load ? "collect" : options.collect ? "run" : "load";
+  Run phases(warehouse, command, options.select);
+  if (options.collect) phases.collect(options.allow_deletes);
+  return options.load ? phases.load(context.clock, options.rebuild) : phases.finish();
+}
+
+}  // namespace granary::warehouse

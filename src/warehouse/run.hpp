@@ -1,0 +1,34 @@
+#pragma once
+
+#include "warehouse/loader.hpp"
+
+namespace granary::warehouse {
+
+// One command that writes: its phases, and its entry in the log.
+class Run {
+ public:
+  // Throws if the project is invalid. `select` is as in RunOptions.
+  Run(Warehouse& warehouse, std::string command, const Names& select);
+
+  void collect(bool allow_deletes);
+  void retry_quarantined(const compile::TableNames& tables);
+
+  // Ends the run, with or without a load.
+  RunResult load(Instant clock, bool rebuild = false);
+  RunResult finish();
+
+ private:
+  compile::TableNames selected_sources() const;
+  psa::CollectOptions next_batch();
+  void settle_sources(LoadOptions& options);
+  RunResult commit(sql::Statements statements, Instant clock);
+
+  Warehouse& warehouse_;
+  std::string command_;
+  std::set<sql::TableName> selected_;
+  bool selects_all_;
+  RunResult result_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace granary::warehouse

@@ -1,0 +1,83 @@
+#include "warehouse/run_log.hpp"
+
+#include <algorithm>
+
+namespace granary::warehouse {
+namespace {
+
+using sql::col;
+using sql::integer;
+
+const sql::TableName runs_table{"meta", "runs"};
+const sql::TableName steps_table{"meta", "steps"};
+
+const sql::Columns run_columns{{"run", "BIGINT"},       {"command", "VARCHAR"}, {"batch", "BIGINT"},
+                               {"clock", "TIMESTAMP"},  {"seconds", "DOUBLE"},  {"done", "BIGINT"},
+                               {"unchanged", "BIGINT"}, {"broken", "BIGINT"},   {"stopped", "BIGINT"}};
+
+const sql::Columns step_columns{{"run", "BIGINT"},       {"name", "VARCHAR"},       {"status", "VARCHAR"},
+                                {"rows_read", "BIGINT"}, {"inserted", "BIGINT"},    {"updated", "BIGINT"},
+                                {"deleted", "BIGINT"},   {"quarantined", "BIGINT"}, {"seconds", "DOUBLE"},
+                                {"strategy", "VARCHAR"}, {"error", "VARCHAR"}};
+
+sql::Expr duration(double seconds) {
+  return sql::literal(fmt("{:.3f}", seconds), "DOUBLE");
+}
+
+sql::Expr unless_empty(const std::string& text) {
+  return text.empty() ? sql::null("VARCHAR") : sql::text(text);
+}
+
+sql::Rel runs() {
+  return sql::scan(runs_table, sql::names_of(run_columns));
+}
+
+}  // namespace
+
+sql::Statements run_log_creation() {
+  return {sql::CreateTable{runs_table, sql::no_rows(run_columns)},
+          sql::CreateTable{steps_table, sql::no_rows(step_columns)}};
+}
+
+sql::Statements logged(int64_t run, const std::string& command, Instant clock, double seconds,
+                       const RunResult& result) {
+  sql::Exprs summary{integer(run), sql::text(command), integer(result.batch), sql::instant(clock), duration(seconds)};
+  for (const StepStatus status : {StepStatus::Done, StepStatus::Unchanged, StepStatus::Broken, StepStatus::Stopped}) {
+    summary.push_back(integer(std::ranges::count(result.steps, status, &StepResult::status)));
+  }
+  sql::Statements statements{sql::Insert{runs_table, sql::values(sql::names_of(run_columns), {summary})}};
+  std::vector<sql::Exprs> steps;
+  for (const StepResult& step : result.steps) {
+    if (step.status == StepStatus::Unchanged) continue;
+    steps.push_back({integer(run), sql::text(step.name), sql::text(std::string(to_text(step.status))),
+                     integer(step.rows_read), integer(step.inserted), integer(step.updated), integer(step.deleted),
+                     integer(step.quarantined), duration(step.seconds), unless_empty(step.strategy),
+                     unless_empty(step.error)});
+  }
+  if (!steps.empty())
+    statements.emplace_back(sql::Insert{steps_table, sql::values(sql::names_of(step_columns), steps)});
+  return statements;
+}
+
+std::vector<RunReport> last_runs(engine::Engine& engine, int64_t count) {
+  std::vector<RunReport> reports;
+  for (const engine::Row& row : engine.query(runs().sorted({{.value = col("run"), .descending = true}}, count))) {
+    reports.push_back({.command = row[1].value_or(""),
+                       .batch = engine::to_integer(row[2]),
+                       .clock = parse_instant(row[3].value_or("")).value_or(Instant{}),
+                       .seconds = std::stod(row[4].value_or("0")),
+                       .done = engine::to_integer(row[5]),
+                       .unchanged = engine::to_integer(row[6]),
+                       .broken = engine::to_integer(row[7]),
+                       .stopped = engine::to_integer(row[8])});
+  }
+  return reports;
+}
+
+std::optional<Instant> clock_of_batch(engine::Engine& engine, Batch batch) {
+  const engine::Rows rows =
+      engine.query(runs().filter(sql::eq(col("batch"), integer(batch))).sorted({{col("run")}}, 1));
+  return rows.empty() ? std::nullopt : parse_instant(rows[0][3].value_or(""));
+}
+
+}  // namespace granary::warehouse

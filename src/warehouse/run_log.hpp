@@ -1,0 +1,19 @@
+#pragma once
+
+#include "warehouse/operations.hpp"
+
+// meta.runs and meta.steps: what each run did.
+namespace granary::warehouse {
+
+sql::Statements run_log_creation();
+
+// Unchanged steps are only counted, so that the log grows with the work done.
+sql::Statements logged(int64_t run, const std::string& command, Instant clock, double seconds, const RunResult& result);
+
+// Newest first.
+std::vector<RunReport> last_runs(engine::Engine& engine, int64_t count);
+
+// The clock of the run that collected a batch.
+std::optional<Instant> clock_of_batch(engine::Engine& engine, Batch batch);
+
+}  // namespace granary::warehouse

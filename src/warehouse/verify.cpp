@@ -1,0 +1,135 @@
+#include "sql/walk.hpp"
+#include "warehouse/loader.hpp"
+#include "warehouse/outlook.hpp"
+
+namespace granary::warehouse {
+namespace {
+
+using compile::sign_column;
+using sql::col;
+using sql::Expr;
+using sql::Rel;
+
+// Sums of floats depend on the order of their terms.
+Expr is_close(const Expr& a, const Expr& b) {
+  const auto size = [](const Expr& value) { return sql::call("abs", {value}); };
+  const Expr allowed = sql::infix(sql::call("greatest", {size(a), size(b)}), "*", sql::literal("1e-9", "DOUBLE"));
+  const Expr is_near =
+      sql::all_of({sql::call("isfinite", {allowed}), sql::infix(size(sql::infix(a, "-", b)), "<=", allowed)});
+  return sql::any_of({sql::same(a, b), is_near});
+}
+
+// `signed_rows` has what a rebuild would add to the table and take from it.
+Verdict compare(compile::Workbench& bench, const sql::TableName& table, const sql::Columns& columns,
+                const Rel& signed_rows) {
+  Verdict verdict{table.text(), "equal"};
+  if (!signed_rows) return verdict;
+  Names floats;
+  for (const sql::Column& column : columns) {
+    if (column.type == "DOUBLE" || column.type == "FLOAT") floats.push_back(column.name);
+  }
+  const Names exact = sql::excluding(sql::names_of(columns), floats);
+  // Rows that agree on all but their floats are paired in the order of those.
+  const std::string place = "_verify.place";
+  const Rel copies =
+      signed_rows
+          .with({{place, sql::call("unnest",
+                                   {sql::call("range", {sql::cast(sql::call("abs", {col(sign_column)}), "BIGINT")})})}})
+          .without({place});
+  const auto side = [&](const char* op) {
+    return copies.filter(sql::infix(col(sign_column), op, sql::integer(0)))
+        .window({{place, sql::over(sql::call("row_number", {}), sql::cols(exact), sql::ascending(floats))}});
+  };
+  const std::string other = "_other.";
+  sql::Exprs agrees{sql::equal_on(concat(exact, {place}), other, true)};
+  for (const std::string& column : floats) agrees.push_back(is_close(col(column), col(other + column)));
+  const auto unmatched = [&](const char* op, const char* opposite, const char* label) {
+    const engine::Scratch rows =
+        bench.stash("unmatched", side(op)
+                                     .join(sql::JoinKind::Anti, side(opposite).prefixed(other), sql::all_of(agrees))
+                                     .select(sql::names_of(columns)));
+    if (rows.count > 0) {
+      verdict.status = "differs";
+      verdict.detail += fmt("{}{}: {}", verdict.detail.empty() ? "" : "\n  ", label, bench.examples(rows.rows));
+    }
+    return rows.count;
+  };
+  verdict.missing = unmatched(">", "<", "it lacks");
+  verdict.unexpected = unmatched("<", ">", "it should not have");
+  return verdict;
+}
+
+Verdict verify_mirror(Warehouse& warehouse, compile::Workbench& bench, const sql::TableName& table) {
+  const psa::TableStatus status = warehouse.store().status(table);
+  if (!status.collected) return {.name = table.text(), .status = "skipped", .detail = "it has not been collected"};
+  if (status.rejudge_due)
+    return {.name = table.text(), .status = "skipped", .detail = "it is behind its edited settings"};
+  try {
+    const Rel shown = sql::scan(table, sql::names_of(status.columns));
+    const engine::Scratch changes = bench.stash(
+        "changes", compile::difference(shown, warehouse.store().replayed_mirror(table, warehouse.last_batch())));
+    return compare(bench, table, status.columns, changes.count > 0 ? changes.rows : Rel{});
+  } catch (const engine::SqlError& error) {
+    return {.name = table.text(), .status = "differs", .detail = error.what()};
+  }
+}
+
+// The models that can't be compared with a rebuild as of the last load.
+std::map<sql::TableName, Verdict> incomparable(Warehouse& warehouse, Instant clock) {
+  const Names altered = warehouse.disown_altered_tables();
+  std::map<sql::TableName, Verdict> verdicts;
+  for (const auto& [table, prospect] : outlook(warehouse, warehouse.state().load.sources, clock)) {
+    const ModelState& state = warehouse.state().of(table);
+    if (contains(altered, key_of(table))) {
+      verdicts[table] = {
+          .name = table.text(), .status = "differs", .detail = "it is missing, or its columns were altered"};
+    } else if (prospect.need != Prospect::Need::None || !state.error.empty()) {
+      const std::string cause = state.error.empty() ? prospect.reason
+                                : state.is_broken   ? "its last step broke"
+                                                    : state.error;
+      verdicts[table] = {.name = table.text(), .status = "skipped", .detail = "it is behind: " + cause};
+    }
+  }
+  return verdicts;
+}
+
+Verdict verify_model(compile::Workbench& bench, const LoadedModel& model) {
+  const compile::Draft& draft = model.draft;
+  if (!model.is_intact()) {
+    const StepResult& result = model.result.value();
+    return {.name = result.name,
+            .status = result.status == StepStatus::Broken ? "differs" : "skipped",
+            .detail = "a rebuild fails: " + result.error};
+  }
+  const Rel changes = draft.feed().changes;
+  return compare(bench, draft.table(), draft.layout.columns, changes);
+}
+
+}  // namespace
+
+std::vector<Verdict> verify(const Context& context) {
+  Warehouse warehouse(context, Access::Read);
+  warehouse.require_file();
+  warehouse.validate();
+  compile::Workbench bench(warehouse.database(), {});
+  std::vector<Verdict> verdicts;
+  for (const sql::TableName& table : warehouse.graph().sources())
+    verdicts.push_back(verify_mirror(warehouse, bench, table));
+
+  const LoadState& last = warehouse.state().load;
+  const Instant clock = last.clock;
+  const std::map<sql::TableName, Verdict> settled = incomparable(warehouse, clock);
+  LoadOptions options{
+      .clock = warehouse.clock_at(clock), .full_because = "it is being verified", .replay_through = last.loaded_batch};
+  for (const compile::Node* node : warehouse.graph().order()) {
+    if (!settled.contains(node->name())) options.selected.insert(node->name());
+  }
+  const LoadedModels models = load_models(warehouse, options);
+  for (const compile::Node* node : warehouse.graph().order()) {
+    const auto found = settled.find(node->name());
+    verdicts.push_back(found != settled.end() ? found->second : verify_model(bench, models.at(key_of(node->name()))));
+  }
+  return verdicts;
+}
+
+}  // namespace granary::warehouse

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "compile/graph.hpp"
+#include "psa/store.hpp"
+#include "warehouse/operations.hpp"
+#include "warehouse/state.hpp"
+
+namespace granary::warehouse {
+
+enum class Access : uint8_t { Read, Write };
+
+// An open warehouse, with the project that it is kept by. Where there is no file yet, writing creates one and reading
+// sees an empty warehouse.
+class Warehouse {
+ public:
+  Warehouse(const Context& context, Access access) : Warehouse(context, access, context.project.warehouse) {}
+  Warehouse(const Context& context, Access access, const std::filesystem::path& file);
+
+  const Context& context() const { return context_; }
+  engine::DuckDb& database() { return *database_; }
+  bool is_new() const { return is_new_; }
+  const std::vector<sql::TableName>& tables() const { return tables_; }  // when it was opened
+
+  // These are made when first asked for: a query needs none of them, and no valid model.
+  const compile::Graph& graph();
+  psa::Store& store();
+  State& state();
+
+  // Throws if the project is invalid in a way that shows without reading a source or binding a model.
+  void validate();
+
+  // Takes a model's table for missing if its columns are not those that were published. Returns their keys.
+  Names disown_altered_tables();
+
+  compile::Clock clock_at(Instant utc);
+
+  // The last batch that was given out, even if its run was cut off.
+  Batch last_batch();
+
+  Mark mark_of_source(const sql::TableName& table);
+
+  // Throws if there is no file, for what has nothing to say of an empty warehouse.
+  void require_file() const;
+
+ private:
+  Context context_;
+  std::unique_ptr<engine::DuckDb> database_;
+  std::vector<sql::TableName> tables_;
+  bool is_new_ = false;
+  std::optional<compile::Graph> graph_;
+  std::optional<psa::Store> store_;
+  std::optional<State> state_;
+};
+
+}  // namespace granary::warehouse
