@@ -13,20 +13,21 @@ type Row = dict[str, Value]
 
 class Relation(Protocol):
     def sql(self) -> str: ...
-    def rows(self, database: "Database", outer: Row) -> list[Row]: ...
+    def rows(self, database: "Database", outer: Row | None = None) -> list[Row]: ...
 
 
 class Database:
-    """Tables at one moment. A query that refers to no enclosing one is evaluated once."""
+    """Tables at one moment."""
 
     def __init__(self, table: Callable[[str], list[Row]]) -> None:
         self.table = table
-        self._results: dict[Relation, list[Row]] = {}
+        self._results: dict[Callable[[Database], list[Row]], list[Row]] = {}
 
-    def result(self, query: Relation) -> list[Row]:
-        if query not in self._results:
-            self._results[query] = query.rows(self, {})
-        return self._results[query]
+    def once(self, rows: Callable[["Database"], list[Row]]) -> list[Row]:
+        """Remembers what depends on no enclosing query. Otherwise nested subqueries take exponential time."""
+        if rows not in self._results:
+            self._results[rows] = rows(self)
+        return self._results[rows]
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Oracle:
             def table(name: str) -> list[Row]:
                 if name in states:
                     return rows_at(states[name], instant)
-                return as_of(instant).result(self.project.models[name].query.tree)
+                return as_of(instant).once(self.project.models[name].query.tree.rows)
 
             return Database(table)
 
@@ -55,7 +55,7 @@ class Oracle:
             if self.project.inputs(model.table) & failures.keys():
                 failures[model.table] = "stopped"
                 return
-            rows = database.result(model.query.tree)
+            rows = database.once(model.query.tree.rows)
             keys = [tuple(row[column] for column in model.key) for row in rows if model.key]
             keys = [key for key in keys if not (isinstance(model, Dimension) and None in key)]
             if len(set(keys)) < len(keys):
@@ -64,7 +64,7 @@ class Oracle:
             if isinstance(model, Dimension):
                 inputs = [states[name] for name in self.project.upstream(model.table) & states.keys()]
                 instants = {instant for keyed in inputs for versions in keyed.values() for instant in versions}
-                results = [(at, as_of(at).result(model.query.tree)) for at in sorted({BEGINNING_OF_TIME, *instants})]
+                results = [(at, as_of(at).once(model.query.tree.rows)) for at in sorted({BEGINNING_OF_TIME, *instants})]
                 rows = [
                     row for member in stars.timelines(model, results).values() for row in stars.versions(model, member)
                 ]

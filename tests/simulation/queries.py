@@ -5,6 +5,12 @@ from dataclasses import dataclass
 
 from expressions import Database, Expr, Place, Relation, Row, Value, listed, values
 
+MOST_JOINED_ROWS = 400
+
+
+class TooManyRowsError(Exception):
+    """Joins of joins have multiplied beyond what nested loops can evaluate in good time."""
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -25,7 +31,7 @@ class Source:
         return f"({self.query.sql()}) {self.alias}" if self.query and not self.name else f"{self.name} {self.alias}"
 
     def rows(self, database: Database) -> list[Row]:
-        rows = database.result(self.query) if self.query else database.table(str(self.name))
+        rows = database.once(self.query.rows) if self.query else database.table(str(self.name))
         return [{f"{self.alias}.{column}": row[column] for column in self.schema.types} for row in rows]
 
     def nulls(self) -> Row:
@@ -67,6 +73,7 @@ class Select:
     source: Source
     joins: Sequence[Join] = ()
     where: Expr | None = None
+    correlation: Expr | None = None  # the rest of WHERE, which reads the enclosing query's row
     group_by: Sequence[Expr] | None = None  # empty for one group of all the rows
     having: Expr | None = None
     qualify: Expr | None = None
@@ -80,29 +87,36 @@ class Select:
         if self.terse and self.source.query:
             every_column = ", ".join(f"{self.source.alias}.{name} as {name}" for name in self.source.schema.types)
             items = f"{self.source.alias}.*" if items == every_column else items
+        tests = [test.sql() for test in (self.where, self.correlation) if test]
         clauses = [
             ctes and "with " + ", ".join(f"{name} as ({query})" for name, query in ctes.items()),
             f"select {'distinct ' * self.distinct}{items} from {self.source.sql()}",
             *(join.sql() for join in self.joins),
-            self.where and f"where {self.where.sql()}",
+            tests and f"where {' and '.join(tests)}",
             self.group_by and f"group by {'all' if self.terse else listed(self.group_by)}",
             self.having and f"having {self.having.sql()}",
             self.qualify and f"qualify {self.qualify.sql()}",
         ]
         return " ".join(str(clause) for clause in clauses if clause)
 
-    def rows(self, database: Database, outer: Row) -> list[Row]:
-        rows, nulls = self.source.rows(database), self.source.nulls()
-        for join in self.joins:
-            rows = join.rows(database, rows, nulls)
-            nulls |= join.source.nulls()
-        rows = [outer | row for row in rows]
-        rows = [row for row in rows if not self.where or self.where.value(Place(database, row))]
+    def rows(self, database: Database, outer: Row | None = None) -> list[Row]:
+        rows = database.once(self._joined_and_filtered)
+        if self.correlation and outer:
+            rows = [row for row in rows if self.correlation.value(Place(database, outer | row))]
         places = self._places(database, rows)
         for test in filter(None, (self.having, self.qualify)):
             places = [place for place in places if test.value(place)]
         result = [{name: value.value(place) for name, value in self.items.items()} for place in places]
         return _distinct(result) if self.distinct else result
+
+    def _joined_and_filtered(self, database: Database) -> list[Row]:
+        rows, nulls = self.source.rows(database), self.source.nulls()
+        for join in self.joins:
+            rows = join.rows(database, rows, nulls)
+            nulls |= join.source.nulls()
+            if len(rows) > MOST_JOINED_ROWS:
+                raise TooManyRowsError
+        return [row for row in rows if not self.where or self.where.value(Place(database, row))]
 
     def _places(self, database: Database, rows: list[Row]) -> list[Place]:
         if self.group_by is None:
@@ -124,7 +138,7 @@ class SetOperation:
     def sql(self) -> str:
         return f"({self.left.sql()}) {self.operator} ({self.right.sql()})"
 
-    def rows(self, database: Database, outer: Row) -> list[Row]:
+    def rows(self, database: Database, outer: Row | None = None) -> list[Row]:
         left = self.left.rows(database, outer)
         right = [dict(zip(self.left.items, row.values(), strict=True)) for row in self.right.rows(database, outer)]
         if self.operator == "union all":

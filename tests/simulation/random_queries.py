@@ -243,7 +243,7 @@ class _Writer:
             condition = self.equality(*tie)
             if chance(self.random, 0.25):
                 condition = both(condition, Scope(self.random, outer.columns + inner.columns, None).predicate())
-            select = replace(select, where=both(select.where, condition))
+            select = replace(select, correlation=condition)
         return select, inner
 
     def subquery_test(self, outer: Scope, depth: int) -> Expr:

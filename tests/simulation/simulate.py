@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from queries import TooManyRowsError
 from recording import MismatchError, Recording
 from scenario import Scenario
 
@@ -33,6 +34,8 @@ def play(binary: Path, seed: int) -> Outcome:
             scenario.play()
         except MismatchError as mismatch:
             return Outcome(seed, scenario.tally, mismatch)
+        except TooManyRowsError:
+            scenario.tally["seeds cut short by the size of a join"] += 1
         except Exception as error:
             error.add_note(f"in seed {seed}")
             raise

@@ -52,7 +52,8 @@ def versions(dimension: Dimension, timeline: Timeline) -> list[Row]:
 def placeholder(dimension: Dimension, key: Key | None) -> Row:
     """An inferred member, or with no key the unknown one."""
     row: Row = {name: "Unknown" if type_ == TEXT else None for name, type_ in dimension.schema.types.items()}
-    row |= dict(zip(dimension.key, key, strict=True)) if key else {surrogate_of(dimension.table): -1}
+    row |= dict(zip(dimension.key, key, strict=True)) if key else dict.fromkeys(dimension.key)
+    row[surrogate_of(dimension.table)] = None if key else -1
     row |= {"valid_from": BEGINNING_OF_TIME, "valid_to": END_OF_TIME, "is_current": True}
     return row | {"is_deleted": False, "is_inferred": key is not None}
 
