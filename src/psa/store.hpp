@@ -20,9 +20,9 @@ struct TableStatus {
   // Rises with any change that feeds can't express as rows that came and went: columns, types, maps, checks, the
   // opening balance, a reset. It never returns to an earlier value.
   int64_t generation = 0;
-  Batch changed_batch = 0;   // the last that added a version
-  Batch purged_through = 0;  // feeds since an earlier batch are no longer whole
-  bool rejudge_due = false;  // the project's maps, checks, types or the like differ from those last applied
+  Batch changed_batch = 0;              // the last that added a version
+  Batch purged_through = 0;             // feeds since an earlier batch are no longer whole
+  bool rejudge_due = false;             // the project's maps, checks, types or the like differ from those last applied
   std::optional<Instant> collected_at;  // the clock of its last successful collect
   std::string position;                 // for people: the watermark, or the files read
   int64_t quarantined = 0;

@@ -1,0 +1,289 @@
+#include "psa/arrival.hpp"
+
+#include <algorithm>
+
+#include "compile/feed.hpp"
+#include "psa/rules.hpp"
+#include "psa/types.hpp"
+#include "sql/walk.hpp"
+
+namespace granary::psa {
+namespace {
+
+using project::Extract;
+using sql::call;
+using sql::col;
+using sql::Expr;
+
+const std::string raw_prefix = working_prefix + "raw.";
+
+// A user's expression over a row, which may fail on it.
+struct Attempt {
+  Expr value;
+  Expr failed;  // null if it can't
+};
+
+Attempt attempt(const Expr& expression) {
+  if (expression->kind == sql::ExprKind::Column || expression->kind == sql::ExprKind::Null) return {expression};
+  return {call("try", {expression}), sql::is_null(call("try", {sql::is_null(expression)}))};
+}
+
+// The first reason whose condition holds.
+class Reasons {
+ public:
+  void add(const Expr& condition, const Expr& reason) {
+    if (condition) branches_.insert(branches_.end(), {condition, reason});
+  }
+  Expr first() const {
+    sql::Exprs all = branches_;
+    all.push_back(sql::null("VARCHAR"));
+    return sql::case_of(all);
+  }
+
+ private:
+  sql::Exprs branches_;
+};
+
+// Types one piece after another.
+class Typist {
+ public:
+  Typist(Job& job, const Staged& staged) : job_(job), staged_(staged), converter_(job.settings.converter()) {
+    const project::SourceTable& table = job.settings.table;
+    sql::Fields columns = sql::fields_of(job.state.column_names());
+    if (table.delete_when) deletes_ = bind_over(job.session, *table.delete_when, job.state, columns);
+    if (!sources::is_database(job.settings.source)) {
+      for (const sql::Field& extra : sql::Fields{{"_file", col(file_column)}, {"_line", line_of_place()}}) {
+        if (job.state.column(extra.name) == nullptr) columns.push_back(extra);
+      }
+    }
+    if (table.changed_at) changed_ = bind_over(job.session, *table.changed_at, job.state, columns);
+    needed_ = job.state.identity.key;
+    for (const Expr& expression : {deletes_, changed_}) {
+      if (expression) needed_ = sql::united(needed_, sql::columns_in(expression));
+    }
+  }
+
+  sql::Rel typed(const Piece& piece) {
+    const sql::Rel rows = with_part_columns(converted(piece));
+    Reasons flaws;
+    if (piece.is_text) flaws.add(sql::not_null(col(malformed_column)), col(malformed_column));
+    add_misfits(flaws, piece, true);
+    for (const std::string& name : job_.state.identity.key) {
+      flaws.add(sql::is_null(col(name)), sql::text(name + ": a part of the key is NULL"));
+    }
+    const Expr stated = stated_time(rows, flaws);
+    Expr deleted = sql::boolean(false);
+    if (deletes_) {
+      const Attempt marked = attempt(deletes_);
+      flaws.add(marked.failed, sql::text("delete_when can't be worked out for this row"));
+      deleted = sql::is_true(call("try", {sql::cast(deletes_, "BOOLEAN")}));
+      flaws.add(deleted, sql::null());
+    }
+    add_misfits(flaws, piece, false);
+    const Names kept = concat(job_.state.column_names(), {place_column, deleted_column, malformed_column, flaw_column,
+                                                          row_column, stated_column, seen_column, file_column});
+    return rows.with({{flaw_column, flaws.first()}, {stated_column, stated}, {deleted_column, deleted}})
+        .with({{row_column, row_json(piece)}})
+        .select(kept);
+  }
+
+ private:
+  Expr conversion(const Piece& piece, const StoredColumn& column) const {
+    const sql::Column* source = sql::find_column(piece.columns, column.name);
+    if (source == nullptr || !column.settled) return sql::null(column.type);
+    const Profile* values = piece.is_text ? &staged_.column(source->name)->values : nullptr;
+    return converter_.from_source(col(source->name), source->type, column.type, {values, column.declared});
+  }
+
+  sql::Rel converted(const Piece& piece) const {
+    sql::Fields fields = sql::fields_of({place_column});
+    for (const std::string& name : {malformed_column, malformed_row_column}) {
+      fields.push_back({name, piece.is_text ? col(name) : sql::null("VARCHAR")});
+    }
+    for (const sql::Column& column : piece.columns) fields.push_back({raw_prefix + column.name, col(column.name)});
+    for (const std::string& name : job_.state.column_names()) {
+      fields.push_back({name, conversion(piece, *job_.state.column(name))});
+    }
+    return piece.rows.project(std::move(fields));
+  }
+
+  // Each row's file and the time that it was seen, by a join only if they differ and matter.
+  sql::Rel with_part_columns(const sql::Rel& rows) const {
+    const Read& first = staged_.parts.front().read;
+    const bool by_file =
+        contains(needed_, file_column) || (job_.state.extract() == Extract::Changes && job_.state.identity.key.empty());
+    const bool one_time =
+        std::ranges::all_of(staged_.parts, [&](const StagedPart& part) { return part.read.seen == first.seen; });
+    if (staged_.parts.size() == 1 || (one_time && !by_file)) {
+      return rows.with({{seen_column, sql::instant(first.seen)},
+                        {file_column, by_file ? sql::text(first.part.name) : sql::null("VARCHAR")}});
+    }
+    std::vector<sql::Exprs> reads;
+    for (const StagedPart& part : staged_.parts) {
+      reads.push_back({bigint(part.read.id), sql::instant(part.read.seen), sql::text(part.read.part.name)});
+    }
+    return with_reads(rows, {seen_column, file_column}, std::move(reads));
+  }
+
+  // Of the columns that even a delete needs, or of the others.
+  void add_misfits(Reasons& flaws, const Piece& piece, bool needed) const {
+    for (const sql::Column& source : piece.columns) {
+      const StoredColumn* column = job_.state.column(source.name);
+      if (column == nullptr || contains(needed_, column->name) != needed || source.type == column->type) continue;
+      const Expr raw = col(raw_prefix + source.name);
+      flaws.add(was_lost(raw, source.type, col(column->name)),
+                misfit_reason(column->name, as_text(raw, source.type), column->type));
+    }
+  }
+
+  std::string type_of(const sql::Rel& rows, const Expr& expression) const {
+    const StoredColumn* column =
+        expression->kind == sql::ExprKind::Column ? job_.state.column(expression->name) : nullptr;
+    if (column != nullptr) return column->type;
+    try {
+      return job_.session.describe(rows.project({{"value", expression}}))[0].type;
+    } catch (const engine::SqlError& error) {
+      throw Error(Failure::Failed, error.what(), {}, job_.settings.table.changed_at->where);
+    }
+  }
+
+  Expr stated_time(const sql::Rel& rows, Reasons& flaws) const {
+    if (!changed_ || (changed_->kind != sql::ExprKind::Column && sql::columns_in(changed_).empty() &&
+                      sql::any_node(changed_, [](const auto& node) { return node.kind == sql::ExprKind::Null; }))) {
+      return col(seen_column);
+    }
+    const Text& setting = *job_.settings.table.changed_at;
+    const std::string type = type_of(rows, changed_);
+    if (!is_time(type) && type != "VARCHAR") {
+      throw Error(Failure::Failed, fmt("`changed_at` must be a date or a timestamp, and this is {}", type),
+                  "for seconds since 1970, write to_timestamp(column)", setting.where);
+    }
+    // What is worked out from a TIMESTAMP column is in UTC already.
+    const bool is_utc = type == "TIMESTAMP" && std::ranges::any_of(sql::columns_in(changed_), [&](const auto& name) {
+                          return job_.state.column(name) != nullptr && job_.state.column(name)->type == type;
+                        });
+    const Attempt stated = attempt(changed_);
+    const Expr time = is_utc ? stated.value : converter_.from_source(stated.value, type, "TIMESTAMP", {});
+    const std::string name(trim(setting.value));
+    flaws.add(stated.failed, sql::text(fmt("changed_at: {} can't be worked out for this row", name)));
+    if (type != "TIMESTAMP") {
+      flaws.add(was_lost(stated.value, type, time),
+                misfit_reason(name, as_text(stated.value, type), "TIMESTAMP, as changed_at must; see `date_format`"));
+    }
+    // Every version needs an interval within the bounds of history.
+    const Expr bounded = call("least", {call("greatest", {sql::coalesce({time, col(seen_column)}),
+                                                          sql::literal("0001-01-01 00:00:00.000001", "TIMESTAMP")}),
+                                        sql::literal("9999-12-30 23:59:59.999999", "TIMESTAMP")});
+    return bounded;
+  }
+
+  Expr row_json(const Piece& piece) const {
+    sql::Exprs members;
+    for (const std::string& name : job_.state.column_names()) {
+      const sql::Column* source = sql::find_column(piece.columns, name);
+      members.push_back(sql::text(name));
+      members.push_back(source == nullptr ? sql::null() : as_text(col(raw_prefix + source->name), source->type));
+    }
+    const Expr json = sql::coalesce({col(malformed_row_column), sql::cast(call("json_object", members), "VARCHAR")});
+    // A sound row's text is needed only to find it in the quarantine.
+    const bool may_be_known = job_.before.quarantined > 0;
+    return may_be_known ? json : sql::if_else(sql::not_null(col(flaw_column)), json, sql::null());
+  }
+
+  Job& job_;
+  const Staged& staged_;
+  Converter converter_;
+  Expr deletes_;
+  Expr changed_;
+  Names needed_;
+};
+
+// A value as text that stays the same when its column widens.
+Expr lasting_text(const StoredColumn& column) {
+  const Expr text = as_text(col(column.name), column.type);
+  const auto without = [&](const std::string& pattern, const std::string& kept) {
+    return call("regexp_replace", {text, sql::text(pattern), sql::text(kept)});
+  };
+  if (column.type == "TIMESTAMP") return call("replace", {text, sql::text(" 00:00:00"), sql::text("")});
+  if (is_number(column.type) && !capacity_of(column.type).value_or(Capacity{}).is_integer) {
+    return without(R"(\.0*$|(\.\d*[1-9])0+$)", R"(\1)");
+  }
+  return column.type.contains("STRUCT(")
+             ? call("regexp_replace", {text, sql::text(R"(,?"[^"]*":null)"), sql::text(""), sql::text("g")})
+             : text;
+}
+
+// A digest of the row's content and of how many equal rows came before it. Columns that are NULL play no part, so it
+// outlasts a new column.
+sql::Rel with_row_ids(const sql::Rel& rows, const TableState& state) {
+  Names names = state.column_names();
+  std::ranges::sort(names, {}, lower);
+  sql::Exprs parts{sql::text("\x1f")};
+  if (state.extract() == Extract::Changes) parts.push_back(col(file_column));
+  for (const std::string& name : names) {
+    parts.push_back(sql::infix(sql::text(lower(name) + "="), "||", lasting_text(*state.column(name))));
+  }
+  const std::string content = working_prefix + "content";
+  const std::string occurrence = working_prefix + "occurrence";
+  const sql::Exprs equals{col(content), col(seen_column), sql::is_null(col(flaw_column))};
+  const Expr id = sql::cast(call("md5", {call("concat", {col(content), col(occurrence)})}), "UUID");
+  return rows.with({{content, call("md5", {call("concat_ws", parts)})}})
+      .window({{occurrence, sql::over(call("row_number", {}), equals, {{col(place_column)}})}})
+      .with({{row_id_column, sql::if_else(sql::is_null(col(flaw_column)), id, sql::null())}})
+      .without({content, occurrence});
+}
+
+}  // namespace
+
+sql::Rel Arrival::sound() const {
+  return flawed == 0 ? rows : rows.filter(sql::is_null(col(flaw_column)));
+}
+
+sql::Rel Arrival::unsound() const {
+  return rows.filter(sql::not_null(col(flaw_column)));
+}
+
+sql::Rel typed_rows(Job& job, const Staged& staged) {
+  Typist typist(job, staged);
+  std::vector<sql::Rel> pieces;
+  for (const Piece& piece : staged.pieces) pieces.push_back(typist.typed(piece));
+  const sql::Rel rows = sql::union_all(std::move(pieces));
+  return job.state.identity.key.empty() ? with_row_ids(rows, job.state) : rows;
+}
+
+Arrival survey(Job& job, const sql::Rel& rows, bool stash) {
+  Arrival arrival{.rows = stash ? job.bench.stash("arrival", rows).rows : rows, .is_stashed = stash};
+  sql::Exprs unread;
+  for (const std::string& name : job.state.identity.key) unread.push_back(sql::is_null(col(name)));
+  const sql::Fields counts{{"rows", sql::count_rows()},
+                           {"flawed", sql::aggregate("count", {col(flaw_column)})},
+                           {"unidentified", sql::count_rows(sql::any_of(unread))}};
+  const engine::Row row = job.session.query(arrival.rows.group({}, counts)).at(0);
+  arrival.count = engine::to_integer(row[0]);
+  arrival.flawed = engine::to_integer(row[1]);
+  arrival.unidentified = engine::to_integer(row[2]);
+  return arrival;
+}
+
+bool is_unique(Job& job, const sql::Rel& rows, const Names& key) {
+  const auto none = [&](const sql::Rel& found) { return job.session.query(found.select({}).first(1)).empty(); };
+  // Keys that only rise, as exports' often do, are proved unique in one pass and no memory.
+  const std::string value = working_prefix + "key";
+  const std::string previous = working_prefix + "previous";
+  const sql::Rel keys = rows.project({{value, key.size() == 1 ? col(key[0]) : call("row", sql::cols(key))}});
+  const sql::Rel falls = keys.window({{previous, sql::over(call("lag", {col(value)}), {})}})
+                             .filter(sql::infix(col(value), "<=", col(previous)));
+  if (none(falls)) return true;
+  return none(rows.group(sql::fields_of(key), {{value, sql::count_rows()}})
+                  .filter(sql::infix(col(value), ">", sql::integer(1))));
+}
+
+sql::Rel with_reads(const sql::Rel& rows, const Names& columns, std::vector<sql::Exprs> reads) {
+  const std::string id = working_prefix + "read";
+  return rows
+      .join(sql::JoinKind::Inner, sql::values(concat({id}, columns), std::move(reads)),
+            sql::eq(read_of_place(), col(id)))
+      .without({id});
+}
+
+}  // namespace granary::psa

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "psa/staging.hpp"
+
+namespace granary::psa {
+
+// Why a row can't be a version, or NULL.
+inline const std::string flaw_column = working_prefix + "flaw";
+// The row as it came, as JSON. It may be NULL for a row with no flaw.
+inline const std::string row_column = working_prefix + "row";
+// Its `changed_at`, or else when it was seen.
+inline const std::string stated_column = working_prefix + "stated";
+inline const std::string seen_column = working_prefix + "seen";
+// For `changes`: the name of its file.
+inline const std::string file_column = working_prefix + "file";
+
+// Staged rows in the table's types. Beside its columns and key they have place_column, deleted_column,
+// malformed_column and those above.
+struct Arrival {
+  sql::Rel rows;
+  int64_t count = 0;
+  int64_t flawed = 0;
+  int64_t unidentified = 0;  // flawed rows whose key can't be read
+  bool is_stashed = false;   // otherwise each use reads the source again
+
+  sql::Rel sound() const;
+  sql::Rel unsound() const;
+};
+
+// `rows` of an Arrival.
+sql::Rel typed_rows(Job& job, const Staged& staged);
+
+Arrival survey(Job& job, const sql::Rel& rows, bool stash);
+
+// Whether no two rows have the same values in `key`.
+bool is_unique(Job& job, const sql::Rel& rows, const Names& key);
+
+// `rows` with more columns that depend on their read: for each of `reads`, its id and then the values.
+sql::Rel with_reads(const sql::Rel& rows, const Names& columns, std::vector<sql::Exprs> reads);
+
+}  // namespace granary::psa

@@ -1,0 +1,208 @@
+#include "psa/collect.hpp"
+
+#include <algorithm>
+
+#include "psa/drift.hpp"
+#include "psa/feeds.hpp"
+#include "psa/quarantine.hpp"
+#include "psa/rules.hpp"
+#include "psa/shape.hpp"
+#include "psa/snapshots.hpp"
+#include "psa/watermark.hpp"
+#include "psa/write.hpp"
+
+namespace granary::psa {
+namespace {
+
+using project::Extract;
+using sql::col;
+
+constexpr int64_t previewed_rows = 10000;
+
+bool tells_the_present(Extract extract) {
+  return extract == Extract::Full || extract == Extract::Watermark;
+}
+
+std::map<std::string, sources::Part> known_parts(const Job& job) {
+  const bool is_read_whole = tells_the_present(job.settings.table.extract);
+  std::map<std::string, sources::Part> known;
+  if (is_read_whole && job.before.read_by != job.settings.reading()) return known;
+  for (const Read& read : job.before.reads) {
+    if (!is_read_whole || read.batch == job.before.reads.back().batch) known[read.part.name] = read.part;
+  }
+  return known;
+}
+
+// A source's own key, by the names that the table gives those columns.
+Names renamed_key(const Settings& settings, Names key) {
+  for (std::string& name : key) {
+    if (settings.excludes(name)) {
+      throw failed(fmt("'{}' is excluded, but it is part of the primary key", name), "set another `key`");
+    }
+    for (const project::ColumnSetting& column : settings.table.columns) {
+      if (settings.column(name) == nullptr && find_name(values_of(column.from), name)) name = column.name.value;
+    }
+  }
+  return key;
+}
+
+void identify(Job& job, const sources::Offer& offer) {
+  Identity identity = job.settings.identity();
+  if (identity.key.empty()) identity.key = renamed_key(job.settings, offer.key);
+  if (!job.before.collected) {
+    job.state.identity = std::move(identity);
+    return;
+  }
+  const Names& then = job.before.identity.key;
+  if (job.settings.table.key.empty() && !std::ranges::is_permutation(identity.key, then, same_name)) {
+    throw needs_reset(
+        job.settings, job.settings.table.where,
+        fmt("the key was {}, and not the source's primary key of today,", then.empty() ? "none" : join(then)));
+  }
+}
+
+void restamp(Job& job, const std::vector<sources::Part>& touched) {
+  std::map<std::string, Read*> last;
+  for (Read& read : job.state.reads) last[read.part.name] = &read;
+  std::vector<Read> changed;
+  for (const sources::Part& part : touched) {
+    last.at(part.name)->part.stamp = part.stamp;
+    changed.push_back(*last.at(part.name));
+  }
+  std::ranges::move(save_changed_reads(job.settings.name(), changed), std::back_inserter(job.statements));
+}
+
+News news_of_snapshots(Job& job, const Staged& staged, const Arrival& arrival, const Copy& copy) {
+  std::set<Instant> dates;
+  for (const StagedPart& part : staged.parts) dates.insert(part.read.seen);
+  sql::Exprs replaced;
+  for (const Read& read : job.before.reads) {
+    if (dates.contains(read.seen)) replaced.push_back(bigint(read.id));
+  }
+  if (!replaced.empty() && job.before.quarantined > 0) release(job, sql::in_list(read_of_place(), replaced));
+  return news_of_copies(job, dates, copy.rows, arrival.flawed > 0 ? arrival.unsound() : sql::Rel());
+}
+
+News news_of(Job& job, const Staged& staged, const Arrival& arrival) {
+  const Extract extract = job.settings.table.extract;
+  if (extract == Extract::Changes) {
+    quarantine_rows(job, arrival, {});
+    if (arrival.count == arrival.flawed) return {};
+    News news = news_of_changes(not_yet_collected(job, staged, arrival.sound()));
+    news.unique = job.state.identity.key.empty();
+    return news;
+  }
+  const Copy copy = one_row_a_key(job, arrival, extract == Extract::Snapshots);
+  News news = extract == Extract::Snapshots ? news_of_snapshots(job, staged, arrival, copy)
+                                            : news_of_present(job, arrival, copy, extract == Extract::Full);
+  quarantine_rows(job, arrival, copy.losers);
+  if (extract == Extract::Watermark) job.state.reads.back().watermark = next_watermark(job, arrival);
+  return news;
+}
+
+void take(Job& job, const Staged& staged, const CollectOptions& options, const std::function<void()>& confirm) {
+  take_in_columns(job, staged);
+  require_key(job, staged);
+  for (const StagedPart& part : staged.parts) job.state.reads.push_back(part.read);
+  sql::Rel rows;
+  const auto typed = [&] { return rows ? rows : rows = typed_rows(job, staged); };
+  check_vanished(job, staged, options, [&](const StagedPart& part) {
+    const sql::Expr is_row = sql::all_of({is_in_reads(part.read.id, part.read.id), sql::negate(col(deleted_column))});
+    return job.settings.table.delete_when && part.rows > 0 && job.session.count(typed().filter(is_row)) == 0;
+  });
+  reshape_versions(job, scan_versions(job.settings.name(), job.before));
+  // A first load of typed files goes straight into the table, and is not held in between.
+  const bool direct =
+      !job.stored && !job.state.identity.key.empty() && std::ranges::none_of(staged.pieces, &Piece::is_text);
+  const Arrival arrival = survey(job, typed(), !direct);
+  job.result.rows_read = arrival.count;
+  if (job.state.identity.key.empty() && std::ranges::all_of(staged.pieces, &Piece::is_text)) {
+    job.result.rows_read = 0;
+    for (const StagedPart& part : staged.parts) job.result.rows_read += part.rows;
+  }
+  write(job, news_of(job, staged, arrival), confirm);
+}
+
+}  // namespace
+
+bool is_rejudge_due(const Settings& settings, const TableState& state) {
+  return state.collected && state.judged_by != settings.judging(state);
+}
+
+void collect(Job& job, sources::Connector& connector, const CollectOptions& options) {
+  const project::SourceTable& table = job.settings.table;
+  redeclare(job);
+  sources::Request request{table, known_parts(job)};
+  if (table.extract == Extract::Watermark) {
+    const bool as_before = job.before.read_by == job.settings.reading();
+    if (!as_before) job.state.watermark_column = job.settings.watermark_column(job.session);
+    request.bound = lower_bound(job);
+  }
+  const sources::Offer offer = connector.look(request);
+  job.state.error.clear();
+  job.state.collected_at = job.clock;
+  job.state.seen = job.seen;
+  job.state.read_by = job.settings.reading();
+  restamp(job, offer.touched);
+  if (offer.has_news) {
+    identify(job, offer);
+    Staging staging(job);
+    connector.read(staging);
+    const Staged staged = staging.finish();
+    if (job.before.collected || !staged.columns.empty() || !table.columns.empty()) {
+      take(job, staged, options, [&] { connector.confirm(); });
+      return;
+    }
+  }
+  if (!job.before.collected) {
+    job.bench.warn(fmt("no file that matches {} has any columns yet", table.file.path.value));
+  }
+  if (is_rejudge_due(job.settings, job.before)) {
+    reshape_versions(job, scan_versions(job.settings.name(), job.before));
+    write(job, {});
+  } else if (!job.statements.empty() || !job.before.has_row || job.before.read_by != job.state.read_by) {
+    commit(job);
+  }
+}
+
+void rejudge(Job& job) {
+  if (!is_rejudge_due(job.settings, job.before)) return;
+  redeclare(job);
+  reshape_versions(job, scan_versions(job.settings.name(), job.before));
+  write(job, {});
+}
+
+void copy(Job& job, const std::string& catalog, Batch through) {
+  const sql::TableName& table = job.settings.name();
+  std::erase_if(job.state.reads, [&](const Read& read) { return read.batch > through; });
+  if (job.state.reads.empty()) return;
+  const sql::Rel versions = scan_versions(table, job.before, catalog);
+  redeclare(job);
+  reshape_versions(job, versions_through(versions, job.before, through));
+  job.reshaped = true;
+  job.state.has_row = false;
+  job.state.error.clear();
+  job.state.changed_batch = std::min(job.state.changed_batch, through);
+  job.statements = {save_reads(table, job.state.reads), copy_quarantine(table, catalog, through),
+                    copy_copy_keys(table, catalog, job.state.reads.back().id)};
+  job.quarantine_touched = true;
+  write(job, {});
+}
+
+sql::Columns preview(Job& job, sources::Connector& connector) {
+  redeclare(job);
+  if (job.settings.table.extract != Extract::None) {
+    const sources::Offer offer = connector.look({job.settings.table, known_parts(job)});
+    if (offer.has_news) {
+      identify(job, offer);
+      Staging staging(job, previewed_rows);
+      connector.read(staging);
+      take_in_columns(job, staging.finish());
+    }
+  }
+  if (job.state.columns.empty()) throw failed(fmt("{} has no columns yet", job.settings.name().text()));
+  job.state.collected = true;
+  return mirror_columns(job.state);
+}
+
+}  // namespace granary::psa

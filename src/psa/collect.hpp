@@ -1,0 +1,22 @@
+#pragma once
+
+#include "psa/job.hpp"
+#include "psa/store.hpp"
+
+// The changes that a table can go through. Each commits the job, unless it finds nothing to do.
+namespace granary::psa {
+
+void collect(Job& job, sources::Connector& connector, const CollectOptions& options);
+void rejudge(Job& job);
+void retry(Job& job);
+void purge(Job& job, Instant clock);
+
+// The job's `before` is the table's state in another warehouse.
+void copy(Job& job, const std::string& catalog, Batch through);
+
+// Writes nothing.
+sql::Columns preview(Job& job, sources::Connector& connector);
+
+bool is_rejudge_due(const Settings& settings, const TableState& state);
+
+}  // namespace granary::psa

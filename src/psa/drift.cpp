@@ -1,0 +1,145 @@
+#include "psa/drift.hpp"
+
+#include <algorithm>
+
+#include "compile/expression.hpp"
+#include "sql/walk.hpp"
+
+namespace granary::psa {
+namespace {
+
+using project::Extract;
+
+// Where a part stands among the table's others. Never empty.
+std::string order_of(const sources::Part& part) {
+  return part.date ? to_text(*part.date) : part.name;
+}
+
+// A part with no header and no row, such as an empty JSON list, says nothing about columns.
+bool is_silent(const StagedPart& part) {
+  return part.source_names.empty();
+}
+
+// Of the part's columns, the one that `column` has most likely become.
+std::optional<std::string> likely_new_name(const Job& job, const StagedPart& part, const std::string& column) {
+  Names unknown;
+  for (const std::string& name : part.columns) {
+    const StoredColumn* known = job.before.column(name);
+    if ((known == nullptr || known->vanished) && job.settings.column(name) == nullptr) unknown.push_back(name);
+  }
+  if (auto near = nearest(column, unknown)) return near;
+  if (!job.before.collected || unknown.empty()) return std::nullopt;
+  const Names known = job.before.column_names();
+  const auto position = static_cast<size_t>(std::ranges::find(known, column) - known.begin());
+  return position < part.columns.size() && contains(unknown, part.columns[position]) ? part.columns[position]
+                                                                                     : unknown.front();
+}
+
+Error missing(const Job& job, const StagedPart& part, const std::string& column, const std::string& named_by) {
+  std::string mend;
+  if (const auto likely = likely_new_name(job, part, column)) {
+    const Names names = concat({*likely}, sql::excluding(job.settings.source_names(column), {column}));
+    mend = fmt("if it is now called '{}', set `columns: {{{}: {{from: [{}, {}]}}}}`", *likely, column, join(names),
+               column);
+  } else {
+    mend = fmt("its columns are {}; if the name is another, give that as the column's `from`", join(part.source_names));
+    if (!sources::is_database(job.settings.source)) mend += "; if those are not its header, set `skip` or `header`";
+  }
+  const std::string& owner = job.settings.source.owner;
+  return failed(fmt("{} has no column '{}', which {} names", part.read.part.name, column, named_by),
+                owner.empty() ? mend : fmt("{}\n  the source's owner is {}", mend, owner));
+}
+
+// The setting that names a column, if one does.
+std::optional<std::string> setting_naming(Job& job, const std::string& column) {
+  const project::SourceTable& table = job.settings.table;
+  const auto in = [&](const Text& expression) {
+    return same_name(trim(expression.value), column) ||
+           find_name(compile::names_in_expression(job.session, expression), column);
+  };
+  if (table.changed_at && in(*table.changed_at)) return "`changed_at`";
+  if (table.delete_when && in(*table.delete_when)) return "`delete_when`";
+  for (const project::Check& check : table.checks) {
+    if (in(check.predicate)) return "the check " + check.name.value;
+  }
+  if (job.settings.column(column) != nullptr) return "`columns`";
+  return std::nullopt;
+}
+
+// Whether it is from before the column, or from before parts that were collected already.
+bool is_early(const Job& job, const Staged& staged, const StagedPart& part, const StoredColumn& column) {
+  const std::string order = order_of(part.read.part);
+  if (job.settings.table.extract == Extract::Changes || job.settings.table.extract == Extract::Snapshots) {
+    return order < column.since || std::ranges::any_of(
+                                       job.before.reads,
+                                       [&](const Read& read) {
+                                         return part.read.part.date ? part.read.part.date < read.part.date
+                                                                    : order < read.part.name;
+                                       });
+  }
+  return order < column.since && staged.column(column.name) != nullptr;
+}
+
+void report_unseen(Job& job, const Staged& staged, StoredColumn& column) {
+  const auto part = std::ranges::find_if_not(staged.parts, is_silent);
+  if (part == staged.parts.end() || column.vanished) return;
+  // In a table's past the column may be yet to come, but its present must have it.
+  const Extract extract = job.settings.table.extract;
+  if (extract == Extract::Full || extract == Extract::Watermark) throw missing(job, *part, column.name, "`columns`");
+  job.bench.warn(fmt("no file has had the column '{}' yet, so it is NULL; {}", column.name,
+                     suggestion(column.name, part->source_names)));
+  column.vanished = true;
+}
+
+void report_vanished(Job& job, const StagedPart& part, const StoredColumn& column, const CollectOptions& options) {
+  std::optional<std::string> named_by = setting_naming(job, column.name);
+  if (!named_by && options.model_naming) named_by = options.model_naming(job.settings.name(), column.name);
+  if (named_by) throw missing(job, part, column.name, *named_by);
+  if (column.vanished) return;
+  const auto likely = likely_new_name(job, part, column.name);
+  job.bench.warn(fmt("the column '{}' has vanished from {}, and is NULL from there on{}", column.name,
+                     part.read.part.name, likely ? fmt("; if it became '{}', say so with `from`", *likely) : ""));
+}
+
+}  // namespace
+
+void require_key(Job& job, const Staged& staged) {
+  const auto require = [&](std::string& name, const std::string& setting) {
+    const std::string wanted = folded(name);
+    for (const StagedPart& part : staged.parts) {
+      const auto found = std::ranges::find(part.columns, wanted, folded);
+      if (found == part.columns.end() && !is_silent(part)) throw missing(job, part, name, setting);
+    }
+    const auto known = std::ranges::find(job.state.columns, wanted, [](const auto& c) { return folded(c.name); });
+    if (known == job.state.columns.end()) job.state.columns.push_back({.name = name});
+    name = known == job.state.columns.end() ? name : known->name;
+  };
+  for (std::string& name : job.state.identity.key) require(name, "`key`");
+  if (job.settings.table.extract == Extract::Watermark) require(job.state.watermark_column, "the watermark");
+}
+
+void check_vanished(Job& job, const Staged& staged, const CollectOptions& options,
+                    const std::function<bool(const StagedPart&)>& only_deletes) {
+  for (StoredColumn& column : job.state.columns) {
+    if (column.excluded) continue;
+    const auto has_it = [&](const StagedPart& part) { return contains(part.columns, column.name); };
+    if (const auto first = std::ranges::find_if(staged.parts, has_it); first != staged.parts.end()) {
+      const std::string order = order_of(first->read.part);
+      if (column.since.empty() || order < column.since) column.since = order;
+      if (has_it(staged.parts.back())) column.vanished = false;
+    }
+    if (column.since.empty()) {
+      report_unseen(job, staged, column);
+      continue;
+    }
+    const auto lacking = std::ranges::find_if(staged.parts, [&](const StagedPart& part) {
+      return !has_it(part) && !is_silent(part) && !column.optional && !is_early(job, staged, part, column) &&
+             !only_deletes(part);
+    });
+    if (lacking == staged.parts.end()) continue;
+    report_vanished(job, *lacking, column, options);
+    column.vanished = true;
+  }
+}
+
+}  // namespace granary::psa

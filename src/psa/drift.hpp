@@ -1,0 +1,16 @@
+#pragma once
+
+#include "psa/staging.hpp"
+#include "psa/store.hpp"
+
+namespace granary::psa {
+
+// Spells the key as the columns are spelled. Throws if a part lacks one of them, or the column of the watermark.
+void require_key(Job& job, const Staged& staged);
+
+// Throws for a vanished column that something names, and warns of the others. `only_deletes` says whether all the rows
+// of a part are deletes, which need no other columns.
+void check_vanished(Job& job, const Staged& staged, const CollectOptions& options,
+                    const std::function<bool(const StagedPart&)>& only_deletes);
+
+}  // namespace granary::psa

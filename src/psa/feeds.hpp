@@ -1,0 +1,18 @@
+#pragma once
+
+#include "compile/feed.hpp"
+#include "psa/settings.hpp"
+
+// A table as models read it. Store's functions of these names say what each gives.
+namespace granary::psa {
+
+compile::Feed mirror_feed(const Settings& settings, const TableState& state, std::optional<Batch> since);
+compile::Feed history_feed(const Settings& settings, const TableState& state, std::optional<Batch> since);
+
+// The versions, without markers, as they were after a batch.
+sql::Rel versions_through(const sql::Rel& versions, const TableState& state, Batch through);
+
+// Those with markers worked out afresh.
+sql::Rel replayed(engine::Syntax& syntax, const Settings& settings, const TableState& state, Batch through);
+
+}  // namespace granary::psa

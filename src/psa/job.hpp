@@ -1,0 +1,39 @@
+#pragma once
+
+#include "compile/workbench.hpp"
+#include "psa/settings.hpp"
+
+namespace granary::psa {
+
+// One change to one table, from its start to its commit.
+struct Job {
+  Job(const Settings& table_settings, const TableState& current, engine::DuckDb& database, Listener& listener)
+      : settings(table_settings),
+        session(database),
+        bench(database,
+              [&listener, step = settings.name().text()](const std::string& message) { listener.warn(step, message); }),
+        before(current),
+        state(current),
+        result{.name = settings.name().text()} {}
+
+  Settings settings;
+  engine::DuckDb& session;
+  compile::Workbench bench;
+
+  const TableState& before;
+  TableState state;  // as the commit will leave it
+  sql::Rel stored;   // the versions so far, with their markers, under the columns of `state`; null if there is no table
+  bool reshaped = false;  // those columns are not the table's
+
+  Batch batch = 0;  // 0 if it adds no versions
+  Instant clock;
+  Instant seen;
+  bool allow_deletes = false;
+
+  sql::Statements statements;  // to commit with the versions
+  bool quarantine_touched = false;
+  bool committed = false;
+  StepResult result;
+};
+
+}  // namespace granary::psa

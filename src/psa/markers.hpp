@@ -1,0 +1,31 @@
+#pragma once
+
+#include "psa/layout.hpp"
+
+// The one definition of which version is in force when. Collects, rejudgements, replays and feeds all use it.
+namespace granary::psa {
+
+inline const std::string counts_column = working_prefix + "counts";
+// It comes straight after a version of its key that counts and is no delete.
+inline const std::string follows_column = working_prefix + "follows";
+
+// Gives versions their markers, and follows_column. They have counts_column, and come with all the versions of their
+// key that count. One that is not the latest has its own batch as ended_column.
+sql::Rel marked(const sql::Rel& versions, const Names& key, const sql::Expr& in_opening);
+
+// The same for versions that are each the only one of their key.
+sql::Fields markers_alone(const sql::Expr& in_opening);
+
+// Each key's latest version, whether it counts or not, with the order in time and reading that markers use.
+sql::Rel latest_of(const sql::Rel& versions, const Names& key);
+
+sql::Expr is_latest();
+sql::Expr is_in_mirror();
+
+// Of versions that have markers, `fields` for those in the mirror.
+sql::Rel mirror_of(const sql::Rel& versions, const sql::Fields& fields);
+
+// And for those that were ever in force, with the interval in which they were.
+sql::Rel history_of(const sql::Rel& versions, sql::Fields fields);
+
+}  // namespace granary::psa

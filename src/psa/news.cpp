@@ -1,0 +1,162 @@
+#include "psa/news.hpp"
+
+#include <algorithm>
+
+#include "psa/markers.hpp"
+#include "sql/walk.hpp"
+
+namespace granary::psa {
+namespace {
+
+using sql::call;
+using sql::col;
+using sql::Expr;
+using sql::JoinKind;
+
+constexpr int64_t smallest_guarded_table = 101;
+
+const std::string old_prefix = working_prefix + "old.";
+
+Expr microsecond_after(const Expr& time) {
+  return sql::infix(time, "+", sql::literal("1 microsecond", "INTERVAL"));
+}
+
+Names version_names(const Job& job) {
+  return sql::united(sql::united(job.state.column_names(), job.state.key()),
+                     {place_column, effective_column, deleted_column});
+}
+
+// The deletes of the keys that a whole copy lacks.
+sql::Rel missing_keys(Job& job, const Arrival& arrival, const sql::Rel& latest) {
+  const Names key = job.state.key();
+  const sql::Rel missing =
+      sql::matching(JoinKind::Anti, latest.filter(sql::negate(col(deleted_column))), arrival.rows, key);
+  sql::Fields fields = sql::fields_of(concat(key, {place_column}));
+  fields.push_back(
+      {effective_column, call("greatest", {sql::instant(job.seen), microsecond_after(col(effective_column))})});
+  fields.push_back({deleted_column, sql::boolean(true)});
+  const engine::Scratch deletes = job.bench.stash("deletes", missing.project(fields));
+  if (deletes.count * 2 > job.before.rows && job.before.rows >= smallest_guarded_table) {
+    const sql::Rel shown = sql::matching(JoinKind::Semi, job.stored.filter(is_in_mirror()), deletes.rows, key);
+    guard_deletes(job, "this copy", job.session.count(shown), job.before.rows);
+  }
+  return deletes.count == 0 ? sql::Rel() : deletes.rows;
+}
+
+// Numbers the rows that are equal within a file, so that two sets of rows can be subtracted.
+sql::Rel numbered(const sql::Rel& rows, const Names& columns, const std::string& occurrence) {
+  return rows.window({{occurrence, sql::over(call("row_number", {}), sql::cols(columns), {{col(place_column)}})}});
+}
+
+}  // namespace
+
+Copy one_row_a_key(Job& job, const Arrival& arrival, bool several_copies) {
+  const sql::Rel rows = arrival.sound();
+  const Names key = several_copies ? concat(job.state.key(), {seen_column}) : job.state.key();
+  if (job.state.identity.key.empty() || is_unique(job, rows, key)) return {rows};
+  const std::string rank = working_prefix + "rank";
+  const std::string equals = working_prefix + "equals";
+  const std::vector<sql::SortKey> order{{col(stated_column), true}, {col(place_column), true}};
+  const auto ranked = [&](const sql::Rel& some, const std::string& name, const Names& partition) {
+    return some.window({{name, sql::over(call("row_number", {}), sql::cols(partition), order)}});
+  };
+  const sql::Rel different =
+      ranked(rows, equals, sql::united(key, job.state.column_names())).filter(sql::eq(col(equals), sql::integer(1)));
+  const sql::Rel all = job.bench.stash("copy", ranked(different, rank, key)).rows;
+  return {all.filter(sql::eq(col(rank), sql::integer(1))).select(rows.columns()),
+          all.filter(sql::infix(col(rank), ">", sql::integer(1))).select(rows.columns())};
+}
+
+sql::Rel latest_stored(const Job& job, const sql::Rel& keys) {
+  const Names key = job.state.key();
+  const sql::Rel stored = keys ? sql::matching(JoinKind::Semi, job.stored, keys, key) : job.stored;
+  if (job.before.set_aside == 0 && !job.reshaped) return stored.filter(is_latest());
+  sql::Exprs candidate{sql::any_of({is_latest(), sql::is_null(col(ends_column))})};
+  for (const std::string& name : key) candidate.push_back(sql::not_null(col(name)));
+  if (contains(stored.columns(), withdrawn_column))
+    candidate.push_back(sql::eq(col(withdrawn_column), sql::integer(0)));
+  return latest_of(stored.filter(sql::all_of(candidate)), key);
+}
+
+Expr differs_from(const std::string& prefix, const Names& columns) {
+  sql::Exprs differences;
+  for (const std::string& name : columns) differences.push_back(sql::differs(col(name), col(prefix + name)));
+  return sql::any_of(differences);
+}
+
+sql::Rel comparable(const Job& job, const sql::Rel& rows) {
+  sql::Fields extra;
+  for (const std::string& name : sql::excluding(content_columns(job.state), rows.columns())) {
+    extra.push_back({name, sql::null("VARCHAR")});
+  }
+  return rows.with(extra);
+}
+
+void guard_deletes(const Job& job, const std::string& copy, int64_t deletes, int64_t rows) {
+  if (job.allow_deletes || job.settings.table.ignore_deletes || rows < smallest_guarded_table || deletes * 2 <= rows) {
+    return;
+  }
+  throw failed(fmt("{} would delete {} of the {} rows of {}", copy, deletes, rows, job.settings.name().text()),
+               "if it is whole and that is meant, run with --allow-deletes");
+}
+
+void warn_of_blind_copy(const Job& job, const std::string& copy) {
+  job.bench.warn(fmt("{} has a row whose key can't be read, so it deletes nothing; see `granary quarantine`", copy));
+}
+
+News news_of_present(Job& job, const Arrival& arrival, const Copy& copy, bool whole) {
+  const Expr stated = col(stated_column);
+  const Expr seen = col(seen_column);
+  if (!job.stored) return {copy.rows.with({{effective_column, call("least", {stated, seen})}}), true};
+  const Names key = job.state.key();
+  const Names content = concat(sql::excluding(content_columns(job.state), key), {deleted_column});
+  const sql::Rel latest = latest_stored(job, whole ? sql::Rel() : copy.rows);
+  const Expr previous = col(old_prefix + effective_column);
+  const Expr doubtful = sql::any_of({sql::infix(stated, ">", seen), sql::infix(stated, "<=", previous)});
+  const sql::Rel changed =
+      comparable(job, copy.rows)
+          .join(JoinKind::Left, latest.select(concat(concat(key, content), {effective_column})).prefixed(old_prefix),
+                sql::equal_on(key, old_prefix))
+          .filter(differs_from(old_prefix, content))
+          .with({{effective_column,
+                  call("greatest", {sql::if_else(doubtful, seen, stated), microsecond_after(previous)})}});
+  const engine::Scratch rows = job.bench.stash("changed", changed.select(version_names(job)));
+  if (whole && arrival.unidentified > 0) warn_of_blind_copy(job, "this copy");
+  const sql::Rel deletes = whole && arrival.unidentified == 0 ? missing_keys(job, arrival, latest) : sql::Rel();
+  if (!deletes) return {rows.count == 0 ? sql::Rel() : rows.rows, true};
+  const sql::Columns columns = version_columns(job.state);
+  return {sql::union_all({padded(rows.rows, columns), padded(deletes, columns)}), true};
+}
+
+sql::Rel not_yet_collected(Job& job, const Staged& staged, const sql::Rel& rows) {
+  const std::string file = working_prefix + "file_number";
+  const std::string known = working_prefix + "known_lines";
+  const std::string occurrence = working_prefix + "occurrence";
+  std::map<std::string, const StagedPart*> parts;
+  for (const StagedPart& part : staged.parts) parts[part.read.part.name] = &part;
+  std::vector<sql::Exprs> reads;
+  std::optional<int64_t> earliest;
+  for (const Read& read : job.state.reads) {
+    const auto part = parts.find(read.part.name);
+    if (part == parts.end()) continue;
+    if (!earliest) earliest = read.id;
+    reads.push_back({bigint(read.id), bigint(part->second->read.id), bigint(part->second->known_lines)});
+  }
+  if (reads.size() == staged.parts.size() || !job.stored) return rows;
+  const Expr is_new = sql::infix(line_of_place(), ">", col(known));
+  const auto unsure = [&](const sql::Rel& some) { return with_reads(some, {file, known}, reads).filter(is_new); };
+  const sql::Rel stored = job.stored.filter(is_in_reads(*earliest, job.before.reads.back().id));
+  if (job.state.identity.key.empty()) {
+    return sql::matching(JoinKind::Anti, unsure(rows), stored, {row_id_column}).select(rows.columns());
+  }
+  const Names content = concat(content_columns(job.state), {file});
+  return sql::matching(JoinKind::Anti, numbered(unsure(comparable(job, rows)), content, occurrence),
+                       numbered(unsure(stored), content, occurrence), concat(content, {occurrence}), true)
+      .select(rows.columns());
+}
+
+News news_of_changes(const sql::Rel& rows) {
+  return {rows.with({{effective_column, col(stated_column)}})};
+}
+
+}  // namespace granary::psa

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "psa/arrival.hpp"
+
+// The rules of time: which versions an arrival adds, for each way of extracting.
+namespace granary::psa {
+
+struct News {
+  // The key, any of the other columns, place_column, effective_column and deleted_column. Null if there are none.
+  sql::Rel versions;
+  bool unique = false;  // no key has two
+  // Versions that are no longer true, by key and effective_column. Null if there are none.
+  sql::Rel withdrawn;
+};
+
+// One row for each key of each copy, and the differing rows that lost to them (null if there are none).
+struct Copy {
+  sql::Rel rows;
+  sql::Rel losers;
+};
+Copy one_row_a_key(Job& job, const Arrival& arrival, bool several_copies);
+
+// Each key's latest stored version, good or not. With `keys`, only of those.
+sql::Rel latest_stored(const Job& job, const sql::Rel& keys = {});
+
+// Whether a row's content differs from that in the columns with this prefix.
+sql::Expr differs_from(const std::string& prefix, const Names& columns);
+
+// `rows` with the columns of content_columns() that only stored versions have.
+sql::Rel comparable(const Job& job, const sql::Rel& rows);
+
+// Throws if a copy would delete more than half of a big table.
+void guard_deletes(const Job& job, const std::string& copy, int64_t deletes, int64_t rows);
+void warn_of_blind_copy(const Job& job, const std::string& copy);
+
+// For `full` and `watermark`. A `whole` copy deletes the keys that it lacks.
+News news_of_present(Job& job, const Arrival& arrival, const Copy& copy, bool whole);
+
+// For `changes`: `rows` less those that were collected from the same files before.
+sql::Rel not_yet_collected(Job& job, const Staged& staged, const sql::Rel& rows);
+News news_of_changes(const sql::Rel& rows);
+
+}  // namespace granary::psa

@@ -1,0 +1,53 @@
+#include <algorithm>
+
+#include "psa/collect.hpp"
+#include "psa/markers.hpp"
+#include "psa/quarantine.hpp"
+#include "psa/write.hpp"
+
+namespace granary::psa {
+namespace {
+
+using sql::col;
+using sql::Expr;
+
+// The versions that ended before the cutoff, but for each key's latest good version and latest delete.
+sql::Rel expired(const sql::Rel& versions, const Names& key, Instant cutoff) {
+  const std::string next = working_prefix + "next";
+  const std::string last_delete = working_prefix + "last_delete";
+  const auto before_cutoff = [&](const Expr& time) { return sql::infix(time, "<", sql::instant(cutoff)); };
+  const Expr may_have_ended =
+      sql::all_of({sql::negate(is_latest()), before_cutoff(sql::coalesce({col(ends_column), col(effective_column)}))});
+  const std::vector<sql::SortKey> order{{col(effective_column)}, {col(place_column)}};
+  const Expr delete_time = sql::aggregate("max", {col(effective_column)}, col(deleted_column));
+  const Expr is_last_delete = sql::all_of({col(deleted_column), sql::eq(col(effective_column), col(last_delete))});
+  // A version that doesn't count has no end of its own. It ends when any other follows it.
+  return sql::matching(sql::JoinKind::Semi, versions, versions.filter(may_have_ended), key)
+      .window({{next, sql::over(sql::call("lead", {col(effective_column)}), sql::cols(key), order)},
+               {last_delete, sql::over(delete_time, sql::cols(key))}})
+      .filter(sql::all_of({sql::negate(is_latest()), before_cutoff(sql::coalesce({col(ends_column), col(next)})),
+                           sql::negate(is_last_delete)}));
+}
+
+}  // namespace
+
+void purge(Job& job, Instant clock) {
+  const std::optional<Duration>& age = job.settings.table.purge_after;
+  if (!age || !job.before.collected) return;
+  const Names id{place_column, effective_column, batch_column};
+  const sql::Rel versions = scan_versions(job.settings.name(), job.before);
+  const engine::Scratch doomed = job.bench.stash(
+      "expired", expired(versions, job.state.key(), clock - *age).select(concat(id, {ends_column, ended_column})));
+  if (doomed.count == 0) return;
+  const sql::Fields facts{{"last", sql::aggregate("max", {col(ended_column)})},
+                          {"set_aside", sql::count_rows(sql::is_null(col(ends_column)))}};
+  const engine::Row row = job.session.query(doomed.rows.group({}, facts)).at(0);
+  job.state.purged_through = std::max(job.state.purged_through, engine::to_integer(row[0]));
+  job.state.set_aside -= engine::to_integer(row[1]);
+  job.statements.emplace_back(
+      sql::Delete{versions->table, sql::equal_on(id, working_prefix), doomed.rows.select(id).prefixed(working_prefix)});
+  if (job.state.set_aside != job.before.set_aside) unlist_versions(job, doomed.rows);
+  commit(job);
+}
+
+}  // namespace granary::psa

@@ -1,0 +1,245 @@
+#include "psa/quarantine.hpp"
+
+#include <algorithm>
+
+#include "sql/walk.hpp"
+
+namespace granary::psa {
+namespace {
+
+using project::Extract;
+using sql::call;
+using sql::col;
+using sql::Expr;
+
+const sql::TableName rejects_table{"meta", "rejects"};
+const sql::Columns rejects_columns{
+    {"source_table", "VARCHAR"},  {"kind", "VARCHAR"},       // version, unparsed, malformed or duplicate
+    {"fingerprint", "VARCHAR"},                              // the same wherever the same row comes again
+    {"batch", "BIGINT"},          {"last_batch", "BIGINT"},  // that brought it
+    {"released_batch", "BIGINT"},                            // or 0
+    {"reason", "VARCHAR"},        {"place", "BIGINT"},      {"key", "VARCHAR[]"}, {"row", "JSON"},
+};
+
+sql::Rel all_rejects(const std::string& catalog = {}) {
+  return sql::scan({rejects_table.schema, rejects_table.name, catalog}, sql::names_of(rejects_columns));
+}
+
+Expr is(const std::string& column, const std::string& value) {
+  return sql::eq(col(column), sql::text(value));
+}
+
+Expr is_of(const sql::TableName& table) {
+  return sql::eq(call("lower", {col("source_table")}), call("lower", {sql::text(table.text())}));
+}
+
+Expr is_held() {
+  return sql::eq(col("released_batch"), sql::integer(0));
+}
+
+Expr is_held_row(const Job& job) {
+  return sql::all_of({is_of(job.settings.name()), is_held(), sql::negate(is("kind", "version"))});
+}
+
+Expr typed_json(const TableState& state) {
+  sql::Exprs members;
+  for (const std::string& name : state.column_names()) {
+    const StoredColumn& column = *state.column(name);
+    members.push_back(sql::text(name));
+    members.push_back(column.has_unfit
+                          ? sql::coalesce({call("to_json", {col(unfit_column(name))}), call("to_json", {col(name)})})
+                          : col(name));
+  }
+  return sql::cast(call("json_object", members), "VARCHAR");
+}
+
+sql::Rel entries(const Job& job, const sql::Rel& rows, const Expr& kind, const Expr& batch, const Expr& reason,
+                 const Expr& json) {
+  return rows.project({
+      {"source_table", sql::text(job.settings.name().text())},
+      {"kind", kind},
+      {"batch", batch},
+      {"last_batch", batch},
+      {"released_batch", bigint(0)},
+      {"reason", reason},
+      {"place", col(place_column)},
+      {"key", key_as_text(job.state)},
+      {"row", json},
+  });
+}
+
+// A row is known by its values, and in `changes` also by its file and how many equal rows came before it there.
+sql::Rel fingerprinted(const Job& job, const sql::Rel& rows) {
+  const std::string content = working_prefix + "content";
+  const std::string scope = working_prefix + "scope";
+  const std::string occurrence = working_prefix + "occurrence";
+  const bool by_file = job.state.extract() == Extract::Changes;
+  std::vector<sql::Exprs> reads;
+  for (const Read& read : job.state.reads) {
+    if (read.batch != job.batch) continue;
+    reads.push_back({bigint(read.id), sql::text(by_file ? read.part.name : to_text(read.seen))});
+  }
+  // Patching drops the NULLs, which a new column would add.
+  const Expr values = call("json_merge_patch", {sql::text("{}"), col("row")});
+  const sql::Rel scoped = with_reads(rows.with({{place_column, col("place")}, {content, values}}), {scope}, reads);
+  const Expr nth = sql::over(call("row_number", {}), {col(scope), col(content)}, {{col("place")}});
+  const Expr where = by_file ? col(scope) : sql::null();
+  return scoped.window({{occurrence, nth}})
+      .with({{"fingerprint", call("md5", {call("concat", {where, col(content), col(occurrence)})})}})
+      .select(concat(rows.columns(), {"fingerprint"}));
+}
+
+void update_matching(Job& job, const std::string& column, const sql::Rel& matches) {
+  const Expr matched = sql::all_of({is_held_row(job), sql::equal_on({"fingerprint"}, working_prefix)});
+  job.statements.emplace_back(sql::Update{rejects_table,
+                                          {{column, bigint(job.batch)}},
+                                          matched,
+                                          matches.select({"fingerprint"}).distinct().prefixed(working_prefix)});
+}
+
+}  // namespace
+
+sql::Statements create_quarantine() {
+  const std::string rank = working_prefix + "rank";
+  const Expr first = sql::over(call("row_number", {}), {col("source_table"), col("fingerprint")},
+                               {{col("batch")}, {col(place_column)}});
+  const Expr of_read =
+      sql::all_of({sql::eq(call("lower", {col("source_table")}), call("lower", {col("read.source_table")})),
+                   sql::eq(read_of_place(), col("read.read"))});
+  const sql::Rel listed = all_rejects()
+                              .filter(is_held())
+                              .with({{place_column, col("place")}})
+                              .window({{rank, first}})
+                              .filter(sql::eq(col(rank), sql::integer(1)))
+                              .join(sql::JoinKind::Left, read_names().prefixed("read."), of_read)
+                              .with({{"location", call("concat", {col("read.part"), sql::text(":"), line_of_place()})}})
+                              .sorted({{col("source_table")}, {col(place_column)}})
+                              .select({"source_table", "batch", "reason", "location", "row"});
+  return {sql::CreateTable{rejects_table, sql::no_rows(rejects_columns)},
+          sql::CreateView{{"meta", "quarantine"}, listed}};
+}
+
+void quarantine_rows(Job& job, const Arrival& arrival, const sql::Rel& losers) {
+  const bool has_entries = job.before.quarantined > 0;
+  if (arrival.flawed == 0 && !losers && !has_entries) return;
+  job.quarantine_touched = true;
+  const Expr batch = bigint(job.batch);
+  const sql::Rel held = all_rejects().filter(is_held_row(job));
+  const bool comes_again = job.state.extract() != Extract::Snapshots;
+  if (has_entries && comes_again) {
+    const sql::Rel sound = entries(job, arrival.sound(), sql::null(), batch, sql::null(), col(row_column));
+    update_matching(job, "released_batch", fingerprinted(job, sound));
+  }
+  const Expr kind = sql::if_else(sql::is_null(col(malformed_column)), sql::text("unparsed"), sql::text("malformed"));
+  std::vector<sql::Rel> parts{entries(job, arrival.unsound(), kind, batch, col(flaw_column), col(row_column))};
+  if (losers) {
+    const std::string reason = fmt("{}: a later row of the copy has the same key", join(job.state.key()));
+    TableState plain = job.state;
+    for (StoredColumn& column : plain.columns) column.has_unfit = false;
+    parts.push_back(entries(job, losers, sql::text("duplicate"), batch, sql::text(reason), typed_json(plain)));
+  }
+  sql::Rel news = fingerprinted(job, sql::union_all(parts));
+  if (has_entries && comes_again) {
+    news = job.bench.stash("rejects", news).rows;
+    update_matching(job, "last_batch", news);
+    news = sql::matching(sql::JoinKind::Anti, news, held, {"fingerprint"});
+  }
+  if (job.state.extract() != Extract::Changes && std::ranges::any_of(job.state.columns, &StoredColumn::has_unfit)) {
+    // The row was collected before its type was declared, so it is listed as a version.
+    const sql::Rel versions = all_rejects().filter(sql::all_of({is_of(job.settings.name()), is("kind", "version")}));
+    news = sql::matching(sql::JoinKind::Anti, news, versions, {"reason", "key"}, true);
+  }
+  job.statements.emplace_back(sql::Insert{rejects_table, news});
+}
+
+void quarantine_versions(Job& job, const sql::Rel& versions, const Expr& fault, bool anew) {
+  job.quarantine_touched = true;
+  sql::Statements statements;
+  if (anew)
+    statements.emplace_back(
+        sql::Delete{rejects_table, sql::all_of({is_of(job.settings.name()), is("kind", "version")})});
+  if (fault) {
+    sql::Rel bad = versions.filter(sql::not_null(fault));
+    if (contains(bad.columns(), withdrawn_column)) bad = bad.filter(sql::eq(col(withdrawn_column), sql::integer(0)));
+    const sql::Rel listed = entries(job, bad, sql::text("version"), col(batch_column), fault, typed_json(job.state));
+    statements.emplace_back(
+        sql::Insert{rejects_table, listed.with({{"fingerprint", sql::cast(col("place"), "VARCHAR")}})});
+  }
+  // They go first: what is listed as a version is not listed again as a row.
+  job.statements.insert(job.statements.begin(), statements.begin(), statements.end());
+}
+
+void release(Job& job, const Expr& which, const sql::Rel& places) {
+  job.quarantine_touched = true;
+  sql::Exprs conditions{is_held_row(job), sql::substitute(which, {{place_column, col("place")}})};
+  if (places) conditions.push_back(sql::eq(col("place"), col(place_column)));
+  job.statements.emplace_back(sql::Update{rejects_table,
+                                          {{"released_batch", bigint(job.batch)}},
+                                          sql::all_of(conditions),
+                                          places ? places.select({place_column}) : places});
+}
+
+void unlist_versions(Job& job, const sql::Rel& versions) {
+  job.quarantine_touched = true;
+  const Expr same = sql::all_of({is_of(job.settings.name()), is("kind", "version"),
+                                 sql::eq(col("place"), col(place_column)), sql::eq(col("batch"), col(batch_column))});
+  job.statements.emplace_back(sql::Delete{rejects_table, same, versions.select({place_column, batch_column})});
+}
+
+sql::Rel unparsed_rows(const Job& job) {
+  sql::Exprs conditions{is_held_row(job), sql::negate(is("kind", "duplicate"))};
+  if (job.before.extract() == Extract::Full) {
+    conditions.push_back(sql::eq(col("last_batch"), bigint(job.before.reads.back().batch)));
+  }
+  return all_rejects()
+      .filter(sql::all_of(conditions))
+      .project({{place_column, col("place")},
+                {flaw_column, col("reason")},
+                {row_column, col("row")},
+                {key_text_column, col("key")},
+                {is_malformed_column, is("kind", "malformed")}});
+}
+
+Expr key_as_text(const TableState& state) {
+  sql::Exprs parts;
+  for (const std::string& name : state.identity.key) {
+    const std::string& type = state.column(name)->type;
+    const Expr text = as_text(col(name), type);
+    parts.push_back(type == "TIMESTAMP" ? sql::infix(text, "||", sql::text("Z")) : text);
+  }
+  return sql::cast(call("list_value", parts), "VARCHAR[]");
+}
+
+sql::Fields key_from_text(const Job& job, const Expr& text) {
+  const project::FileSettings plain;
+  const Converter converter(job.state.identity.timezone, plain);
+  sql::Fields fields;
+  for (const std::string& name : job.state.identity.key) {
+    const Expr part = call("list_extract", {text, sql::integer(std::ssize(fields) + 1)});
+    fields.push_back({name, converter.from_source(part, "VARCHAR", job.state.column(name)->type, {})});
+  }
+  return fields;
+}
+
+sql::Rel count_quarantined(const sql::TableName& table, std::optional<Batch> batch) {
+  sql::Rel listed = all_rejects()
+                        .filter(sql::all_of({is_of(table), is_held()}))
+                        .group(sql::fields_of({"fingerprint"}), {{"first", sql::aggregate("min", {col("batch")})}});
+  if (batch) listed = listed.filter(sql::eq(col("first"), bigint(*batch)));
+  return listed.group({}, {{"rows", sql::count_rows()}});
+}
+
+sql::Statement forget_quarantine(const sql::TableName& table) {
+  return sql::Delete{rejects_table, is_of(table)};
+}
+
+sql::Statement copy_quarantine(const sql::TableName& table, const std::string& catalog, Batch through) {
+  const auto by_then = [&](const std::string& column) { return sql::infix(col(column), "<=", bigint(through)); };
+  return sql::Insert{
+      rejects_table,
+      all_rejects(catalog)
+          .filter(sql::all_of({is_of(table), by_then("batch"), sql::negate(is("kind", "version"))}))
+          .with({{"released_batch", sql::if_else(by_then("released_batch"), col("released_batch"), bigint(0))}})};
+}
+
+}  // namespace granary::psa

@@ -1,0 +1,94 @@
+#pragma once
+
+#include "psa/job.hpp"
+#include "psa/layout.hpp"
+
+namespace granary::psa {
+
+// Why a staged row doesn't divide into its columns, and the row as JSON. Both are NULL for one that does.
+inline const std::string malformed_column = working_prefix + "malformed";
+inline const std::string malformed_row_column = working_prefix + "malformed_row";
+
+// A column of the table, as one collect found it.
+struct StagedColumn {
+  std::string name;
+  Profile values;         // of those that came as text
+  Names source_types;     // that the source gave it
+  bool is_typed = false;  // its values came in those types, and not as text
+  bool unnamed = false;
+  bool omitted = false;
+};
+
+struct StagedPart {
+  Read read;
+  int64_t known_lines = 0;
+  Names columns;       // that it has, by the table's names
+  Names source_names;  // by its own
+  int64_t rows = 0;    // if it came row by row
+};
+
+// Rows with place_column, and `columns` under the table's names.
+struct Piece {
+  sql::Rel rows;
+  sql::Columns columns;
+  bool is_text = false;  // it is a scratch table, and also has the two columns for malformed rows
+};
+
+struct Staged {
+  std::vector<StagedColumn> columns;
+  std::vector<StagedPart> parts;
+  std::vector<Piece> pieces;
+
+  const StagedColumn* column(std::string_view name) const;
+};
+
+// Takes what a connector reads into scratch, naming and profiling it. Excluded columns go no further.
+class Staging final : public sources::Sink {
+ public:
+  // With `most_rows`, it is satisfied after that many.
+  explicit Staging(Job& job, std::optional<int64_t> most_rows = {});
+
+  void begin(const sources::Part& part, int64_t known_lines) override;
+  void add_column(const sources::SourceColumn& column) override;
+  void add_row(int64_t line, std::span<const sources::Value> values) override;
+  void omitted(size_t column) override;
+  void add_malformed(int64_t line, const std::string& reason, std::span<const sources::Value> fields,
+                     std::string_view text) override;
+  void end(const sources::Part& part) override;
+  void add_scan(std::span<const sources::Part> parts, const sql::Columns& columns, const sql::Rel& rows) override;
+  bool satisfied() const override { return most_rows_ && rows_ >= *most_rows_; }
+
+  // In place of begin(), for rows of an earlier read. Its columns go by the table's names.
+  void resume(const Read& read);
+
+  Staged finish();
+
+ private:
+  // Which of the part's columns a staged column takes its values from.
+  struct Origin {
+    size_t index = 0;
+    size_t preference = 0;
+  };
+
+  void start_part(Read read, int64_t known_lines);
+  void route(const std::string& target, size_t preference, const sources::SourceColumn& column);
+  const sources::Value* value_for(size_t slot, std::span<const sources::Value> values) const;
+  engine::Appender* start_row(int64_t line);
+  void fit_table();
+  size_t readable_fields() const;
+
+  Job& job_;
+  std::optional<int64_t> most_rows_;
+  Staged staged_;
+  std::map<std::string, size_t> slots_;       // of staged_.columns, by folded name
+  std::vector<std::vector<Origin>> origins_;  // for each slot, by preference
+  bool sparse_ = false;  // rows of this part leave columns out, so a name that is less preferred may stand in
+  bool resumed_ = false;
+  std::optional<char> decimal_;
+  int64_t rows_ = 0;
+  std::optional<sql::TableName> table_;
+  size_t table_width_ = 0;
+  std::unique_ptr<engine::Appender> appender_;
+};
+
+}  // namespace granary::psa

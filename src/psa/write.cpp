@@ -1,0 +1,276 @@
+#include "psa/write.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "psa/markers.hpp"
+#include "psa/quarantine.hpp"
+#include "psa/rules.hpp"
+#include "sql/walk.hpp"
+
+namespace granary::psa {
+namespace {
+
+using sql::col;
+using sql::Expr;
+using sql::JoinKind;
+using sql::Rel;
+
+const Names marker_names{ends_column, ended_column, opens_column};
+const std::string old_prefix = working_prefix + "old.";
+
+// These tell a version from the others of its table.
+const Names version_id{place_column, effective_column, batch_column};
+
+class Writer {
+ public:
+  explicit Writer(Job& job)
+      : job_(job),
+        table_(versions_table(job.settings.name())),
+        key_(job.state.key()),
+        columns_(version_columns(job.state)),
+        all_(concat(sql::names_of(columns_), marker_names)),
+        fault_(fault_of(job.session, job.settings, job.state)),
+        counts_(counts(fault_, job.settings, job.state)),
+        in_opening_(in_opening(job.settings, job.state)) {}
+
+  bool needs_rewrite(const News& news) const {
+    return !job_.stored || job_.reshaped || news.withdrawn || job_.before.judged_by != job_.state.judged_by ||
+           !sql::equal(in_opening_, in_opening(job_.settings, job_.before));
+  }
+
+  // Marks the new versions among the old ones of their keys, and moves only the markers that change.
+  void append(const News& news) {
+    const Rel fresh = stamped(news.versions).with({{counts_column, counts_}});
+    const Rel neighbours =
+        sql::matching(JoinKind::Semi, job_.stored.filter(sql::not_null(col(ends_column))), news.versions, key_);
+    sql::Fields old = {{counts_column, sql::boolean(true)}};
+    sql::Columns columns = columns_;
+    columns.push_back({counts_column, "BOOLEAN"});
+    for (const std::string& name : marker_names) {
+      old.push_back({old_prefix + name, col(name)});
+      columns.push_back({old_prefix + name, name == ends_column    ? "TIMESTAMP"
+                                            : name == ended_column ? "BIGINT"
+                                                                   : "BOOLEAN"});
+    }
+    const Rel narrow =
+        neighbours.select(concat(concat(key_, version_id), concat({deleted_column}, marker_names))).with(old);
+    const Expr was_ended = sql::infix(col(old_prefix + ended_column), ">", sql::integer(0));
+    const Rel remarked = marked(sql::union_all({padded(fresh, columns), padded(narrow, columns)}), key_, in_opening_)
+                             .with({{ended_column, sql::case_of({was_ended, col(old_prefix + ended_column), is_latest(),
+                                                                 bigint(0), bigint(job_.batch)})}})
+                             .filter(sql::any_of({is_new(), differs_from(old_prefix, marker_names)}));
+    const Rel marks = job_.bench.stash("marks", remarked).rows;
+    const Tally tally = tally_of(marks, sql::all_of({sql::eq(col(old_prefix + ended_column), sql::integer(0)),
+                                                     sql::negate(col(deleted_column))}));
+    job_.state.rows += tally.shown;
+    job_.state.set_aside += tally.set_aside;
+    if (tally.first_old_place) move_markers(marks, *tally.first_old_place);
+    if (tally.added == 0) return;
+    const Rel added = marks.filter(is_new());
+    job_.statements.emplace_back(sql::Insert{table_, added.select(all_).sorted({{col(place_column)}})});
+    if (fault_ && tally.set_aside > 0) quarantine_versions(job_, added, fault_, false);
+  }
+
+  // Builds the table anew under another name, so that the engine can use all its threads and the commit is short.
+  void rewrite(const News& news) {
+    std::vector<Rel> parts;
+    if (job_.stored) parts.push_back(with_withdrawals(job_.stored.select(sql::names_of(columns_)), news.withdrawn));
+    if (news.versions) parts.push_back(stamped(news.versions));
+    if (parts.empty()) parts.push_back(sql::no_rows(columns_));
+    const Rel versions = sql::union_all(parts).with({{counts_column, counts_}});
+    const sql::TableName building{table_.schema, "_building_" + table_.name};
+    job_.session.execute(sql::Drop{building});
+    Rel marks;
+    if ((news.unique && !job_.stored) || is_unique(job_, versions, key_)) {
+      job_.session.execute(sql::CreateTable{building, versions.with(markers_alone(in_opening_)).select(all_)});
+    } else {
+      marks = job_.bench.stash("marks", contested_marks(versions)).rows;
+      job_.session.execute(sql::CreateTable{building, with_marks(versions, marks)});
+    }
+    building_ = building;
+    const Rel built = sql::scan(building, all_);
+    count_rewritten(built, marks);
+    if ((fault_ && job_.state.set_aside > 0) || job_.before.set_aside > 0)
+      quarantine_versions(job_, built, fault_, true);
+    const sql::TableName& mirror = job_.settings.name();
+    job_.statements.insert(
+        job_.statements.end(),
+        {sql::Drop{table_}, sql::Rename{building, table_.name},
+         sql::CreateView{mirror, mirror_of(sql::scan(table_, all_), mirror_fields(job_.settings, job_.state))}});
+    ++job_.state.generation;
+    job_.result.status = StepStatus::Done;
+    // Two tables of a source must not both try to make its schema.
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
+    job_.session.execute(sql::CreateSchema{mirror.schema});
+  }
+
+  // After a failure. If this fails too, the table's next rewrite clears up.
+  void abandon() noexcept {
+    try {
+      if (building_) job_.session.execute(sql::Drop{*building_});
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
+
+ private:
+  struct Tally {
+    int64_t added = 0;
+    int64_t set_aside = 0;
+    int64_t shown = 0;  // in the mirror, less those that were
+    std::optional<int64_t> first_old_place;
+  };
+
+  Expr is_new() const { return sql::eq(col(batch_column), bigint(job_.batch)); }
+
+  Rel stamped(const Rel& versions) const {
+    return padded(versions.with({{collected_column, sql::instant(job_.seen)},
+                                 {batch_column, bigint(job_.batch)},
+                                 {withdrawn_column, bigint(0)}}),
+                  columns_);
+  }
+
+  Rel with_withdrawals(const Rel& versions, const Rel& withdrawn) const {
+    if (!withdrawn) return versions;
+    const Expr is_withdrawn = sql::not_null(col(old_prefix + place_column));
+    return versions
+        .join(JoinKind::Left, withdrawn.select(version_id).prefixed(old_prefix), sql::equal_on(version_id, old_prefix))
+        .with({{withdrawn_column, sql::if_else(is_withdrawn, bigint(job_.batch), col(withdrawn_column))}})
+        .select(versions.columns());
+  }
+
+  // Most keys of a big table have one version, and need no window.
+  Rel contested_marks(const Rel& versions) const {
+    const std::string count = working_prefix + "versions";
+    const Rel narrow = versions.select(concat(concat(key_, version_id), {deleted_column, counts_column}));
+    const Rel contested = narrow.group(sql::fields_of(key_), {{count, sql::count_rows()}})
+                              .filter(sql::infix(col(count), ">", sql::integer(1)));
+    return marked(sql::matching(JoinKind::Semi, narrow, contested, key_), key_, in_opening_);
+  }
+
+  // In the order of arrival, on which the engine's zone maps depend.
+  Rel with_marks(const Rel& versions, const Rel& marks) const {
+    sql::Fields markers = markers_alone(in_opening_);
+    for (sql::Field& marker : markers) {
+      marker.value =
+          sql::if_else(sql::is_null(col(old_prefix + place_column)), marker.value, col(old_prefix + marker.name));
+    }
+    return versions.join(JoinKind::Left, marks.prefixed(old_prefix), sql::equal_on(version_id, old_prefix))
+        .with(markers)
+        .select(all_)
+        .sorted({{col(batch_column)}, {col(place_column)}});
+  }
+
+  void move_markers(const Rel& marks, int64_t first_place) {
+    const std::string moved = working_prefix + "moved.";
+    const Expr matched =
+        sql::all_of({sql::equal_on(version_id, moved), sql::infix(col(place_column), ">=", bigint(first_place))});
+    job_.statements.emplace_back(
+        sql::Update{table_, sql::fields_of(marker_names, moved), matched,
+                    marks.filter(sql::negate(is_new())).select(concat(version_id, marker_names)).prefixed(moved)});
+  }
+
+  // Of the new versions that count: those that come after a row of their key, and those that delete one.
+  sql::Fields successions() const {
+    const auto count = [&](const Expr& kind) {
+      return sql::count_rows(sql::all_of({is_new(), sql::not_null(col(ends_column)), col(follows_column), kind}));
+    };
+    return {{"updated", count(sql::negate(col(deleted_column)))}, {"deleted", count(col(deleted_column))}};
+  }
+
+  // Also sets the counts of the job's result.
+  Tally tally_of(const Rel& versions, const Expr& was_shown) {
+    const Expr counted = sql::not_null(col(ends_column));
+    sql::Fields counts = successions();
+    counts.insert(counts.end(),
+                  {{"rows", sql::count_rows(sql::all_of({is_new(), counted, sql::negate(col(deleted_column))}))},
+                   {"added", sql::count_rows(is_new())},
+                   {"set_aside", sql::count_rows(sql::negate(counted))},
+                   {"shown", sql::infix(sql::count_rows(is_in_mirror()), "-", sql::count_rows(was_shown))},
+                   {"first_old", sql::aggregate("min", {col(place_column)}, sql::negate(is_new()))},
+                   {"counted", sql::count_rows(sql::all_of({is_new(), counted}))}});
+    const engine::Row row = job_.session.query(versions.group({}, counts)).at(0);
+    const auto at = [&](size_t index) { return engine::to_integer(row[index]); };
+    job_.result.updated = at(0);
+    job_.result.deleted = at(1);
+    job_.result.inserted = at(2) - at(0);
+    if (at(3) > 0) job_.state.changed_batch = job_.batch;
+    if (at(7) > 0) job_.result.status = StepStatus::Done;
+    return {at(3), at(4), at(5), row[6] ? std::optional(at(6)) : std::nullopt};
+  }
+
+  void count_rewritten(const Rel& built, const Rel& marks) {
+    const Tally tally = tally_of(built.with({{follows_column, sql::boolean(false)}}), sql::boolean(false));
+    job_.state.rows = tally.shown;
+    job_.state.set_aside = tally.set_aside;
+    if (!marks || tally.added == 0) return;
+    const engine::Row row = job_.session.query(marks.group({}, successions())).at(0);
+    job_.result.updated = engine::to_integer(row[0]);
+    job_.result.deleted = engine::to_integer(row[1]);
+    job_.result.inserted -= job_.result.updated;
+  }
+
+  Job& job_;
+  sql::TableName table_;
+  Names key_;
+  sql::Columns columns_;
+  Names all_;
+  Expr fault_;
+  Expr counts_;
+  Expr in_opening_;
+  std::optional<sql::TableName> building_;
+};
+
+// The engine's complaint about a check, at the check.
+void require_sound_checks(Job& job) {
+  const Rel empty = sql::no_rows(version_columns(job.state));
+  for (const project::Check& check : job.settings.table.checks) {
+    const Expr holds = bind_over(job.session, check.predicate, job.state, mirror_fields(job.settings, job.state));
+    try {
+      job.session.describe(empty.project({{"holds", holds}}));
+    } catch (const engine::SqlError& error) {
+      throw Error(Failure::Failed, error.what(), "mend the check, or declare its columns' types",
+                  check.predicate.where);
+    }
+  }
+}
+
+}  // namespace
+
+void write(Job& job, const News& news, const std::function<void()>& confirm) {
+  job.state.collected = true;
+  job.state.judged_by = job.settings.judging(job.state);
+  Writer writer(job);
+  try {
+    if (writer.needs_rewrite(news)) {
+      require_sound_checks(job);
+      writer.rewrite(news);
+    } else if (news.versions) {
+      writer.append(news);
+    }
+    if (confirm) confirm();
+    commit(job);
+  } catch (...) {
+    writer.abandon();
+    throw;
+  }
+}
+
+void commit(Job& job) {
+  const sql::TableName& table = job.settings.name();
+  const auto reads = std::span(job.state.reads).subspan(std::min(job.before.reads.size(), job.state.reads.size()));
+  if (!reads.empty()) job.statements.push_back(save_reads(table, reads));
+  job.statements.push_back(save_state(table, job.state, job.quarantine_touched ? count_quarantined(table) : Rel()));
+  job.session.commit(job.statements);
+  job.state.has_row = true;
+  job.committed = true;
+  if (!job.quarantine_touched) return;
+  const auto count = [&](const Rel& rows) { return engine::to_integer(job.session.query(rows).at(0).at(0)); };
+  job.state.quarantined = count(count_quarantined(table));
+  job.result.quarantined = job.batch == 0 ? std::max<int64_t>(0, job.state.quarantined - job.before.quarantined)
+                                          : count(count_quarantined(table, job.batch));
+  if (job.result.quarantined > 0) job.result.status = StepStatus::Done;
+}
+
+}  // namespace granary::psa

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "psa/news.hpp"
+
+// The only place where versions are written. These hold after every commit:
+//  1. A table's versions, its reads, its quarantine and its state changed together or not at all.
+//  2. Its markers are what marked() gives for its versions under the settings in `judged_by`, but for the batch in
+//     which each ended.
+//  3. Within one generation, versions were only added, and only the markers of their keys moved.
+namespace granary::psa {
+
+// Commits the job with the news, and fills in its result. `confirm` is called once the news have been read for the last
+// time, and may throw to stop the commit.
+void write(Job& job, const News& news, const std::function<void()>& confirm = {});
+
+// Commits the job's statements, its new reads and its state.
+void commit(Job& job);
+
+}  // namespace granary::psa

@@ -1,0 +1,30 @@
+#include "sources/connector.hpp"
+
+#include <utility>
+
+#include "sources/encoding.hpp"
+#include "sources/files/files.hpp"
+#include "sources/sqlite/sqlite.hpp"
+
+namespace granary::sources {
+
+std::unique_ptr<Connector> connect(const project::Project& project, const project::Source& source,
+                                   engine::DuckDb& session) {
+  switch (source.type) {
+    case project::SourceType::Files:
+      return connect_files(project.folder, source, session);
+    case project::SourceType::Sqlite:
+      return connect_sqlite(project.folder, source);
+  }
+  std::unreachable();
+}
+
+bool is_database(const project::Source& source) {
+  return source.type != project::SourceType::Files;
+}
+
+void validate(const project::SourceTable& table) {
+  if (table.file.encoding) const Decoder known(*table.file.encoding);
+}
+
+}  // namespace granary::sources

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+
+#include "engine/duckdb/duckdb.hpp"
+#include "project/project.hpp"
+
+// What every kind of source does: say what is new, and hand it over. A connector knows nothing of keys, history or
+// models, and converts nothing.
+namespace granary::sources {
+
+constexpr size_t most_columns = 2000;
+
+// What is read in one go: a file, or a table of a database.
+struct Part {
+  std::string name;             // for people, and the order in which files are read
+  std::string stamp;            // cheap to get, and different after any change; empty if there is no such thing
+  int64_t size = 0;             // in bytes
+  std::string digest;           // of those bytes
+  int64_t whole_lines = 0;      // the lines that appending to it can't change
+  std::optional<Instant> date;  // of the copy that it belongs to
+};
+
+struct Value {
+  enum class Kind : uint8_t {
+    Null,
+    Spelled,  // text that may spell a value of any type
+    Quoted,   // text that the source says is no number and no boolean
+    List,
+    Object,
+  };
+  Kind kind = Kind::Null;
+  std::string text;  // valid UTF-8; JSON for a List or an Object
+  std::string name;  // of a member of an Object
+  std::vector<Value> items;
+};
+
+struct SourceColumn {
+  std::string name;
+  std::string type;      // what the source declares, if it does; values need not keep to it
+  bool unnamed = false;  // the name is made up, so it is a column only if it has values
+};
+
+// Beside its own columns, a scan has the index of each row's part and the row's number there, from 1.
+inline const std::string part_column = "_scan.part";
+inline const std::string line_column = "_scan.line";
+
+// Takes each part either row by row, between begin() and end(), or as a scan. Lines rise strictly within a part.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  // The first `known_lines` are as they were when it was last read.
+  virtual void begin(const Part& part, int64_t known_lines) = 0;
+  virtual void add_column(const SourceColumn& column) = 0;
+  // A row has a value for each column so far.
+  virtual void add_row(int64_t line, std::span<const Value> values) = 0;
+  // A row left this column out, as opposed to giving it NULL.
+  virtual void omitted(size_t column) = 0;
+  // A row that doesn't divide into the columns: its `fields` if it has any, or else its `text`.
+  virtual void add_malformed(int64_t line, const std::string& reason, std::span<const Value> fields,
+                             std::string_view text) = 0;
+  virtual void end(const Part& part) = 0;
+
+  virtual void add_scan(std::span<const Part> parts, const sql::Columns& columns, const sql::Rel& rows) = 0;
+
+  // No more rows are wanted.
+  virtual bool satisfied() const = 0;
+};
+
+// Rows are wanted if their value in `column` is NULL or at least `value`.
+struct LowerBound {
+  Names column;  // its possible names, by preference
+  enum class Kind : uint8_t { Number, Text, Time } kind = Kind::Text;
+  std::string value;  // a Time is in UTC
+  std::string local;  // the same Time in the source's zone
+};
+
+struct Request {
+  const project::SourceTable& table;
+  // By name, as each was last read. Of a table that is read whole, just the parts of its last copy.
+  std::map<std::string, Part> known;
+  std::optional<LowerBound> bound;
+};
+
+struct Offer {
+  bool has_news = false;      // read() has something to read
+  Names key;                  // the table's primary key
+  std::vector<Part> touched;  // known parts that have a new stamp but the same content
+};
+
+// One source, for one thread. All that it reads from a database is one snapshot. Every call throws Error if the
+// source can't be read.
+class Connector {
+ public:
+  virtual ~Connector() = default;
+
+  // Turns to a table.
+  virtual Offer look(const Request& request) = 0;
+
+  // Reads what the last look() found.
+  virtual void read(Sink& sink) = 0;
+
+  // Throws if what was read has changed since. Call it after the last use of a scan.
+  virtual void confirm() = 0;
+};
+
+// `session` is used for the scans, and must outlive the connector.
+std::unique_ptr<Connector> connect(const project::Project& project, const project::Source& source,
+                                   engine::DuckDb& session);
+
+// Whether its tables must go through one connector, to be read in one snapshot.
+bool is_database(const project::Source& source);
+
+// Throws an Error of kind Invalid for a setting that its connector could never use.
+void validate(const project::SourceTable& table);
+
+}  // namespace granary::sources

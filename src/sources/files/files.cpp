@@ -1,0 +1,242 @@
+#include "sources/files/files.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "sources/files/named_date.hpp"
+#include "sources/files/readers.hpp"
+#include "sources/stamp.hpp"
+#include "sql/print.hpp"
+
+namespace granary::sources {
+namespace {
+
+using project::Extract;
+using project::FileFormat;
+
+// As a glob that matches only itself.
+std::string escaped(const std::filesystem::path& path) {
+  std::string pattern;
+  for (const char c : path.string()) pattern += c == '*' || c == '?' || c == '[' ? fmt("[{}]", c) : std::string(1, c);
+  return pattern;
+}
+
+// Editors and copying programs leave these beside the real files.
+bool is_litter(const std::filesystem::path& file) {
+  const std::string name = file.filename().string();
+  return name.starts_with('.') || name.starts_with("~$");
+}
+
+struct Found {
+  Part part;
+  bool is_news = true;
+  int64_t known_lines = 0;
+};
+
+class Files final : public Connector {
+ public:
+  Files(std::filesystem::path folder, const project::Source& source, engine::DuckDb& session)
+      : folder_(std::move(folder)), source_(source), session_(session) {}
+
+  Offer look(const Request& request) override {
+    table_ = &request.table;
+    wanted_.clear();
+    Offer offer;
+    for (const std::string& name : matching_names()) {
+      const std::optional<Stamp> stamp = stamp_of(folder_ / name);
+      if (!stamp || stamp->size == 0) continue;
+      Found file{{.name = name, .stamp = stamp->text, .size = stamp->size}};
+      const auto known = request.known.find(name);
+      if (known != request.known.end()) compare(file, known->second);
+      if (file.is_news && !has_content(file.part)) continue;
+      if (!file.is_news && file.part.stamp != known->second.stamp) offer.touched.push_back(file.part);
+      wanted_.push_back(std::move(file));
+    }
+    if (table_->extract == Extract::Full) {
+      keep_all_or_none(request.known.size());
+    } else if (table_->extract == Extract::Snapshots) {
+      keep_changed_copies();
+    } else {
+      std::erase_if(wanted_, [](const Found& file) { return !file.is_news; });
+    }
+    offer.has_news = !wanted_.empty();
+    return offer;
+  }
+
+  void read(Sink& sink) override {
+    std::vector<Part> alike;  // Parquet files in a row with the same columns share a scan
+    sql::Columns columns;
+    const auto flush = [&] {
+      if (!alike.empty()) sink.add_scan(alike, columns, parquet_rows(alike, columns));
+      alike.clear();
+    };
+    for (Found& file : wanted_) {
+      if (file.part.digest.empty() && !sink.satisfied()) {
+        file.part.digest = digest_of(folder_ / file.part.name, file.part.size);
+      }
+      if (format_of(file.part) != FileFormat::Parquet) {
+        flush();
+        read_text(file, sink);
+        continue;
+      }
+      sql::Columns own = parquet_columns(file.part);
+      if (own != columns) flush();
+      columns = std::move(own);
+      alike.push_back(file.part);
+    }
+    flush();
+  }
+
+  void confirm() override {
+    for (const Found& file : wanted_) {
+      const std::optional<Stamp> stamp = stamp_of(folder_ / file.part.name);
+      if (stamp && stamp->text == file.part.stamp) continue;
+      throw failed(fmt("{} changed while it was being read", file.part.name), "run again once it is written");
+    }
+  }
+
+ private:
+  Names matching_names() {
+    const std::filesystem::path written = table_->file.path.value;
+    const auto name_of = [&](const std::filesystem::path& path) {
+      return (written.is_absolute() ? path : path.lexically_relative(folder_)).lexically_normal().string();
+    };
+    std::error_code ignored;
+    if (written.string().find_first_of("*?[") == std::string::npos || exists(folder_ / written, ignored)) {
+      return {name_of(folder_ / written)};
+    }
+    Names names;
+    const std::string pattern = (escaped(folder_) / written).string();
+    for (const engine::Row& row : session_.query_text(fmt("FROM glob({})", sql::quote_text(pattern)))) {
+      const std::filesystem::path path = row[0].value_or("");
+      if (!is_litter(path) || is_litter(written)) names.push_back(name_of(path));
+    }
+    std::ranges::sort(names);
+    return names;
+  }
+
+  void compare(Found& file, const Part& known) const {
+    const std::string stamp = file.part.stamp;
+    const bool starts_the_same = stamp == known.stamp || (file.part.size >= known.size &&
+                                                          digest_of(folder_ / known.name, known.size) == known.digest);
+    if (starts_the_same && file.part.size == known.size) {
+      file = {known, false};
+      file.part.stamp = stamp;
+    } else if (starts_the_same && table_->extract == Extract::Changes) {
+      file.known_lines = known.whole_lines;
+    }
+  }
+
+  // A file of nothing but white space is as absent as one of no bytes.
+  bool has_content(const Part& part) const {
+    if (format_of(part) == FileFormat::Parquet) return true;
+    TextStream text = open(part);
+    while (text.peek() == ' ' || text.peek() == '\r' || text.peek() == '\n') text.take();
+    return text.peek() != TextStream::end;
+  }
+
+  void keep_all_or_none(size_t known) {
+    if (wanted_.empty()) {
+      throw failed(fmt("no file with anything in it matches {}", table_->file.path.value),
+                   "put it back or mend `path`; if the source is retired, set `extract: none`");
+    }
+    if (wanted_.size() == known && std::ranges::none_of(wanted_, &Found::is_news)) wanted_.clear();
+  }
+
+  void keep_changed_copies() {
+    std::set<std::optional<Instant>> changed;
+    for (Found& file : wanted_) {
+      if (!file.is_news) continue;
+      file.part.date = date_of(file.part.name);
+      changed.insert(file.part.date);
+    }
+    std::erase_if(wanted_, [&](const Found& file) { return !changed.contains(file.part.date); });
+    std::ranges::stable_sort(wanted_, {}, [](const Found& file) { return file.part.date; });
+  }
+
+  std::optional<Instant> date_of(const std::string& name) {
+    const std::optional<NamedDate> date = date_in_name(name);
+    if (!date) {
+      throw failed(fmt("{} has no date in its name, which a snapshot needs", name),
+                   "put 2024-03-01, 20240301 or 2024-03-01T144319Z in it, or narrow `path`");
+    }
+    if (date->is_utc || source_.timezone.value == "UTC") return date->time;
+    const sql::Expr zoned = sql::call("timezone", {sql::text(source_.timezone.value), sql::instant(date->time)});
+    const engine::Rows utc = session_.query(sql::values({"utc"}, {{sql::cast(zoned, "TIMESTAMP")}}));
+    return parse_instant(utc.at(0).at(0).value_or(""));
+  }
+
+  FileFormat format_of(const Part& part) const {
+    if (table_->file.format) return *table_->file.format;
+    if (const auto format = project::format_by_ending(part.name)) return *format;
+    if (table_->file.delimiter) return FileFormat::Csv;
+    throw failed(fmt("the ending of {} doesn't tell its format", part.name),
+                 "set the table's `format` to csv, tsv, json, jsonl, parquet or lines, or narrow `path`");
+  }
+
+  TextStream open(const Part& part) const {
+    return {folder_ / part.name, part.name, table_->file.encoding.value_or(Text{"UTF-8"})};
+  }
+
+  void read_text(Found& file, Sink& sink) const {
+    TextStream text = open(file.part);
+    std::string skipped;
+    while (text.line() <= table_->file.skip && text.take_line(skipped)) {
+    }
+    sink.begin(file.part, file.known_lines);
+    file.part.whole_lines = read_rows(format_of(file.part), text, sink);
+    sink.end(file.part);
+  }
+
+  int64_t read_rows(FileFormat format, TextStream& text, Sink& sink) const {
+    const project::FileSettings& settings = table_->file;
+    if (format == FileFormat::Json) return read_json(text, settings, sink);
+    if (format == FileFormat::Jsonl) return read_json_lines(text, settings, sink);
+    if (format == FileFormat::Lines) return read_lines(text, sink);
+    return read_delimited(text, *table_, settings.delimiter.value_or(format == FileFormat::Tsv ? "\t" : ","), sink);
+  }
+
+  std::string parquet_function(std::span<const Part> parts) const {
+    Names files;
+    for (const Part& part : parts) files.push_back(sql::quote_text(escaped(folder_ / part.name)));
+    return fmt("read_parquet([{}], hive_partitioning = false)", join(files));
+  }
+
+  sql::Columns parquet_columns(const Part& part) {
+    try {
+      return session_.describe_text("FROM " + parquet_function({&part, 1}));
+    } catch (const engine::SqlError& error) {
+      throw failed(fmt("can't read {}: {}", part.name, error.what()));
+    }
+  }
+
+  sql::Rel parquet_rows(std::span<const Part> parts, const sql::Columns& columns) const {
+    // The engine's own numbering is far quicker than a window, but a column of the same name hides it.
+    const auto own = [&](const char* name) { return sql::find_column(columns, name) == nullptr; };
+    if (own("file_index") && own("file_row_number")) {
+      return sql::opaque(fmt("SELECT *, {}, file_row_number + 1 FROM {}",
+                             parts.size() == 1 ? "0" : "file_index::BIGINT", parquet_function(parts)),
+                         concat(sql::names_of(columns), {part_column, line_column}));
+    }
+    Names selects;
+    for (size_t i = 0; i < parts.size(); ++i) {
+      selects.push_back(fmt("SELECT *, {}, row_number() OVER () FROM {}", i, parquet_function(parts.subspan(i, 1))));
+    }
+    return sql::opaque(join(selects, " UNION ALL "), concat(sql::names_of(columns), {part_column, line_column}));
+  }
+
+  std::filesystem::path folder_;
+  const project::Source& source_;
+  engine::DuckDb& session_;
+  const project::SourceTable* table_ = nullptr;
+  std::vector<Found> wanted_;
+};
+
+}  // namespace
+
+std::unique_ptr<Connector> connect_files(const std::filesystem::path& folder, const project::Source& source,
+                                         engine::DuckDb& session) {
+  return std::make_unique<Files>(folder, source, session);
+}
+
+}  // namespace granary::sources

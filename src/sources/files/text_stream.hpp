@@ -1,0 +1,63 @@
+#pragma once
+
+#include <filesystem>
+
+#include "sources/encoding.hpp"
+
+struct archive;
+
+namespace granary::sources {
+
+// No row is longer. It bounds the memory that a file without line ends, or with an open quote, can take.
+constexpr size_t longest_row = size_t{64} << 20U;
+
+// A file as UTF-8 without a byte-order mark, decompressed if it is gzip or zstd. Lines end in LF, CRLF or CR.
+class TextStream {
+ public:
+  static constexpr int end = -1;
+
+  TextStream(const std::filesystem::path& file, std::string name, const Text& encoding);
+
+  int peek() { return at_ < text_.size() || fill() ? static_cast<unsigned char>(text_[at_]) : end; }
+
+  int take() {
+    const int c = peek();
+    if (c == end) return c;
+    ++at_;
+    if (c == '\r' || (c == '\n' && !after_return_)) ++line_;
+    after_return_ = c == '\r';
+    return c;
+  }
+
+  // Moves text to `into` up to the next `stop`, line end or end of the file, and leaves that.
+  void take_until(char stop, std::string& into);
+
+  // False if there is none here.
+  bool take_line_end();
+
+  // Without its line end. False at the end of the file.
+  bool take_line(std::string& line);
+
+  // Of the next character, from 1.
+  int64_t line() const { return line_; }
+
+  Error error(int64_t line, const std::string& cause, const std::string& mend = {}) const;
+
+ private:
+  bool fill();
+  [[noreturn]] void fail_to_read() const;
+
+  std::string name_;
+  std::string encoding_;
+  Decoder decoder_;
+  std::unique_ptr<archive, int (*)(archive*)> archive_;
+  std::string bytes_;
+  std::string text_;
+  size_t at_ = 0;
+  int64_t line_ = 1;
+  bool after_return_ = false;
+  bool exhausted_ = false;
+  bool undecodable_ = false;  // from the end of text_
+};
+
+}  // namespace granary::sources

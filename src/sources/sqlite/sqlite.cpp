@@ -1,0 +1,234 @@
+#include "sources/sqlite/sqlite.hpp"
+
+#include <sqlite3.h>
+
+#include <array>
+#include <charconv>
+
+#include "base/interrupt.hpp"
+#include "sources/encoding.hpp"
+#include "sources/stamp.hpp"
+#include "sql/print.hpp"
+
+namespace granary::sources {
+namespace {
+
+using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
+constexpr int patience_ms = 5000;
+
+std::string_view bytes_at(const Statement& row, int column) {
+  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(row.get(), column));
+  return {bytes, static_cast<size_t>(sqlite3_column_bytes(row.get(), column))};
+}
+
+// By SQLite's rules of affinity. Dates have no storage of their own there, so their values decide.
+std::string type_of(const char* declaration) {
+  const std::string type = lower(declaration == nullptr ? "" : declaration);
+  if (type.contains("int")) return "BIGINT";
+  if (type.contains("char") || type.contains("clob") || type.contains("text")) return "VARCHAR";
+  if (type.contains("blob")) return "BLOB";
+  if (type.contains("real") || type.contains("floa") || type.contains("doub")) return "DOUBLE";
+  if (type.starts_with("bool")) return "BOOLEAN";
+  if (type == "date") return "DATE";
+  if (type == "datetime" || type.starts_with("timestamp")) return "TIMESTAMP";
+  const size_t comma = type.find(',');
+  if (comma == std::string::npos || !(type.starts_with("dec") || type.starts_with("numeric"))) return {};
+  const long precision = std::strtol(&type[type.find('(') + 1], nullptr, 10);
+  const long scale = std::strtol(&type[comma + 1], nullptr, 10);
+  return scale >= 0 && scale <= precision && precision > 0 && precision <= 38 ? fmt("DECIMAL({},{})", precision, scale)
+                                                                              : "";
+}
+
+// As DuckDB spells a BLOB.
+void escape_bytes(std::string_view bytes, std::string& text) {
+  constexpr std::string_view digits = "0123456789ABCDEF";
+  text.clear();
+  for (const char c : bytes) {
+    const auto byte = static_cast<unsigned char>(c);
+    text += {'\\', 'x', digits[byte >> 4U], digits[byte & 0xFU]};
+  }
+}
+
+void spell_real(double number, std::string& text) {
+  std::array<char, 32> digits{};
+  const double size = std::abs(number);
+  const auto format =
+      size == 0 || (size >= 1e-9 && size < 1e15) ? std::chars_format::fixed : std::chars_format::general;
+  text.assign(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number, format).ptr);
+}
+
+// False for text that is not UTF-8, whose bytes are then escaped.
+bool read_value(const Statement& row, int column, const std::string& type, Value& value) {
+  const int storage = sqlite3_column_type(row.get(), column);
+  value.kind = storage == SQLITE_INTEGER || storage == SQLITE_FLOAT ? Value::Kind::Spelled : Value::Kind::Quoted;
+  if (storage == SQLITE_NULL) {
+    value.kind = Value::Kind::Null;
+  } else if (storage == SQLITE_FLOAT) {
+    spell_real(sqlite3_column_double(row.get(), column), value.text);
+  } else if (storage == SQLITE_INTEGER) {
+    const int64_t number = sqlite3_column_int64(row.get(), column);
+    value.text = std::to_string(number);
+    if (type == "BOOLEAN" && (number == 0 || number == 1)) value.text = number == 1 ? "true" : "false";
+  } else if (storage == SQLITE_BLOB || type == "BLOB") {
+    escape_bytes(bytes_at(row, column), value.text);
+  } else {
+    const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(row.get(), column));
+    value.text.assign(text, static_cast<size_t>(sqlite3_column_bytes(row.get(), column)));
+    if (is_utf8(value.text)) return true;
+    escape_bytes(std::string(value.text), value.text);
+    return false;
+  }
+  return true;
+}
+
+std::string condition_of(const LowerBound& bound, const std::string& name) {
+  const std::string column = sql::quote_name(name);
+  const std::string value = sql::quote_text(bound.value);
+  if (bound.kind == LowerBound::Kind::Text) return fmt("{0} >= {1} COLLATE BINARY OR {0} IS NULL", column, value);
+  if (bound.kind == LowerBound::Kind::Number) return fmt("{0} >= {1} + 0 OR {0} IS NULL", column, value);
+  // Times are text in many spellings. The day before can be found by an index, and julianday() decides the rest.
+  return fmt(
+      "({0} >= date({1}, '-1 day') AND coalesce(julianday({0}) >= "
+      "julianday(iif({0} GLOB '*:*[Z+-]*', {1}, {2})), true)) OR {0} IS NULL",
+      column, value, sql::quote_text(bound.local));
+}
+
+class Sqlite final : public Connector {
+ public:
+  Sqlite(const std::filesystem::path& folder, const project::Source& source)
+      : name_(source.path.value), file_(folder / name_) {}
+
+  Offer look(const Request& request) override {
+    if (!database_) open();
+    const project::SourceTable& table = request.table;
+    const std::string from = table.from ? table.from->value : table.name.name;
+    part_ = {.name = fmt("{}/{}", name_, from)};
+    bound_ = request.bound;
+    Offer offer;
+    if (table.query) {
+      select_ = table.query->value;
+      select_.erase(select_.find_last_not_of("; \t\r\n") + 1);
+    } else {
+      select_ = "SELECT * FROM " + sql::quote_name(from);
+      // A query or a view may read the clock, so only a table is known to be the same while the file is.
+      if (is_table(from)) part_.stamp = stamp_;
+      offer.key = column_of(fmt("SELECT name FROM pragma_table_info({}) WHERE pk ORDER BY pk", sql::quote_text(from)));
+    }
+    const auto known = request.known.find(part_.name);
+    offer.has_news = part_.stamp.empty() || known == request.known.end() || known->second.stamp != part_.stamp;
+    return offer;
+  }
+
+  void read(Sink& sink) override {
+    const InterruptHook hook([this] { sqlite3_interrupt(database_.get()); });
+    const std::string all = fmt("SELECT * FROM ({}\n)", select_);
+    Statement rows = prepare(all);
+    std::vector<SourceColumn> columns;
+    Names names;
+    for (int i = 0; i < sqlite3_column_count(rows.get()); ++i) {
+      names.emplace_back(sqlite3_column_name(rows.get(), i));
+      columns.push_back({names.back(), type_of(sqlite3_column_decltype(rows.get(), i))});
+    }
+    if (const auto condition = wanted_rows(names)) rows = prepare(all + " WHERE " + *condition);
+    sink.begin(part_, 0);
+    for (const SourceColumn& column : columns) sink.add_column(column);
+    std::vector<Value> values(columns.size());
+    for (int64_t line = 1; !sink.satisfied() && step(rows); ++line) {
+      std::string flaw;
+      for (size_t i = 0; i < columns.size(); ++i) {
+        if (!read_value(rows, static_cast<int>(i), columns[i].type, values[i])) flaw = names[i] + " is not UTF-8 text";
+      }
+      if (flaw.empty()) {
+        sink.add_row(line, values);
+      } else {
+        sink.add_malformed(line, flaw, values, {});
+      }
+    }
+    sink.end(part_);
+  }
+
+  void confirm() override {}  // a snapshot doesn't change
+
+ private:
+  void open() {
+    // Stamped before the snapshot is taken, so that a write in between is noticed by the next collect.
+    const std::optional<Stamp> stamp = stamp_of(file_);
+    if (!stamp || stamp->size == 0) {
+      throw failed(fmt("the database {} is missing or empty", name_),
+                   "put it back or mend `path`; if the source is retired, set `extract: none` on its tables");
+    }
+    const std::optional<Stamp> log = stamp_of(canonical(file_).string() + "-wal");
+    stamp_ = stamp->text + (log && log->size > 0 ? " " + log->text : "");
+    sqlite3* handle = nullptr;
+    const int status = sqlite3_open_v2(file_.c_str(), &handle, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, nullptr);
+    database_.reset(handle);
+    sqlite3_busy_timeout(handle, patience_ms);
+    if (status != SQLITE_OK ||
+        sqlite3_exec(handle, "BEGIN; SELECT count(*) FROM sqlite_schema", nullptr, nullptr, nullptr) != SQLITE_OK) {
+      const std::string message = sqlite3_errmsg(handle);
+      database_.reset();
+      throw failed(fmt("can't read {}: {}", name_, message));
+    }
+  }
+
+  // False for a view. Throws if it is neither.
+  bool is_table(const std::string& name) {
+    if (find_name(column_of("SELECT name FROM sqlite_schema WHERE type = 'table'"), name)) return true;
+    const Names all = column_of("SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') ORDER BY name");
+    if (find_name(all, name)) return false;
+    throw failed(fmt("{} has no table '{}'", name_, name), "give its name there as `from`: " + suggestion(name, all));
+  }
+
+  std::optional<std::string> wanted_rows(const Names& columns) const {
+    if (!bound_) return std::nullopt;
+    for (const std::string& name : bound_->column) {
+      if (const auto found = find_name(columns, name)) return condition_of(*bound_, *found);
+    }
+    return std::nullopt;
+  }
+
+  Statement prepare(const std::string& select) {
+    sqlite3_stmt* statement = nullptr;
+    const char* rest = nullptr;
+    if (sqlite3_prepare_v2(database_.get(), select.c_str(), -1, &statement, &rest) != SQLITE_OK) fail();
+    Statement prepared(statement, sqlite3_finalize);
+    if (!trim(rest).empty()) throw failed("`query` must be one SELECT");
+    return prepared;
+  }
+
+  bool step(const Statement& statement) {
+    const int status = sqlite3_step(statement.get());
+    if (status != SQLITE_ROW && status != SQLITE_DONE) fail();
+    return status == SQLITE_ROW;
+  }
+
+  Names column_of(const std::string& select) {
+    Names values;
+    for (const Statement rows = prepare(select); step(rows);) {
+      values.emplace_back(reinterpret_cast<const char*>(sqlite3_column_text(rows.get(), 0)));
+    }
+    return values;
+  }
+
+  [[noreturn]] void fail() const {
+    throw_if_interrupted();
+    throw failed(fmt("can't read {}: {}", part_.name, sqlite3_errmsg(database_.get())));
+  }
+
+  std::string name_;
+  std::filesystem::path file_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_{nullptr, sqlite3_close};
+  std::string stamp_;
+  Part part_;
+  std::string select_;
+  std::optional<LowerBound> bound_;
+};
+
+}  // namespace
+
+std::unique_ptr<Connector> connect_sqlite(const std::filesystem::path& folder, const project::Source& source) {
+  return std::make_unique<Sqlite>(folder, source);
+}
+
+}  // namespace granary::sources
