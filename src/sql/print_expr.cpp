@@ -86,6 +86,8 @@ std::string Printer::ordering(const std::vector<SortKey>& keys, const Scope& sco
 
 std::string Printer::function(const ExprNode& node, const Scope& scope) {
   const std::string args = node.name == "count" && node.args.empty() ? "*" : list(node.args, scope);
+  // DuckDB 1.5.1's TRY mixes up NULLs when only some rows reach it, as in a CASE. In a lambda, all rows do.
+  if (node.name == "try") return fmt("list_transform([true], lambda _tried: try({}))[1]", args);
   std::string text = fmt("{}({}{}{}{})", function_name(node.name), node.distinct ? "DISTINCT " : "", args,
                          ordering(node.argument_order, scope), node.ignore_nulls ? " IGNORE NULLS" : "");
   if (node.filter) text += fmt(" FILTER (WHERE {})", expression(node.filter, scope));
