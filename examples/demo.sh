@@ -16,7 +16,7 @@ granary() {
   echo
 }
 
-say "Three folders of CSV become a star: two dimensions, a calendar, a fact and a mart."
+say "A few CSV files become a star: two dimensions, a calendar, a fact and a mart."
 granary init "$folder" --example shop
 cd "$folder"
 granary run --now 2024-04-01

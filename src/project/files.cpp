@@ -81,8 +81,9 @@ std::vector<std::string> model_files(const fs::path& folder) {
 Text resolve_sql(const fs::path& folder, const Text& setting) {
   const std::string path(trim(setting.value));
   std::error_code ignored;
-  const bool names_file = lower(path).ends_with(".sql") &&
-                          (path.find_first_of(" \n") == std::string::npos || fs::exists(folder / path, ignored));
+  // A query can end that way too, but only one that reads from a table.
+  const bool names_file = lower(path).ends_with(".sql") && !path.contains('\n') &&
+                          (!lower(path).contains("from ") || fs::exists(folder / path, ignored));
   if (!names_file) return setting;
   const auto file = read_source_file(folder, path, setting.where);
   if (trim(file->text).empty()) throw invalid(setting.where, fmt("{} is empty", path), "write one SELECT in it");
