@@ -129,11 +129,14 @@ Outcome load_dimension(Workbench& bench, const BoundModel& model, const Inputs& 
 
 Rel infer_members(Workbench& bench, Draft& dimension, const Rel& keys) {
   const Layout& layout = dimension.layout;
-  const Rel rows = bench.stash("inferred", with_surrogates(dimension, layout, placeholders(layout, keys), {})).rows;
+  const auto inferred = [&] { return dimension.rows().filter(col(is_inferred)); };
+  // Another role may have just inferred some of them.
+  const Rel fresh = sql::matching(JoinKind::Anti, keys, inferred(), layout.natural_key);
+  const Rel rows = bench.stash("inferred", with_surrogates(dimension, layout, placeholders(layout, fresh), {})).rows;
   count_surrogates(bench, dimension, layout, rows);
   dimension.replace(bench, {}, rows);
   dimension.tally.has_inferred = true;
-  return rows;
+  return inferred();
 }
 
 }  // namespace granary::compile

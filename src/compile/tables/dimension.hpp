@@ -10,7 +10,7 @@ enum class Inferred : uint8_t { Keep, Drop };
 Outcome load_dimension(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft,
                        Inferred inferred);
 
-// Adds an inferred member for each row of `keys`: distinct natural keys that the dimension lacks. Returns their rows.
+// Makes inferred members of `keys`: distinct natural keys with no real member. Returns all the inferred members.
 sql::Rel infer_members(Workbench& bench, Draft& dimension, const sql::Rel& keys);
 
 // The columns of Displaced::versions.
