@@ -1,5 +1,6 @@
 """Random projects, and random edits of them."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import replace
 from random import Random
@@ -97,11 +98,12 @@ class Author:
             if not isinstance(dimension, Dimension):
                 continue
             candidates = [columns(type_) for type_ in dimension.key_types().values()]
-            if not all(candidates):
+            choices = [by for by in itertools.product(*candidates) if len(set(by)) == len(by)]
+            if not choices:
                 return None
             name = dimension.table.removeprefix("dw.dim_")
             for role in [name, f"other_{name}"][: weighted(self.random, {1: 2, 2: 1})]:
-                by = tuple(self.random.choice(names) for names in candidates)
+                by = self.random.choice(choices)
                 roles.append(Role(role, dimension.table, by, current=not time or chance(self.random, 0.25)))
         key = self._key(query)
         return Fact(table, query, key, time, tuple(roles)) if key and (time or chance(self.random, 0.1)) else None
