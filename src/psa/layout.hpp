@@ -16,6 +16,9 @@ inline const std::string place_column = "_place";
 // Snapshots only: the batch in which a late or replaced copy made it untrue or needless, or 0.
 inline const std::string withdrawn_column = "_withdrawn_batch";
 
+// Together these tell it from the others of its table.
+inline const Names version_id{place_column, effective_column, batch_column};
+
 // Its markers, which follow from the versions and the settings:
 // When the key's next version takes effect. NULL if it doesn't count: it is bad, withdrawn or an ignored delete.
 inline const std::string ends_column = "_ends_at";

@@ -34,18 +34,16 @@ sql::Rel expired(const sql::Rel& versions, const Names& key, Instant cutoff) {
 void purge(Job& job, Instant clock) {
   const std::optional<Duration>& age = job.settings.table.purge_after;
   if (!age || !job.before.collected) return;
-  const Names id{place_column, effective_column, batch_column};
   const sql::Rel versions = scan_versions(job.settings.name(), job.before);
   const engine::Scratch doomed = job.bench.stash(
-      "expired", expired(versions, job.state.key(), clock - *age).select(concat(id, {ends_column, ended_column})));
+      "expired", expired(versions, job.state.key(), clock - *age).select(concat(version_id, {ends_column, ended_column})));
   if (doomed.count == 0) return;
   const sql::Fields facts{{"last", sql::aggregate("max", {col(ended_column)})},
                           {"set_aside", sql::count_rows(sql::is_null(col(ends_column)))}};
   const engine::Row row = job.session.query(doomed.rows.group({}, facts)).at(0);
   job.state.purged_through = std::max(job.state.purged_through, engine::to_integer(row[0]));
   job.state.set_aside -= engine::to_integer(row[1]);
-  job.statements.emplace_back(
-      sql::Delete{versions->table, sql::equal_on(id, working_prefix), doomed.rows.select(id).prefixed(working_prefix)});
+  job.statements.push_back(delete_versions(job, doomed.rows));
   if (job.state.set_aside != job.before.set_aside) unlist_versions(job, doomed.rows);
   commit(job);
 }

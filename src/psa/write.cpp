@@ -16,11 +16,13 @@ using sql::Expr;
 using sql::JoinKind;
 using sql::Rel;
 
-const Names marker_names{ends_column, ended_column, opens_column};
+const sql::Columns marker_columns{{ends_column, "TIMESTAMP"}, {ended_column, "BIGINT"}, {opens_column, "BOOLEAN"}};
 const std::string old_prefix = working_prefix + "old.";
 
-// These tell a version from the others of its table.
-const Names version_id{place_column, effective_column, batch_column};
+// The engine's zone maps depend on it.
+std::vector<sql::SortKey> in_arrival_order() {
+  return {{col(batch_column)}, {col(place_column)}};
+}
 
 class Writer {
  public:
@@ -29,7 +31,7 @@ class Writer {
         table_(versions_table(job.settings.name())),
         key_(job.state.key()),
         columns_(version_columns(job.state)),
-        all_(concat(sql::names_of(columns_), marker_names)),
+        all_(concat(sql::names_of(columns_), sql::names_of(marker_columns))),
         fault_(fault_of(job.session, job.settings, job.state)),
         counts_(counts(fault_, job.settings, job.state)),
         in_opening_(in_opening(job.settings, job.state)) {}
@@ -39,37 +41,37 @@ class Writer {
            !sql::equal(in_opening_, in_opening(job_.settings, job_.before));
   }
 
-  // Marks the new versions among the old ones of their keys, and moves only the markers that change.
+  // Marks the new versions among the old ones of their keys. An old one whose markers change is moved to the end of
+  // the table: that is quicker than an update, and puts all that a batch changed where zone maps find it.
   void append(const News& news) {
     const Rel fresh = stamped(news.versions).with({{counts_column, counts_}});
-    const Rel neighbours =
-        sql::matching(JoinKind::Semi, job_.stored.filter(sql::not_null(col(ends_column))), news.versions, key_);
-    sql::Fields old = {{counts_column, sql::boolean(true)}};
+    sql::Fields old{{counts_column, sql::boolean(true)}};
     sql::Columns columns = columns_;
     columns.push_back({counts_column, "BOOLEAN"});
-    for (const std::string& name : marker_names) {
+    for (const auto& [name, type] : marker_columns) {
       old.push_back({old_prefix + name, col(name)});
-      columns.push_back({old_prefix + name, name == ends_column    ? "TIMESTAMP"
-                                            : name == ended_column ? "BIGINT"
-                                                                   : "BOOLEAN"});
+      columns.push_back({old_prefix + name, type});
     }
-    const Rel narrow =
-        neighbours.select(concat(concat(key_, version_id), concat({deleted_column}, marker_names))).with(old);
-    const Expr was_ended = sql::infix(col(old_prefix + ended_column), ">", sql::integer(0));
-    const Rel remarked = marked(sql::union_all({padded(fresh, columns), padded(narrow, columns)}), key_, in_opening_)
-                             .with({{ended_column, sql::case_of({was_ended, col(old_prefix + ended_column), is_latest(),
-                                                                 bigint(0), bigint(job_.batch)})}})
-                             .filter(sql::any_of({is_new(), differs_from(old_prefix, marker_names)}));
-    const Rel marks = job_.bench.stash("marks", remarked).rows;
-    const Tally tally = tally_of(marks, sql::all_of({sql::eq(col(old_prefix + ended_column), sql::integer(0)),
-                                                     sql::negate(col(deleted_column))}));
+    const Rel neighbours =
+        sql::matching(JoinKind::Semi, job_.stored.filter(sql::not_null(col(ends_column))), news.versions, key_);
+    const Expr old_ended = col(old_prefix + ended_column);
+    const Expr ended = sql::case_of(
+        {sql::infix(old_ended, ">", sql::integer(0)), old_ended, is_latest(), bigint(0), bigint(job_.batch)});
+    const Rel remarked =
+        marked(sql::union_all({padded(fresh, columns), padded(neighbours.with(old), columns)}), key_, in_opening_)
+            .with({{ended_column, ended}})
+            .filter(sql::any_of({is_new(), differs_from(old_prefix, sql::names_of(marker_columns))}));
+    const engine::Scratch marks = job_.bench.stash("marks", remarked);
+    if (marks.count == 0) return;
+    const Tally tally =
+        tally_of(marks.rows, sql::all_of({sql::eq(old_ended, sql::integer(0)), sql::negate(col(deleted_column))}));
     job_.state.rows += tally.shown;
     job_.state.set_aside += tally.set_aside;
-    if (tally.first_old_place) move_markers(marks, *tally.first_old_place);
-    if (tally.added == 0) return;
-    const Rel added = marks.filter(is_new());
-    job_.statements.emplace_back(sql::Insert{table_, added.select(all_).sorted({{col(place_column)}})});
-    if (fault_ && tally.set_aside > 0) quarantine_versions(job_, added, fault_, false);
+    if (tally.added < marks.count) {
+      job_.statements.push_back(delete_versions(job_, marks.rows.filter(sql::negate(is_new()))));
+    }
+    job_.statements.emplace_back(sql::Insert{table_, marks.rows.select(all_).sorted(in_arrival_order())});
+    if (fault_ && tally.set_aside > 0) quarantine_versions(job_, marks.rows.filter(is_new()), fault_, false);
   }
 
   // Builds the table anew under another name, so that the engine can use all its threads and the commit is short.
@@ -119,7 +121,6 @@ class Writer {
     int64_t added = 0;
     int64_t set_aside = 0;
     int64_t shown = 0;  // in the mirror, less those that were
-    std::optional<int64_t> first_old_place;
   };
 
   Expr is_new() const { return sql::eq(col(batch_column), bigint(job_.batch)); }
@@ -149,7 +150,6 @@ class Writer {
     return marked(sql::matching(JoinKind::Semi, narrow, contested, key_), key_, in_opening_);
   }
 
-  // In the order of arrival, on which the engine's zone maps depend.
   Rel with_marks(const Rel& versions, const Rel& marks) const {
     sql::Fields markers = markers_alone(in_opening_);
     for (sql::Field& marker : markers) {
@@ -159,16 +159,7 @@ class Writer {
     return versions.join(JoinKind::Left, marks.prefixed(old_prefix), sql::equal_on(version_id, old_prefix))
         .with(markers)
         .select(all_)
-        .sorted({{col(batch_column)}, {col(place_column)}});
-  }
-
-  void move_markers(const Rel& marks, int64_t first_place) {
-    const std::string moved = working_prefix + "moved.";
-    const Expr matched =
-        sql::all_of({sql::equal_on(version_id, moved), sql::infix(col(place_column), ">=", bigint(first_place))});
-    job_.statements.emplace_back(
-        sql::Update{table_, sql::fields_of(marker_names, moved), matched,
-                    marks.filter(sql::negate(is_new())).select(concat(version_id, marker_names)).prefixed(moved)});
+        .sorted(in_arrival_order());
   }
 
   // Of the new versions that count: those that come after a row of their key, and those that delete one.
@@ -188,7 +179,6 @@ class Writer {
                    {"added", sql::count_rows(is_new())},
                    {"set_aside", sql::count_rows(sql::negate(counted))},
                    {"shown", sql::infix(sql::count_rows(is_in_mirror()), "-", sql::count_rows(was_shown))},
-                   {"first_old", sql::aggregate("min", {col(place_column)}, sql::negate(is_new()))},
                    {"counted", sql::count_rows(sql::all_of({is_new(), counted}))}});
     const engine::Row row = job_.session.query(versions.group({}, counts)).at(0);
     const auto at = [&](size_t index) { return engine::to_integer(row[index]); };
@@ -196,8 +186,8 @@ class Writer {
     job_.result.deleted = at(1);
     job_.result.inserted = at(2) - at(0);
     if (at(3) > 0) job_.state.changed_batch = job_.batch;
-    if (at(7) > 0) job_.result.status = StepStatus::Done;
-    return {at(3), at(4), at(5), row[6] ? std::optional(at(6)) : std::nullopt};
+    if (at(6) > 0) job_.result.status = StepStatus::Done;
+    return {at(3), at(4), at(5)};
   }
 
   void count_rewritten(const Rel& built, const Rel& marks) {
@@ -255,6 +245,11 @@ void write(Job& job, const News& news, const std::function<void()>& confirm) {
     writer.abandon();
     throw;
   }
+}
+
+sql::Statement delete_versions(const Job& job, const Rel& versions) {
+  return sql::Delete{versions_table(job.settings.name()), sql::equal_on(version_id, old_prefix),
+                     versions.select(version_id).prefixed(old_prefix)};
 }
 
 void commit(Job& job) {

@@ -13,6 +13,9 @@ namespace granary::psa {
 // time, and may throw to stop the commit.
 void write(Job& job, const News& news, const std::function<void()>& confirm = {});
 
+// Of rows that have version_id.
+sql::Statement delete_versions(const Job& job, const sql::Rel& versions);
+
 // Commits the job's statements, its new reads and its state.
 void commit(Job& job);
 
