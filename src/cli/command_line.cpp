@@ -133,7 +133,8 @@ class CommandLine {
 }  // namespace
 
 int dispatch(const std::vector<Command>& commands, const Names& words) {
-  return CommandLine(commands).run(words);
+  const bool asks_for_help = !words.empty() && words.front() == "help";
+  return CommandLine(commands).run(asks_for_help ? concat({words.begin() + 1, words.end()}, {"--help"}) : words);
 }
 
 }  // namespace granary::cli

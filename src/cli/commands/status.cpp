@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/json.hpp"
@@ -24,7 +26,8 @@ Table tables_of(const warehouse::Status& status, Instant clock, bool for_people)
     engine::Cell as_of;
     engine::Cell lag;
     if (report.as_of) {
-      const int64_t seconds = std::chrono::floor<std::chrono::seconds>(clock - *report.as_of).count();
+      const int64_t seconds =
+          std::chrono::floor<std::chrono::seconds>(std::max(clock, *report.as_of) - *report.as_of).count();
       as_of = to_text(for_people ? std::chrono::floor<std::chrono::seconds>(*report.as_of) : *report.as_of);
       lag = for_people ? rounded_duration(seconds) : to_string(seconds);
     }
