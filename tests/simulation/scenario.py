@@ -65,8 +65,11 @@ class Scenario:
         for table in selected & self.systems.keys():
             history, source = self.oracle.histories[table], self.project.sources[table]
             opening = history.first_origin, history.opening_keys(source)
+            versions = list(history.versions)
             history.collect(source, self.systems[table].files, day(self.today))
-            if opening != (history.first_origin, history.opening_keys(source)):
+            # Only a late or replaced snapshot can take a version back, and reading one costs as much as a rebuild.
+            withdrew = any(version not in history.versions for version in versions)
+            if withdrew or opening != (history.first_origin, history.opening_keys(source)):
                 self._excuse_readers({table})
 
     def _excuse_readers(self, tables: set[str]) -> None:
