@@ -171,10 +171,9 @@ class Typist {
                 misfit_reason(name, as_text(stated.value, type), "TIMESTAMP, as changed_at must; see `date_format`"));
     }
     // Every version needs an interval within the bounds of history.
-    const Expr bounded = call("least", {call("greatest", {sql::coalesce({time, col(seen_column)}),
-                                                          sql::literal("0001-01-01 00:00:00.000001", "TIMESTAMP")}),
-                                        sql::literal("9999-12-30 23:59:59.999999", "TIMESTAMP")});
-    return bounded;
+    return call("least", {call("greatest", {sql::coalesce({time, col(seen_column)}),
+                                            sql::literal("0001-01-01 00:00:00.000001", "TIMESTAMP")}),
+                          sql::literal("9999-12-30 23:59:59.999999", "TIMESTAMP")});
   }
 
   Expr row_json(const Piece& piece) const {
@@ -186,8 +185,7 @@ class Typist {
     }
     const Expr json = sql::coalesce({col(malformed_row_column), sql::cast(call("json_object", members), "VARCHAR")});
     // A sound row's text is needed only to find it in the quarantine.
-    const bool may_be_known = job_.before.quarantined > 0;
-    return may_be_known ? json : sql::if_else(sql::not_null(col(flaw_column)), json, sql::null());
+    return job_.may_mend ? json : sql::if_else(sql::not_null(col(flaw_column)), json, sql::null());
   }
 
   Job& job_;
@@ -252,7 +250,7 @@ sql::Rel typed_rows(Job& job, const Staged& staged) {
 }
 
 Arrival survey(Job& job, const sql::Rel& rows, bool stash) {
-  Arrival arrival{.rows = stash ? job.bench.stash("arrival", rows).rows : rows, .is_stashed = stash};
+  Arrival arrival{.rows = stash ? job.bench.stash("arrival", rows).rows : rows};
   sql::Exprs unread;
   for (const std::string& name : job.state.identity.key) unread.push_back(sql::is_null(col(name)));
   const sql::Fields counts{{"rows", sql::count_rows()},

@@ -6,7 +6,7 @@ namespace granary::psa {
 
 // Why a row can't be a version, or NULL.
 inline const std::string flaw_column = working_prefix + "flaw";
-// The row as it came, as JSON. It may be NULL for a row with no flaw.
+// The row as it came, as JSON. NULL for a row with no flaw, unless Job::may_mend.
 inline const std::string row_column = working_prefix + "row";
 // Its `changed_at`, or else when it was seen.
 inline const std::string stated_column = working_prefix + "stated";
@@ -21,7 +21,6 @@ struct Arrival {
   int64_t count = 0;
   int64_t flawed = 0;
   int64_t unidentified = 0;  // flawed rows whose key can't be read
-  bool is_stashed = false;   // otherwise each use reads the source again
 
   sql::Rel sound() const;
   sql::Rel unsound() const;
@@ -30,6 +29,7 @@ struct Arrival {
 // `rows` of an Arrival.
 sql::Rel typed_rows(Job& job, const Staged& staged);
 
+// Without `stash`, each use of its rows reads the source again.
 Arrival survey(Job& job, const sql::Rel& rows, bool stash);
 
 // Whether no two rows have the same values in `key`.

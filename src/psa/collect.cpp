@@ -33,6 +33,16 @@ std::map<std::string, sources::Part> known_parts(const Job& job) {
   return known;
 }
 
+sources::Request request_for(Job& job) {
+  sources::Request request{job.settings.table, known_parts(job)};
+  if (job.settings.table.extract != Extract::Watermark) return request;
+  if (job.before.read_by != job.settings.reading()) {
+    job.state.watermark_column = job.settings.watermark_column(job.session);
+  }
+  request.bound = lower_bound(job);
+  return request;
+}
+
 // A source's own key, by the names that the table gives those columns.
 Names renamed_key(const Settings& settings, Names key) {
   for (std::string& name : key) {
@@ -88,39 +98,52 @@ News news_of(Job& job, const Staged& staged, const Arrival& arrival) {
   if (extract == Extract::Changes) {
     quarantine_rows(job, arrival, {});
     if (arrival.count == arrival.flawed) return {};
-    News news = news_of_changes(not_yet_collected(job, staged, arrival.sound()));
+    const sql::Rel rows = not_yet_collected(job, staged, arrival.sound());
+    release_mended(job, rows);
+    News news = news_of_changes(rows);
     news.unique = job.state.identity.key.empty();
     return news;
   }
   const Copy copy = one_row_a_key(job, arrival, extract == Extract::Snapshots);
   News news = extract == Extract::Snapshots ? news_of_snapshots(job, staged, arrival, copy)
                                             : news_of_present(job, arrival, copy, extract == Extract::Full);
+  release_mended(job, arrival.sound());
   quarantine_rows(job, arrival, copy.losers);
   if (extract == Extract::Watermark) job.state.reads.back().watermark = next_watermark(job, arrival);
   return news;
 }
 
-void take(Job& job, const Staged& staged, const CollectOptions& options, const std::function<void()>& confirm) {
+// A replaced snapshot releases all its rows, so that needs no search.
+bool may_mend(const Job& job, const Staged& staged) {
+  if (job.before.quarantined == 0 || job.state.extract() == Extract::Snapshots) return false;
+  if (job.state.extract() != Extract::Changes) return job.reshaped || job.before.read_by != job.state.read_by;
+  const std::map<std::string, sources::Part> known = known_parts(job);
+  return std::ranges::any_of(staged.parts, [&](const StagedPart& part) { return known.contains(part.read.part.name); });
+}
+
+void take(Job& job, const Staged& staged, sources::Connector& connector, const CollectOptions& options) {
+  const bool all_text = std::ranges::all_of(staged.pieces, &Piece::is_text);
+  if (all_text) connector.confirm();
   take_in_columns(job, staged);
   require_key(job, staged);
   for (const StagedPart& part : staged.parts) job.state.reads.push_back(part.read);
-  sql::Rel rows;
-  const auto typed = [&] { return rows ? rows : rows = typed_rows(job, staged); };
   check_vanished(job, staged, options, [&](const StagedPart& part) {
-    const sql::Expr is_row = sql::all_of({is_in_reads(part.read.id, part.read.id), sql::negate(col(deleted_column))});
-    return job.settings.table.delete_when && part.rows > 0 && job.session.count(typed().filter(is_row)) == 0;
+    if (!job.settings.table.delete_when) return false;
+    const sql::Rel rows = typed_rows(job, staged).filter(is_in_reads(part.read.id, part.read.id));
+    const sql::Fields all_deletes{{"all", sql::aggregate("bool_and", {col(deleted_column)})}};
+    return job.session.query(rows.group({}, all_deletes)).at(0).at(0) == "true";
   });
   reshape_versions(job, scan_versions(job.settings.name(), job.before));
+  job.may_mend = may_mend(job, staged);
   // A first load of typed files goes straight into the table, and is not held in between.
   const bool direct =
       !job.stored && !job.state.identity.key.empty() && std::ranges::none_of(staged.pieces, &Piece::is_text);
-  const Arrival arrival = survey(job, typed(), !direct);
-  job.result.rows_read = arrival.count;
-  if (job.state.identity.key.empty() && std::ranges::all_of(staged.pieces, &Piece::is_text)) {
-    job.result.rows_read = 0;
-    for (const StagedPart& part : staged.parts) job.result.rows_read += part.rows;
-  }
-  write(job, news_of(job, staged, arrival), confirm);
+  const Arrival arrival = survey(job, typed_rows(job, staged), !direct);
+  job.result.rows_read = arrival.count - staged.known_rows;
+  if (!job.before.collected) warn_of_first_sight(job, staged, arrival.count);
+  write(job, news_of(job, staged, arrival), [&] {
+    if (!all_text) connector.confirm();
+  });
 }
 
 }  // namespace
@@ -132,13 +155,7 @@ bool is_rejudge_due(const Settings& settings, const TableState& state) {
 void collect(Job& job, sources::Connector& connector, const CollectOptions& options) {
   const project::SourceTable& table = job.settings.table;
   redeclare(job);
-  sources::Request request{table, known_parts(job)};
-  if (table.extract == Extract::Watermark) {
-    const bool as_before = job.before.read_by == job.settings.reading();
-    if (!as_before) job.state.watermark_column = job.settings.watermark_column(job.session);
-    request.bound = lower_bound(job);
-  }
-  const sources::Offer offer = connector.look(request);
+  const sources::Offer offer = connector.look(request_for(job));
   job.state.error.clear();
   job.state.collected_at = job.clock;
   job.state.seen = job.seen;
@@ -150,7 +167,7 @@ void collect(Job& job, sources::Connector& connector, const CollectOptions& opti
     connector.read(staging);
     const Staged staged = staging.finish();
     if (job.before.collected || !staged.columns.empty() || !table.columns.empty()) {
-      take(job, staged, options, [&] { connector.confirm(); });
+      take(job, staged, connector, options);
       return;
     }
   }
@@ -192,16 +209,20 @@ void copy(Job& job, const std::string& catalog, Batch through) {
 sql::Columns preview(Job& job, sources::Connector& connector) {
   redeclare(job);
   if (job.settings.table.extract != Extract::None) {
-    const sources::Offer offer = connector.look({job.settings.table, known_parts(job)});
+    const sources::Offer offer = connector.look(request_for(job));
     if (offer.has_news) {
       identify(job, offer);
       Staging staging(job, previewed_rows);
       connector.read(staging);
-      take_in_columns(job, staging.finish());
+      const Staged staged = staging.finish();
+      take_in_columns(job, staged);
+      require_key(job, staged);
+      typed_rows(job, staged);
     }
   }
   if (job.state.columns.empty()) throw failed(fmt("{} has no columns yet", job.settings.name().text()));
   job.state.collected = true;
+  require_sound_checks(job);
   return mirror_columns(job.state);
 }
 

@@ -133,7 +133,7 @@ Expr Converter::from_source(const Expr& value, const std::string& from, const st
 
 Expr Converter::from_store(const Expr& value, const std::string& from, const std::string& to) const {
   if (from == to) return value;
-  if (from == "TIMESTAMP" && to == "DATE") return reversible(to_local(value), from, to);
+  if (from == "TIMESTAMP" && (to == "DATE" || to == "VARCHAR")) return from_source(to_local(value), from, to, {});
   return from_source(value, from, to, {});
 }
 

@@ -20,13 +20,18 @@ bool is_silent(const StagedPart& part) {
   return part.source_names.empty();
 }
 
-// Of the part's columns, the one that `column` has most likely become.
-std::optional<std::string> likely_new_name(const Job& job, const StagedPart& part, const std::string& column) {
+Names unknown_columns(const Job& job, const StagedPart& part) {
   Names unknown;
   for (const std::string& name : part.columns) {
     const StoredColumn* known = job.before.column(name);
     if ((known == nullptr || known->vanished) && job.settings.column(name) == nullptr) unknown.push_back(name);
   }
+  return unknown;
+}
+
+// Of the part's columns, the one that `column` has most likely become.
+std::optional<std::string> likely_new_name(const Job& job, const StagedPart& part, const std::string& column) {
+  const Names unknown = unknown_columns(job, part);
   if (auto near = nearest(column, unknown)) return near;
   if (!job.before.collected || unknown.empty()) return std::nullopt;
   const Names known = job.before.column_names();
@@ -80,6 +85,11 @@ bool is_early(const Job& job, const Staged& staged, const StagedPart& part, cons
   return order < column.since && staged.column(column.name) != nullptr;
 }
 
+// A column that rows may leave out is gone only if something like it has taken its place.
+bool is_left_out(const Job& job, const StagedPart& part, const StoredColumn& column) {
+  return column.optional && !(job.before.collected && nearest(column.name, unknown_columns(job, part)));
+}
+
 void report_unseen(Job& job, const Staged& staged, StoredColumn& column) {
   const auto part = std::ranges::find_if_not(staged.parts, is_silent);
   if (part == staged.parts.end() || column.vanished) return;
@@ -118,6 +128,20 @@ void require_key(Job& job, const Staged& staged) {
   if (job.settings.table.extract == Extract::Watermark) require(job.state.watermark_column, "the watermark");
 }
 
+void warn_of_first_sight(Job& job, const Staged& staged, int64_t rows) {
+  for (const Text& name : job.settings.table.exclude) {
+    const auto has_it = [&](const StagedPart& part) {
+      return std::ranges::contains(part.source_names, folded(name.value), folded);
+    };
+    if (std::ranges::any_of(staged.parts, has_it)) continue;
+    job.bench.warn(fmt("there is no column '{}' to exclude; {}", name.value,
+                       suggestion(name.value, staged.parts.front().source_names)));
+  }
+  if (rows == 0 && !std::ranges::all_of(job.state.columns, &StoredColumn::settled)) {
+    job.bench.warn("there are no rows yet, so columns with no declared `type` are text until their first values come");
+  }
+}
+
 void check_vanished(Job& job, const Staged& staged, const CollectOptions& options,
                     const std::function<bool(const StagedPart&)>& only_deletes) {
   for (StoredColumn& column : job.state.columns) {
@@ -133,8 +157,8 @@ void check_vanished(Job& job, const Staged& staged, const CollectOptions& option
       continue;
     }
     const auto lacking = std::ranges::find_if(staged.parts, [&](const StagedPart& part) {
-      return !has_it(part) && !is_silent(part) && !column.optional && !is_early(job, staged, part, column) &&
-             !only_deletes(part);
+      return !has_it(part) && !is_silent(part) && !is_left_out(job, part, column) &&
+             !is_early(job, staged, part, column) && !only_deletes(part);
     });
     if (lacking == staged.parts.end()) continue;
     report_vanished(job, *lacking, column, options);

@@ -29,6 +29,7 @@ struct Job {
   Instant clock;
   Instant seen;
   bool allow_deletes = false;
+  bool may_mend = false;  // rows that are in the quarantine may now come without a flaw
 
   sql::Statements statements;  // to commit with the versions
   bool quarantine_touched = false;

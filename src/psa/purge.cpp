@@ -36,7 +36,8 @@ void purge(Job& job, Instant clock) {
   if (!age || !job.before.collected) return;
   const sql::Rel versions = scan_versions(job.settings.name(), job.before);
   const engine::Scratch doomed = job.bench.stash(
-      "expired", expired(versions, job.state.key(), clock - *age).select(concat(version_id, {ends_column, ended_column})));
+      "expired",
+      expired(versions, job.state.key(), clock - *age).select(concat(version_id, {ends_column, ended_column})));
   if (doomed.count == 0) return;
   const sql::Fields facts{{"last", sql::aggregate("max", {col(ended_column)})},
                           {"set_aside", sql::count_rows(sql::is_null(col(ends_column)))}};

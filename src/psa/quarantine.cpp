@@ -121,15 +121,11 @@ sql::Statements create_quarantine() {
 
 void quarantine_rows(Job& job, const Arrival& arrival, const sql::Rel& losers) {
   const bool has_entries = job.before.quarantined > 0;
-  if (arrival.flawed == 0 && !losers && !has_entries) return;
+  if (arrival.flawed == 0 && !losers) return;
   job.quarantine_touched = true;
   const Expr batch = bigint(job.batch);
   const sql::Rel held = all_rejects().filter(is_held_row(job));
   const bool comes_again = job.state.extract() != Extract::Snapshots;
-  if (has_entries && comes_again) {
-    const sql::Rel sound = entries(job, arrival.sound(), sql::null(), batch, sql::null(), col(row_column));
-    update_matching(job, "released_batch", fingerprinted(job, sound));
-  }
   const Expr kind = sql::if_else(sql::is_null(col(malformed_column)), sql::text("unparsed"), sql::text("malformed"));
   std::vector<sql::Rel> parts{entries(job, arrival.unsound(), kind, batch, col(flaw_column), col(row_column))};
   if (losers) {
@@ -150,6 +146,13 @@ void quarantine_rows(Job& job, const Arrival& arrival, const sql::Rel& losers) {
     news = sql::matching(sql::JoinKind::Anti, news, versions, {"reason", "key"}, true);
   }
   job.statements.emplace_back(sql::Insert{rejects_table, news});
+}
+
+void release_mended(Job& job, const sql::Rel& rows) {
+  if (!job.may_mend) return;
+  job.quarantine_touched = true;
+  const sql::Rel sound = entries(job, rows, sql::null(), sql::null(), sql::null(), col(row_column));
+  update_matching(job, "released_batch", fingerprinted(job, sound));
 }
 
 void quarantine_versions(Job& job, const sql::Rel& versions, const Expr& fault, bool anew) {

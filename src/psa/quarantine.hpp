@@ -8,9 +8,11 @@ namespace granary::psa {
 
 sql::Statements create_quarantine();
 
-// Records the arrival's flawed rows and the `losers` among rows with one key, unless they are there already, and
-// releases those that have now come without a flaw.
+// Records the arrival's flawed rows and the `losers` among rows with one key, unless they are there already.
 void quarantine_rows(Job& job, const Arrival& arrival, const sql::Rel& losers);
+
+// Releases the rows that have now come without a flaw, as these.
+void release_mended(Job& job, const sql::Rel& rows);
 
 // Lists those of these versions that are bad. With `anew`, in place of all that were.
 void quarantine_versions(Job& job, const sql::Rel& versions, const sql::Expr& fault, bool anew);

@@ -95,14 +95,6 @@ void check_spelling(const Settings& settings, engine::DuckDb& session) {
 
 }  // namespace
 
-std::string folded(std::string_view name) {
-  std::string result;
-  for (const char c : lower(trim(name))) {
-    if (c != ' ' || !result.ends_with(' ')) result += c;
-  }
-  return result;
-}
-
 const project::ColumnSetting* Settings::column(std::string_view name) const {
   const auto found =
       std::ranges::find_if(table.columns, [&](const auto& setting) { return same_name(setting.name.value, name); });
@@ -135,7 +127,8 @@ std::string Settings::judging(const TableState& state) const {
     for (const auto& [code, value] : project.maps.at(setting.map->value)) all.add(code).add(value ? "=" + *value : "");
   }
   for (const project::Check& check : table.checks) all.add(check.name.value).add(trim(check.predicate.value));
-  return all.add(fmt("{} {}", has_opening(state), table.ignore_deletes)).done();
+  all.add(value_of(table.file.date_format));
+  return all.add(fmt("{} {} {}", has_opening(state), table.ignore_deletes, table.file.decimal.value_or(' '))).done();
 }
 
 std::string Settings::reading() const {

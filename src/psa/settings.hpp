@@ -32,8 +32,7 @@ struct Settings {
   std::string watermark_column(engine::Syntax& syntax) const;
 };
 
-// Headers match whatever their case and spacing.
-std::string folded(std::string_view name);
+using sources::folded;
 
 // As the engine spells it. Throws an Error of kind Invalid if it is no type.
 std::string resolve_type(engine::Syntax& syntax, const Text& type);

@@ -36,6 +36,22 @@ void declare(Job& job, StoredColumn& column) {
   }
 }
 
+StoredColumn& column_named(Job& job, const std::string& name) {
+  StoredColumn* column = job.state.column(name);
+  if (column == nullptr) {
+    column = &job.state.columns.emplace_back(StoredColumn{.name = name});
+    declare(job, *column);
+  }
+  column->excluded = false;
+  return *column;
+}
+
+void add_declared_columns(Job& job) {
+  for (const project::ColumnSetting& setting : job.settings.table.columns) {
+    if (!job.settings.excludes(setting.name.value)) column_named(job, setting.name.value);
+  }
+}
+
 // The column that was collected under a name that this setting now takes `from`.
 StoredColumn* earlier_name(Job& job, const project::ColumnSetting& setting) {
   for (const Text& name : setting.from) {
@@ -127,20 +143,28 @@ void take_in(Job& job, const Staged& staged, const StagedColumn& news, StoredCol
   column.values.merge(news.values);
 }
 
+// Another `date_format` or `decimal` may make sense of the values that didn't fit.
+bool needs_converting(const Job& job, const StoredColumn& old, const StoredColumn& column) {
+  return old.settled &&
+         (old.type != column.type || (old.has_unfit && job.before.judged_by != job.settings.judging(job.state)));
+}
+
 // The column's values and those that it can't hold, from its predecessor's.
 std::pair<Expr, Expr> converted(const Job& job, const StoredColumn& old, const StoredColumn& column) {
   if (!old.settled) return {sql::null(column.type), sql::null("VARCHAR")};
   const Converter converter = job.settings.converter();
   const Expr value = col(old.name);
   const Expr unfit = old.has_unfit ? col(unfit_column(old.name)) : sql::null("VARCHAR");
-  if (old.type == column.type) return {value, unfit};
-  Expr result = !column.declared && is_nested(column.type) && old.values.has(Profile::List | Profile::Object)
-                    ? converter.from_source(as_text(value, old.type), "VARCHAR", column.type, {.declared = false})
-                    : converter.from_store(value, old.type, column.type);
-  if (!column.declared && is_nested(old.type) && old.values.only(Profile::Other))
-    result = sql::cast(value, column.type);
+  if (!needs_converting(job, old, column)) return {value, unfit};
+  Expr result = converter.from_store(value, old.type, column.type);
+  if (!column.declared && old.type != column.type && is_nested(column.type)) {
+    // Inferred from JSON, a member that had no values may now be of any kind, and no cast leads there.
+    result = old.values.has(Profile::List | Profile::Object)
+                 ? converter.from_source(as_text(value, old.type), "VARCHAR", column.type, {.declared = false})
+                 : sql::cast(value, column.type);
+  }
   if (old.has_unfit) result = sql::coalesce({result, converter.from_source(unfit, "VARCHAR", column.type, {})});
-  const Expr text = sql::coalesce({unfit, as_text(value, old.type)});
+  const Expr text = sql::coalesce({unfit, converter.from_store(value, old.type, "VARCHAR")});
   return {sql::cast(result, column.type), sql::if_else(was_lost(text, "VARCHAR", result), text, sql::null())};
 }
 
@@ -152,22 +176,23 @@ void redeclare(Job& job) {
     if (job.state.column(setting.name.value) != nullptr) continue;
     if (StoredColumn* column = earlier_name(job, setting)) column->name = setting.name.value;
   }
-  for (StoredColumn& column : job.state.columns) declare(job, column);
+  for (StoredColumn& column : job.state.columns) {
+    declare(job, column);
+    // It was only ever a declaration, such as a misspelt one, and that has gone.
+    if (column.since.empty() && job.settings.column(column.name) == nullptr &&
+        !contains(job.state.key(), column.name)) {
+      column.excluded = true;
+    }
+  }
+  if (job.before.collected) add_declared_columns(job);
 }
 
 void take_in_columns(Job& job, const Staged& staged) {
-  const auto column_named = [&](const std::string& name) -> StoredColumn& {
-    if (StoredColumn* known = job.state.column(name)) return *known;
-    declare(job, job.state.columns.emplace_back(StoredColumn{.name = name}));
-    return job.state.columns.back();
-  };
   for (const StagedColumn& news : staged.columns) {
     if (news.unnamed && news.values.is_empty()) continue;
-    take_in(job, staged, news, column_named(news.name));
+    take_in(job, staged, news, column_named(job, news.name));
   }
-  for (const project::ColumnSetting& setting : job.settings.table.columns) {
-    if (!job.settings.excludes(setting.name.value)) column_named(setting.name.value);
-  }
+  add_declared_columns(job);
 }
 
 void reshape_versions(Job& job, const sql::Rel& versions) {
@@ -183,10 +208,11 @@ void reshape_versions(Job& job, const sql::Rel& versions) {
     StoredColumn& column = job.state.columns[i];
     const StoredColumn* old = predecessor(job, i);
     job.reshaped = job.reshaped || old == nullptr || old->name != column.name || old->type != column.type ||
-                   old->settled != column.settled;
+                   old->settled != column.settled || old->excluded != column.excluded;
     const auto [value, unfit] = converted(job, old == nullptr ? StoredColumn{} : *old, column);
     fields.push_back({column.name, value});
-    if (old != nullptr && old->settled && old->type != column.type) {
+    if (old != nullptr && needs_converting(job, *old, column)) {
+      job.reshaped = true;
       column.has_unfit = job.session.count(versions.filter(sql::not_null(unfit))) > 0;
     }
     if (column.has_unfit) fields.push_back({unfit_column(column.name), unfit});

@@ -33,6 +33,7 @@ Staging::Staging(Job& job, std::optional<int64_t> most_rows)
 void Staging::start_part(Read read, int64_t known_lines) {
   staged_.parts.push_back({.read = std::move(read), .known_lines = known_lines});
   for (std::vector<Origin>& origins : origins_) origins.clear();
+  twins_.clear();
   sparse_ = false;
 }
 
@@ -87,9 +88,9 @@ void Staging::route(const std::string& target, size_t preference, const sources:
   const auto [entry, is_new] = slots_.try_emplace(folded(target), staged_.columns.size());
   if (is_new) {
     // A column keeps the spelling that it first had.
-    const Names known = job_.state.column_names();
-    const auto found = std::ranges::find(known, entry->first, folded);
-    staged_.columns.push_back({.name = found == known.end() ? target : *found, .unnamed = column.unnamed});
+    const std::vector<StoredColumn>& known = job_.state.columns;
+    const auto found = std::ranges::find(known, entry->first, [](const auto& each) { return folded(each.name); });
+    staged_.columns.push_back({.name = found == known.end() ? target : found->name, .unnamed = column.unnamed});
     origins_.emplace_back();
   }
   StagedColumn& staged = staged_.columns[entry->second];
@@ -97,6 +98,9 @@ void Staging::route(const std::string& target, size_t preference, const sources:
   StagedPart& part = staged_.parts.back();
   std::vector<Origin>& origins = origins_[entry->second];
   if (origins.empty()) part.columns.push_back(staged.name);
+  for (const Origin& other : origins) {
+    if (other.preference == preference) twins_.emplace_back(other.index, part.source_names.size() - 1);
+  }
   origins.insert(std::ranges::upper_bound(origins, preference, {}, &Origin::preference),
                  {part.source_names.size() - 1, preference});
 }
@@ -111,7 +115,7 @@ void Staging::omitted(size_t column) {
 const Value* Staging::value_for(size_t slot, std::span<const Value> values) const {
   for (const Origin& origin : origins_[slot]) {
     if (origin.index < values.size() && values[origin.index].kind != Value::Kind::Null) return &values[origin.index];
-    if (!sparse_) break;
+    if (!sparse_ && twins_.empty()) break;
   }
   return nullptr;
 }
@@ -133,7 +137,7 @@ void Staging::fit_table() {
 
 // Null for a row that is not wanted.
 engine::Appender* Staging::start_row(int64_t line) {
-  StagedPart& part = staged_.parts.back();
+  const StagedPart& part = staged_.parts.back();
   if (line >= lines_in_a_read) {
     throw failed(fmt("{} has more than {} rows", part.read.part.name, lines_in_a_read - 1), "split it");
   }
@@ -141,12 +145,19 @@ engine::Appender* Staging::start_row(int64_t line) {
   if (line <= part.known_lines && !job_.settings.table.key.empty()) return nullptr;
   fit_table();
   ++rows_;
-  if (line > part.known_lines) ++part.rows;
+  if (line <= part.known_lines) ++staged_.known_rows;
   appender_->add_integer(place_of(part.read.id, line));
   return appender_.get();
 }
 
 void Staging::add_row(int64_t line, std::span<const Value> values) {
+  for (const auto& [first, second] : twins_) {
+    if (values[first].kind == Value::Kind::Null || values[second].kind == Value::Kind::Null) continue;
+    const Names& names = staged_.parts.back().source_names;
+    add_malformed(line, fmt("'{}' and '{}' are one name, and the row has both", names[first], names[second]), values,
+                  {});
+    return;
+  }
   engine::Appender* appender = start_row(line);
   if (appender == nullptr) return;
   appender->add_null();

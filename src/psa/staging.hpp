@@ -24,7 +24,6 @@ struct StagedPart {
   int64_t known_lines = 0;
   Names columns;       // that it has, by the table's names
   Names source_names;  // by its own
-  int64_t rows = 0;    // if it came row by row
 };
 
 // Rows with place_column, and `columns` under the table's names.
@@ -38,6 +37,7 @@ struct Staged {
   std::vector<StagedColumn> columns;
   std::vector<StagedPart> parts;
   std::vector<Piece> pieces;
+  int64_t known_rows = 0;  // that are among the known lines of their part
 
   const StagedColumn* column(std::string_view name) const;
 };
@@ -83,6 +83,7 @@ class Staging final : public sources::Sink {
   std::map<std::string, size_t> slots_;       // of staged_.columns, by folded name
   std::vector<std::vector<Origin>> origins_;  // for each slot, by preference
   bool sparse_ = false;  // rows of this part leave columns out, so a name that is less preferred may stand in
+  std::vector<std::pair<size_t, size_t>> twins_;  // columns of this part whose names differ only in case
   bool resumed_ = false;
   std::optional<char> decimal_;
   int64_t rows_ = 0;

@@ -126,14 +126,15 @@ std::map<std::string, TableState> load_states(engine::Engine& engine, const std:
 
 sql::Statement save_state(const sql::TableName& table, const TableState& state, const sql::Rel& quarantined) {
   const std::string json = nlohmann::json(state).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  const sql::Fields fields{
+  sql::Fields fields{
       {"state", sql::text(json)},
       {"error", state.error.empty() ? sql::null("VARCHAR") : sql::text(state.error)},
       {"collected_at", instant_or_null(state.collected_at)},
       {"seen_at", instant_or_null(state.seen)},
-      {"quarantined", quarantined ? sql::make({.kind = sql::ExprKind::Scalar, .subquery = quarantined.node()})
-                                  : sql::integer(state.quarantined)},
   };
+  if (quarantined) {
+    fields.push_back({"quarantined", sql::make({.kind = sql::ExprKind::Scalar, .subquery = quarantined.node()})});
+  }
   if (state.has_row) return sql::Update{sources_table, fields, is_table(table)};
   return sql::Insert{sources_table, sql::values({"source_table"}, {{sql::text(state_name(table))}}).with(fields)};
 }

@@ -228,7 +228,7 @@ bool Store::reset(const sql::TableName& table) {
   if (found == impl_->states.end() || !found->second.has_row) return false;
   const TableState blank{.has_row = true, .seen = found->second.seen, .generation = found->second.generation + 1};
   sql::Statements statements{forget_reads(table), forget_quarantine(table), forget_copy_keys(table),
-                             save_state(table, blank)};
+                             save_state(table, blank, count_quarantined(table))};
   if (found->second.collected)
     statements.insert(statements.end(), {sql::Drop{table, true}, sql::Drop{versions_table(table)}});
   impl_->database.commit(statements);

@@ -52,8 +52,8 @@ class Writer {
       old.push_back({old_prefix + name, col(name)});
       columns.push_back({old_prefix + name, type});
     }
-    const Rel neighbours =
-        sql::matching(JoinKind::Semi, job_.stored.filter(sql::not_null(col(ends_column))), news.versions, key_);
+    const Rel neighbours = sql::matching(JoinKind::Semi, job_.stored.filter(sql::not_null(col(ends_column))),
+                                         probing(news.versions), key_);
     const Expr old_ended = col(old_prefix + ended_column);
     const Expr ended = sql::case_of(
         {sql::infix(old_ended, ">", sql::integer(0)), old_ended, is_latest(), bigint(0), bigint(job_.batch)});
@@ -212,7 +212,8 @@ class Writer {
   std::optional<sql::TableName> building_;
 };
 
-// The engine's complaint about a check, at the check.
+}  // namespace
+
 void require_sound_checks(Job& job) {
   const Rel empty = sql::no_rows(version_columns(job.state));
   for (const project::Check& check : job.settings.table.checks) {
@@ -225,8 +226,6 @@ void require_sound_checks(Job& job) {
     }
   }
 }
-
-}  // namespace
 
 void write(Job& job, const News& news, const std::function<void()>& confirm) {
   job.state.collected = true;

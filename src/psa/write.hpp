@@ -9,6 +9,9 @@
 //  3. Within one generation, versions were only added, and only the markers of their keys moved.
 namespace granary::psa {
 
+// Throws, with its position, for a check that the columns and their types rule out.
+void require_sound_checks(Job& job);
+
 // Commits the job with the news, and fills in its result. `confirm` is called once the news have been read for the last
 // time, and may throw to stop the commit.
 void write(Job& job, const News& news, const std::function<void()>& confirm = {});

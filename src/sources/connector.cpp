@@ -8,6 +8,14 @@
 
 namespace granary::sources {
 
+std::string folded(std::string_view name) {
+  std::string result;
+  for (const char c : lower(trim(name))) {
+    if (c != ' ' || !result.ends_with(' ')) result += c;
+  }
+  return result;
+}
+
 std::unique_ptr<Connector> connect(const project::Project& project, const project::Source& source,
                                    engine::DuckDb& session) {
   switch (source.type) {

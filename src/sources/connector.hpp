@@ -37,6 +37,9 @@ struct Value {
   std::vector<Value> items;
 };
 
+// Columns' names match whatever their case and spacing.
+std::string folded(std::string_view name);
+
 struct SourceColumn {
   std::string name;
   std::string type;      // what the source declares, if it does; values need not keep to it

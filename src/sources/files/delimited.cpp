@@ -130,17 +130,17 @@ void check_header(const TextStream& text, const Records& header, const project::
 // An empty name becomes column_3, and a repeated one name_2.
 std::vector<SourceColumn> header_columns(std::span<const Value> header) {
   std::set<std::string> written;
-  for (const Value& field : header) written.insert(lower(trim(field.text)));
+  for (const Value& field : header) written.insert(folded(field.text));
   std::set<std::string> given;
   std::vector<SourceColumn> columns;
   for (const Value& field : header) {
     const bool unnamed = is_blank(field);
     const std::string stem = unnamed ? fmt("column_{}", columns.size() + 1) : std::string(trim(field.text));
     std::string name = stem;
-    for (int n = 2; given.contains(lower(name)) || ((unnamed || n > 2) && written.contains(lower(name))); ++n) {
+    for (int n = 2; given.contains(folded(name)) || ((unnamed || n > 2) && written.contains(folded(name))); ++n) {
       name = fmt("{}_{}", stem, n);
     }
-    given.insert(lower(name));
+    given.insert(folded(name));
     columns.push_back({.name = name, .unnamed = unnamed});
   }
   return columns;

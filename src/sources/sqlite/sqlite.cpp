@@ -2,6 +2,7 @@
 
 #include <sqlite3.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -82,11 +83,15 @@ bool read_value(const Statement& row, int column, const std::string& type, Value
   return true;
 }
 
-std::string condition_of(const LowerBound& bound, const std::string& name) {
-  const std::string column = sql::quote_name(name);
+std::string condition_of(const LowerBound& bound, const SourceColumn& source) {
+  const std::string column = sql::quote_name(source.name);
   const std::string value = sql::quote_text(bound.value);
   if (bound.kind == LowerBound::Kind::Text) return fmt("{0} >= {1} COLLATE BINARY OR {0} IS NULL", column, value);
-  if (bound.kind == LowerBound::Kind::Number) return fmt("{0} >= {1} + 0 OR {0} IS NULL", column, value);
+  if (bound.kind == LowerBound::Kind::Number) {
+    // Beside a column of text, a number would be compared as text.
+    const bool is_text = source.type == "VARCHAR" || source.type.empty();
+    return fmt("{0}{1} >= {2} + 0 OR {0} IS NULL", column, is_text ? " + 0" : "", value);
+  }
   // Times are text in many spellings. The day before can be found by an index, and julianday() decides the rest.
   return fmt(
       "({0} >= date({1}, '-1 day') AND coalesce(julianday({0}) >= "
@@ -125,19 +130,19 @@ class Sqlite final : public Connector {
     const std::string all = fmt("SELECT * FROM ({}\n)", select_);
     Statement rows = prepare(all);
     std::vector<SourceColumn> columns;
-    Names names;
     for (int i = 0; i < sqlite3_column_count(rows.get()); ++i) {
-      names.emplace_back(sqlite3_column_name(rows.get(), i));
-      columns.push_back({names.back(), type_of(sqlite3_column_decltype(rows.get(), i))});
+      columns.push_back({sqlite3_column_name(rows.get(), i), type_of(sqlite3_column_decltype(rows.get(), i))});
     }
-    if (const auto condition = wanted_rows(names)) rows = prepare(all + " WHERE " + *condition);
+    if (const auto condition = wanted_rows(columns)) rows = prepare(all + " WHERE " + *condition);
     sink.begin(part_, 0);
     for (const SourceColumn& column : columns) sink.add_column(column);
     std::vector<Value> values(columns.size());
     for (int64_t line = 1; !sink.satisfied() && step(rows); ++line) {
       std::string flaw;
       for (size_t i = 0; i < columns.size(); ++i) {
-        if (!read_value(rows, static_cast<int>(i), columns[i].type, values[i])) flaw = names[i] + " is not UTF-8 text";
+        if (!read_value(rows, static_cast<int>(i), columns[i].type, values[i])) {
+          flaw = columns[i].name + " is not UTF-8 text";
+        }
       }
       if (flaw.empty()) {
         sink.add_row(line, values);
@@ -180,10 +185,12 @@ class Sqlite final : public Connector {
     throw failed(fmt("{} has no table '{}'", name_, name), "give its name there as `from`: " + suggestion(name, all));
   }
 
-  std::optional<std::string> wanted_rows(const Names& columns) const {
+  std::optional<std::string> wanted_rows(const std::vector<SourceColumn>& columns) const {
     if (!bound_) return std::nullopt;
     for (const std::string& name : bound_->column) {
-      if (const auto found = find_name(columns, name)) return condition_of(*bound_, *found);
+      const auto found =
+          std::ranges::find_if(columns, [&](const auto& column) { return same_name(column.name, name); });
+      if (found != columns.end()) return condition_of(*bound_, *found);
     }
     return std::nullopt;
   }
