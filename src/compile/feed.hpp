@@ -7,6 +7,11 @@ namespace granary::compile {
 // Marks a row of a set of changes: -1 for one that was there before, +1 for one that is there now.
 inline const std::string sign_column = "_sign";
 
+sql::Rel with_sign(const sql::Rel& rows, int sign);
+
+// Each different value of `fields` once, with the sum of its signs, unless they cancel.
+sql::Rel netted(const sql::Rel& signed_rows, const sql::Fields& fields);
+
 // A row of a history holds over [_from, _until), which is never empty. Neither is NULL.
 inline const std::string from_column = "_from";
 inline const std::string until_column = "_until";

@@ -34,6 +34,16 @@ bool only_columns(const Fields& fields) {
   return std::ranges::all_of(fields, [](const Field& field) { return field.value->kind == ExprKind::Column; });
 }
 
+// The right side of a join. DuckDB tests a Bloom filter of its keys while it scans the left, before it unpacks the
+// other columns, only if that side has a filter. So a semi join gets one that leaves out nothing that could match.
+Rel with_bloom_filter(const RelNode& join) {
+  const Rel& right = join.inputs[1];
+  const ExprNode& test = *join.condition;
+  if (join.join != JoinKind::Semi || test.kind != ExprKind::Infix || test.name != "=") return right;
+  const Expr& key = test.args[1];
+  return key->kind == ExprKind::Column && contains(right.columns(), key->name) ? right.filter(eq(key, key)) : right;
+}
+
 }  // namespace
 
 std::string nested(std::string_view select) {
@@ -124,7 +134,7 @@ Block Printer::project(const RelNode& node, const Scope& outer) {
 Block Printer::join(const RelNode& node, const Scope& outer) {
   constexpr std::array keywords{"JOIN", "LEFT JOIN", "SEMI JOIN", "ANTI JOIN"};
   Block left = plain(node.inputs[0], outer);
-  const Block right = table_reference(node.inputs[1], {&left.select, &outer});
+  const Block right = table_reference(with_bloom_filter(node), {&left.select, &outer});
   Spellings both = left.select;
   both.insert(both.end(), right.select.begin(), right.select.end());
   left.from += fmt("\n{} {} ON {}", keywords.at(static_cast<size_t>(node.join)), right.from,

@@ -2,6 +2,7 @@
 
 #include "compile/routes.hpp"
 #include "compile/tables/date_dimension.hpp"
+#include "compile/tables/totals.hpp"
 #include "engine/recorder.hpp"
 #include "warehouse/bindings.hpp"
 #include "warehouse/loader.hpp"
@@ -94,6 +95,9 @@ Explanation explain(const Context& context, const std::string& table) {
     explanation.reason =
         fmt("changed rows lead to the values of ({}) that they can touch, and only those are computed again",
             join(layout.natural_key.empty() ? layout.key : layout.natural_key));
+    if (compile::has_adjustable_totals(model)) {
+      explanation.reason += "; where they can be, a group's totals are adjusted by the changed rows alone";
+    }
     if (model.node->query.clock != compile::ClockUse::None)
       explanation.reason += "; it reads the date, so a new day recomputes it";
   }

@@ -101,6 +101,10 @@ bool is_lateral(const Rel& join) {
   return !join->inputs[1]->outer.empty();
 }
 
+bool is_plain_inner_join(const Rel& rel) {
+  return rel->kind == RelKind::Join && rel->join == sql::JoinKind::Inner && !is_lateral(rel);
+}
+
 sql::Exprs groups_of(const Rel& rel) {
   sql::Exprs groups;
   if (rel->kind == RelKind::Window) groups = rel->fields.front().value->partition;

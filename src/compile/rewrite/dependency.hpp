@@ -30,6 +30,7 @@ std::vector<Dependency> dependencies(const sql::Rel& rel);
 sql::Rel map_dependencies(const sql::Rel& rel, const std::function<sql::Rel(const Dependency&)>& map);
 
 bool is_lateral(const sql::Rel& join);
+bool is_plain_inner_join(const sql::Rel& rel);
 
 // What the rows of an Aggregate or a Window are grouped by.
 sql::Exprs groups_of(const sql::Rel& rel);

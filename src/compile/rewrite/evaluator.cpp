@@ -1,5 +1,7 @@
 #include "compile/rewrite/evaluator.hpp"
 
+#include <algorithm>
+
 #include "compile/rewrite/timeline.hpp"
 #include "sql/walk.hpp"
 
@@ -25,6 +27,10 @@ Evaluator::Evaluator(Workbench& bench, Feeds feeds, Over over) : bench_(bench), 
 const Feed* Evaluator::changed_feed(const sql::TableName& table) const {
   const auto found = feeds_.find(table);
   return found != feeds_.end() && found->second.changes ? &found->second : nullptr;
+}
+
+bool Evaluator::may_change(const Rel& query) const {
+  return std::ranges::any_of(sql::scans(query), [&](const Rel& leaf) { return changed_feed(leaf->table) != nullptr; });
 }
 
 Rel Evaluator::before(const Rel& query) const {

@@ -21,6 +21,8 @@ class Evaluator {
   // Null for a table that has not changed.
   const Feed* changed_feed(const sql::TableName& table) const;
 
+  bool may_change(const sql::Rel& query) const;
+
   // The query over the inputs as they were at the last load.
   sql::Rel before(const sql::Rel& query) const;
 

@@ -14,10 +14,6 @@ using sql::JoinKind;
 using sql::Rel;
 using sql::RelKind;
 
-bool is_plain_inner_join(const Rel& rel) {
-  return rel->kind == RelKind::Join && rel->join == JoinKind::Inner && !is_lateral(rel);
-}
-
 // The columns that a changed row has without a group, a window or a lookup being evaluated for it.
 Names direct_columns(const Rel& rel) {
   if (rel->inputs.empty() || rel->kind == RelKind::Union) return rel.columns();
@@ -46,7 +42,7 @@ class Deriver {
   explicit Deriver(Evaluator& evaluator) : evaluator_(evaluator), bench_(evaluator.bench()) {}
 
   Rel changes(const Rel& rel, const Names& wanted) {
-    if (!may_change(rel)) return {};
+    if (!evaluator_.may_change(rel)) return {};
     if (rel->kind == RelKind::Scan) return scan(rel, wanted);
     if (rel->kind == RelKind::Union) return union_of(rel, wanted);
     if (const std::string cause = obstacle(rel); !cause.empty()) {
@@ -60,11 +56,6 @@ class Deriver {
   }
 
  private:
-  bool may_change(const Rel& rel) const {
-    return std::ranges::any_of(sql::scans(rel),
-                               [&](const Rel& leaf) { return evaluator_.changed_feed(leaf->table) != nullptr; });
-  }
-
   Rel stored(const Rel& rows) {
     if (!rows || rows->kind == RelKind::Scan) return rows;
     const engine::Scratch scratch = evaluator_.values("changes", rows);
@@ -95,9 +86,7 @@ class Deriver {
       if (evaluator_.reads_histories()) {
         for (const std::string& bound : {from_column, until_column}) read.push_back({bound, col(bound)});
       }
-      const Rel images = feed.changes;
-      rows = images.group(read, {{sign_column, sql::aggregate("sum", {col(sign_column)})}})
-                 .filter(sql::infix(col(sign_column), "<>", sql::integer(0)));
+      rows = netted(feed.changes, read);
     }
     const engine::Scratch scratch = bench_.stash("changes", rows.select(wanted));
     return scratch.count == 0 ? Rel{} : scratch.rows;
@@ -187,7 +176,8 @@ class Deriver {
     }
     const Rel driver = stored(rows);
     if (!driver) return {};
-    const bool differed = std::ranges::any_of(lookups, [&](const Dependency& d) { return may_change(d.core); });
+    const bool differed =
+        std::ranges::any_of(lookups, [&](const Dependency& d) { return evaluator_.may_change(d.core); });
     const auto evaluated = [&](const Rel& state) { return driven_by(evaluator_, state, {driver, driver}); };
     return either({evaluated(op), differed ? evaluated(evaluator_.before(op)) : Rel{}}, wanted);
   }

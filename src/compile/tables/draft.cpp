@@ -10,23 +10,15 @@ using sql::Rel;
 
 constexpr std::string_view hidden_prefix = "_building_";
 
-Rel with_sign(const Rel& rows, int sign) {
-  return rows.with({{sign_column, sql::integer(sign)}});
-}
-
-Rel netted(const std::vector<Rel>& signed_parts) {
+Rel net_of(const std::vector<Rel>& signed_parts) {
   const Rel rows = sql::union_all(signed_parts);
-  return rows
-      .group(sql::fields_of(rows.without({sign_column}).columns()),
-             {{sign_column, sql::aggregate("sum", {col(sign_column)})}})
-      .filter(sql::infix(col(sign_column), "<>", sql::integer(0)))
-      .with({{sign_column, sql::cast(col(sign_column), "INTEGER")}});
+  return netted(rows, sql::fields_of(rows.without({sign_column}).columns()));
 }
 
 }  // namespace
 
 Rel difference(const Rel& old_rows, const Rel& new_rows) {
-  return netted({with_sign(old_rows, -1), with_sign(new_rows.select(old_rows.columns()), 1)});
+  return net_of({with_sign(old_rows, -1), with_sign(new_rows.select(old_rows.columns()), 1)});
 }
 
 sql::TableName hidden_build(const sql::TableName& table) {
@@ -98,7 +90,7 @@ void Draft::replace(Workbench& bench, const Rel& old_rows, const Rel& new_rows) 
   std::vector<Rel> parts{with_sign(new_rows.select(base_.columns()), 1)};
   if (old_rows) parts.push_back(with_sign(old_rows, -1));
   if (changes_) parts.push_back(signed_rows(1));
-  take(bench, changes_ ? sql::union_all({netted(parts), signed_rows(-1)}) : netted(parts));
+  take(bench, changes_ ? sql::union_all({net_of(parts), signed_rows(-1)}) : net_of(parts));
 }
 
 void Draft::take(Workbench& bench, const Rel& changes) {

@@ -12,9 +12,9 @@ Outcome load_fact(Workbench& bench, const BoundModel& model, const Inputs& input
   const Layout& layout = model.layout;
   return refresh(bench, model, inputs, draft, [&](Evaluator& evaluator, const Restriction* only, Draft& next) {
     Rel rows = wanted_rows(evaluator, model, only);
-    // Stored, so that the engine knows how few they are and probes each dimension with them.
-    if (only != nullptr) rows = bench.stash("facts", rows).rows;
-    for (const Role& role : layout.roles) rows = with_role_key(rows, layout, role, dimension_of);
+    Rel few;
+    if (only != nullptr) rows = few = bench.stash("facts", rows).rows;
+    for (const Role& role : layout.roles) rows = with_role_key(rows, layout, role, dimension_of, few);
     const int64_t count = merge_rows(bench, model, rows, only, next, [&](const Rel& stored) {
       infer_missing(bench, stored, layout, layout.roles, dimension_of);
     });
@@ -38,7 +38,8 @@ bool rekey(Workbench& bench, Draft& draft, const DimensionOf& dimension_of) {
     Rel new_rows;
     try {
       if (is_gone) throw failed(fmt("{} is no longer a dimension of that kind", role.dimension.text()));
-      new_rows = bench.stash("rekeyed", with_role_key(old_rows.rows, draft.layout, role, dimension_of)).rows;
+      new_rows =
+          bench.stash("rekeyed", with_role_key(old_rows.rows, draft.layout, role, dimension_of, old_rows.rows)).rows;
       infer_missing(bench, new_rows, draft.layout, {role}, dimension_of);
     } catch (const Error& error) {
       bench.warn(fmt("rows have the unknown member for '{}' until this table next loads: {}", role.name, error.what()));

@@ -1,6 +1,7 @@
 #include "compile/tables/refresh.hpp"
 
 #include "compile/rewrite/pipe.hpp"
+#include "compile/tables/totals.hpp"
 
 namespace granary::compile {
 namespace {
@@ -88,6 +89,7 @@ int64_t merge_rows(Workbench& bench, const BoundModel& model, const Rel& rows, c
 }
 
 Outcome load_query(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft) {
+  if (const std::optional<Outcome> adjusted = adjust_totals(bench, model, inputs, draft)) return *adjusted;
   return refresh(bench, model, inputs, draft, [&](Evaluator& evaluator, const Restriction* only, Draft& next) {
     return merge_rows(bench, model, wanted_rows(evaluator, model, only), only, next);
   });

@@ -73,7 +73,8 @@ Expr is_member(const sql::Fields& key) {
 
 }  // namespace
 
-Rel with_role_key(const Rel& rows, const Layout& fact, const Role& role, const DimensionOf& dimension_of) {
+Rel with_role_key(const Rel& rows, const Layout& fact, const Role& role, const DimensionOf& dimension_of,
+                  const Rel& few) {
   if (role.is_date) return rows.with({{role.column(), date_key(fact, role)}});
   const Draft* dimension = dimension_of(role.dimension);
   if (dimension == nullptr || dimension->layout.natural_key.size() != role.by.size()) {
@@ -90,7 +91,10 @@ Rel with_role_key(const Rel& rows, const Layout& fact, const Role& role, const D
   }
   const Expr key =
       sql::if_else(sql::any_is_null(role.by), sql::integer(unknown_key), col(member_prefix + layout.key.front()));
-  return rows.join(JoinKind::Left, dimension->rows().select(needed).prefixed(member_prefix), condition)
+  Rel members = dimension->rows().select(needed);
+  if (few)
+    members = sql::matching(JoinKind::Semi, members, few.project(natural_key(fact, role, layout)), layout.natural_key);
+  return rows.join(JoinKind::Left, members.prefixed(member_prefix), condition)
       .with({{role.column(), key}})
       .select(sql::united(rows.columns(), {role.column()}));
 }

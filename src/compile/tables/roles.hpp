@@ -11,7 +11,9 @@ namespace granary::compile {
 using DimensionOf = std::function<Draft*(const sql::TableName&)>;
 
 // `rows` with the role's column, in place if they have it. It is NULL where the dimension lacks the member.
-sql::Rel with_role_key(const sql::Rel& rows, const Layout& fact, const Role& role, const DimensionOf& dimension_of);
+// `few`, if given, is a small stored table of the same rows: then only their members are read.
+sql::Rel with_role_key(const sql::Rel& rows, const Layout& fact, const Role& role, const DimensionOf& dimension_of,
+                       const sql::Rel& few);
 
 // Infers the members for which with_role_key() left NULLs, and writes their keys to `stored`.
 void infer_missing(Workbench& bench, const sql::Rel& stored, const Layout& fact, const std::vector<Role>& roles,
