@@ -7,7 +7,7 @@ function(plant fault before action)
   if(first EQUAL -1 OR NOT first EQUAL last)
     message(FATAL_ERROR "The fault ${fault} no longer applies: ${ORIGINAL} must hold `${before}` exactly once")
   endif()
-  string(REPLACE "${before}" "if (sabotaged(\"${fault}\")) ${action} ${before}" code "${code}")
+  string(REPLACE "${before}" "if (sabotaged(\"${fault}\")) { ${action} }\n    ${before}" code "${code}")
   set(code "${code}" PARENT_SCOPE)
 endfunction()
 
