@@ -180,6 +180,7 @@ void Profile::observe(const sources::Value& value, std::optional<char> decimal) 
   const std::string_view text = is_padded ? trim(value.text) : value.text;
   if (text.size() != value.text.size() || text.empty() || decimal) traits |= Irregular;
   if (text.empty()) return;
+  ++figures;
   if (value.kind == Kind::Spelled) {
     if (decimal ? observe_number(*this, plain_number(text, *decimal)) : observe_number(*this, text)) return;
     if (same_name(text, "true") || same_name(text, "false")) {
@@ -189,6 +190,9 @@ void Profile::observe(const sources::Value& value, std::optional<char> decimal) 
   }
   const unsigned found = text_traits(text);
   traits |= value.kind == Kind::Quoted && found == LocalNumber ? unsigned{Other} : found;
+  if (found != Other) return;
+  --figures;
+  if (!std::ranges::all_of(text, is_digit) && words++ == 0) first_word = text.substr(0, text.find_first_of("\r\n"));
 }
 
 void Profile::merge(const Profile& other) {

@@ -31,6 +31,11 @@ struct Profile {
   std::string name;              // of a member
   std::vector<Profile> members;  // of objects; for lists, one with no name
 
+  // Not stored: how many values were words, the first of them, and how many were numbers or times.
+  int64_t words = 0;
+  std::string first_word;
+  int64_t figures = 0;
+
   // `decimal` is the table's setting.
   void observe(const sources::Value& value, std::optional<char> decimal);
   void merge(const Profile& other);

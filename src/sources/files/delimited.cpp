@@ -24,6 +24,12 @@ class Records {
     return false;
   }
 
+  // A header written "a, b, c" shows that the spaces go with the delimiter.
+  void learn_spacing() {
+    const auto is_spaced = [](const Value& name) { return name.text.starts_with(' '); };
+    drops_spaces_ = count_ > 1 && std::ranges::all_of(fields().subspan(1), is_spaced);
+  }
+
   std::span<const Value> fields() const { return {fields_.data(), count_}; }
   int64_t line() const { return line_; }
   bool has_stray_quote() const { return stray_quote_; }
@@ -50,6 +56,7 @@ class Records {
   bool read_field(std::string& field) {
     field.clear();
     while (text_.peek() == ' ' && delimiter_[0] != ' ') field += static_cast<char>(text_.take());
+    if (drops_spaces_) field.clear();
     if (text_.peek() != '"') return read_to_delimiter(field);
     const int64_t opened = text_.line();
     read_quoted(field);
@@ -102,6 +109,7 @@ class Records {
   int64_t line_ = 0;
   int64_t whole_lines_ = 0;
   bool stray_quote_ = false;
+  bool drops_spaces_ = false;
 };
 
 Error title_error(const TextStream& text, int64_t line) {
@@ -160,6 +168,7 @@ int64_t read_delimited(TextStream& text, const project::SourceTable& table, cons
   if (table.file.header) {
     if (!records.next()) return 0;
     check_header(text, records, table.file);
+    records.learn_spacing();
   }
   const int64_t header_line = records.line();
   const std::vector<SourceColumn> columns =
