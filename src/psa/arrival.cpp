@@ -263,17 +263,18 @@ Arrival survey(Job& job, const sql::Rel& rows, bool stash) {
   return arrival;
 }
 
-bool is_unique(Job& job, const sql::Rel& rows, const Names& key) {
-  const auto none = [&](const sql::Rel& found) { return job.session.query(found.select({}).first(1)).empty(); };
+sql::Rel repeated_keys(Job& job, const sql::Rel& rows, const Names& key) {
   // Keys that only rise, as exports' often do, are proved unique in one pass and no memory.
   const std::string value = working_prefix + "key";
   const std::string previous = working_prefix + "previous";
   const sql::Rel keys = rows.project({{value, key.size() == 1 ? col(key[0]) : call("row", sql::cols(key))}});
   const sql::Rel falls = keys.window({{previous, sql::over(call("lag", {col(value)}), {})}})
                              .filter(sql::infix(col(value), "<=", col(previous)));
-  if (none(falls)) return true;
-  return none(rows.group(sql::fields_of(key), {{value, sql::count_rows()}})
-                  .filter(sql::infix(col(value), ">", sql::integer(1))));
+  if (job.session.query(falls.select({}).first(1)).empty()) return {};
+  const sql::Rel counted = rows.group(sql::fields_of(key), {{value, sql::count_rows()}});
+  const engine::Scratch repeated =
+      job.bench.stash("repeated", counted.filter(sql::infix(col(value), ">", sql::integer(1))).select(key));
+  return repeated.count == 0 ? sql::Rel() : repeated.rows;
 }
 
 sql::Rel with_reads(const sql::Rel& rows, const Names& columns, std::vector<sql::Exprs> reads) {

@@ -32,8 +32,8 @@ sql::Rel typed_rows(Job& job, const Staged& staged);
 // Without `stash`, each use of its rows reads the source again.
 Arrival survey(Job& job, const sql::Rel& rows, bool stash);
 
-// Whether no two rows have the same values in `key`.
-bool is_unique(Job& job, const sql::Rel& rows, const Names& key);
+// The values of `key` that several rows have, in scratch. Null if there are none.
+sql::Rel repeated_keys(Job& job, const sql::Rel& rows, const Names& key);
 
 // `rows` with more columns that depend on their read: for each of `reads`, its id and then the values.
 sql::Rel with_reads(const sql::Rel& rows, const Names& columns, std::vector<sql::Exprs> reads);

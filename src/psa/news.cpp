@@ -53,7 +53,8 @@ sql::Rel numbered(const sql::Rel& rows, const Names& columns, const std::string&
 Copy one_row_a_key(Job& job, const Arrival& arrival, bool several_copies) {
   const sql::Rel rows = arrival.sound();
   const Names key = several_copies ? concat(job.state.key(), {seen_column}) : job.state.key();
-  if (job.state.identity.key.empty() || is_unique(job, rows, key)) return {rows};
+  const sql::Rel repeated = job.state.identity.key.empty() ? sql::Rel() : repeated_keys(job, rows, key);
+  if (!repeated) return {rows};
   const std::string rank = working_prefix + "rank";
   const std::string equals = working_prefix + "equals";
   const std::vector<sql::SortKey> order{{col(stated_column), true}, {col(place_column), true}};
@@ -61,9 +62,11 @@ Copy one_row_a_key(Job& job, const Arrival& arrival, bool several_copies) {
     return some.window({{name, sql::over(call("row_number", {}), sql::cols(partition), order)}});
   };
   const sql::Rel different =
-      ranked(rows, equals, sql::united(key, job.state.column_names())).filter(sql::eq(col(equals), sql::integer(1)));
+      ranked(sql::matching(JoinKind::Semi, rows, repeated, key), equals, sql::united(key, job.state.column_names()))
+          .filter(sql::eq(col(equals), sql::integer(1)));
   const sql::Rel all = job.bench.stash("copy", ranked(different, rank, key)).rows;
-  return {all.filter(sql::eq(col(rank), sql::integer(1))).select(rows.columns()),
+  const sql::Rel winners = all.filter(sql::eq(col(rank), sql::integer(1))).select(rows.columns());
+  return {sql::union_all({sql::matching(JoinKind::Anti, rows, repeated, key), winners}),
           all.filter(sql::infix(col(rank), ">", sql::integer(1))).select(rows.columns())};
 }
 

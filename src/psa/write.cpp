@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "compile/tables/draft.hpp"
 #include "psa/markers.hpp"
 #include "psa/quarantine.hpp"
 #include "psa/rules.hpp"
@@ -81,15 +82,19 @@ class Writer {
     if (news.versions) parts.push_back(stamped(news.versions));
     if (parts.empty()) parts.push_back(sql::no_rows(columns_));
     const Rel versions = sql::union_all(parts).with({{counts_column, counts_}});
-    const sql::TableName building{table_.schema, "_building_" + table_.name};
+    const sql::TableName building = compile::hidden_build(table_);
     job_.session.execute(sql::Drop{building});
+    // Most keys of a big table have one version, and need no window.
+    const Rel repeated = news.unique && !job_.stored ? Rel() : repeated_keys(job_, versions, key_);
+    Rel rows = versions.with(markers_alone(in_opening_)).select(all_);
     Rel marks;
-    if ((news.unique && !job_.stored) || is_unique(job_, versions, key_)) {
-      job_.session.execute(sql::CreateTable{building, versions.with(markers_alone(in_opening_)).select(all_)});
-    } else {
-      marks = job_.bench.stash("marks", contested_marks(versions)).rows;
-      job_.session.execute(sql::CreateTable{building, with_marks(versions, marks)});
+    if (repeated) {
+      const Rel rivals = sql::matching(JoinKind::Semi, versions, repeated, key_);
+      marks = job_.bench.stash("marks", marked(rivals, key_, in_opening_)).rows;
+      rows = sql::union_all(
+          {sql::matching(JoinKind::Anti, rows, repeated, key_), marks.select(all_).sorted(in_arrival_order())});
     }
+    job_.session.execute(sql::CreateTable{building, rows});
     building_ = building;
     const Rel built = sql::scan(building, all_);
     count_rewritten(built, marks);
@@ -139,27 +144,6 @@ class Writer {
         .join(JoinKind::Left, withdrawn.select(version_id).prefixed(old_prefix), sql::equal_on(version_id, old_prefix))
         .with({{withdrawn_column, sql::if_else(is_withdrawn, bigint(job_.batch), col(withdrawn_column))}})
         .select(versions.columns());
-  }
-
-  // Most keys of a big table have one version, and need no window.
-  Rel contested_marks(const Rel& versions) const {
-    const std::string count = working_prefix + "versions";
-    const Rel narrow = versions.select(concat(concat(key_, version_id), {deleted_column, counts_column}));
-    const Rel contested = narrow.group(sql::fields_of(key_), {{count, sql::count_rows()}})
-                              .filter(sql::infix(col(count), ">", sql::integer(1)));
-    return marked(sql::matching(JoinKind::Semi, narrow, contested, key_), key_, in_opening_);
-  }
-
-  Rel with_marks(const Rel& versions, const Rel& marks) const {
-    sql::Fields markers = markers_alone(in_opening_);
-    for (sql::Field& marker : markers) {
-      marker.value =
-          sql::if_else(sql::is_null(col(old_prefix + place_column)), marker.value, col(old_prefix + marker.name));
-    }
-    return versions.join(JoinKind::Left, marks.prefixed(old_prefix), sql::equal_on(version_id, old_prefix))
-        .with(markers)
-        .select(all_)
-        .sorted(in_arrival_order());
   }
 
   // Of the new versions that count: those that come after a row of their key, and those that delete one.
