@@ -159,8 +159,8 @@ std::vector<StepResult> step_results(const compile::Graph& graph, const LoadedMo
       result.status = StepStatus::Done;  // by new keys or inferred members alone
       result.strategy = "incremental";
     }
-    // A history gets a new version for a change to any column, so only the outcome shows that none reached it.
-    if (node->is(ModelKind::Dimension) && result.strategy == "incremental" && !model.draft.is_changed()) {
+    // A pipe may carry keys whose rows turn out the same, so only the outcome shows that nothing new reached it.
+    if (result.strategy == "incremental" && !model.draft.is_changed()) {
       result.status = StepStatus::Unchanged;
       result.strategy.clear();
     }
