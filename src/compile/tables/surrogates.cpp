@@ -60,7 +60,7 @@ Rel with_surrogates(const Draft& draft, const Layout& next, const Rel& versions,
   const std::string& surrogate = next.key.front();
   const Names version = concat(next.natural_key, {valid_from});
   const std::string rank = "_surrogate.rank";
-  const Expr fresh = sql::infix(sql::integer(draft.tally.last_surrogate), "+", col(rank));
+  const Expr fresh = sql::infix(sql::integer(draft.tally.last_surrogate), "+", sql::cast(col(rank), "BIGINT"));
   // Numbered in the order of the natural key: the same input then gives the same keys, and zone maps serve both.
   const std::vector<Rel> known = known_keys(draft, next, held);
   if (known.empty()) {
@@ -72,7 +72,8 @@ Rel with_surrogates(const Draft& draft, const Layout& next, const Rel& versions,
   const Rel keys = sql::union_all(known)
                        .renamed(concat(version, {surrogate}))
                        .group(sql::fields_of(version), {{surrogate, sql::aggregate("min", {col(surrogate)})}});
-  const Expr lacking_so_far = sql::count_rows(sql::is_null(col(prefix + surrogate)));
+  // A running count with a FILTER takes DuckDB quadratic time.
+  const Expr lacking_so_far = sql::aggregate("sum", {sql::cast(sql::is_null(col(prefix + surrogate)), "INTEGER")});
   return versions.join(sql::JoinKind::Left, keys.prefixed(prefix), sql::equal_on(version, prefix))
       .window({{rank, sql::over(lacking_so_far, {}, sql::ascending(version), sql::rows_so_far())}})
       .with({{surrogate, sql::coalesce({col(prefix + surrogate), fresh})}})
