@@ -99,7 +99,7 @@ News news_of(Job& job, const Staged& staged, const Arrival& arrival) {
     quarantine_rows(job, arrival, {});
     if (arrival.count == arrival.flawed) return {};
     const sql::Rel rows = not_yet_collected(job, staged, arrival.sound());
-    release_mended(job, rows);
+    release_mended(job, staged, rows);
     News news = news_of_changes(rows);
     news.unique = job.state.identity.key.empty();
     return news;
@@ -107,7 +107,7 @@ News news_of(Job& job, const Staged& staged, const Arrival& arrival) {
   const Copy copy = one_row_a_key(job, arrival, extract == Extract::Snapshots);
   News news = extract == Extract::Snapshots ? news_of_snapshots(job, staged, arrival, copy)
                                             : news_of_present(job, arrival, copy, extract == Extract::Full);
-  release_mended(job, arrival.sound());
+  release_mended(job, staged, arrival.sound());
   quarantine_rows(job, arrival, copy.losers);
   if (extract == Extract::Watermark) job.state.reads.back().watermark = next_watermark(job, arrival);
   return news;

@@ -89,12 +89,12 @@ sql::Rel fingerprinted(const Job& job, const sql::Rel& rows) {
       .select(concat(rows.columns(), {"fingerprint"}));
 }
 
-void update_matching(Job& job, const std::string& column, const sql::Rel& matches) {
-  const Expr matched = sql::all_of({is_held_row(job), sql::equal_on({"fingerprint"}, working_prefix)});
-  job.statements.emplace_back(sql::Update{rejects_table,
-                                          {{column, bigint(job.batch)}},
-                                          matched,
-                                          matches.select({"fingerprint"}).distinct().prefixed(working_prefix)});
+// Sets a column to the job's batch. `also` sees the columns of `matches` after working_prefix.
+void update_matching(Job& job, const std::string& column, const sql::Rel& matches,
+                     const Expr& also = sql::boolean(true)) {
+  const Expr matched = sql::all_of({is_held_row(job), sql::equal_on({"fingerprint"}, working_prefix), also});
+  job.statements.emplace_back(
+      sql::Update{rejects_table, {{column, bigint(job.batch)}}, matched, matches.distinct().prefixed(working_prefix)});
 }
 
 }  // namespace
@@ -137,7 +137,7 @@ void quarantine_rows(Job& job, const Arrival& arrival, const sql::Rel& losers) {
   sql::Rel news = fingerprinted(job, sql::union_all(parts));
   if (has_entries && comes_again) {
     news = job.bench.stash("rejects", news).rows;
-    update_matching(job, "last_batch", news);
+    update_matching(job, "last_batch", news.select({"fingerprint"}));
     news = sql::matching(sql::JoinKind::Anti, news, held, {"fingerprint"});
   }
   if (job.state.extract() != Extract::Changes && std::ranges::any_of(job.state.columns, &StoredColumn::has_unfit)) {
@@ -148,11 +148,18 @@ void quarantine_rows(Job& job, const Arrival& arrival, const sql::Rel& losers) {
   job.statements.emplace_back(sql::Insert{rejects_table, news});
 }
 
-void release_mended(Job& job, const sql::Rel& rows) {
+void release_mended(Job& job, const Staged& staged, const sql::Rel& rows) {
   if (!job.may_mend) return;
   job.quarantine_touched = true;
-  const sql::Rel sound = entries(job, rows, sql::null(), sql::null(), sql::null(), col(row_column));
-  update_matching(job, "released_batch", fingerprinted(job, sound));
+  const std::string known = working_prefix + "known_lines";
+  std::vector<sql::Exprs> reads;
+  for (const StagedPart& part : staged.parts) reads.push_back({bigint(part.read.id), bigint(part.known_lines)});
+  const sql::Rel sound = fingerprinted(job, entries(job, rows, sql::null(), sql::null(), sql::null(), col(row_column)));
+  const sql::Rel matches = with_reads(sound.with({{place_column, col("place")}}), {known}, reads);
+  // The lines of a grown file that were known are not collected again, so an equal row after them is another row.
+  const Expr line = sql::substitute(line_of_place(), {{place_column, col("place")}});
+  update_matching(job, "released_batch", matches.select({"fingerprint", known}),
+                  sql::infix(line, ">", col(working_prefix + known)));
 }
 
 void quarantine_versions(Job& job, const sql::Rel& versions, const Expr& fault, bool anew) {

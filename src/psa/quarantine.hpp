@@ -12,7 +12,7 @@ sql::Statements create_quarantine();
 void quarantine_rows(Job& job, const Arrival& arrival, const sql::Rel& losers);
 
 // Releases the rows that have now come without a flaw, as these.
-void release_mended(Job& job, const sql::Rel& rows);
+void release_mended(Job& job, const Staged& staged, const sql::Rel& rows);
 
 // Lists those of these versions that are bad. With `anew`, in place of all that were.
 void quarantine_versions(Job& job, const sql::Rel& versions, const sql::Expr& fault, bool anew);
