@@ -88,10 +88,12 @@ class History:
 
     def _read_changes(self, table: SourceTable, files: Files, clock: str) -> None:
         for name in sorted(files):
+            # What is added to the first file afterwards is news, not part of the opening balance.
+            origin = f"{name}, grown" if name in self.files else name
             for row in files[name][len(self.files.get(name, [])) :]:
                 if None not in table.key_of(row) and UNREADABLE not in row.values():
                     effective = str(row["changed"]) if table.dated else clock
-                    self.versions.append(Version(table.key_of(row), effective, None if row["gone"] else row, name))
+                    self.versions.append(Version(table.key_of(row), effective, None if row["gone"] else row, origin))
 
     def _read_copy(self, table: SourceTable, rows: list[Row], seen: str) -> None:
         latest = {version.key: version for version in self.versions}
