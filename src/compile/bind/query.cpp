@@ -83,6 +83,22 @@ Rel bind_opaque(engine::Syntax& syntax, Json statement, const Shapes& tables, co
   return sql::opaque(syntax.unparse(document.dump()), columns, inputs);
 }
 
+// Under a collation, values that differ can be equal, so a change between them would go unseen.
+bool has_collation(Json& statement) {
+  bool found = false;
+  for_each_object(statement, [&](const Json& node) { found = found || text_at(node, "class") == "COLLATE"; });
+  return found;
+}
+
+void store_text_uncollated(BoundQuery& query) {
+  sql::Fields plain;
+  for (const sql::Column& column : query.columns) {
+    if (column.type != "VARCHAR") continue;
+    plain.push_back({column.name, sql::make({.kind = sql::ExprKind::Collate, .name = "C", .args = {sql::col(column.name)}})});
+  }
+  query.rows = query.rows.with(plain);
+}
+
 void store_instants_as_utc(BoundQuery& query) {
   sql::Fields casts;
   for (sql::Column& column : query.columns) {
@@ -106,12 +122,15 @@ BoundQuery bind_query(engine::Syntax& syntax, const ParsedQuery& query, const Sh
   BoundQuery bound{.columns = describe_original(syntax, query, tables)};
   Json statement = query.tree->statement;
   substitute_clock(statement, clock);
+  const bool is_collated = has_collation(statement);
   try {
+    if (is_collated) throw Unsupported("COLLATE");
     bound.rows = bind_tree(syntax, statement, tables, bound.columns);
   } catch (const Unsupported& construct) {
     bound.opaque_because = construct.what();
     bound.rows = bind_opaque(syntax, std::move(statement), tables, sql::names_of(bound.columns));
   }
+  if (is_collated) store_text_uncollated(bound);
   store_instants_as_utc(bound);
   return bound;
 }
