@@ -78,6 +78,10 @@ Graph::Graph(const project::Project& project, engine::Syntax& syntax) : project_
   for (const sql::TableName& table : sources_) by_lower_name_[lower(table.text())] = table;
   std::vector<Text> texts;
   for (const project::Model& model : project.models) {
+    if (model.name.name.starts_with('_')) {
+      throw invalid(model.where, fmt("a model can't be named '{}'", model.name.name),
+                    "rename it: the warehouse keeps names that start with _");
+    }
     nodes_[model.name].model = &model;
     by_lower_name_[lower(model.name.text())] = model.name;
     if (model.kind != ModelKind::DateDimension) texts.push_back(model.sql);

@@ -70,14 +70,9 @@ Copy one_row_a_key(Job& job, const Arrival& arrival, bool several_copies) {
           all.filter(sql::infix(col(rank), ">", sql::integer(1))).select(rows.columns())};
 }
 
-sql::Rel probing(const sql::Rel& rows) {
-  // Only for a filtered side does DuckDB push a Bloom filter into the other's scan, which halves its cost.
-  return rows.filter(sql::infix(line_of_place(), ">", sql::integer(0)));
-}
-
 sql::Rel latest_stored(const Job& job, const sql::Rel& keys) {
   const Names key = job.state.key();
-  const sql::Rel stored = keys ? sql::matching(JoinKind::Semi, job.stored, probing(keys), key) : job.stored;
+  const sql::Rel stored = keys ? sql::matching(JoinKind::Semi, job.stored, keys, key) : job.stored;
   if (job.before.set_aside == 0 && !job.reshaped) return stored.filter(is_latest());
   sql::Exprs candidate{sql::any_of({is_latest(), sql::is_null(col(ends_column))})};
   for (const std::string& name : key) candidate.push_back(sql::not_null(col(name)));

@@ -20,9 +20,6 @@ struct Copy {
 };
 Copy one_row_a_key(Job& job, const Arrival& arrival, bool several_copies);
 
-// The same rows, as the small side of a join with the stored versions.
-sql::Rel probing(const sql::Rel& rows);
-
 // Each key's latest stored version, good or not. With `keys`, only of those.
 sql::Rel latest_stored(const Job& job, const sql::Rel& keys = {});
 

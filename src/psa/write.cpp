@@ -53,8 +53,8 @@ class Writer {
       old.push_back({old_prefix + name, col(name)});
       columns.push_back({old_prefix + name, type});
     }
-    const Rel neighbours = sql::matching(JoinKind::Semi, job_.stored.filter(sql::not_null(col(ends_column))),
-                                         probing(news.versions), key_);
+    const Rel neighbours =
+        sql::matching(JoinKind::Semi, job_.stored.filter(sql::not_null(col(ends_column))), news.versions, key_);
     const Expr old_ended = col(old_prefix + ended_column);
     const Expr ended = sql::case_of(
         {sql::infix(old_ended, ">", sql::integer(0)), old_ended, is_latest(), bigint(0), bigint(job_.batch)});

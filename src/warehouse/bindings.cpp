@@ -38,6 +38,7 @@ compile::TableShape expected_shape(Warehouse& warehouse, const sql::TableName& t
   try {
     return {warehouse.store().preview(table), status.unique};
   } catch (const Error& error) {
+    if (error.failure() == Failure::Invalid) throw;
     if (!status.collected) throw failed(fmt("the columns of {} aren't known: {}", table.text(), error.what()));
     return {status.columns, status.unique};
   }

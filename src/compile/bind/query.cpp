@@ -94,7 +94,8 @@ void store_text_uncollated(BoundQuery& query) {
   sql::Fields plain;
   for (const sql::Column& column : query.columns) {
     if (column.type != "VARCHAR") continue;
-    plain.push_back({column.name, sql::make({.kind = sql::ExprKind::Collate, .name = "C", .args = {sql::col(column.name)}})});
+    plain.push_back(
+        {column.name, sql::make({.kind = sql::ExprKind::Collate, .name = "C", .args = {sql::col(column.name)}})});
   }
   query.rows = query.rows.with(plain);
 }
