@@ -24,7 +24,10 @@ Names unknown_columns(const Job& job, const StagedPart& part) {
   Names unknown;
   for (const std::string& name : part.columns) {
     const StoredColumn* known = job.before.column(name);
-    if ((known == nullptr || known->vanished) && job.settings.column(name) == nullptr) unknown.push_back(name);
+    const StoredColumn* staged = job.state.column(name);
+    const bool came_earlier = staged != nullptr && !staged->since.empty() && staged->since < order_of(part.read.part);
+    if ((known != nullptr ? known->vanished : !came_earlier) && job.settings.column(name) == nullptr)
+      unknown.push_back(name);
   }
   return unknown;
 }
@@ -145,19 +148,21 @@ void warn_of_first_sight(Job& job, const Staged& staged, int64_t rows) {
 void check_vanished(Job& job, const Staged& staged, const CollectOptions& options,
                     const std::function<bool(const StagedPart&)>& only_deletes) {
   for (StoredColumn& column : job.state.columns) {
-    if (column.excluded) continue;
     const auto has_it = [&](const StagedPart& part) { return contains(part.columns, column.name); };
-    if (const auto first = std::ranges::find_if(staged.parts, has_it); first != staged.parts.end()) {
-      const std::string order = order_of(first->read.part);
-      if (column.since.empty() || order < column.since) column.since = order;
-      if (has_it(staged.parts.back())) column.vanished = false;
-    }
+    const auto first = std::ranges::find_if(staged.parts, has_it);
+    if (column.excluded || first == staged.parts.end()) continue;
+    const std::string order = order_of(first->read.part);
+    if (column.since.empty() || order < column.since) column.since = order;
+    if (has_it(staged.parts.back())) column.vanished = false;
+  }
+  for (StoredColumn& column : job.state.columns) {
+    if (column.excluded) continue;
     if (column.since.empty()) {
       report_unseen(job, staged, column);
       continue;
     }
     const auto lacking = std::ranges::find_if(staged.parts, [&](const StagedPart& part) {
-      return !has_it(part) && !is_silent(part) && !is_left_out(job, part, column) &&
+      return !contains(part.columns, column.name) && !is_silent(part) && !is_left_out(job, part, column) &&
              !is_early(job, staged, part, column) && !only_deletes(part);
     });
     if (lacking == staged.parts.end()) continue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compile/mentions.hpp"
 #include "compile/routes.hpp"
 
 namespace granary::warehouse {
@@ -65,6 +66,7 @@ std::optional<std::string> model_naming(engine::Syntax& syntax, const compile::G
     if (std::ranges::none_of(node->reads, [&](const sql::TableName& input) { return reached.contains(input); }))
       continue;
     const std::optional<size_t> read = columns_read(as_it_is, *node);
+    if (!read && compile::mentions(node->query, table, column)) return node->name().text();
     if (!read) continue;
     if (columns_read(renamed, *node) != read) return node->name().text();
     if (renamed.of(*node).layout.columns != as_it_is.of(*node).layout.columns) reached.insert(node->name());
