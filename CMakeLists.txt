@@ -16,8 +16,8 @@ find_package(yaml-cpp REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_path(DUCKDB_INCLUDE duckdb.h REQUIRED)
-foreach(library duckdb sqlite3 archive iconv)
-  find_library(${library}_LIBRARY ${library} REQUIRED)
+foreach(library duckdb sqlite3 pq mariadb curl archive expat freexl iconv)
+  find_library(${library}_LIBRARY ${library} PATH_SUFFIXES mariadb REQUIRED)
   list(APPEND native_libraries ${${library}_LIBRARY})
 endforeach()
 
@@ -30,7 +30,7 @@ target_link_libraries(granary_core PUBLIC ${native_libraries} yaml-cpp::yaml-cpp
                                           Threads::Threads)
 
 set(examples ${PROJECT_SOURCE_DIR}/examples)
-file(GLOB_RECURSE example_files CONFIGURE_DEPENDS RELATIVE ${examples} examples/*.yml examples/*.csv)
+file(GLOB_RECURSE example_files CONFIGURE_DEPENDS RELATIVE ${examples} examples/*.yml examples/*.csv examples/*.sql)
 list(TRANSFORM example_files PREPEND ${examples}/ OUTPUT_VARIABLE example_paths)
 add_custom_command(
   OUTPUT examples.cpp

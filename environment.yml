@@ -14,12 +14,20 @@ dependencies:
   - libsqlite=3.54.1
   - libarchive=3.8.9
   - libiconv=1.18
+  - libpq=18.6
+  - mariadb-connector-c=3.4.8
+  - libcurl=8.23.0
+  - libexpat=2.8.5
+  - expat=2.8.5
+  - freexl=2.0.0
+  - duckdb-extension-httpfs=1.5.1
   # duckdb.h comes from DuckDB's npm package
   - nodejs=26.10.0
   # Tests and benchmarks
   - gtest=1.18.0
   - python=3.13.16
   - duckdb-cli=1.5.1
+  - openpyxl=3.1.5
   # Linters
   - clang=22.1.5
   - clang-tools=22.1.0

@@ -9,21 +9,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Names query_keys() {
-  return {"sql", "key", "checks", "refresh"};
-}
-
-Model named_model(const Setting& entry, const std::string& schema, ModelKind kind) {
-  return {.name = {schema, entry.key().value}, .where = entry.key().where, .kind = kind};
-}
-
-void read_query(const Settings& settings, const fs::path& folder, Model& model) {
-  model.sql = resolve_sql(folder, settings.require("sql", "give it a SELECT, or the path of a .sql file").text());
-  model.key = settings.names("key");
-  model.checks = read_checks(settings);
-  if (const Setting* refresh = settings.find("refresh")) model.refresh_full = refresh->choice({{"full"}}) == 0;
-}
-
 // The kind goes first, so that one that is missing is named before any of its keys.
 std::optional<size_t> read_kind(const Setting& entry, const Vocabulary& kinds) {
   const Settings settings(entry.key(), entry.entries());
@@ -91,6 +76,21 @@ Measure read_measure(const Setting& entry) {
 
 }  // namespace
 
+Names query_keys() {
+  return {"sql", "key", "checks", "refresh"};
+}
+
+Model named_model(const Setting& entry, const std::string& schema, ModelKind kind) {
+  return {.name = {schema, entry.key().value}, .where = entry.key().where, .kind = kind};
+}
+
+void read_query(const Settings& settings, const fs::path& folder, Model& model) {
+  model.sql = resolve_sql(folder, settings.require("sql", "give it a SELECT, or the path of a .sql file").text());
+  model.key = settings.names("key");
+  model.checks = read_checks(settings);
+  if (const Setting* refresh = settings.find("refresh")) model.refresh_full = refresh->choice({{"full"}}) == 0;
+}
+
 Model read_ods(const Setting& entry, const fs::path& folder) {
   Model model = named_model(entry, "ods", ModelKind::Ods);
   read_query(entry.settings("an ODS table", {query_keys()}), folder, model);
@@ -127,12 +127,6 @@ Model read_fact(const Setting& entry, const fs::path& folder) {
   model.time = settings.text("time");
   for (const Setting& role : settings.named("roles")) model.roles.push_back(read_role(role));
   for (const Setting& measure : settings.named("measures")) model.measures.push_back(read_measure(measure));
-  return model;
-}
-
-Model read_mart(const Setting& entry, const fs::path& folder) {
-  Model model = named_model(entry, "mart", ModelKind::Mart);
-  read_query(entry.settings("a mart", {query_keys(), {"measures", "by"}}), folder, model);
   return model;
 }
 

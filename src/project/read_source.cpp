@@ -65,7 +65,12 @@ void check_excluded(const SourceTable& table) {
 Extract read_extract(const Settings& settings, SourceType type) {
   const Setting* setting = settings.find("extract");
   if (!setting) return Extract::Full;
-  const auto extract = setting->choice_of<Extract>({{"full", "watermark", "changes", "snapshots", "none"}, {"log"}});
+  const auto extract = setting->choice_of<Extract>({{"full", "watermark", "changes", "snapshots", "none", "log"}});
+  if (extract == Extract::Log && type != SourceType::Postgres) {
+    throw invalid(setting->text().where, "'extract: log' reads the change log of PostgreSQL, and of no other source",
+                  type == SourceType::Files ? "choose from full, changes, snapshots, none"
+                                            : "use 'extract: watermark', and `granary reconcile` for deletes");
+  }
   const bool files = type == SourceType::Files;
   if (files ? extract == Extract::Watermark : extract == Extract::Changes || extract == Extract::Snapshots) {
     throw invalid(setting->text().where,
@@ -101,6 +106,7 @@ void read_database_settings(const Settings& settings, const Project& project, So
   table.from = settings.text("from");
   if (const auto query = settings.text("query")) {
     settings.refuse({"from"}, "a table with a 'query'");
+    if (table.extract == Extract::Log) settings.refuse({"query"}, "'extract: log'", "put the SELECT in a model");
     table.query = resolve_sql(project.folder, *query);
   }
 }
@@ -131,6 +137,24 @@ SourceTable read_table(const Setting& entry, const Source& source, Project& proj
   return table;
 }
 
+// A source whose tables are all retired needs no address.
+void read_connection(const Settings& settings, Source& source, Project& project) {
+  const bool is_retired = std::ranges::all_of(source.tables, [](const auto& t) { return t.extract == Extract::None; });
+  const auto address = [&](std::string_view key, const std::string& mend) {
+    return is_retired ? Text() : expand_variables(settings.require(key, mend).text(), project.unset_variables);
+  };
+  if (source.type == SourceType::Files) {
+    settings.refuse({"path", "url", "timeout"}, "a source of files", "give each table its own 'path'");
+  } else if (source.type == SourceType::Sqlite) {
+    settings.refuse({"url", "timeout"}, "SQLite", "name its file with 'path'");
+    source.path = address("path", "name its SQLite file");
+  } else {
+    settings.refuse({"path"}, "a server", "give its address as 'url'");
+    source.url = address("url", "give the server's address, best from a variable: url: ${SOURCE_URL}");
+    if (const Setting* timeout = settings.find("timeout")) source.timeout = timeout->duration();
+  }
+}
+
 }  // namespace
 
 void read_source(const Setting& entry, Project& project) {
@@ -138,20 +162,17 @@ void read_source(const Setting& entry, Project& project) {
   // The type goes first, so that a kind of source that is missing is named before any of its keys.
   Source source{.name = entry.key()};
   source.type = Settings(entry.key(), entry.entries())
-                    .require("type", "add 'type: files' or 'type: sqlite'")
-                    .choice_of<SourceType>({{"files", "sqlite"}, {"postgres", "mysql", "http"}});
-  const Settings settings =
-      entry.settings("a source", {{"type", "path", "owner", "timezone", "tables"}, {"url", "headers", "every"}});
+                    .require("type", "add 'type:' with files, sqlite, postgres, mysql or http")
+                    .choice_of<SourceType>({{"files", "sqlite", "postgres", "mysql"}, {"http"}});
+  const Settings settings = entry.settings(
+      "a source", {{"type", "path", "url", "timeout", "owner", "every", "timezone", "tables"}, {"headers"}});
+  if (const Setting* every = settings.find("every")) source.every = every->duration();
   source.owner = settings.text("owner").value_or(Text()).value;
   source.timezone = settings.text("timezone").value_or(project.timezone);
   for (const Setting& table : settings.require("tables", "list its tables under 'tables'").named()) {
     source.tables.push_back(read_table(table, source, project));
   }
-  if (source.type == SourceType::Files) {
-    settings.refuse({"path"}, "a source of files", "give each table its own 'path'");
-  } else if (std::ranges::any_of(source.tables, [](const SourceTable& t) { return t.extract != Extract::None; })) {
-    source.path = expand_variables(settings.require("path", "name its SQLite file").text(), project.unset_variables);
-  }
+  read_connection(settings, source, project);
   project.sources.push_back(std::move(source));
 }
 

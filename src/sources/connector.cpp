@@ -4,6 +4,7 @@
 
 #include "sources/encoding.hpp"
 #include "sources/files/files.hpp"
+#include "sources/http/http.hpp"
 #include "sources/sqlite/sqlite.hpp"
 
 namespace granary::sources {
@@ -23,12 +24,17 @@ std::unique_ptr<Connector> connect(const project::Project& project, const projec
       return connect_files(project.folder, source, session);
     case project::SourceType::Sqlite:
       return connect_sqlite(project.folder, source);
+    case project::SourceType::Http:
+      return connect_http(source);
+    case project::SourceType::Postgres:
+    case project::SourceType::Mysql:
+      throw failed("this kind of source is not supported by this version");
   }
   std::unreachable();
 }
 
 bool is_database(const project::Source& source) {
-  return source.type != project::SourceType::Files;
+  return source.type != project::SourceType::Files && source.type != project::SourceType::Http;
 }
 
 void validate(const project::SourceTable& table) {

@@ -22,7 +22,8 @@ struct Context {
 struct RunOptions {
   bool collect = true;
   bool load = true;
-  bool rebuild = false;  // recompute every model, changed or not
+  bool rebuild = false;    // recompute every model, changed or not
+  bool reconcile = false;  // read every table of a database or an API in full
   bool allow_deletes = false;
   Names select;  // only these tables and their inputs; empty for all
 };

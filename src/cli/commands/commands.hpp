@@ -10,6 +10,7 @@ Command plan_command();
 Command run_command();
 Command collect_command();
 Command load_command();
+Command reconcile_command();
 Command query_command();
 Command status_command();
 Command quarantine_command();
@@ -21,9 +22,21 @@ Command reset_command();
 
 // In the order of --help.
 inline std::vector<Command> all_commands() {
-  return {init_command(),    check_command(),  plan_command(),    run_command(),        collect_command(),
-          load_command(),    query_command(),  status_command(),  quarantine_command(), quarantine_retry_command(),
-          explain_command(), verify_command(), rebuild_command(), reset_command()};
+  return {init_command(),
+          check_command(),
+          plan_command(),
+          run_command(),
+          collect_command(),
+          load_command(),
+          reconcile_command(),
+          query_command(),
+          status_command(),
+          quarantine_command(),
+          quarantine_retry_command(),
+          explain_command(),
+          verify_command(),
+          rebuild_command(),
+          reset_command()};
 }
 
 }  // namespace granary::cli

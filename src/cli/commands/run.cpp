@@ -43,4 +43,12 @@ Command load_command() {
           [](const Arguments& arguments) { return run_phases(arguments, {.collect = false}); }};
 }
 
+Command reconcile_command() {
+  return {"reconcile",
+          "Run, reading watermark and log tables in full, and count what had drifted",
+          collect_parameters(),
+          {"granary reconcile", "granary reconcile --select crm.customers --json"},
+          [](const Arguments& arguments) { return run_phases(arguments, {.reconcile = true}); }};
+}
+
 }  // namespace granary::cli

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <optional>
+
+#include "base/text.hpp"
+#include "base/time.hpp"
+#include "project/check.hpp"
+#include "sql/schema.hpp"
+
+namespace granary::project {
+
+// Codes to values, compared as text. A value may be NULL.
+using CodeMap = std::vector<std::pair<std::string, std::optional<std::string>>>;
+
+struct ColumnSetting {
+  Text name;
+  std::optional<Text> type;
+  std::vector<Text> from;   // its names at the source, by preference; empty for its own
+  std::optional<Text> map;  // a key of Project::maps
+};
+
+enum class SourceType : uint8_t { Files, Sqlite, Postgres, Mysql, Http };
+enum class Extract : uint8_t { Full, Watermark, Changes, Snapshots, None, Log };
+enum class FileFormat : uint8_t { Csv, Tsv, Json, Jsonl, Parquet, Lines, Xlsx };
+
+// The format that a file's ending stands for, looking past ".gz" and ".zst".
+std::optional<FileFormat> format_by_ending(std::string_view path);
+
+struct FileSettings {
+  Text path;                         // a path or a glob, relative to the project; empty only for Extract::None
+  std::optional<FileFormat> format;  // default: by each file's ending
+  std::optional<std::string> delimiter;
+  int skip = 0;
+  bool header = true;
+  std::optional<Text> encoding;
+  std::optional<char> decimal;
+  std::optional<Text> date_format;
+  std::optional<Text> records;
+  std::optional<Text> sheet;
+};
+
+// Names and values, in order.
+using Parameters = std::vector<std::pair<std::string, Text>>;
+
+struct Pagination {
+  enum class Style : uint8_t { None, Next, Link, Cursor, Page, Offset } style = Style::None;
+  std::string path;       // in a page's JSON, to the next page's address or cursor
+  std::string parameter;  // that takes the cursor, the page's number or the offset
+};
+
+// A table's `path` and `records` are among its FileSettings.
+struct HttpSettings {
+  Parameters params;
+  Pagination paginate;
+};
+
+// What is empty comes from the usual AWS_ variables.
+struct S3Settings {
+  std::string endpoint;
+  std::string region;
+  std::string access_key_id;
+  std::string secret_access_key;
+  std::string session_token;
+};
+
+struct SourceTable {
+  sql::TableName name;  // the mirror: source and table
+  Location where;
+  std::vector<Text> key;
+  Extract extract = Extract::Full;
+  std::optional<Text> changed_at;
+  std::optional<Text> watermark;
+  std::optional<Duration> lookback;
+  std::optional<Text> delete_when;
+  bool ignore_deletes = false;
+  std::vector<ColumnSetting> columns;
+  std::vector<Text> exclude;
+  std::vector<Check> checks;
+  std::optional<bool> opening;
+  std::optional<Duration> purge_after;
+  Location purge_after_where;
+  std::optional<Text> from;   // databases
+  std::optional<Text> query;  // databases
+  FileSettings file;          // files
+  HttpSettings http;
+};
+
+struct Source {
+  Text name;
+  SourceType type = SourceType::Files;
+  Text path;  // SQLite's file, relative to the project
+  Text url;   // of a server. It may hold a password, so no message quotes it.
+  Parameters headers;
+  S3Settings s3;
+  std::optional<Duration> timeout;  // for a server to answer
+  std::optional<int> retries;       // of one HTTP request
+  std::optional<Duration> every;
+  std::string owner;
+  Text timezone;  // the project's, unless the source has its own
+  std::vector<SourceTable> tables;
+};
+
+}  // namespace granary::project
