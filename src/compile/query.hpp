@@ -12,6 +12,9 @@ using engine::Shapes;
 // Without regard to case.
 Shapes::const_iterator find_table(const Shapes& tables, const sql::TableName& written);
 
+// The query's text, with the clock's value wherever it reads the clock.
+std::string text_at_clock(engine::Syntax& syntax, const ParsedQuery& query, const Clock& clock);
+
 struct BoundQuery {
   sql::Rel rows;  // scans only the columns that it needs, and leaves nothing to the order of rows
   sql::Columns columns;

@@ -58,22 +58,6 @@ Error missing(const Job& job, const StagedPart& part, const std::string& column,
                 owner.empty() ? mend : fmt("{}\n  the source's owner is {}", mend, owner));
 }
 
-// The setting that names a column, if one does.
-std::optional<std::string> setting_naming(Job& job, const std::string& column) {
-  const project::SourceTable& table = job.settings.table;
-  const auto in = [&](const Text& expression) {
-    return same_name(trim(expression.value), column) ||
-           find_name(compile::names_in_expression(job.session, expression), column);
-  };
-  if (table.changed_at && in(*table.changed_at)) return "`changed_at`";
-  if (table.delete_when && in(*table.delete_when)) return "`delete_when`";
-  for (const project::Check& check : table.checks) {
-    if (in(check.predicate)) return "the check " + check.name.value;
-  }
-  if (job.settings.column(column) != nullptr) return "`columns`";
-  return std::nullopt;
-}
-
 // Whether it is from before the column, or from before parts that were collected already.
 bool is_early(const Job& job, const Staged& staged, const StagedPart& part, const StoredColumn& column) {
   const std::string order = order_of(part.read.part);
@@ -105,7 +89,7 @@ void report_unseen(Job& job, const Staged& staged, StoredColumn& column) {
 }
 
 void report_vanished(Job& job, const StagedPart& part, const StoredColumn& column, const CollectOptions& options) {
-  std::optional<std::string> named_by = setting_naming(job, column.name);
+  std::optional<std::string> named_by = setting_naming(job.session, job.settings, column.name);
   if (!named_by && options.model_naming) named_by = options.model_naming(job.settings.name(), column.name);
   if (named_by) throw missing(job, part, column.name, *named_by);
   if (column.vanished) return;
@@ -115,6 +99,21 @@ void report_vanished(Job& job, const StagedPart& part, const StoredColumn& colum
 }
 
 }  // namespace
+
+std::optional<std::string> setting_naming(engine::Syntax& syntax, const Settings& settings, const std::string& column) {
+  const project::SourceTable& table = settings.table;
+  const auto in = [&](const Text& expression) {
+    return same_name(trim(expression.value), column) ||
+           find_name(compile::names_in_expression(syntax, expression), column);
+  };
+  if (table.changed_at && in(*table.changed_at)) return "`changed_at`";
+  if (table.delete_when && in(*table.delete_when)) return "`delete_when`";
+  for (const project::Check& check : table.checks) {
+    if (in(check.predicate)) return "the check " + check.name.value;
+  }
+  if (settings.column(column) != nullptr) return "`columns`";
+  return std::nullopt;
+}
 
 void require_key(Job& job, const Staged& staged) {
   const auto require = [&](std::string& name, const std::string& setting) {

@@ -5,6 +5,9 @@
 
 namespace granary::psa {
 
+// The setting that names a column, if one does, but for the key and the watermark.
+std::optional<std::string> setting_naming(engine::Syntax& syntax, const Settings& settings, const std::string& column);
+
 // Spells the key as the columns are spelled. Throws if a part lacks one of them, or the column of the watermark.
 void require_key(Job& job, const Staged& staged);
 

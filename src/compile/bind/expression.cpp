@@ -37,6 +37,18 @@ Json row_expression(const Json& statement, const Origin& origin) {
   return expression;
 }
 
+sql::Expr bind_in(const Scope& scope, const Json& tree, const Origin& origin, const Names& columns) {
+  const Shapes no_tables;
+  try {
+    return Binder(no_tables, {}).expression(tree, scope);
+  } catch (const UnknownColumn& unknown) {
+    throw invalid(origin.of(*unknown.node), fmt("there is no column '{}'", unknown.name),
+                  suggestion(unknown.name, columns));
+  } catch (const Unsupported& construct) {
+    throw invalid(origin.text.at(0), fmt("{} can't be used here", construct.what()));
+  }
+}
+
 }  // namespace
 
 sql::Expr bind_expression(engine::Syntax& syntax, const Text& expression, const Names& columns) {
@@ -45,15 +57,27 @@ sql::Expr bind_expression(engine::Syntax& syntax, const Text& expression, const 
   const Json tree = row_expression(parse_expression(syntax, origin), origin);
   Scope scope;
   for (const std::string& name : columns) scope.columns.push_back({.name = name, .value = sql::col(name)});
-  const Shapes no_tables;
-  try {
-    return Binder(no_tables, {}).expression(tree, scope);
-  } catch (const UnknownColumn& unknown) {
-    throw invalid(origin.of(*unknown.node), fmt("there is no column '{}'", unknown.name),
-                  suggestion(unknown.name, columns));
-  } catch (const Unsupported& construct) {
-    throw invalid(expression.at(0), fmt("{} can't be used here", construct.what()));
-  }
+  return bind_in(scope, tree, origin, columns);
+}
+
+sql::Expr bind_paths(engine::Syntax& syntax, const Text& expression, const Clock& clock,
+                     const std::function<std::string(const Names&)>& column_for) {
+  const Origin origin{expression, prefix.size()};
+  Json statement = parse_expression(syntax, origin);
+  substitute_clock(statement, clock);
+  Json tree = row_expression(statement, origin);
+  Scope scope;
+  Names columns;
+  for_each_object(tree, [&](Json& node) {
+    if (!has(node, "column_names")) return;
+    const Names path = node["column_names"].get<Names>();
+    columns.push_back(column_for(path));
+    // A name of one part stays, since it may be a lambda's parameter.
+    const std::string name = path.size() == 1 ? path.front() : columns.back();
+    node["column_names"] = Names{name};
+    scope.columns.push_back({.name = name, .value = sql::col(columns.back())});
+  });
+  return bind_in(scope, tree, origin, columns);
 }
 
 Names names_in_expression(engine::Syntax& syntax, const Text& expression) {

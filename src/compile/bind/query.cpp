@@ -56,6 +56,18 @@ Rel bind_tree(engine::Syntax& syntax, const Json& statement, const Shapes& table
   return rows;
 }
 
+std::string as_text(engine::Syntax& syntax, Json statement) {
+  for_each_object(statement, [](Json& node) {
+    if (text_at(node, "class") != "CONSTANT" || node["value"]["type"]["id"] != "DOUBLE") return;
+    // Printed bare, it would be read back as a DECIMAL.
+    Json exact = constant_node(node["value"]["value"].dump(), "DOUBLE");
+    exact["alias"] = text_at(node, "alias");
+    node = std::move(exact);
+  });
+  const Json document{{"error", false}, {"statements", Json::array({std::move(statement)})}};
+  return syntax.unparse(document.dump());
+}
+
 // The query as text, reading each table through an input, so that another state of the table can stand in.
 Rel bind_opaque(engine::Syntax& syntax, Json statement, const Shapes& tables, const Names& columns) {
   std::vector<Rel> inputs;
@@ -72,15 +84,9 @@ Rel bind_opaque(engine::Syntax& syntax, Json statement, const Shapes& tables, co
     } else if (has(node, "column_names") && node["column_names"].size() > 2) {
       Json& parts = node["column_names"];
       if (find_table(tables, {parts[0], parts[1]}) != tables.end()) parts.erase(0);
-    } else if (text_at(node, "class") == "CONSTANT" && node["value"]["type"]["id"] == "DOUBLE") {
-      // Printed bare, it would be read back as a DECIMAL.
-      Json exact = constant_node(node["value"]["value"].dump(), "DOUBLE");
-      exact["alias"] = text_at(node, "alias");
-      node = std::move(exact);
     }
   });
-  const Json document{{"error", false}, {"statements", Json::array({std::move(statement)})}};
-  return sql::opaque(syntax.unparse(document.dump()), columns, inputs);
+  return sql::opaque(as_text(syntax, std::move(statement)), columns, inputs);
 }
 
 // Under a collation, values that differ can be equal, so a change between them would go unseen.
@@ -117,6 +123,13 @@ Shapes::const_iterator find_table(const Shapes& tables, const sql::TableName& wr
   return std::ranges::find_if(tables, [&](const auto& table) {
     return same_name(table.first.schema, written.schema) && same_name(table.first.name, written.name);
   });
+}
+
+std::string text_at_clock(engine::Syntax& syntax, const ParsedQuery& query, const Clock& clock) {
+  if (query.clock == ClockUse::None) return query.text.value;
+  Json statement = query.tree->statement;
+  substitute_clock(statement, clock);
+  return as_text(syntax, std::move(statement));
 }
 
 BoundQuery bind_query(engine::Syntax& syntax, const ParsedQuery& query, const Shapes& tables, const Clock& clock) {
