@@ -117,7 +117,7 @@ class CommandLine {
   }
 
   [[noreturn]] void refuse_command(const std::string& word) const {
-    if (contains({"report", "advise", "impact", "serve", "publish"}, word)) {
+    if (contains({"serve", "publish"}, word)) {
       throw invalid({}, fmt("`granary {}` is not supported by this version", word), see_help());
     }
     Names names;

@@ -12,6 +12,12 @@ std::string array(const Names& values) {
   return "[" + join(values) + "]";
 }
 
+std::string strings(const Names& texts) {
+  Names values;
+  for (const std::string& text : texts) values.push_back(string(text));
+  return array(values);
+}
+
 std::string object(const Members& members) {
   Names parts;
   for (const auto& [key, value] : members) parts.push_back(string(key) + ": " + value);

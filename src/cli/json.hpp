@@ -10,6 +10,7 @@ using Members = std::vector<std::pair<std::string, std::string>>;
 
 std::string string(std::string_view text);
 std::string array(const Names& values);
+std::string strings(const Names& texts);
 std::string object(const Members& members);
 
 }  // namespace granary::cli::json

@@ -1,5 +1,6 @@
 #include "cli/session.hpp"
 
+#include "analysis/cube.hpp"
 #include "cli/console.hpp"
 #include "cli/json.hpp"
 #include "cli/run_report.hpp"
@@ -21,12 +22,18 @@ Instant clock_of(const Arguments& arguments) {
   return *clock;
 }
 
+project::Project project_of(const Arguments& arguments) {
+  project::Project project = project::read_project(arguments.get("--project", "."));
+  analysis::expand_cubes(project);
+  return project;
+}
+
 }  // namespace
 
 Session::Session(const Arguments& arguments)
     : format_(format_of(arguments)),
       as_object_(arguments.has("--json")),
-      project_(project::read_project(arguments.get("--project", "."))),
+      project_(project_of(arguments)),
       context_{project_, clock_of(arguments), progress_} {}
 
 int Session::report(const warehouse::RunResult& result) {

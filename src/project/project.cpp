@@ -4,6 +4,7 @@
 
 #include "project/files.hpp"
 #include "project/read_model.hpp"
+#include "project/read_report.hpp"
 #include "project/read_source.hpp"
 #include "project/references.hpp"
 #include "project/variables.hpp"
@@ -14,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 Names section_keys() {
-  return {"version", "maps", "sources", "ods", "dimensions", "facts", "marts"};
+  return {"version", "maps", "sources", "ods", "dimensions", "facts", "marts", "reports"};
 }
 
 Names project_keys() {
@@ -29,7 +30,7 @@ Settings read_yaml(const fs::path& folder, const std::string& path) {
   if (const Setting* version = unchecked.find("version"); version && version->text().value != "1") {
     throw unsupported(version->text().where, fmt("'version: {}'", version->text().value), "write 'version: 1'");
   }
-  return whole.settings("the project", {concat(section_keys(), project_keys()), {"reports", "publish", "load_every"}});
+  return whole.settings("the project", {concat(section_keys(), project_keys()), {"publish", "load_every"}});
 }
 
 std::string read_memory_limit(const Text& setting) {
@@ -98,6 +99,7 @@ Project read_project(const fs::path& folder) {
   read_maps(files, project);
   for (const Settings& file : files) read_tables(file, project);
   resolve_references(project);
+  read_reports(files, project);
   return project;
 }
 

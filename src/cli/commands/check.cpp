@@ -1,3 +1,5 @@
+#include "analysis/check.hpp"
+
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/session.hpp"
@@ -8,6 +10,7 @@ namespace {
 int check(const Arguments& arguments) {
   const Session session(arguments);
   project::require_variables(session.project());
+  analysis::check(session.context());
   warehouse::check(session.context());
   int64_t tables = 0;
   for (const project::Source& source : session.project().sources) tables += std::ssize(source.tables);

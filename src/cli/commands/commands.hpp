@@ -12,6 +12,9 @@ Command collect_command();
 Command load_command();
 Command reconcile_command();
 Command query_command();
+Command report_command();
+Command advise_command();
+Command impact_command();
 Command status_command();
 Command quarantine_command();
 Command quarantine_retry_command();
@@ -22,21 +25,15 @@ Command reset_command();
 
 // In the order of --help.
 inline std::vector<Command> all_commands() {
-  return {init_command(),
-          check_command(),
-          plan_command(),
-          run_command(),
-          collect_command(),
-          load_command(),
-          reconcile_command(),
-          query_command(),
-          status_command(),
-          quarantine_command(),
-          quarantine_retry_command(),
-          explain_command(),
-          verify_command(),
-          rebuild_command(),
-          reset_command()};
+  return {init_command(),       check_command(),
+          plan_command(),       run_command(),
+          collect_command(),    load_command(),
+          reconcile_command(),  query_command(),
+          report_command(),     advise_command(),
+          impact_command(),     status_command(),
+          quarantine_command(), quarantine_retry_command(),
+          explain_command(),    verify_command(),
+          rebuild_command(),    reset_command()};
 }
 
 }  // namespace granary::cli

@@ -5,6 +5,8 @@
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/examples.hpp"
+#include "engine/duckdb/duckdb.hpp"
+#include "sql/print.hpp"
 
 namespace granary::cli {
 namespace {
@@ -22,6 +24,11 @@ std::vector<ExampleFile> files_of(const std::string& example) {
   return files;
 }
 
+void refuse_existing(const fs::path& path) {
+  if (!fs::exists(path)) return;
+  throw invalid({}, fmt("{} already exists", path.lexically_normal().string()), "name a new folder: granary init DIR");
+}
+
 void write_file(const fs::path& path, std::string_view content) {
   std::error_code ignored;  // the write fails too
   fs::create_directories(path.parent_path(), ignored);
@@ -30,15 +37,26 @@ void write_file(const fs::path& path, std::string_view content) {
   }
 }
 
+// An example with more data than is worth shipping has a script, each of whose tables becomes a Parquet file.
+void generate_data(const fs::path& folder, std::string_view script) {
+  const auto database = engine::DuckDb::open({});
+  database->execute_text(std::string(script));
+  for (const sql::TableName& table : database->tables()) {
+    const fs::path path = fs::absolute(folder / (table.name + ".parquet"));
+    refuse_existing(path);
+    database->execute_text(
+        fmt("COPY {} TO {} (FORMAT parquet)", sql::to_duckdb(table), sql::quote_text(path.string())));
+  }
+}
+
 int init(const Arguments& arguments) {
   const fs::path folder = arguments.get("DIR", arguments.get("--project", "."));
   const std::vector<ExampleFile> files = files_of(arguments.get("--example", "blank"));
-  for (const ExampleFile& file : files) {
-    if (const fs::path path = (folder / file.path).lexically_normal(); fs::exists(path)) {
-      throw invalid({}, fmt("{} already exists", path.string()), "name a new folder: granary init DIR");
-    }
-  }
+  for (const ExampleFile& file : files) refuse_existing(folder / file.path);
   for (const ExampleFile& file : files) write_file(folder / file.path, file.content);
+  for (const ExampleFile& file : files) {
+    if (file.path == "generate.sql") generate_data(folder, file.content);
+  }
   print_line(fmt("Started a project in {}", printable(fs::canonical(folder).string())));
   print_line(arguments.has("--example") ? "Read its granary.yml, and run `granary run` there."
                                         : "Describe your sources in its granary.yml, and run `granary run` there.");
@@ -51,7 +69,7 @@ Command init_command() {
   return {"init",
           "Start a project",
           {{"DIR", Arity::Optional, "Its folder (default: .)"},
-           {"--example", Arity::Optional, "Copy a working example: shop", "NAME", "shop"}},
+           {"--example", Arity::Optional, "Copy a working example: shop, retail, campus or library", "NAME", "shop"}},
           {"granary init warehouse", "granary init shop --example shop"},
           init};
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/duration_text.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/json.hpp"
@@ -9,13 +10,6 @@ namespace granary::cli {
 namespace {
 
 using std::to_string;
-
-std::string rounded_duration(int64_t seconds) {
-  if (seconds < 120) return fmt("{}s", seconds);
-  if (seconds < 7200) return fmt("{}m", seconds / 60);
-  if (seconds < 172'800) return fmt("{}h", seconds / 3600);
-  return fmt("{}d", seconds / 86'400);
-}
 
 // People get a rounded lag and whole seconds, and the errors apart.
 Table tables_of(const warehouse::Status& status, Instant clock, bool for_people) {
@@ -29,7 +23,7 @@ Table tables_of(const warehouse::Status& status, Instant clock, bool for_people)
       const int64_t seconds =
           std::chrono::floor<std::chrono::seconds>(std::max(clock, *report.as_of) - *report.as_of).count();
       as_of = to_text(for_people ? std::chrono::floor<std::chrono::seconds>(*report.as_of) : *report.as_of);
-      lag = for_people ? rounded_duration(seconds) : to_string(seconds);
+      lag = for_people ? roughly(std::chrono::seconds(seconds)) : to_string(seconds);
     }
     table.rows.push_back({report.name, report.status, to_string(report.rows), to_string(report.quarantined), as_of, lag,
                           null_if_empty(report.position)});

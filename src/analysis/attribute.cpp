@@ -1,0 +1,112 @@
+#include "analysis/attribute.hpp"
+
+#include <algorithm>
+
+#include "sql/print.hpp"
+
+namespace granary::analysis {
+namespace {
+
+using project::Model;
+
+Names split_outside_quotes(std::string_view text, char separator) {
+  Names parts{""};
+  bool is_quoted = false;
+  for (const char c : text) {
+    if (c == '"') is_quoted = !is_quoted;
+    if (c == separator && !is_quoted) {
+      parts.emplace_back();
+    } else {
+      parts.back() += c;
+    }
+  }
+  for (std::string& part : parts) part = std::string(trim(part));
+  return parts;
+}
+
+std::string unquoted(const std::string& name) {
+  if (name.size() < 2 || !name.starts_with('"') || !name.ends_with('"')) return name;
+  std::string plain;
+  for (size_t i = 1; i + 1 < name.size(); i += name[i] == '"' ? 2 : 1) plain += name[i];
+  return plain;
+}
+
+Names role_names(const Model& model) {
+  Names names;
+  for (const project::Role& role : model.roles) names.push_back(role.name.value);
+  return names;
+}
+
+// A name that is no column of the fact is most often a dimension's, with the role left out.
+std::string mend_for_column(const project::Project& project, const ColumnsOf& columns_of, const Model& model,
+                            const Attribute& attribute) {
+  const std::string& name = attribute.path.back();
+  const std::string roles = attribute.text().substr(0, attribute.text().size() - name.size());
+  for (const project::Role& role : model.roles) {
+    const Names columns = columns_of(dimension_of(project, role).name);
+    const std::string prefix = roles + role.name.value + ".";
+    if (same_name(role.name.value, name))
+      return fmt("it is a role: write {}COLUMN, and {}", prefix, suggestion({}, columns));
+    for (const std::string& column : columns) {
+      if (same_name(column, name) || same_name(role.name.value + "_" + column, name))
+        return fmt("did you mean '{}{}'?", prefix, column);
+    }
+  }
+  const auto is_it = [&](const project::Measure& measure) { return same_name(measure.name.value, name); };
+  if (std::ranges::any_of(model.measures, is_it)) return "it is a measure, and only columns can group or filter rows";
+  return suggestion(name, columns_of(model.name));
+}
+
+}  // namespace
+
+std::string Attribute::id() const {
+  Names parts;
+  for (const std::string& part : path) {
+    parts.push_back(lower(part.find_first_of(".\"") == std::string::npos ? part : sql::quote_name(part)));
+  }
+  return join(parts, ".");
+}
+
+Attribute read_attribute(const Text& text) {
+  Attribute attribute{.where = text.where};
+  for (const std::string& part : split_outside_quotes(text.value, '.')) attribute.path.push_back(unquoted(part));
+  if (contains(attribute.path, "")) {
+    throw invalid(text.where, fmt("a name is missing in '{}'", text.value), "write it like revenue or customer.city");
+  }
+  return attribute;
+}
+
+Names split_list(std::string_view list) {
+  return split_outside_quotes(list, ',');
+}
+
+const project::Role* find_role(const Model& model, std::string_view name) {
+  const auto found =
+      std::ranges::find_if(model.roles, [&](const project::Role& role) { return same_name(role.name.value, name); });
+  return found == model.roles.end() ? nullptr : &*found;
+}
+
+const Model& dimension_of(const project::Project& project, const project::Role& role) {
+  return *std::ranges::find(project.models, sql::TableName{"dw", role.to.value}, &Model::name);
+}
+
+void require_attribute(const project::Project& project, const ColumnsOf& columns_of, const Model& fact,
+                       const std::string& measure, const Attribute& attribute) {
+  const Model* model = &fact;
+  const auto lack = [&](const char* what, const std::string& name, const std::string& mend) {
+    return invalid(attribute.where,
+                   fmt("the measure '{}' can't be taken by {}: {} has no {} '{}'", measure, attribute.text(),
+                       model->name.text(), what, name),
+                   mend);
+  };
+  for (size_t i = 0; i + 1 < attribute.path.size(); ++i) {
+    const project::Role* role = find_role(*model, attribute.path[i]);
+    if (role == nullptr) throw lack("role", attribute.path[i], suggestion(attribute.path[i], role_names(*model)));
+    model = &dimension_of(project, *role);
+  }
+  const Names columns = columns_of(model->name);
+  if (columns.empty() || find_name(columns, attribute.path.back())) return;
+  throw lack("column", attribute.path.back(), mend_for_column(project, columns_of, *model, attribute));
+}
+
+}  // namespace granary::analysis

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+
+#include "project/project.hpp"
+
+namespace granary::analysis {
+
+// What a report groups or filters by: a fact's own column, or roles followed by a column of the last one's dimension.
+struct Attribute {
+  Names path;
+  Location where;
+
+  // One spelling for all that mean the same, and the name of its column among a fact's joined rows.
+  std::string id() const;
+  // The name of its column in a result: customer_city.
+  std::string heading() const { return join(path, "_"); }
+  std::string text() const { return join(path, "."); }
+};
+
+using Attributes = std::vector<Attribute>;
+
+// customer.city, or customer."a name.with a dot".
+Attribute read_attribute(const Text& text);
+
+// The items of a list that commas divide, outside double quotes.
+Names split_list(std::string_view list);
+
+// The columns of a model's table, or none if they aren't known.
+using ColumnsOf = std::function<Names(const sql::TableName&)>;
+
+const project::Role* find_role(const project::Model& model, std::string_view name);
+const project::Model& dimension_of(const project::Project& project, const project::Role& role);
+
+// Throws an Error of kind Invalid unless the attribute can be reached from the fact, for the sake of `measure`.
+void require_attribute(const project::Project& project, const ColumnsOf& columns_of, const project::Model& fact,
+                       const std::string& measure, const Attribute& attribute);
+
+}  // namespace granary::analysis

@@ -1,0 +1,94 @@
+#include "analysis/check.hpp"
+
+#include "analysis/parsed_report.hpp"
+#include "analysis/summary.hpp"
+#include "compile/query.hpp"
+#include "sql/print.hpp"
+#include "warehouse/bindings.hpp"
+
+namespace granary::analysis {
+namespace {
+
+class Checker {
+ public:
+  explicit Checker(warehouse::Warehouse& warehouse)
+      : project_(warehouse.context().project),
+        syntax_(warehouse.database()),
+        graph_(warehouse.graph()),
+        clock_(warehouse.clock_at(warehouse.context().clock)),
+        bindings_(syntax_, graph_, clock_,
+                  [&](const sql::TableName& table) { return warehouse::expected_shape(warehouse, table); }),
+        reader_(project_, syntax_,
+                [this](const sql::TableName& table) { return sql::names_of(bindings_.shape_of(table).columns); }) {}
+
+  void run() {
+    for (const project::Model& model : project_.models) {
+      as_far_as_known([&] {
+        for (const project::Measure& measure : model.measures) check_measure(model, measure);
+        if (model.cube) reader_.read(model.cube->measures, model.cube->by);
+      });
+    }
+    for (const ParsedReport& report : parse_reports(syntax_, graph_)) {
+      if (!report.reads_records) as_far_as_known([&] { check_query(report.query, report.reads); });
+      if (report.live) as_far_as_known([&] { check_query(*report.live, report.live_reads); });
+    }
+  }
+
+ private:
+  static void as_far_as_known(const std::function<void()>& check) {
+    try {
+      check();
+    } catch (const Error& error) {
+      if (error.failure() == Failure::Invalid) throw;
+    }
+  }
+
+  void check_measure(const project::Model& fact, const project::Measure& measure) {
+    const Question question =
+        reader_.read({{sql::quote_name(fact.name.name) + "." + sql::quote_name(measure.name.value)}}, {});
+    engine::Shapes shapes;
+    std::vector<sql::Rel> summaries;
+    for (const Subject& subject : question.subjects) {
+      shapes[subject.fact->name] = bindings_.shape_of(subject.fact->name).columns;
+      summaries.push_back(summary(project_, question, subject, fact_basis(project_, question, subject)));
+    }
+    try {
+      syntax_.describe_over(shapes, sql::to_duckdb(drill_across(question, summaries).project(answer_fields(question))));
+    } catch (const engine::SqlError& error) {
+      const std::string_view message = error.what();
+      throw invalid(
+          measure.name.where,
+          fmt("the measure '{}' can't be worked out: {}", measure.name.value, message.substr(0, message.find('\n'))),
+          "cast its expression, or give the column another type");
+    }
+  }
+
+  void check_query(const compile::ParsedQuery& query, const compile::TableNames& reads) {
+    engine::Shapes shapes;
+    for (const sql::TableName& table : reads) shapes[table] = bindings_.shape_of(table).columns;
+    for (const compile::RoleView& view : graph_.views()) {
+      if (!shapes.contains(view.dimension)) continue;
+      sql::Columns& columns = shapes[view.view] = shapes.at(view.dimension);
+      const Names names = view.rows(sql::names_of(columns)).columns();
+      for (size_t i = 0; i < columns.size(); ++i) columns[i].name = names[i];
+    }
+    compile::bind_query(syntax_, query, shapes, clock_);
+  }
+
+  const project::Project& project_;
+  engine::Syntax& syntax_;
+  const compile::Graph& graph_;
+  compile::Clock clock_;
+  warehouse::Bindings bindings_;
+  QuestionReader reader_;
+};
+
+}  // namespace
+
+void check(const warehouse::Context& context) {
+  warehouse::Warehouse warehouse(context, warehouse::Access::Read);
+  warehouse.validate();
+  Checker(warehouse).run();
+}
+
+}  // namespace granary::analysis

@@ -1,0 +1,185 @@
+#include "analysis/impact.hpp"
+
+#include <algorithm>
+
+#include "analysis/attribute.hpp"
+#include "analysis/lineage.hpp"
+#include "analysis/parsed_report.hpp"
+#include "analysis/volumes.hpp"
+#include "psa/drift.hpp"
+
+namespace granary::analysis {
+namespace {
+
+using project::Extract;
+
+Names texts_of(const compile::TableNames& tables) {
+  Names texts;
+  for (const sql::TableName& table : tables) texts.push_back(table.text());
+  return texts;
+}
+
+// A source's own SQL is in its own dialect, so it is searched and not parsed.
+bool has_word(const std::string& text, const std::string& word) {
+  const std::string padded = " " + lower(text) + " ";
+  const auto is_letter = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; };
+  for (size_t at = padded.find(lower(word), 1); at != std::string::npos; at = padded.find(lower(word), at + 1)) {
+    if (!is_letter(padded[at - 1]) && !is_letter(padded[at + word.size()])) return true;
+  }
+  return false;
+}
+
+// What a table is read from, within its source. Two with the same origin lose a column together.
+Names origin_of(const psa::Settings& settings) {
+  const project::SourceTable& table = settings.table;
+  if (table.query) return {table.query->value};
+  if (sources::is_database(settings.source)) return {lower(table.from ? table.from->value : table.name.name)};
+  return {table.file.path.value, table.file.records.value_or(Text{}).value, table.file.sheet.value_or(Text{}).value};
+}
+
+class Forecast {
+ public:
+  explicit Forecast(warehouse::Warehouse& warehouse)
+      : warehouse_(warehouse),
+        project_(warehouse.context().project),
+        graph_(warehouse.graph()),
+        states_(psa::load_states(warehouse.database())) {
+    for (const sql::TableName& table : graph_.sources()) {
+      const psa::TableStatus status = warehouse.store().status(table);
+      try {
+        shapes_[table] = status.collected ? compile::TableShape{status.columns} : expected_shape(warehouse, table);
+      } catch (const Error& error) {
+        if (error.failure() == Failure::Invalid) throw;
+        warehouse.context().listener.warn(table.text(), error.what());
+      }
+    }
+  }
+
+  Impact of(const sql::TableName& table, const std::string& written) {
+    const psa::Settings settings = settings_of(project_, table);
+    const std::optional<std::string> column = find_column(settings, written);
+    if (!column && !settings.excludes(written)) {
+      const Names columns = sql::names_of(shape_of(table).columns);
+      throw invalid({}, fmt("{} has no column '{}'", table.text(), written), suggestion(written, columns));
+    }
+    Impact impact{table.text(), column.value_or(written), settings.source.owner};
+    const Names at_source = settings.source_names(impact.column);
+    for (const project::SourceTable& other : settings.source.tables) {
+      const psa::Settings twin{project_, settings.source, other};
+      if (other.extract == Extract::None || origin_of(twin) != origin_of(settings)) continue;
+      if (const auto lost = other.name == table ? column : find_column(twin, at_source.front()))
+        lost_[other.name] = *lost;
+    }
+    add_steps(impact);
+    add_lineage(impact, table);
+    for (const ParsedReport& report : parse_reports(warehouse_.database(), graph_)) {
+      impact.reports.push_back(
+          {report.name(), texts_of(report.reads), is_any_down(report.reads), report.live && is_named_live(report)});
+    }
+    return impact;
+  }
+
+ private:
+  compile::TableShape shape_of(const sql::TableName& table) const {
+    if (shapes_.contains(table)) return shapes_.at(table);
+    throw failed(fmt("the columns of {} aren't known", table.text()), "`granary run` collects it");
+  }
+
+  // By its own name, or its name at the source.
+  std::optional<std::string> find_column(const psa::Settings& settings, const std::string& name) const {
+    if (!shapes_.contains(settings.name()) || same_name(name, psa::row_id_column)) return std::nullopt;
+    const Names columns = sql::names_of(shapes_.at(settings.name()).columns);
+    if (auto own = find_name(columns, name)) return own;
+    const auto is_from_it = [&](const std::string& column) { return find_name(settings.source_names(column), name); };
+    const auto found =
+        std::ranges::find_if(columns, [&](const auto& column) { return is_from_it(column).has_value(); });
+    return found == columns.end() ? std::nullopt : std::optional(*found);
+  }
+
+  Names key_of(const psa::Settings& settings, const psa::TableState& state) {
+    if (state.collected) return state.identity.key;
+    if (!settings.table.key.empty() || !sources::is_database(settings.source)) return values_of(settings.table.key);
+    return sources::connect(project_, settings.source, warehouse_.database())->look({settings.table}).key;
+  }
+
+  // What would break the table's collect, asked as psa/drift.cpp asks it.
+  std::optional<std::string> naming(const sql::TableName& table, const std::string& column) {
+    engine::Syntax& syntax = warehouse_.database();
+    const psa::Settings settings = settings_of(project_, table);
+    const psa::TableState& state = states_[psa::state_name(table)];
+    if (find_name(key_of(settings, state), column)) return "`key`";
+    if (settings.table.extract == Extract::Watermark && same_name(settings.watermark_column(syntax), column))
+      return "the watermark";
+    if (settings.table.query && has_word(settings.table.query->value, column)) return "`query`";
+    // Rows have left it out before, so its absence would pass unnoticed.
+    if (const psa::StoredColumn* stored = state.column(column); stored != nullptr && stored->optional) return {};
+    if (auto setting = psa::setting_naming(syntax, settings, column)) return setting;
+    return warehouse::model_naming(syntax, graph_, shapes_, table, column);
+  }
+
+  bool is_any_down(const compile::TableNames& tables) const {
+    return std::ranges::any_of(tables, [&](const sql::TableName& table) { return down_.contains(table); });
+  }
+
+  void add_steps(Impact& impact) {
+    for (const sql::TableName& table : graph_.sources()) {
+      const auto named_by = lost_.contains(table) ? naming(table, lost_.at(table)) : std::nullopt;
+      if (named_by) down_.insert(table);
+      impact.steps.push_back({table.text(), named_by ? Fate::Broken : Fate::Intact, named_by.value_or("")});
+    }
+    for (const compile::Node* node : graph_.order()) {
+      const bool is_stopped = is_any_down(node->inputs);
+      if (is_stopped) down_.insert(node->name());
+      impact.steps.push_back({.name = node->name().text(),
+                              .fate = is_stopped ? Fate::Stopped : Fate::Intact,
+                              .inputs = texts_of(node->inputs)});
+    }
+  }
+
+  void add_lineage(Impact& impact, const sql::TableName& table) {
+    warehouse::Bindings bindings(warehouse_.database(), graph_, warehouse_.clock_at(warehouse_.context().clock),
+                                 [&](const sql::TableName& source) { return shape_of(source); });
+    for (const auto& [name, descent] : descendants(graph_, bindings, table, impact.column)) {
+      StepImpact& step = *std::ranges::find(impact.steps, name.text(), &StepImpact::name);
+      step.columns = descent.columns;
+      step.steers = descent.steers;
+    }
+  }
+
+  // A live query names a column just when a mart with the same SQL would.
+  bool is_named_live(const ParsedReport& report) {
+    const project::Project alone{
+        .sources = project_.sources,
+        .models = {{.name = {"mart", "live"}, .kind = project::ModelKind::Mart, .sql = *report.report->live}}};
+    const compile::Graph graph(alone, warehouse_.database());
+    return std::ranges::any_of(lost_, [&](const auto& lost) {
+      return warehouse::model_naming(warehouse_.database(), graph, shapes_, lost.first, lost.second).has_value();
+    });
+  }
+
+  warehouse::Warehouse& warehouse_;
+  const project::Project& project_;
+  const compile::Graph& graph_;
+  std::map<std::string, psa::TableState> states_;
+  compile::TableShapes shapes_;
+  std::map<sql::TableName, std::string> lost_;  // the column, in each table that would miss it
+  std::set<sql::TableName> down_;               // broken or stopped
+};
+
+}  // namespace
+
+Impact impact(const warehouse::Context& context, const std::string& column) {
+  const Names path = read_attribute({column}).path;
+  if (path.size() < 3) {
+    throw invalid({}, fmt("'{}' is not a column of a source table", column), "write SOURCE.TABLE.COLUMN");
+  }
+  warehouse::Warehouse warehouse(context, warehouse::Access::Read);
+  warehouse.validate();
+  const sql::TableName table = warehouse.graph().resolve(path[0] + "." + path[1]);
+  if (warehouse.graph().find(table) != nullptr) {
+    throw invalid({}, table.text() + " is a model", "name a column of a source table");
+  }
+  return Forecast(warehouse).of(table, join({path.begin() + 2, path.end()}, "."));
+}
+
+}  // namespace granary::analysis

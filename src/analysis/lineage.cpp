@@ -1,0 +1,49 @@
+#include "analysis/lineage.hpp"
+
+#include <algorithm>
+
+#include "compile/routes.hpp"
+#include "sql/walk.hpp"
+
+namespace granary::analysis {
+namespace {
+
+Descent descent_of(const compile::BoundModel& model, const std::map<sql::TableName, Descent>& reached) {
+  Descent descent;
+  for (const compile::Route& route : compile::routes(model.rows)) {
+    const auto input = reached.find(route.table);
+    if (input == reached.end()) continue;
+    for (const auto& [column, use] : route.columns) {
+      if (!contains(input->second.columns, column)) continue;
+      descent.columns = sql::united(descent.columns, use.outputs);
+      descent.steers = descent.steers || use.steers;
+    }
+  }
+  Names added;
+  for (const std::string& column : descent.columns) added.push_back("previous_" + column);
+  for (const compile::Role& role : model.layout.roles) {
+    if (!sql::common(concat(role.by, {role.time}), descent.columns).empty()) added.push_back(role.column());
+  }
+  added = sql::excluding(added, sql::names_of(model.query_columns));
+  descent.columns = sql::common(sql::names_of(model.layout.columns), concat(descent.columns, added));
+  return descent;
+}
+
+}  // namespace
+
+std::map<sql::TableName, Descent> descendants(const compile::Graph& graph, warehouse::Bindings& bindings,
+                                              const sql::TableName& table, const std::string& column) {
+  std::map<sql::TableName, Descent> reached{{table, {{column}}}};
+  for (const compile::Node* node : graph.order()) {
+    if (std::ranges::none_of(node->feeds, [&](const sql::TableName& feed) { return reached.contains(feed); })) continue;
+    try {
+      const Descent descent = descent_of(bindings.of(*node), reached);
+      if (descent.steers || !descent.columns.empty()) reached[node->name()] = descent;
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return reached;
+}
+
+}  // namespace granary::analysis

@@ -1,0 +1,79 @@
+#include "analysis/parsed_report.hpp"
+#include "analysis/report.hpp"
+#include "base/duration_text.hpp"
+#include "compile/query.hpp"
+#include "warehouse/live.hpp"
+#include "warehouse/warehouse.hpp"
+
+namespace granary::analysis {
+namespace {
+
+using warehouse::Warehouse;
+
+const project::Report& find_report(const project::Project& project, const std::string& name) {
+  Names known;
+  for (const project::Report& report : project.reports) {
+    if (same_name(report.name.value, name)) return report;
+    known.push_back(report.name.value);
+  }
+  throw invalid({}, fmt("the project has no report '{}'", name),
+                known.empty() ? "declare it under `reports`, or ask with --measures" : suggestion(name, known));
+}
+
+// When the oldest of a table's data was collected, if it has any.
+std::optional<Instant> as_of(Warehouse& warehouse, const sql::TableName& table) {
+  if (warehouse.graph().find(table) == nullptr) {
+    const psa::TableStatus source = warehouse.store().status(table);
+    return source.collected ? source.collected_at : std::nullopt;
+  }
+  const std::map<std::string, Instant>& times = warehouse.state().load.as_of;
+  const auto found = times.find(warehouse::key_of(table));
+  return found != times.end() && warehouse.state().of(table).exists ? std::optional(found->second) : std::nullopt;
+}
+
+void choose_side(Warehouse& warehouse, const ParsedReport& parsed, Routing& routing) {
+  const Instant clock = warehouse.context().clock;
+  Instant oldest = clock;
+  for (const sql::TableName& table : parsed.reads) {
+    const std::optional<Instant> time = as_of(warehouse, table);
+    if (time) {
+      oldest = std::min(oldest, *time);
+      continue;
+    }
+    routing.staleness = table.text() + " has not been loaded yet";
+    if (!parsed.live) throw failed(routing.staleness, "`granary run` loads it");
+    routing.is_live = true;
+    return;
+  }
+  const std::optional<Duration>& freshness = parsed.report->freshness;
+  routing.staleness = fmt("the loaded data is {} old", roughly(clock - oldest));
+  if (!freshness || oldest >= clock - *freshness) return;
+  routing.staleness += fmt(", and its freshness is {}", to_text(*freshness));
+  routing.is_live = parsed.live.has_value();
+  routing.is_stale = !routing.is_live;
+}
+
+}  // namespace
+
+Routing route(const warehouse::Context& context, const std::string& name) {
+  Routing routing{.report = &find_report(context.project, name)};
+  Warehouse warehouse(context, warehouse::Access::Read);
+  const ParsedReport parsed = parse_report(warehouse.database(), warehouse.graph(), *routing.report);
+  choose_side(warehouse, parsed, routing);
+  routing.select = compile::text_at_clock(warehouse.database(), routing.is_live ? *parsed.live : parsed.query,
+                                          warehouse.clock_at(context.clock));
+  return routing;
+}
+
+void answer(const warehouse::Context& context, const Routing& routing, const warehouse::RowSink& sink) {
+  if (!routing.is_live) {
+    warehouse::query(context, routing.select, sink);
+    return;
+  }
+  project::require_variables(context.project);
+  warehouse::Windows windows;
+  for (const project::Window& window : routing.report->windows) windows[window.table] = window.length;
+  warehouse::query_live(context, routing.select, sink, windows);
+}
+
+}  // namespace granary::analysis

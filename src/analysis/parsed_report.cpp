@@ -1,0 +1,55 @@
+#include "analysis/parsed_report.hpp"
+
+#include <algorithm>
+
+namespace granary::analysis {
+namespace {
+
+using compile::TableNames;
+
+void add_read(TableNames& reads, const sql::TableName& written, const Location& where, const TableNames& known,
+              const char* kind) {
+  const auto is_it = [&](const sql::TableName& table) { return same_name(table.text(), written.text()); };
+  const auto found = std::ranges::find_if(known, is_it);
+  if (found == known.end()) {
+    Names names;
+    for (const sql::TableName& table : known) names.push_back(table.text());
+    const std::string name = written.schema.empty() ? written.name : written.text();
+    throw invalid(where, fmt("there is no {} '{}'", kind, name), suggestion(name, names));
+  }
+  if (!std::ranges::contains(reads, *found)) reads.push_back(*found);
+}
+
+}  // namespace
+
+ParsedReport parse_report(engine::Syntax& syntax, const compile::Graph& graph, const project::Report& report) {
+  ParsedReport parsed{.report = &report, .query = compile::parse_queries(syntax, {report.sql}).front()};
+  TableNames tables = graph.sources();
+  for (const compile::Node* node : graph.order()) tables.push_back(node->name());
+  for (const auto& [table, where] : parsed.query.tables) {
+    if (find_name({"meta", "psa"}, table.schema)) {
+      parsed.reads_records = true;
+      continue;
+    }
+    const compile::RoleView* view = graph.find_view(table);
+    add_read(parsed.reads, view != nullptr ? view->dimension : table, where, tables, "table");
+  }
+  if (!report.live) return parsed;
+  parsed.live = compile::parse_queries(syntax, {*report.live}).front();
+  for (const auto& [table, where] : parsed.live->tables)
+    add_read(parsed.live_reads, table, where, graph.sources(), "source table");
+  for (const project::Window& window : report.windows) {
+    if (std::ranges::contains(parsed.live_reads, window.table)) continue;
+    throw invalid(window.where, fmt("the live query of '{}' doesn't read {}", parsed.name(), window.table.text()),
+                  "remove this window");
+  }
+  return parsed;
+}
+
+std::vector<ParsedReport> parse_reports(engine::Syntax& syntax, const compile::Graph& graph) {
+  std::vector<ParsedReport> reports;
+  for (const project::Report& report : graph.project().reports) reports.push_back(parse_report(syntax, graph, report));
+  return reports;
+}
+
+}  // namespace granary::analysis

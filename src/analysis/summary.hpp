@@ -1,0 +1,31 @@
+#pragma once
+
+#include "analysis/question.hpp"
+#include "sql/rel.hpp"
+
+// The query that answers a question. Each fact is summed up apart, so that none multiplies another's rows.
+namespace granary::analysis {
+
+// What one fact's totals are worked out from: its own rows, or those of a cube.
+struct Basis {
+  sql::Rel rows;      // with the question's attributes, under their ids
+  sql::Fields parts;  // the aggregate over those rows for each part of the subject, in order
+  sql::Expr period;   // of a row, if a part is `last`
+};
+
+Basis fact_basis(const project::Project& project, const Question& question, const Subject& subject);
+
+// A row for each group that the fact has rows in: the groups under their headings, then the parts and `more`.
+sql::Rel summary(const project::Project& project, const Question& question, const Subject& subject, const Basis& basis,
+                 const sql::Fields& more = {});
+
+// Within `more`, the period that the group's `last` parts are taken from.
+sql::Expr latest_period();
+
+// A row for each group that any of the summaries has. NULL groups meet like any other.
+sql::Rel drill_across(const Question& question, const std::vector<sql::Rel>& summaries);
+
+// The columns of the answer, over those of drill_across().
+sql::Fields answer_fields(const Question& question);
+
+}  // namespace granary::analysis

@@ -1,0 +1,149 @@
+#include "analysis/impact.hpp"
+
+#include "cli/commands/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/json.hpp"
+#include "cli/session.hpp"
+
+namespace granary::cli {
+namespace {
+
+using analysis::Fate;
+using analysis::Impact;
+using analysis::ReportImpact;
+using analysis::StepImpact;
+
+std::string to_text(Fate fate) {
+  return fate == Fate::Intact ? "intact" : fate == Fate::Broken ? "broken" : "stopped";
+}
+
+Names steps_that_are(const Impact& impact, Fate fate) {
+  Names names;
+  for (const StepImpact& step : impact.steps) {
+    if (step.fate == fate) names.push_back(step.name);
+  }
+  return names;
+}
+
+Names reports_that(const Impact& impact, bool ReportImpact::* flag) {
+  Names names;
+  for (const ReportImpact& report : impact.reports) {
+    if (report.*flag) names.push_back(report.name);
+  }
+  return names;
+}
+
+std::string to_json(const Impact& impact) {
+  json::Members lineage;
+  for (const StepImpact& step : impact.steps) {
+    if (!step.columns.empty()) lineage.emplace_back(step.name, json::strings(step.columns));
+  }
+  return json::object({{"table", json::string(impact.table)},
+                       {"column", json::string(impact.column)},
+                       {"owner", impact.owner.empty() ? "null" : json::string(impact.owner)},
+                       {"broken", json::strings(steps_that_are(impact, Fate::Broken))},
+                       {"stopped", json::strings(steps_that_are(impact, Fate::Stopped))},
+                       {"intact", json::strings(steps_that_are(impact, Fate::Intact))},
+                       {"reports_dropped", json::strings(reports_that(impact, &ReportImpact::is_dropped))},
+                       {"reports_broken_live", json::strings(reports_that(impact, &ReportImpact::is_broken_live))},
+                       {"lineage", json::object(lineage)}});
+}
+
+Table rows_of(const Impact& impact) {
+  Table table{{text_column("kind"), text_column("name"), text_column("status"), text_column("columns")}};
+  for (const StepImpact& step : impact.steps)
+    table.rows.push_back({"step", step.name, to_text(step.fate), null_if_empty(join(step.columns))});
+  for (const ReportImpact& report : impact.reports) {
+    table.rows.push_back({"report", report.name, report.is_dropped ? "dropped" : "intact", std::nullopt});
+    if (report.is_broken_live) table.rows.push_back({"live report", report.name, "broken", std::nullopt});
+  }
+  return table;
+}
+
+// The steps and reports that the loss reaches, each under those of its inputs that it comes through.
+class Tree {
+ public:
+  explicit Tree(const Impact& impact) : impact_(impact) {}
+
+  void print() {
+    std::vector<Branch> roots;
+    for (const StepImpact& step : impact_.steps) {
+      if (step.name == impact_.table || step.fate == Fate::Broken) roots.push_back({label_of(step), &step});
+    }
+    for (const std::string& report : reports_that(impact_, &ReportImpact::is_broken_live))
+      roots.push_back({fmt("report {}: its live query breaks", report)});
+    print_branches(roots, "");
+  }
+
+ private:
+  struct Branch {
+    std::string label;
+    const StepImpact* step = nullptr;
+  };
+
+  static std::string label_of(const StepImpact& step) {
+    std::string label = fmt("{}: {}", step.name, to_text(step.fate));
+    if (step.fate == Fate::Broken) return fmt("{}, because {} names the column", label, step.named_by);
+    const char* effect = step.fate == Fate::Intact ? "with NULL in" : "and derives";
+    if (!step.columns.empty()) label += fmt(", {} {}", effect, join(step.columns));
+    if (step.steers) label += " (it joins, filters or groups on it)";
+    return label;
+  }
+
+  std::vector<Branch> branches_of(const StepImpact& parent) const {
+    std::vector<Branch> branches;
+    for (const StepImpact& step : impact_.steps) {
+      const bool is_reached = step.fate != Fate::Intact || !step.columns.empty();
+      if (is_reached && contains(step.inputs, parent.name)) branches.push_back({label_of(step), &step});
+    }
+    for (const ReportImpact& report : impact_.reports) {
+      if (parent.fate != Fate::Intact && contains(report.reads, parent.name))
+        branches.push_back({fmt("report {}: dropped", report.name)});
+    }
+    return branches;
+  }
+
+  void print_branches(const std::vector<Branch>& branches, const std::string& indent) {
+    for (const Branch& branch : branches) {
+      const bool is_last = &branch == &branches.back();
+      const bool is_repeat = branch.step != nullptr && contains(shown_, branch.step->name);
+      print_line(printable(
+          fmt("{}{} {}", indent, is_last ? "└─" : "├─", is_repeat ? branch.step->name + ": as above" : branch.label)));
+      if (branch.step == nullptr || is_repeat) continue;
+      shown_.push_back(branch.step->name);
+      print_branches(branches_of(*branch.step), indent + (is_last ? "   " : "│  "));
+    }
+  }
+
+  const Impact& impact_;
+  Names shown_;
+};
+
+int show_impact(const Arguments& arguments) {
+  const Session session(arguments);
+  const Impact impact = analysis::impact(session.context(), arguments.get("COLUMN"));
+  if (arguments.has("--json")) {
+    print_line(to_json(impact));
+  } else if (session.format() != Format::Table) {
+    print_table(rows_of(impact), session.format());
+  } else {
+    const std::string owner = impact.owner.empty() ? "" : fmt(" (owner: {})", impact.owner);
+    print_line(printable(fmt("If {}.{} is lost{}", impact.table, impact.column, owner)));
+    Tree(impact).print();
+    const Names intact = steps_that_are(impact, Fate::Intact);
+    if (!intact.empty()) print_line(printable("Intact: " + join(intact)));
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command impact_command() {
+  return {"impact",
+          "Show what the loss of a source's column would break",
+          with_output_parameters({{"COLUMN", Arity::Required, "As SOURCE.TABLE.COLUMN"}}),
+          {"granary impact crm.customers.city", "granary impact pos.sales.qty --json"},
+          show_impact};
+}
+
+}  // namespace granary::cli

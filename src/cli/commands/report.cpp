@@ -1,0 +1,81 @@
+#include "analysis/report.hpp"
+
+#include "cli/commands/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/session.hpp"
+
+namespace granary::cli {
+namespace {
+
+void report_measures(const Session& session, const Arguments& arguments) {
+  analysis::Request request{arguments.all("--measures"), arguments.all("--by")};
+  if (arguments.has("--where")) request.where = arguments.get("--where");
+  const std::string select = analysis::measures_query(session.context(), request);
+  if (arguments.has("--sql")) {
+    print_line(select);
+    return;
+  }
+  session.print_rows([&](const warehouse::RowSink& sink) { warehouse::query(session.context(), select, sink); });
+}
+
+void report_named(const Session& session, const Arguments& arguments) {
+  const analysis::Routing routing = analysis::route(session.context(), arguments.get("NAME"));
+  const std::string& name = routing.report->name.value;
+  if (routing.is_stale) {
+    session.context().listener.warn(name, fmt("a stale answer from the warehouse: {}", routing.staleness));
+  } else {
+    print_note(fmt("{}: answered {}: {}", name, routing.is_live ? "live" : "from the warehouse", routing.staleness));
+  }
+  if (arguments.has("--sql")) {
+    print_line(trim(routing.select));
+    return;
+  }
+  session.print_rows([&](const warehouse::RowSink& sink) { analysis::answer(session.context(), routing, sink); });
+}
+
+Error nothing_asked(const project::Project& project) {
+  Names reports;
+  Names measures;
+  for (const project::Report& report : project.reports) reports.push_back(report.name.value);
+  for (const project::Model& model : project.models) {
+    for (const project::Measure& measure : model.measures) measures.push_back(measure.name.value);
+  }
+  const auto listed = [](const Names& names) { return names.empty() ? "none" : join(names); };
+  return invalid({}, "name a report, or give --measures",
+                 fmt("reports: {}\n  measures: {}", listed(reports), listed(measures)));
+}
+
+int report(const Arguments& arguments) {
+  const Session session(arguments);
+  if (arguments.has("NAME")) {
+    for (const char* option : {"--measures", "--by", "--where"}) {
+      if (arguments.has(option))
+        throw invalid({}, fmt("{} does not apply to a named report", option), "give a report's name, or --measures");
+    }
+    report_named(session, arguments);
+  } else if (arguments.has("--measures")) {
+    report_measures(session, arguments);
+  } else {
+    throw nothing_asked(session.project());
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command report_command() {
+  return {
+      "report",
+      "Total measures by attributes, or answer a named report",
+      with_output_parameters(
+          {{"NAME", Arity::Optional, "One of the project's reports"},
+           {"--measures", Arity::Many, "The measures, with commas between", "NAMES"},
+           {"--by", Arity::Many, "The groups: ROLE.COLUMN, or a column of the fact", "NAMES"},
+           {"--where", Arity::Optional, "Only the rows for which this holds, over the same names", "PREDICATE"},
+           {"--sql", Arity::Flag, "Print the query, and don't run it"}}),
+      {"granary report --measures revenue,sales --by customer.city,date.year",
+       R"(granary report --measures revenue --where "product.category = 'kitchen'" --sql)", "granary report takings"},
+      report};
+}
+
+}  // namespace granary::cli
