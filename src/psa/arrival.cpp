@@ -91,7 +91,7 @@ class Typist {
   Expr conversion(const Piece& piece, const StoredColumn& column) const {
     const sql::Column* source = sql::find_column(piece.columns, column.name);
     if (source == nullptr || !column.settled) return sql::null(column.type);
-    const Profile* values = piece.is_text ? &staged_.column(source->name)->values : nullptr;
+    const Profile* values = contains(piece.spelled, source->name) ? &staged_.column(source->name)->values : nullptr;
     return converter_.from_source(col(source->name), source->type, column.type, {values, column.declared});
   }
 

@@ -155,7 +155,8 @@ bool is_rejudge_due(const Settings& settings, const TableState& state) {
 void collect(Job& job, sources::Connector& connector, const CollectOptions& options) {
   const project::SourceTable& table = job.settings.table;
   redeclare(job);
-  const sources::Offer offer = connector.look(request_for(job));
+  const sources::Request request = request_for(job);
+  const sources::Offer offer = connector.look(request);
   job.state.error.clear();
   job.state.collected_at = job.clock;
   job.state.seen = job.seen;
@@ -209,7 +210,9 @@ void copy(Job& job, const std::string& catalog, Batch through) {
 sql::Columns preview(Job& job, sources::Connector& connector) {
   redeclare(job);
   if (job.settings.table.extract != Extract::None) {
-    const sources::Offer offer = connector.look(request_for(job));
+    sources::Request request = request_for(job);
+    request.most_rows = previewed_rows;
+    const sources::Offer offer = connector.look(request);
     if (offer.has_news) {
       identify(job, offer);
       Staging staging(job, previewed_rows);

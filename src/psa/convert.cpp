@@ -106,6 +106,7 @@ Expr Converter::time_from_text(const Expr& text, const std::string& type) const 
 }
 
 Expr Converter::from_source(const Expr& value, const std::string& from, const std::string& to, Hints hints) const {
+  if (from == sources::utc_timestamp) return from_store(value, "TIMESTAMP", to);
   if (from == zoned_type) return from_store(sql::cast(value, "TIMESTAMP"), "TIMESTAMP", to);
   if (is_time(from) && to == "TIMESTAMP") return to_utc(from == to ? value : reversible(value, from, to));
   if (from == to) return value;
@@ -123,7 +124,9 @@ Expr Converter::from_source(const Expr& value, const std::string& from, const st
   }
   if (is_number(to)) return number_from_text(trimmed(value), to, hints.declared);
   if (is_time(to)) return time_from_text(trimmed(value), to);
-  if (is_nested(to)) return nested_from_json(value, to, hints.declared);
+  // A type that the source declared is no more sure to have room than one that the project did.
+  const bool is_inferred = !hints.declared && (hints.values == nullptr || !hints.values->is_empty());
+  if (is_nested(to)) return nested_from_json(value, to, !is_inferred);
   if (to == "JSON") return sql::coalesce({try_cast(value, to), call("to_json", {value})});
   if (to == "BLOB") return sql::coalesce({try_cast(value, to), call("encode", {value})});
   const Expr cast = try_cast(trimmed(value), to);

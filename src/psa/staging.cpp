@@ -146,7 +146,7 @@ engine::Appender* Staging::start_row(int64_t line) {
   fit_table();
   ++rows_;
   if (line <= part.known_lines) ++staged_.known_rows;
-  appender_->add_integer(place_of(part.read.id, line));
+  appender_->add<int64_t>(place_of(part.read.id, line));
   return appender_.get();
 }
 
@@ -202,23 +202,49 @@ void Staging::add_malformed(int64_t line, const std::string& reason, std::span<c
   appender->end_row();
 }
 
+void Staging::add_piece(std::span<const sources::SourceColumn> columns, const sql::Rel& rows, const sql::Expr& read,
+                        const Names& also) {
+  for (const sources::SourceColumn& column : columns) add_column(column);
+  Piece& piece = staged_.pieces.emplace_back();
+  if (!also.empty()) piece.logged.resize(columns.size());
+  sql::Fields fields = sql::fields_of(also);
+  fields.push_back(
+      {place_column, sql::infix(sql::infix(read, "*", bigint(lines_in_a_read)), "+", sql::col(sources::line_column))});
+  for (size_t slot = 0; slot < origins_.size(); ++slot) {
+    if (origins_[slot].empty()) continue;
+    const sources::SourceColumn& origin = columns[origins_[slot][0].index];
+    StagedColumn& staged = staged_.columns[slot];
+    staged.is_typed = staged.is_typed || !origin.samples;
+    if (origin.samples) piece.spelled.push_back(staged.name);
+    for (const std::string& sample : origin.samples.value_or(Names{})) {
+      staged.values.observe({Value::Kind::Spelled, sample}, {});
+    }
+    if (!also.empty()) piece.logged[origins_[slot][0].index] = staged.name;
+    piece.columns.push_back({staged.name, origin.samples ? "VARCHAR" : origin.type});
+    fields.push_back({staged.name, sql::col(origin.name)});
+  }
+  piece.rows = rows.project(std::move(fields));
+}
+
+void Staging::add_table(const sources::Part& part, std::span<const sources::SourceColumn> columns,
+                        const sql::Rel& rows) {
+  begin(part, 0);
+  add_piece(columns, rows, bigint(staged_.parts.back().read.id));
+}
+
+void Staging::add_changes(const sources::Part& part, std::span<const sources::SourceColumn> columns,
+                          const sql::Rel& rows, std::vector<sources::Truncation> truncations) {
+  begin(part, 0);
+  add_piece(columns, rows, bigint(staged_.parts.back().read.id), sources::change_columns);
+  staged_.truncations = std::move(truncations);
+}
+
 void Staging::add_scan(std::span<const sources::Part> parts, const sql::Columns& columns, const sql::Rel& rows) {
   const size_t first = staged_.parts.size();
   begin(parts.front(), 0);
-  for (const sql::Column& column : columns) add_column({column.name, column.type});
-  Piece piece;
-  const sql::Expr read = sql::infix(sql::col(sources::part_column), "+", bigint(staged_.parts[first].read.id));
-  sql::Fields fields{
-      {place_column, sql::infix(sql::infix(read, "*", bigint(lines_in_a_read)), "+", sql::col(sources::line_column))}};
-  for (size_t slot = 0; slot < origins_.size(); ++slot) {
-    if (origins_[slot].empty()) continue;
-    const sql::Column& origin = columns[origins_[slot][0].index];
-    staged_.columns[slot].is_typed = true;
-    piece.columns.push_back({staged_.columns[slot].name, origin.type});
-    fields.push_back({staged_.columns[slot].name, sql::col(origin.name)});
-  }
-  piece.rows = rows.project(std::move(fields));
-  staged_.pieces.push_back(std::move(piece));
+  std::vector<sources::SourceColumn> typed;
+  for (const sql::Column& column : columns) typed.push_back({column.name, column.type});
+  add_piece(typed, rows, sql::infix(sql::col(sources::part_column), "+", bigint(staged_.parts[first].read.id)));
   for (const sources::Part& part : parts.subspan(1)) {
     begin(part, 0);
     staged_.parts.back().columns = staged_.parts[first].columns;
@@ -238,6 +264,7 @@ Staged Staging::finish() {
       stored.push_back(slot_name(slot));
       names.push_back(staged_.columns[slot].name);
     }
+    piece.spelled = sql::names_of(piece.columns);
     piece.rows = sql::scan(*table_, stored).renamed(names);
     staged_.pieces.push_back(std::move(piece));
   }

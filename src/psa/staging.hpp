@@ -31,12 +31,15 @@ struct Piece {
   sql::Rel rows;
   sql::Columns columns;
   bool is_text = false;  // it is a scratch table, and also has the two columns for malformed rows
+  Names spelled;         // the columns whose values came as text, and have a profile
+  Names logged;          // of a log's changes, which also have change_columns: the columns that unchanged_column is of
 };
 
 struct Staged {
   std::vector<StagedColumn> columns;
   std::vector<StagedPart> parts;
   std::vector<Piece> pieces;
+  std::vector<sources::Truncation> truncations;
   int64_t known_rows = 0;  // that are among the known lines of their part
 
   const StagedColumn* column(std::string_view name) const;
@@ -56,6 +59,10 @@ class Staging final : public sources::Sink {
                      std::string_view text) override;
   void end(const sources::Part& part) override;
   void add_scan(std::span<const sources::Part> parts, const sql::Columns& columns, const sql::Rel& rows) override;
+  void add_table(const sources::Part& part, std::span<const sources::SourceColumn> columns,
+                 const sql::Rel& rows) override;
+  void add_changes(const sources::Part& part, std::span<const sources::SourceColumn> columns, const sql::Rel& rows,
+                   std::vector<sources::Truncation> truncations) override;
   bool satisfied() const override { return most_rows_ && rows_ >= *most_rows_; }
 
   // In place of begin(), for rows of an earlier read. Its columns go by the table's names.
@@ -74,6 +81,8 @@ class Staging final : public sources::Sink {
   void route(const std::string& target, size_t preference, const sources::SourceColumn& column);
   const sources::Value* value_for(size_t slot, std::span<const sources::Value> values) const;
   engine::Appender* start_row(int64_t line);
+  void add_piece(std::span<const sources::SourceColumn> columns, const sql::Rel& rows, const sql::Expr& read,
+                 const Names& also = {});
   void fit_table();
   size_t readable_fields() const;
 

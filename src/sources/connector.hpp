@@ -6,6 +6,7 @@
 
 #include "engine/duckdb/duckdb.hpp"
 #include "project/project.hpp"
+#include "sources/change_log.hpp"
 
 // What every kind of source does: say what is new, and hand it over. A connector knows nothing of keys, history or
 // models, and converts nothing.
@@ -44,7 +45,12 @@ struct SourceColumn {
   std::string name;
   std::string type;      // what the source declares, if it does; values need not keep to it
   bool unnamed = false;  // the name is made up, so it is a column only if it has values
+  // For a column of a scan that is text, which spells values that need not keep to `type`: values that stand for all.
+  std::optional<Names> samples;
 };
+
+// The type of a scan's column of TIMESTAMPs that are in UTC, whatever the source's zone.
+inline const std::string utc_timestamp = "TIMESTAMP_UTC";
 
 // Beside its own columns, a scan has the index of each row's part and the row's number there, from 1.
 inline const std::string part_column = "_scan.part";
@@ -68,30 +74,65 @@ class Sink {
   virtual void end(const Part& part) = 0;
 
   virtual void add_scan(std::span<const Part> parts, const sql::Columns& columns, const sql::Rel& rows) = 0;
+  virtual void add_table(const Part& part, std::span<const SourceColumn> columns, const sql::Rel& rows) = 0;
+  // `rows` also have change_columns. They come before any table.
+  virtual void add_changes(const Part& part, std::span<const SourceColumn> columns, const sql::Rel& rows,
+                           std::vector<Truncation> truncations) = 0;
 
   // No more rows are wanted.
   virtual bool satisfied() const = 0;
 };
 
-// Rows are wanted if their value in `column` is NULL or at least `value`.
-struct LowerBound {
+// Of a column with a constant.
+struct Comparison {
   Names column;  // its possible names, by preference
   enum class Kind : uint8_t { Number, Text, Time } kind = Kind::Text;
-  std::string value;  // a Time is in UTC
-  std::string local;  // the same Time in the source's zone
+  std::string value;      // a Number is a plain numeral, and a Time is in UTC
+  std::string local;      // that Time in the source's zone, erring towards more rows
+  std::string op = ">=";  // or "<=", or for a Number or a Text "="
 };
+
+using LowerBound = Comparison;
+
+// A row passes if any of these holds.
+using Filter = std::vector<Comparison>;
 
 struct Request {
   const project::SourceTable& table;
   // By name, as each was last read. Of a table that is read whole, just the parts of its last copy.
   std::map<std::string, Part> known;
-  std::optional<LowerBound> bound;
+  std::optional<LowerBound> bound;  // rows are wanted if it holds, or their value is NULL
+  // A connector may give more than these three ask for. See narrowing.hpp.
+  std::optional<Names> columns;
+  std::vector<Filter> filters;
+  std::optional<int64_t> most_rows;
+  // For `log`:
+  bool wants_copy = false;    // beside the changes
+  bool lacks_values = false;  // some rows were not kept, so an unchanged value can't be taken from the one before
 };
 
 struct Offer {
   bool has_news = false;      // read() has something to read
   Names key;                  // the table's primary key
   std::vector<Part> touched;  // known parts that have a new stamp but the same content
+  // Rows that were stamped from this time on may be uncommitted yet, so a watermark must not pass it.
+  std::optional<Instant> open_since;
+  std::string position;  // in the log, after the read
+  std::string warning;
+};
+
+struct ForeignKey {
+  Names columns;
+  std::string table;
+  Names target;  // its columns there
+};
+
+// A table as the database's catalog has it.
+struct CatalogTable {
+  std::string name;      // as `from` takes it
+  sql::Columns columns;  // a type is DuckDB's, or empty if the values decide
+  Names key;
+  std::vector<ForeignKey> references;
 };
 
 // One source, for one thread. All that it reads from a database is one snapshot. Every call throws Error if the
@@ -100,7 +141,7 @@ class Connector {
  public:
   virtual ~Connector() = default;
 
-  // Turns to a table.
+  // Turns to a table. The request outlives the read.
   virtual Offer look(const Request& request) = 0;
 
   // Reads what the last look() found.
@@ -108,6 +149,12 @@ class Connector {
 
   // Throws if what was read has changed since. Call it after the last use of a scan.
   virtual void confirm() = 0;
+
+  // Databases only.
+  virtual std::vector<CatalogTable> catalog() { return {}; }
+
+  // Null for a source that has none.
+  virtual ChangeLog* change_log() { return nullptr; }
 };
 
 // `session` is used for the scans, and must outlive the connector.

@@ -15,13 +15,17 @@ struct DuckDbOptions {
   int threads = 0;           // 0 for one a core
 };
 
-// Bulk-loads rows of text into a table, which casts them to its columns' types.
+// Bulk-loads rows into a table, by way of column chunks. Each value must be of its column's type.
 class Appender {
  public:
   virtual ~Appender() = default;
-  virtual void add_text(std::string_view value) = 0;  // valid UTF-8
-  virtual void add_blob(std::string_view bytes) = 0;
-  virtual void add_integer(int64_t value) = 0;
+  virtual void add_text(std::string_view value) = 0;  // valid UTF-8, or a BLOB's bytes
+  virtual void add_bytes(const void* value, size_t size) = 0;
+  // As the engine holds it: a DATE is days since 1970, and a TIMESTAMP microseconds.
+  template <class Value>
+  void add(Value value) {
+    add_bytes(&value, sizeof value);
+  }
   virtual void add_null() = 0;
   virtual void end_row() = 0;
   // Rows that were added but not flushed are lost.

@@ -8,6 +8,7 @@
 
 #include "base/interrupt.hpp"
 #include "sources/encoding.hpp"
+#include "sources/narrowing.hpp"
 #include "sources/stamp.hpp"
 #include "sql/print.hpp"
 
@@ -83,20 +84,23 @@ bool read_value(const Statement& row, int column, const std::string& type, Value
   return true;
 }
 
-std::string condition_of(const LowerBound& bound, const SourceColumn& source) {
+std::optional<std::string> condition_of(const Comparison& comparison, const SourceColumn& source) {
   const std::string column = sql::quote_name(source.name);
-  const std::string value = sql::quote_text(bound.value);
-  if (bound.kind == LowerBound::Kind::Text) return fmt("{0} >= {1} COLLATE BINARY OR {0} IS NULL", column, value);
-  if (bound.kind == LowerBound::Kind::Number) {
+  const std::string value = sql::quote_text(comparison.value);
+  const std::string& op = comparison.op;
+  if (comparison.kind == Comparison::Kind::Text) {
+    // In a column with no declared type, the number 5 is not the text '5'.
+    return fmt("{} {} {} COLLATE BINARY", source.type.empty() ? fmt("CAST({} AS TEXT)", column) : column, op, value);
+  }
+  if (comparison.kind == Comparison::Kind::Number) {
     // Beside a column of text, a number would be compared as text.
     const bool is_text = source.type == "VARCHAR" || source.type.empty();
-    return fmt("{0}{1} >= {2} + 0 OR {0} IS NULL", column, is_text ? " + 0" : "", value);
+    return fmt("{}{} {} {} + 0", column, is_text ? " + 0" : "", op, value);
   }
-  // Times are text in many spellings. The day before can be found by an index, and julianday() decides the rest.
+  // Times are text in many spellings. The days around can be found by an index, and julianday() decides the rest.
   return fmt(
-      "({0} >= date({1}, '-1 day') AND coalesce(julianday({0}) >= "
-      "julianday(iif({0} GLOB '*:*[Z+-]*', {1}, {2})), true)) OR {0} IS NULL",
-      column, value, sql::quote_text(bound.local));
+      "{0} {3} date({1}, '{4}') AND coalesce(julianday({0}) {3} julianday(iif({0} GLOB '*:*[Z+-]*', {1}, {2})), true)",
+      column, value, sql::quote_text(comparison.local), op, op == ">=" ? "-1 day" : "+2 days");
 }
 
 class Sqlite final : public Connector {
@@ -107,18 +111,17 @@ class Sqlite final : public Connector {
   Offer look(const Request& request) override {
     if (!database_) open();
     const project::SourceTable& table = request.table;
-    const std::string from = table.from ? table.from->value : table.name.name;
+    const std::string from = name_at_source(table);
     part_ = {.name = fmt("{}/{}", name_, from)};
-    bound_ = request.bound;
+    request_ = &request;
     Offer offer;
     if (table.query) {
-      select_ = table.query->value;
-      select_.erase(select_.find_last_not_of("; \t\r\n") + 1);
+      select_ = subquery_of(table);
     } else {
       select_ = "SELECT * FROM " + sql::quote_name(from);
       // A query or a view may read the clock, so only a table is known to be the same while the file is.
       if (is_table(from)) part_.stamp = stamp_;
-      offer.key = column_of(fmt("SELECT name FROM pragma_table_info({}) WHERE pk ORDER BY pk", sql::quote_text(from)));
+      offer.key = key_of(from);
     }
     const auto known = request.known.find(part_.name);
     offer.has_news = part_.stamp.empty() || known == request.known.end() || known->second.stamp != part_.stamp;
@@ -127,13 +130,17 @@ class Sqlite final : public Connector {
 
   void read(Sink& sink) override {
     const InterruptHook hook([this] { sqlite3_interrupt(database_.get()); });
-    const std::string all = fmt("SELECT * FROM ({}\n)", select_);
-    Statement rows = prepare(all);
-    std::vector<SourceColumn> columns;
-    for (int i = 0; i < sqlite3_column_count(rows.get()); ++i) {
-      columns.push_back({sqlite3_column_name(rows.get(), i), type_of(sqlite3_column_decltype(rows.get(), i))});
+    const std::vector<SourceColumn> columns = columns_of(select_);
+    Names names;
+    Names wanted;
+    for (const SourceColumn& column : columns) {
+      names.push_back(column.name);
+      wanted.push_back(is_wanted(*request_, column.name) ? sql::quote_name(column.name) : "NULL");
     }
-    if (const auto condition = wanted_rows(columns)) rows = prepare(all + " WHERE " + *condition);
+    const Dialect dialect{sql::quote_name,
+                          [&](size_t at, const Comparison& by) { return condition_of(by, columns[at]); }};
+    const Statement rows =
+        prepare(fmt("SELECT {} FROM ({}){}", join(wanted), select_, narrowing(*request_, names, dialect)));
     sink.begin(part_, 0);
     for (const SourceColumn& column : columns) sink.add_column(column);
     std::vector<Value> values(columns.size());
@@ -154,6 +161,28 @@ class Sqlite final : public Connector {
   }
 
   void confirm() override {}  // a snapshot doesn't change
+
+  std::vector<CatalogTable> catalog() override {
+    if (!database_) open();
+    std::vector<CatalogTable> tables;
+    for (const std::string& name :
+         column_of("SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table' "
+                   "AND name NOT GLOB 'sqlite_*' ORDER BY name")) {
+      CatalogTable& table = tables.emplace_back(CatalogTable{.name = name, .key = key_of(name)});
+      for (const SourceColumn& column : columns_of("SELECT * FROM " + sql::quote_name(name))) {
+        table.columns.push_back({column.name, column.type});
+      }
+      const std::string list = fmt("FROM pragma_foreign_key_list({})", sql::quote_text(name));
+      for (const std::string& id : column_of("SELECT DISTINCT id " + list)) {
+        const auto part = [&](std::string_view field) {
+          return column_of(fmt(R"(SELECT "{0}" {1} WHERE id = {2} AND "{0}" NOT NULL ORDER BY seq)", field, list, id));
+        };
+        ForeignKey& reference = table.references.emplace_back(part("from"), part("table").at(0), part("to"));
+        if (reference.target.empty()) reference.target = key_of(reference.table);
+      }
+    }
+    return tables;
+  }
 
  private:
   void open() {
@@ -185,14 +214,17 @@ class Sqlite final : public Connector {
     throw failed(fmt("{} has no table '{}'", name_, name), "give its name there as `from`: " + suggestion(name, all));
   }
 
-  std::optional<std::string> wanted_rows(const std::vector<SourceColumn>& columns) const {
-    if (!bound_) return std::nullopt;
-    for (const std::string& name : bound_->column) {
-      const auto found =
-          std::ranges::find_if(columns, [&](const auto& column) { return same_name(column.name, name); });
-      if (found != columns.end()) return condition_of(*bound_, *found);
+  Names key_of(const std::string& table) {
+    return column_of(fmt("SELECT name FROM pragma_table_info({}) WHERE pk ORDER BY pk", sql::quote_text(table)));
+  }
+
+  std::vector<SourceColumn> columns_of(const std::string& select) {
+    const Statement rows = prepare(fmt("SELECT * FROM ({})", select));
+    std::vector<SourceColumn> columns;
+    for (int i = 0; i < sqlite3_column_count(rows.get()); ++i) {
+      columns.push_back({sqlite3_column_name(rows.get(), i), type_of(sqlite3_column_decltype(rows.get(), i))});
     }
-    return std::nullopt;
+    return columns;
   }
 
   Statement prepare(const std::string& select) {
@@ -229,7 +261,7 @@ class Sqlite final : public Connector {
   std::string stamp_;
   Part part_;
   std::string select_;
-  std::optional<LowerBound> bound_;
+  const Request* request_ = nullptr;
 };
 
 }  // namespace

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <span>
+
+#include "project/source.hpp"
+
+namespace granary::sources {
+
+// Beside its own columns and line_column, a scan of changes has these. Lines follow the order of the log.
+inline const std::string change_column = "_scan.change";            // a Change
+inline const std::string transaction_column = "_scan.transaction";  // the same for the changes that commit together
+inline const std::string committed_column = "_scan.committed";      // when they did
+inline const std::string truncations_column = "_scan.truncations";  // how many of them came before it
+// NULL, or a '1' or a '0' for each column: whether its value was left out for being that of the row's previous version.
+inline const std::string unchanged_column = "_scan.unchanged";
+inline const Names change_columns{change_column, transaction_column, committed_column, truncations_column,
+                                  unchanged_column};
+
+enum class Change : uint8_t {
+  Row,
+  Delete,
+  Moved,  // a row whose previous version had another key: that of the Delete on the line before
+};
+
+// The deletion of every row.
+struct Truncation {
+  int64_t line = 0;
+  int64_t transaction = 0;
+  Instant committed;
+};
+
+// How far a table has been read from the log. Only its connector understands the position, which is empty for none.
+struct Standing {
+  const project::SourceTable* table = nullptr;
+  std::string position;
+  bool is_selected = false;
+};
+
+// A database's log of changes, which it keeps until it is told that they are safe.
+class ChangeLog {
+ public:
+  virtual ~ChangeLog() = default;
+
+  // Before the first look(), with all the source's tables. Without it, `log` tables are read like `full` ones.
+  virtual void follow(std::span<const Standing> standings) = 0;
+
+  // Once these positions are committed, lets the database discard what they have passed.
+  virtual void acknowledge(std::span<const Standing> standings) = 0;
+
+  // Stops the keeping of changes for a table that stood at `position`. `others` are the positions that remain.
+  virtual void release(const std::string& position, const Names& others) = 0;
+
+  // How much log the database holds back for a table at this position. None if it has lost the place.
+  virtual std::optional<int64_t> retained_bytes(const std::string& position) = 0;
+};
+
+// For people.
+std::string brief_position(const std::string& position);
+
+}  // namespace granary::sources
