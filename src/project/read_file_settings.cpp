@@ -16,9 +16,12 @@ std::string ending_of(std::string_view path) {
 Text read_path(const Settings& table, std::vector<Text>& unset_variables) {
   const Setting& setting = table.require("path", "name its file, or its files with a glob such as sales/*.csv");
   Text path = expand_variables(setting.text(), unset_variables);
-  if (path.value.contains("://")) throw unsupported(path.where, "a URL as a 'path'", "copy the files to a folder");
-  if (!table.find("format") && ending_of(path.value) == ".xlsx") {
-    throw unsupported(path.where, "the xlsx format", "save the sheet as CSV");
+  if (path.value.contains("://") && !path.value.starts_with("s3://")) {
+    throw invalid(path.where, "files are read from folders and from s3://, and from no other kind of address",
+                  "for JSON from a web server, use a source of `type: http`");
+  }
+  if (!table.find("format") && (ending_of(path.value) == ".xls" || ending_of(path.value) == ".ods")) {
+    throw invalid(path.where, "the only workbooks that are read are xlsx", "save it as xlsx or as CSV");
   }
   return path;
 }
@@ -35,8 +38,11 @@ std::string read_delimiter(const Setting& setting) {
 
 void refuse_keys_of_other_formats(const Settings& table, FileFormat format) {
   if (format != FileFormat::Csv && format != FileFormat::Tsv) {
-    table.refuse({"delimiter", "header"}, "formats other than csv and tsv");
+    table.refuse({"delimiter"}, "formats other than csv and tsv");
+    if (format != FileFormat::Xlsx) table.refuse({"header"}, "formats other than csv, tsv and xlsx");
   }
+  if (format != FileFormat::Xlsx) table.refuse({"sheet"}, "formats other than xlsx");
+  if (format == FileFormat::Xlsx) table.refuse({"encoding"}, "xlsx");
   if (format != FileFormat::Json && format != FileFormat::Jsonl) table.refuse({"records"}, "formats other than JSON");
   if (format == FileFormat::Parquet) table.refuse({"skip", "encoding", "decimal", "date_format"}, "Parquet");
 }
@@ -44,7 +50,7 @@ void refuse_keys_of_other_formats(const Settings& table, FileFormat format) {
 }  // namespace
 
 std::optional<FileFormat> format_by_ending(std::string_view path) {
-  constexpr std::array<std::pair<std::string_view, FileFormat>, 8> endings{{
+  constexpr std::array<std::pair<std::string_view, FileFormat>, 10> endings{{
       {".csv", FileFormat::Csv},
       {".tsv", FileFormat::Tsv},
       {".tab", FileFormat::Tsv},
@@ -53,6 +59,8 @@ std::optional<FileFormat> format_by_ending(std::string_view path) {
       {".ndjson", FileFormat::Jsonl},
       {".parquet", FileFormat::Parquet},
       {".log", FileFormat::Lines},
+      {".xlsx", FileFormat::Xlsx},
+      {".xlsm", FileFormat::Xlsx},
   }};
   const std::string ending = ending_of(path);
   for (const auto& [known, format] : endings) {
@@ -62,14 +70,14 @@ std::optional<FileFormat> format_by_ending(std::string_view path) {
 }
 
 Names file_keys() {
-  return {"path", "format", "delimiter", "skip", "header", "encoding", "decimal", "date_format", "records"};
+  return {"path", "format", "delimiter", "skip", "header", "encoding", "decimal", "date_format", "records", "sheet"};
 }
 
 FileSettings read_file_settings(const Settings& table, Extract extract, std::vector<Text>& unset_variables) {
   FileSettings file;
   file.path = extract == Extract::None ? table.text("path").value_or(Text()) : read_path(table, unset_variables);
   if (const Setting* format = table.find("format")) {
-    file.format = format->choice_of<FileFormat>({{"csv", "tsv", "json", "jsonl", "parquet", "lines"}, {"xlsx"}});
+    file.format = format->choice_of<FileFormat>({{"csv", "tsv", "json", "jsonl", "parquet", "lines", "xlsx"}});
   }
   if (const auto format = file.format ? file.format : format_by_ending(file.path.value)) {
     refuse_keys_of_other_formats(table, *format);
@@ -82,7 +90,18 @@ FileSettings read_file_settings(const Settings& table, Extract extract, std::vec
   file.encoding = table.text("encoding");
   file.date_format = table.text("date_format");
   file.records = table.text("records");
+  file.sheet = table.text("sheet");
   return file;
+}
+
+S3Settings read_s3_settings(const Setting& setting, std::vector<Text>& unset_variables) {
+  const Settings settings =
+      setting.settings("'s3'", {{"endpoint", "region", "access_key_id", "secret_access_key", "session_token"}});
+  const auto value = [&](std::string_view key) {
+    return std::string(trim(expand_variables(settings.text(key).value_or(Text()), unset_variables).value));
+  };
+  return {value("endpoint"), value("region"), value("access_key_id"), value("secret_access_key"),
+          value("session_token")};
 }
 
 }  // namespace granary::project

@@ -4,6 +4,7 @@
 
 #include "project/files.hpp"
 #include "project/read_file_settings.hpp"
+#include "project/read_http_settings.hpp"
 #include "project/variables.hpp"
 
 namespace granary::project {
@@ -74,7 +75,10 @@ Extract read_extract(const Settings& settings, SourceType type) {
   const bool files = type == SourceType::Files;
   if (files ? extract == Extract::Watermark : extract == Extract::Changes || extract == Extract::Snapshots) {
     throw invalid(setting->text().where,
-                  fmt("'extract: {}' does not apply to {}", setting->text().value, files ? "files" : "a database"),
+                  fmt("'extract: {}' does not apply to {}", setting->text().value,
+                      files                      ? "files"
+                      : type == SourceType::Http ? "an API"
+                                                 : "a database"),
                   files ? "choose from full, changes, snapshots, none" : "choose from full, watermark, none");
   }
   return extract;
@@ -102,7 +106,7 @@ void read_time_settings(const Settings& settings, SourceTable& table) {
 }
 
 void read_database_settings(const Settings& settings, const Project& project, SourceTable& table) {
-  settings.refuse(file_keys(), "a table of a database");
+  settings.refuse(concat(file_keys(), http_keys()), "a table of a database");
   table.from = settings.text("from");
   if (const auto query = settings.text("query")) {
     settings.refuse({"from"}, "a table with a 'query'");
@@ -114,8 +118,7 @@ void read_database_settings(const Settings& settings, const Project& project, So
 SourceTable read_table(const Setting& entry, const Source& source, Project& project) {
   const Names keys{"key",     "extract", "changed_at", "watermark", "lookback",    "delete_when", "deletes",
                    "columns", "exclude", "checks",     "opening",   "purge_after", "from",        "query"};
-  const Settings settings =
-      entry.settings("a source table", {concat(keys, file_keys()), {"sheet", "params", "paginate"}});
+  const Settings settings = entry.settings("a source table", {concat(concat(keys, file_keys()), http_keys())});
   SourceTable table{.name = {source.name.value, entry.key().value}, .where = entry.key().where};
   table.key = settings.names("key");
   table.extract = read_extract(settings, source.type);
@@ -125,11 +128,14 @@ SourceTable read_table(const Setting& entry, const Source& source, Project& proj
   if (const Setting* columns = settings.find("columns")) table.columns = read_columns(*columns, project);
   table.exclude = settings.names("exclude");
   table.checks = read_checks(settings);
+  if (table.delete_when && (source.type == SourceType::Files || source.type == SourceType::Http)) {
+    settings.require("key", "'delete_when' deletes by key: name the columns that identify a row");
+  }
   if (source.type == SourceType::Files) {
-    settings.refuse({"from", "query"}, "files", "name the files with 'path'");
-    if (table.delete_when)
-      settings.require("key", "'delete_when' deletes by key: name the columns that identify a row");
+    settings.refuse(concat({"from", "query"}, http_keys()), "files", "name the files with 'path'");
     table.file = read_file_settings(settings, table.extract, project.unset_variables);
+  } else if (source.type == SourceType::Http) {
+    read_http_settings(settings, table, project.unset_variables);
   } else {
     read_database_settings(settings, project, table);
   }
@@ -143,16 +149,24 @@ void read_connection(const Settings& settings, Source& source, Project& project)
   const auto address = [&](std::string_view key, const std::string& mend) {
     return is_retired ? Text() : expand_variables(settings.require(key, mend).text(), project.unset_variables);
   };
+  if (source.type != SourceType::Http) settings.refuse({"headers"}, "a source that is not 'type: http'");
+  if (source.type != SourceType::Files) settings.refuse({"s3"}, "a source that is not 'type: files'");
   if (source.type == SourceType::Files) {
-    settings.refuse({"path", "url", "timeout"}, "a source of files", "give each table its own 'path'");
+    settings.refuse({"path", "url"}, "a source of files", "give each table its own 'path'");
   } else if (source.type == SourceType::Sqlite) {
-    settings.refuse({"url", "timeout"}, "SQLite", "name its file with 'path'");
+    settings.refuse({"url", "timeout", "retries"}, "SQLite", "name its file with 'path'");
     source.path = address("path", "name its SQLite file");
   } else {
     settings.refuse({"path"}, "a server", "give its address as 'url'");
+    if (source.type != SourceType::Http) settings.refuse({"retries"}, "a database");
     source.url = address("url", "give the server's address, best from a variable: url: ${SOURCE_URL}");
-    if (const Setting* timeout = settings.find("timeout")) source.timeout = timeout->duration();
   }
+  if (const Setting* timeout = settings.find("timeout")) source.timeout = timeout->duration();
+  if (const Setting* retries = settings.find("retries")) source.retries = retries->integer(0, 100);
+  std::vector<Text> unneeded;
+  std::vector<Text>& unset = is_retired ? unneeded : project.unset_variables;
+  if (const Setting* headers = settings.find("headers")) source.headers = read_headers(*headers, unset);
+  if (const Setting* s3 = settings.find("s3")) source.s3 = read_s3_settings(*s3, unset);
 }
 
 }  // namespace
@@ -163,9 +177,9 @@ void read_source(const Setting& entry, Project& project) {
   Source source{.name = entry.key()};
   source.type = Settings(entry.key(), entry.entries())
                     .require("type", "add 'type:' with files, sqlite, postgres, mysql or http")
-                    .choice_of<SourceType>({{"files", "sqlite", "postgres", "mysql"}, {"http"}});
-  const Settings settings = entry.settings(
-      "a source", {{"type", "path", "url", "timeout", "owner", "every", "timezone", "tables"}, {"headers"}});
+                    .choice_of<SourceType>({{"files", "sqlite", "postgres", "mysql", "http"}});
+  const Settings settings = entry.settings("a source", {{"type", "path", "url", "headers", "s3", "timeout", "retries",
+                                                         "owner", "every", "timezone", "tables"}});
   if (const Setting* every = settings.find("every")) source.every = every->duration();
   source.owner = settings.text("owner").value_or(Text()).value;
   source.timezone = settings.text("timezone").value_or(project.timezone);

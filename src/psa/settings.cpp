@@ -140,6 +140,7 @@ std::string Settings::reading() const {
     all.add(value_of(text));
   }
   all.add(table.key).add(source.timezone.value).add(file.delimiter.value_or(""));
+  if (file.sheet) all.add(file.sheet->value);
   return all
       .add(fmt("{} {} {} {} {} {} {}", static_cast<int>(table.extract),
                file.format ? static_cast<int>(*file.format) : -1, file.skip, file.header, file.decimal.value_or(' '),

@@ -1,14 +1,10 @@
 #include <algorithm>
-#include <set>
 
+#include "sources/files/header.hpp"
 #include "sources/files/readers.hpp"
 
 namespace granary::sources {
 namespace {
-
-bool is_blank(const Value& field) {
-  return trim(field.text).empty();
-}
 
 // Splits RFC 4180 text into records. A quote is special only at the start of a field.
 class Records {
@@ -112,11 +108,6 @@ class Records {
   bool drops_spaces_ = false;
 };
 
-Error title_error(const TextStream& text, int64_t line) {
-  return text.error(line, "this line looks like a title, not the header",
-                    "set the table's `skip` to the number of lines above the header");
-}
-
 // Refuses a header that was plainly not split as its author meant.
 void check_header(const TextStream& text, const Records& header, const project::FileSettings& settings) {
   const std::span<const Value> names = header.fields();
@@ -124,7 +115,7 @@ void check_header(const TextStream& text, const Records& header, const project::
     throw text.error(header.line(), "the header has zero bytes", "if the file is UTF-16, set `encoding: utf-16le`");
   }
   if (names.size() > 2 && std::ranges::count_if(names, is_blank) + 1 == std::ssize(names)) {
-    throw title_error(text, header.line());
+    throw title_error(text.name(), header.line());
   }
   const size_t other = names[0].text.find_first_of(",;|\t");
   if (names.size() == 1 && other != std::string::npos && !settings.delimiter) {
@@ -133,32 +124,6 @@ void check_header(const TextStream& text, const Records& header, const project::
                      fmt("set the table's `delimiter: \"{}\"`, or `skip` if this line is a title",
                          found == '\t' ? "\\t" : std::string(1, found)));
   }
-}
-
-// An empty name becomes column_3, and a repeated one name_2.
-std::vector<SourceColumn> header_columns(std::span<const Value> header) {
-  std::set<std::string> written;
-  for (const Value& field : header) written.insert(folded(field.text));
-  std::set<std::string> given;
-  std::vector<SourceColumn> columns;
-  for (const Value& field : header) {
-    const bool unnamed = is_blank(field);
-    const std::string stem = unnamed ? fmt("column_{}", columns.size() + 1) : std::string(trim(field.text));
-    std::string name = stem;
-    for (int n = 2; given.contains(folded(name)) || ((unnamed || n > 2) && written.contains(folded(name))); ++n) {
-      name = fmt("{}_{}", stem, n);
-    }
-    given.insert(folded(name));
-    columns.push_back({.name = name, .unnamed = unnamed});
-  }
-  return columns;
-}
-
-std::vector<SourceColumn> declared_columns(const project::SourceTable& table) {
-  std::vector<SourceColumn> columns;
-  columns.reserve(table.columns.size());
-  for (const project::ColumnSetting& column : table.columns) columns.push_back({column.name.value});
-  return columns;
 }
 
 }  // namespace
@@ -190,7 +155,8 @@ int64_t read_delimited(TextStream& text, const project::SourceTable& table, cons
       sink.add_row(records.line(), records.fields());
     }
   }
-  if (table.file.header && columns.size() == 1 && ragged > 1 && ragged > whole) throw title_error(text, header_line);
+  if (table.file.header && columns.size() == 1 && ragged > 1 && ragged > whole)
+    throw title_error(text.name(), header_line);
   return records.whole_lines();
 }
 

@@ -5,6 +5,9 @@
 
 #include "sources/files/named_date.hpp"
 #include "sources/files/readers.hpp"
+#include "sources/files/store.hpp"
+#include "sources/files/xlsx/sheet.hpp"
+#include "sources/s3/s3.hpp"
 #include "sources/stamp.hpp"
 #include "sql/print.hpp"
 
@@ -14,18 +17,7 @@ namespace {
 using project::Extract;
 using project::FileFormat;
 
-// As a glob that matches only itself.
-std::string escaped(const std::filesystem::path& path) {
-  std::string pattern;
-  for (const char c : path.string()) pattern += c == '*' || c == '?' || c == '[' ? fmt("[{}]", c) : std::string(1, c);
-  return pattern;
-}
-
-// Editors and copying programs leave these beside the real files.
-bool is_litter(const std::filesystem::path& file) {
-  const std::string name = file.filename().string();
-  return name.starts_with('.') || name.starts_with("~$");
-}
+constexpr int64_t largest_blank_download = 4096;
 
 struct Found {
   Part part;
@@ -42,11 +34,12 @@ class Files final : public Connector {
     table_ = &request.table;
     wanted_.clear();
     Offer offer;
-    for (const std::string& name : matching_names()) {
-      const std::optional<Stamp> stamp = stamp_of(folder_ / name);
-      if (!stamp || stamp->size == 0) continue;
-      Found file{{.name = name, .stamp = stamp->text, .size = stamp->size}};
-      const auto known = request.known.find(name);
+    const std::string& path = table_->file.path.value;
+    store_ = path.starts_with(s3_scheme) ? s3_store(source_) : local_store(folder_, session_);
+    for (Part& part : store_->list(path)) {
+      if (part.size == 0) continue;
+      Found file{std::move(part)};
+      const auto known = request.known.find(file.part.name);
       if (known != request.known.end()) compare(file, known->second);
       if (file.is_news && !has_content(file.part)) continue;
       if (!file.is_news && file.part.stamp != known->second.stamp) offer.touched.push_back(file.part);
@@ -71,12 +64,13 @@ class Files final : public Connector {
       alike.clear();
     };
     for (Found& file : wanted_) {
+      if (sink.satisfied() && store_->is_remote()) break;
       if (file.part.digest.empty() && !sink.satisfied()) {
-        file.part.digest = digest_of(folder_ / file.part.name, file.part.size);
+        file.part.digest = digest_of(store_->open(file.part), file.part.size);
       }
       if (format_of(file.part) != FileFormat::Parquet) {
         flush();
-        read_text(file, sink);
+        read_file(file, sink);
         continue;
       }
       sql::Columns own = parquet_columns(file.part);
@@ -88,37 +82,15 @@ class Files final : public Connector {
   }
 
   void confirm() override {
-    for (const Found& file : wanted_) {
-      const std::optional<Stamp> stamp = stamp_of(folder_ / file.part.name);
-      if (stamp && stamp->text == file.part.stamp) continue;
-      throw failed(fmt("{} changed while it was being read", file.part.name), "run again once it is written");
-    }
+    for (const Found& file : wanted_) store_->confirm(file.part);
   }
 
  private:
-  Names matching_names() {
-    const std::filesystem::path written = table_->file.path.value;
-    const auto name_of = [&](const std::filesystem::path& path) {
-      return (written.is_absolute() ? path : path.lexically_relative(folder_)).lexically_normal().string();
-    };
-    std::error_code ignored;
-    if (written.string().find_first_of("*?[") == std::string::npos || exists(folder_ / written, ignored)) {
-      return {name_of(folder_ / written)};
-    }
-    Names names;
-    const std::string pattern = (escaped(folder_) / written).string();
-    for (const engine::Row& row : session_.query_text(fmt("FROM glob({})", sql::quote_text(pattern)))) {
-      const std::filesystem::path path = row[0].value_or("");
-      if (!is_litter(path) || is_litter(written)) names.push_back(name_of(path));
-    }
-    std::ranges::sort(names);
-    return names;
-  }
-
   void compare(Found& file, const Part& known) const {
     const std::string stamp = file.part.stamp;
-    const bool starts_the_same = stamp == known.stamp || (file.part.size >= known.size &&
-                                                          digest_of(folder_ / known.name, known.size) == known.digest);
+    const bool starts_the_same =
+        stamp == known.stamp ||
+        (file.part.size >= known.size && digest_of(store_->open(file.part), known.size) == known.digest);
     if (starts_the_same && file.part.size == known.size) {
       file = {known, false};
       file.part.stamp = stamp;
@@ -129,7 +101,8 @@ class Files final : public Connector {
 
   // A file of nothing but white space is as absent as one of no bytes.
   bool has_content(const Part& part) const {
-    if (format_of(part) == FileFormat::Parquet) return true;
+    if (format_of(part) == FileFormat::Parquet || format_of(part) == FileFormat::Xlsx) return true;
+    if (store_->is_remote() && part.size > largest_blank_download) return true;
     TextStream text = open(part);
     while (text.peek() == ' ' || text.peek() == '\r' || text.peek() == '\n') text.take();
     return text.peek() != TextStream::end;
@@ -171,25 +144,29 @@ class Files final : public Connector {
     if (const auto format = project::format_by_ending(part.name)) return *format;
     if (table_->file.delimiter) return FileFormat::Csv;
     throw failed(fmt("the ending of {} doesn't tell its format", part.name),
-                 "set the table's `format` to csv, tsv, json, jsonl, parquet or lines, or narrow `path`");
+                 "set the table's `format` to csv, tsv, json, jsonl, parquet, xlsx or lines, or narrow `path`");
   }
 
   TextStream open(const Part& part) const {
-    return {folder_ / part.name, part.name, table_->file.encoding.value_or(Text{"UTF-8"})};
+    return {store_->open(part), part.name, table_->file.encoding.value_or(Text{"UTF-8"})};
   }
 
-  void read_text(Found& file, Sink& sink) const {
-    TextStream text = open(file.part);
-    std::string skipped;
-    while (text.line() <= table_->file.skip && text.take_line(skipped)) {
-    }
+  void read_file(Found& file, Sink& sink) const {
     sink.begin(file.part, file.known_lines);
-    file.part.whole_lines = read_rows(format_of(file.part), text, sink);
+    if (format_of(file.part) == FileFormat::Xlsx) {
+      xlsx::read_sheet(store_->open(file.part), file.part.name, *table_, sink);
+    } else {
+      file.part.whole_lines = read_text(format_of(file.part), open(file.part), sink);
+    }
     sink.end(file.part);
+    store_->release(file.part);
   }
 
-  int64_t read_rows(FileFormat format, TextStream& text, Sink& sink) const {
+  int64_t read_text(FileFormat format, TextStream text, Sink& sink) const {
     const project::FileSettings& settings = table_->file;
+    std::string skipped;
+    while (text.line() <= settings.skip && text.take_line(skipped)) {
+    }
     if (format == FileFormat::Json) return read_json(text, settings, sink);
     if (format == FileFormat::Jsonl) return read_json_lines(text, settings, sink);
     if (format == FileFormat::Lines) return read_lines(text, sink);
@@ -198,7 +175,7 @@ class Files final : public Connector {
 
   std::string parquet_function(std::span<const Part> parts) const {
     Names files;
-    for (const Part& part : parts) files.push_back(sql::quote_text(escaped(folder_ / part.name)));
+    for (const Part& part : parts) files.push_back(sql::quote_text(glob_escaped(store_->open(part))));
     return fmt("read_parquet([{}], hive_partitioning = false)", join(files));
   }
 
@@ -229,6 +206,7 @@ class Files final : public Connector {
   const project::Source& source_;
   engine::DuckDb& session_;
   const project::SourceTable* table_ = nullptr;
+  std::unique_ptr<FileStore> store_;
   std::vector<Found> wanted_;
 };
 

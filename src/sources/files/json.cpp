@@ -1,3 +1,5 @@
+#include "sources/files/json.hpp"
+
 #include <functional>
 #include <nlohmann/json.hpp>
 #include <ranges>
@@ -60,8 +62,13 @@ class RecordFinder final : public nlohmann::json_sax<Json> {
   // Returns whether more are wanted.
   using OnRecord = std::function<bool(int64_t line, Value& record)>;
 
-  RecordFinder(const TextStream& text, const Names& path, OnRecord on_record)
-      : text_(text), path_(path), on_record_(std::move(on_record)) {}
+  RecordFinder(const TextStream& text, const Names& path, OnRecord on_record, std::string_view noted_path = {})
+      : text_(text), path_(path), on_record_(std::move(on_record)), noted_path_(noted_path) {}
+
+  // The value at `noted_path`, without its members.
+  const Value& noted() const { return noted_; }
+
+  bool found_object() const { return found_object_; }
 
   // Why the document was no good, if it wasn't.
   std::string problem() const {
@@ -109,6 +116,7 @@ class RecordFinder final : public nlohmann::json_sax<Json> {
     if (open_.size() > deepest_nesting) problem_ = fmt("JSON may be nested {} levels deep at most", deepest_nesting);
     if (at_path() && (kind == Kind::List || kind == Kind::Object)) {
       found_ = true;
+      found_object_ = kind == Kind::Object;
       record_depth_ = open_.size() + (kind == Kind::List ? 1 : 0);
     }
     if (open_.size() == record_depth_) record_line_ = text_.line();
@@ -120,6 +128,7 @@ class RecordFinder final : public nlohmann::json_sax<Json> {
     const bool is_record = depth == record_depth_;
     const bool within_record = record_depth_ != 0 && depth > record_depth_;
     if (at_path()) record_depth_ = 0;
+    if (at_noted_path()) noted_ = {open_.back().kind, open_.back().text};
     Value value = std::move(open_.back());
     open_.pop_back();
     if (within_record) open_.back().items.push_back(std::move(value));
@@ -130,16 +139,59 @@ class RecordFinder final : public nlohmann::json_sax<Json> {
     return open_.size() == path_.size() + 1 && std::ranges::equal(open_ | std::views::drop(1), path_, {}, &Value::name);
   }
 
+  // A name may have dots of its own, as "@odata.nextLink" has.
+  bool at_noted_path() const {
+    std::string_view rest = noted_path_;
+    for (const Value& level : open_ | std::views::drop(1)) {
+      if (!rest.starts_with(level.name)) return false;
+      rest.remove_prefix(level.name.size());
+      if (!rest.starts_with('.')) return rest.empty() && &level == &open_.back() && !noted_path_.empty();
+      rest.remove_prefix(1);
+    }
+    return false;
+  }
+
   const TextStream& text_;
   const Names& path_;
   OnRecord on_record_;
+  std::string_view noted_path_;
+  Value noted_;
   std::vector<Value> open_;
   std::string name_;
   size_t record_depth_ = 0;  // 0 outside the list of rows
   int64_t record_line_ = 0;
   bool found_ = false;
+  bool found_object_ = false;
   std::string problem_;
 };
+
+Names records_path(const project::FileSettings& settings) {
+  Names path;
+  if (!settings.records) return path;
+  for (const auto name : std::views::split(settings.records->value, '.')) path.emplace_back(name.begin(), name.end());
+  return path;
+}
+
+bool skip_space(TextStream& text) {
+  while (text.peek() == ' ' || text.peek() == '\t' || text.peek() == '\r' || text.peek() == '\n') text.take();
+  return text.peek() != TextStream::end;
+}
+
+void parse_document(TextStream& text, RecordFinder& finder) {
+  const bool is_document = text.peek() == '{' || text.peek() == '[';
+  if (!is_document) throw text.error(text.line(), "this is not valid JSON: a list or an object should start here");
+  Json::sax_parse(Cursor{&text}, Cursor{}, &finder, Json::input_format_t::json, false);
+  if (!finder.problem().empty()) throw text.error(text.line(), finder.problem());
+}
+
+size_t hash_with(size_t hash, const Value& value) {
+  constexpr size_t prime = 0x100000001B3;
+  for (const std::string* text : {&value.name, &value.text}) hash = (hash ^ std::hash<std::string>{}(*text)) * prime;
+  for (const Value& item : value.items) hash = hash_with(hash, item);
+  return hash;
+}
+
+}  // namespace
 
 // Lays records out as rows, adding a column for each new member.
 class RowMaker {
@@ -195,20 +247,6 @@ class RowMaker {
   int64_t last_line_ = 0;
 };
 
-Names records_path(const project::FileSettings& settings) {
-  Names path;
-  if (!settings.records) return path;
-  for (const auto name : std::views::split(settings.records->value, '.')) path.emplace_back(name.begin(), name.end());
-  return path;
-}
-
-bool skip_space(TextStream& text) {
-  while (text.peek() == ' ' || text.peek() == '\t' || text.peek() == '\r' || text.peek() == '\n') text.take();
-  return text.peek() != TextStream::end;
-}
-
-}  // namespace
-
 int64_t read_json(TextStream& text, const project::FileSettings& settings, Sink& sink) {
   const Names path = records_path(settings);
   RowMaker rows(sink);
@@ -217,10 +255,7 @@ int64_t read_json(TextStream& text, const project::FileSettings& settings, Sink&
       rows.add(line, record);
       return !sink.satisfied();
     });
-    const bool is_document = text.peek() == '{' || text.peek() == '[';
-    if (!is_document) throw text.error(text.line(), "this is not valid JSON: a list or an object should start here");
-    Json::sax_parse(Cursor{&text}, Cursor{}, &finder, Json::input_format_t::json, false);
-    if (!finder.problem().empty()) throw text.error(text.line(), finder.problem());
+    parse_document(text, finder);
   }
   return 0;
 }
@@ -247,6 +282,36 @@ int64_t read_json_lines(TextStream& text, const project::FileSettings& settings,
     for (Value& record : records) rows.add(number, record);
   }
   return one_a_line ? text.line() - 1 : 0;
+}
+
+JsonPages::JsonPages(const project::FileSettings& settings, std::string next_path, Sink& sink)
+    : records_path_(records_path(settings)),
+      next_path_(std::move(next_path)),
+      sink_(sink),
+      rows_(std::make_unique<RowMaker>(sink)) {}
+
+JsonPages::~JsonPages() = default;
+
+JsonPage JsonPages::read(TextStream& text) {
+  JsonPage page;
+  const auto on_record = [&](int64_t /*line*/, Value& record) {
+    ++page.rows;
+    page.hash = hash_with(page.hash, record);
+    rows_->add(0, record);
+    return !sink_.satisfied();
+  };
+  skip_space(text);
+  do {
+    RecordFinder finder(text, records_path_, on_record, next_path_);
+    parse_document(text, finder);
+    page.is_one_object = finder.found_object() && page.rows == 1;
+    const Value& next = finder.noted();
+    if (next.kind == Kind::List || next.kind == Kind::Object || (next.kind == Kind::Spelled && next.text == "true")) {
+      throw text.error(text.line(), fmt("`{}` holds no link or cursor", next_path_), "mend the path in `paginate`");
+    }
+    page.next = next.kind == Kind::Spelled && next.text == "false" ? "" : next.text;
+  } while (!sink_.satisfied() && skip_space(text));
+  return page;
 }
 
 }  // namespace granary::sources

@@ -13,7 +13,7 @@ constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 }  // namespace
 
-TextStream::TextStream(const std::filesystem::path& file, std::string name, const Text& encoding)
+TextStream::TextStream(std::string name, const Text& encoding)
     : name_(std::move(name)),
       encoding_(encoding.value),
       decoder_(encoding),
@@ -22,7 +22,20 @@ TextStream::TextStream(const std::filesystem::path& file, std::string name, cons
   archive_read_support_filter_zstd(archive_.get());
   archive_read_support_format_raw(archive_.get());
   archive_read_support_format_empty(archive_.get());
-  if (archive_read_open_filename(archive_.get(), file.c_str(), block_size) != ARCHIVE_OK) fail_to_read();
+}
+
+TextStream::TextStream(const std::filesystem::path& file, std::string name, const Text& encoding)
+    : TextStream(std::move(name), encoding) {
+  start(archive_read_open_filename(archive_.get(), file.c_str(), block_size));
+}
+
+TextStream::TextStream(std::span<const char> bytes, std::string name, const Text& encoding)
+    : TextStream(std::move(name), encoding) {
+  start(archive_read_open_memory(archive_.get(), bytes.data(), bytes.size()));
+}
+
+void TextStream::start(int opened) {
+  if (opened != ARCHIVE_OK) fail_to_read();
   archive_entry* entry = nullptr;
   const int status = archive_read_next_header(archive_.get(), &entry);
   if (status < ARCHIVE_WARN) fail_to_read();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 
 #include "sources/encoding.hpp"
 
@@ -17,6 +18,9 @@ class TextStream {
   static constexpr int end = -1;
 
   TextStream(const std::filesystem::path& file, std::string name, const Text& encoding);
+
+  // The bytes must outlive it.
+  TextStream(std::span<const char> bytes, std::string name, const Text& encoding);
 
   int peek() { return at_ < text_.size() || fill() ? static_cast<unsigned char>(text_[at_]) : end; }
 
@@ -41,9 +45,13 @@ class TextStream {
   // Of the next character, from 1.
   int64_t line() const { return line_; }
 
+  const std::string& name() const { return name_; }
+
   Error error(int64_t line, const std::string& cause, const std::string& mend = {}) const;
 
  private:
+  TextStream(std::string name, const Text& encoding);
+  void start(int opened);
   bool fill();
   [[noreturn]] void fail_to_read() const;
 

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "sources/connector.hpp"
+
+namespace granary::sources {
+
+// Where a table's files lie: on this machine, or in a bucket.
+class FileStore {
+ public:
+  virtual ~FileStore() = default;
+
+  // The name, stamp and size of each file that a path or a glob matches, by name.
+  virtual std::vector<Part> list(const std::string& path) = 0;
+
+  // The file on this machine. It lasts until release(), or as long as the store.
+  virtual std::filesystem::path open(const Part& file) = 0;
+  virtual void release(const Part& file) = 0;
+
+  // Whether open() has to fetch the whole file.
+  virtual bool is_remote() const = 0;
+
+  // Throws changed_while_read() if what was opened is not what was listed.
+  virtual void confirm(const Part& file) = 0;
+};
+
+// Relative paths start from `folder`.
+std::unique_ptr<FileStore> local_store(const std::filesystem::path& folder, engine::DuckDb& session);
+
+constexpr std::string_view wildcards = "*?[";
+
+// As a glob that matches only itself.
+std::string glob_escaped(const std::filesystem::path& path);
+
+// Editors and copying programs leave these beside the real files, so a glob skips them unless it asks for them.
+bool is_litter(const std::filesystem::path& file, const std::filesystem::path& glob);
+
+Error changed_while_read(const Part& file);
+
+}  // namespace granary::sources

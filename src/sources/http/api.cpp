@@ -1,0 +1,124 @@
+#include "sources/http/api.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+
+namespace granary::sources {
+namespace {
+
+constexpr int most_redirects = 10;
+
+// Times are cut to whole seconds, which asks for a little more and is what every server takes.
+std::string spelled(const LowerBound& bound, const std::string& format) {
+  if (bound.kind != LowerBound::Kind::Time) return bound.value;
+  const Instant instant = parse_instant(format.empty() ? bound.value : bound.local).value();
+  const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(instant).time_since_epoch().count();
+  std::tm fields{};
+  gmtime_r(&seconds, &fields);
+  std::array<char, 256> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), format.empty() ? "%FT%TZ" : format.c_str(), &fields)};
+}
+
+// Fills in {watermark} and {watermark:FORMAT}. None if it has one of them and there is no watermark yet.
+std::optional<std::string> filled_in(std::string value, const std::optional<LowerBound>& bound) {
+  constexpr std::string_view opening = "{watermark";
+  for (size_t at = value.find(opening); at != std::string::npos; at = value.find(opening, at + 1)) {
+    const size_t rest = at + opening.size();
+    const size_t end = value.find('}', rest);
+    if (end == std::string::npos || (end != rest && value[rest] != ':')) continue;
+    if (!bound) return std::nullopt;
+    value.replace(at, end + 1 - at, spelled(*bound, end == rest ? "" : value.substr(rest + 1, end - rest - 1)));
+  }
+  return value;
+}
+
+Url base_of(const project::Source& source) {
+  const std::optional<Url> url = Url::parse(std::string(trim(source.url.value)));
+  if (url && url->is_http()) return *url;
+  throw failed(fmt("{}: the `url` of {} is not a web address", source.url.where.brief(), source.name.value),
+               "write it like https://api.example.com/v1, with any @ : / # or ? in a password percent-encoded");
+}
+
+Url first_page_of(const Url& base, const Request& request) {
+  const Text& path = request.table.file.path;
+  const std::string_view below = std::string_view(path.value).substr(path.value.starts_with('/') ? 1 : 0);
+  const bool needs_slash = !path.value.empty() && !base.path.ends_with('/') && !path.value.starts_with('?');
+  std::optional<Url> url = Url::parse(fmt("{}{}{}{}", base.origin(), base.path, needs_slash ? "/" : "", below));
+  if (!url) throw failed(fmt("{}: this `path` can't be part of a web address", path.where.brief()));
+  url->query = concat(base.query, url->query);
+  for (const auto& [name, value] : request.table.http.params) {
+    if (const auto filled = filled_in(value.value, request.bound)) url->add_parameter(name, *filled);
+  }
+  return *url;
+}
+
+bool is_redirect(long status) {
+  return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
+}
+
+std::string mend_for(long status, bool is_foreign) {
+  if (status != 401 && status != 403)
+    return "check the source's `url`, and the table's `path`, `params` and `paginate`";
+  return is_foreign ? "credentials go only to the origin of `url`; if you trust this one, put it there"
+                    : "check the credentials in the source's `headers` or `url`";
+}
+
+}  // namespace
+
+Api::Api(HttpClient& client, const project::Source& source, const Request& request)
+    : client_(client), source_(source), base_(base_of(source)), first_page_(first_page_of(base_, request)) {}
+
+HttpRequest Api::request_for(const Url& url, const std::string& subject) const {
+  HttpRequest request{.subject = subject, .url = url, .decompress = true};
+  const auto is_accept = [](const auto& header) { return same_name(header.first, "Accept"); };
+  if (std::ranges::none_of(source_.headers, is_accept)) request.headers.emplace_back("Accept: application/json");
+  if (url.origin() != base_.origin()) return request;
+  request.url.user = base_.user;
+  request.url.password = base_.password;
+  // Servers leave keys out of their links.
+  for (const std::string& item : base_.query) {
+    if (!url.parameter(parameter_name(item))) request.url.query.push_back(item);
+  }
+  for (const auto& [name, value] : source_.headers) request.headers.push_back(fmt("{}: {}", name, trim(value.value)));
+  return request;
+}
+
+Api::Answer Api::get(const Url& url, const std::string& subject) {
+  HttpRequest request = request_for(url, subject);
+  for (int redirects = 0; redirects <= most_redirects; ++redirects) {
+    HttpResponse response = client_.send(request);
+    const long status = response.status;
+    if (status == 200 || status == 203 || status == 204 || status == 206) return {request, std::move(response)};
+    if (!is_redirect(status) || response.header("location").empty()) {
+      // The body is not shown, because servers repeat credentials there.
+      throw request_failed(request, fmt("the server answered {}", status),
+                           mend_for(status, request.url.origin() != base_.origin()));
+    }
+    request = request_for(follow(request, response.header("location")), subject);
+  }
+  throw request_failed(request, fmt("it is redirected more than {} times", most_redirects), "check the source's `url`");
+}
+
+Url Api::follow(const HttpRequest& from, const std::string& link) const {
+  const std::optional<Url> url = from.url.follow(link);
+  if (!url || !url->is_http()) {
+    throw request_failed(from, "it leads on to something that is no web address",
+                         "if the page gives a token and not a link, use `paginate: {cursor: PATH, param: NAME}`");
+  }
+  if (url->origin() == base_.origin()) return *url;
+  // Any parameter may be a key, and leaving one out could change the rows. It may also be nested in another's value.
+  const auto plain = [](const std::string& text) {
+    std::string decoded = percent_decoded(percent_decoded(text));
+    std::ranges::replace(decoded, '+', ' ');
+    return decoded;
+  };
+  for (const std::string& item : first_page_.query) {
+    if (!plain(url->text()).contains(plain(item))) continue;
+    throw request_failed(from, fmt("it leads on to {} with the table's parameters, which may be secret", url->origin()),
+                         "if you trust that server, put it in the source's `url`");
+  }
+  return *url;
+}
+
+}  // namespace granary::sources

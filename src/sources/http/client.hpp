@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+
+#include "project/source.hpp"
+#include "sources/http/url.hpp"
+
+namespace granary::sources {
+
+struct HttpRequest {
+  std::string subject;  // for messages: "page 2 of orders"
+  Url url;              // its user and password are sent
+  Names headers;        // each "Name: value"
+  std::string signing;  // as CURLOPT_AWS_SIGV4 takes it, to sign with the user and password; empty for Basic
+  bool headers_only = false;
+  bool decompress = false;
+  std::filesystem::path save_as;  // takes the body of a 200, which then may be of any size
+};
+
+struct HttpResponse {
+  long status = 0;
+  std::map<std::string, std::string> headers;  // by lower-case name; repeated ones are joined by commas
+  std::string body;
+  std::chrono::seconds retry_after{0};
+
+  // Empty if there is none.
+  std::string header(const std::string& name) const;
+};
+
+// Sends GET and HEAD requests over connections that it keeps, with a source's `timeout` and `retries`.
+class HttpClient {
+ public:
+  explicit HttpClient(const project::Source& source);
+
+  // Follows no redirect. Throws if the last try gets no whole answer, or one that says to try again.
+  HttpResponse send(const HttpRequest& request);
+
+ private:
+  std::unique_ptr<void, void (*)(void*)> curl_;
+  std::chrono::seconds timeout_;
+  int retries_;
+};
+
+// "can't read SUBJECT from ORIGIN: CAUSE"
+Error request_failed(const HttpRequest& request, const std::string& cause, const std::string& mend = {});
+
+}  // namespace granary::sources

@@ -1,0 +1,136 @@
+#include "sources/s3/bucket.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "sources/files/xml.hpp"
+
+namespace granary::sources {
+namespace {
+
+void take_from_environment(std::string& setting, std::initializer_list<const char*> variables) {
+  for (const char* name : variables) {
+    const char* value = std::getenv(name);
+    if (setting.empty() && value != nullptr) setting = trim(value);
+  }
+}
+
+project::S3Settings completed(project::S3Settings s3) {
+  take_from_environment(s3.endpoint, {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"});
+  take_from_environment(s3.region, {"AWS_REGION", "AWS_DEFAULT_REGION"});
+  if (s3.region.empty()) s3.region = "us-east-1";
+  if (s3.endpoint.empty()) s3.endpoint = fmt("https://s3.{}.amazonaws.com", s3.region);
+  // The three belong together, so they come from one place.
+  if (s3.access_key_id.empty() && s3.secret_access_key.empty()) {
+    take_from_environment(s3.access_key_id, {"AWS_ACCESS_KEY_ID"});
+    take_from_environment(s3.secret_access_key, {"AWS_SECRET_ACCESS_KEY"});
+    take_from_environment(s3.session_token, {"AWS_SESSION_TOKEN"});
+  }
+  if (s3.access_key_id.empty() != s3.secret_access_key.empty()) {
+    throw failed("S3 needs both an access key's id and its secret, and has only one",
+                 "set both in the source's `s3`, or as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+  }
+  return s3;
+}
+
+Url endpoint_of(const project::S3Settings& s3) {
+  std::optional<Url> url = Url::parse(s3.endpoint);
+  if (!url || !url->is_http()) {
+    throw failed("the S3 endpoint is not a web address",
+                 "write `s3: {endpoint: ...}` or AWS_ENDPOINT_URL like https://storage.example.com:9000");
+  }
+  url->user = s3.access_key_id;
+  url->password = s3.secret_access_key;
+  if (url->path.ends_with('/')) url->path.pop_back();
+  return *url;
+}
+
+// Just the code: the rest of an error repeats the request, with its credentials.
+std::string error_code(const std::string& body) {
+  constexpr std::string_view tag = "<Code>";
+  const size_t start = body.find(tag);
+  if (start == std::string::npos) return {};
+  const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
+  return body | std::views::drop(start + tag.size()) | std::views::take_while(is_letter) |
+         std::ranges::to<std::string>();
+}
+
+int64_t size_from(const std::string& digits) {
+  return std::strtoll(digits.c_str(), nullptr, 10);
+}
+
+}  // namespace
+
+Bucket::Bucket(const project::Source& source, std::string name)
+    : name_(std::move(name)), settings_(completed(source.s3)), endpoint_(endpoint_of(settings_)), client_(source) {}
+
+HttpRequest Bucket::request_for(const std::string& key) const {
+  HttpRequest request{
+      .subject = fmt("s3://{}/{}", name_, key), .url = endpoint_, .signing = fmt("aws:amz:{}:s3", settings_.region)};
+  request.url.path += "/" + percent_encoded(name_);
+  for (const auto folder : std::views::split(key, '/')) {
+    request.url.path += "/" + percent_encoded(std::string_view(folder));
+  }
+  if (!settings_.session_token.empty()) request.headers.push_back("x-amz-security-token: " + settings_.session_token);
+  return request;
+}
+
+std::optional<S3Object> Bucket::find(const std::string& key) {
+  HttpRequest request = request_for(key);
+  request.headers_only = true;
+  const HttpResponse response = client_.send(request);
+  if (response.status != 200 || response.header("etag").empty()) return std::nullopt;
+  return S3Object{key, response.header("etag"), size_from(response.header("content-length"))};
+}
+
+std::vector<S3Object> Bucket::list(const std::string& prefix) {
+  HttpRequest request = request_for("");
+  request.subject += prefix;
+  request.url.add_parameter("list-type", "2");
+  request.url.add_parameter("prefix", prefix);
+  std::vector<S3Object> objects;
+  for (std::set<std::string> tokens;;) {
+    const HttpResponse response = client_.send(request);
+    if (response.status != 200) throw refusal(request, response);
+    std::map<std::string, std::string, std::less<>> texts;  // the last of each element
+    const auto close = [&](std::string_view name, const std::string& text) {
+      if (name == "Contents") objects.push_back({texts["Key"], texts["ETag"], size_from(texts["Size"])});
+      texts[std::string(name)] = text;
+    };
+    XmlParser(fmt("the listing of {}", request.subject), {.close = close}).feed(response.body, true);
+    const std::string& token = texts["NextContinuationToken"];
+    const bool has_more = texts["IsTruncated"] == "true";
+    if (!texts.contains("ListBucketResult") || (has_more && (token.empty() || !tokens.insert(token).second))) {
+      throw request_failed(request, "the answer is no whole listing of a bucket", "check that the endpoint serves S3");
+    }
+    if (!has_more) return objects;
+    request.url.set_parameter("continuation-token", token);
+  }
+}
+
+bool Bucket::download(const S3Object& object, const std::filesystem::path& file) {
+  HttpRequest request = request_for(object.key);
+  request.headers.push_back("If-Match: " + object.etag);
+  request.save_as = file;
+  const HttpResponse response = client_.send(request);
+  if (response.status == 404 || response.status == 412) return false;
+  if (response.status != 200) throw refusal(request, response);
+  return std::cmp_equal(file_size(file), object.size);
+}
+
+Error Bucket::refusal(const HttpRequest& request, const HttpResponse& response) const {
+  const std::string code = error_code(response.body);
+  const std::string region = response.header("x-amz-bucket-region");
+  std::string mend = "check the bucket's name in `path`, and the endpoint and region in the source's `s3`";
+  if (!region.empty() && region != settings_.region) {
+    mend = fmt("the bucket is in another region: set `s3: {{region: {}}}` on the source", region);
+  } else if (response.status == 403 || code.contains("Token")) {
+    mend = settings_.access_key_id.empty()
+               ? "give a key in the source's `s3`, or as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+               : "check the access key, and that it may list the bucket and get its objects";
+  }
+  return request_failed(request, std::string(trim(fmt("the server answered {} {}", response.status, code))), mend);
+}
+
+}  // namespace granary::sources

@@ -1,0 +1,112 @@
+#include "sources/s3/s3.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <ranges>
+
+#include "sources/s3/bucket.hpp"
+
+namespace granary::sources {
+namespace {
+
+Names folders_of(const std::string& key) {
+  return key | std::views::split('/') | std::ranges::to<Names>();
+}
+
+// `**` stands for any number of folders.
+bool matches(std::span<const std::string> glob, std::span<const std::string> key) {
+  if (glob.empty() || key.empty()) return glob.empty() && key.empty();
+  if (glob[0] == "**") return glob.size() == 1 || matches(glob.subspan(1), key) || matches(glob, key.subspan(1));
+  return fnmatch(glob[0].c_str(), key[0].c_str(), FNM_NOESCAPE) == 0 && matches(glob.subspan(1), key.subspan(1));
+}
+
+class S3Store final : public FileStore {
+ public:
+  explicit S3Store(const project::Source& source) : source_(source) {}
+
+  ~S3Store() override {
+    std::error_code ignored;
+    if (!folder_.empty()) remove_all(folder_, ignored);
+  }
+
+  std::vector<Part> list(const std::string& path) override {
+    const size_t slash = path.find('/', s3_scheme.size());
+    root_ = path.substr(0, slash + 1);
+    if (slash == s3_scheme.size() || slash >= path.size() - 1 ||
+        root_.find_first_of("*?[@:", s3_scheme.size()) != std::string::npos) {
+      throw failed("this `path` does not name a bucket and files in it", "write it like s3://bucket/sales/*.csv");
+    }
+    bucket_.emplace(source_, path.substr(s3_scheme.size(), slash - s3_scheme.size()));
+    std::vector<Part> files;
+    for (const S3Object& object : matching(path.substr(slash + 1))) {
+      files.push_back({.name = root_ + object.key, .stamp = object.etag, .size = object.size});
+    }
+    std::ranges::sort(files, {}, &Part::name);
+    return files;
+  }
+
+  std::filesystem::path open(const Part& file) override {
+    if (const auto found = copies_.find(file.name); found != copies_.end()) return found->second;
+    if (folder_.empty()) make_folder();
+    const std::filesystem::path copy = folder_ / std::to_string(++fetched_);
+    if (!bucket_->download({file.name.substr(root_.size()), file.stamp, file.size}, copy)) {
+      throw changed_while_read(file);
+    }
+    return copies_[file.name] = copy;
+  }
+
+  void release(const Part& file) override {
+    if (const auto copy = copies_.extract(file.name)) remove(copy.mapped());
+  }
+
+  bool is_remote() const override { return true; }
+  void confirm(const Part& /*file*/) override {}  // each copy is of the version that was listed
+
+ private:
+  std::vector<S3Object> matching(const std::string& glob) {
+    const size_t wildcard = glob.find_first_of(wildcards);
+    // One file needs no right to list the bucket.
+    if (wildcard == std::string::npos) {
+      if (const auto object = bucket_->find(glob)) return {*object};
+    }
+    std::vector<S3Object> objects = bucket_->list(glob.substr(0, wildcard));
+    if (const auto exact = std::ranges::find(objects, glob, &S3Object::key); exact != objects.end() && exact->size > 0)
+      return {*exact};
+    const std::string folder = glob.ends_with('/') ? glob : glob + "/";
+    if (std::ranges::any_of(objects, [&](const S3Object& object) { return object.key.starts_with(folder); })) {
+      throw failed(fmt("{}{} is not a file", root_, glob),
+                   "for the files in a folder, end `path` in /*.csv or the like");
+    }
+    const Names wanted = folders_of(glob);
+    std::erase_if(objects, [&](const S3Object& object) {
+      return is_litter(object.key, glob) || !matches(wanted, folders_of(object.key));
+    });
+    return objects;
+  }
+
+  void make_folder() {
+    std::string name = std::filesystem::temp_directory_path() / "granary-XXXXXX";
+    if (mkdtemp(name.data()) == nullptr) {
+      throw failed(fmt("can't make a folder for copies from S3: {}", std::generic_category().message(errno)),
+                   "name a folder that can be written in the variable TMPDIR");
+    }
+    folder_ = std::filesystem::absolute(name);
+  }
+
+  const project::Source& source_;
+  std::string root_;  // "s3://bucket/"
+  std::optional<Bucket> bucket_;
+  std::filesystem::path folder_;
+  std::map<std::string, std::filesystem::path> copies_;
+  int64_t fetched_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<FileStore> s3_store(const project::Source& source) {
+  return std::make_unique<S3Store>(source);
+}
+
+}  // namespace granary::sources
