@@ -61,8 +61,8 @@ class Adviser {
       if (report.live) advice.reports.push_back({report.name(), live_cost(report)});
       add(advice.direct, live_cost(report));
       tie(advice.ties, report.live_reads);
-      if (std::ranges::none_of(periods, [&](const Period& period) { return serves(period, report); }))
-        advice.unserved.push_back({report.name(), sources_under(report)});
+      if (std::ranges::any_of(periods, [&](const Period& period) { return serves(period, report); })) continue;
+      if (const Names tables = polled_for(report); !tables.empty()) advice.unserved.push_back({report.name(), tables});
     }
     std::ranges::stable_sort(advice.reports, std::greater(), [](const ReportCost& one) { return one.cost.rows; });
     tie(advice.warehouse_ties, collected_);
@@ -137,14 +137,18 @@ class Adviser {
     }
   }
 
-  Names sources_under(const ParsedReport& report) const {
+  // The source tables behind either of its queries that aren't streamed yet.
+  Names polled_for(const ParsedReport& report) const {
     Names reads;
-    for (const sql::TableName& table : report.reads) reads.push_back(table.text());
+    for (const TableNames& side : {report.reads, report.live_reads}) {
+      for (const sql::TableName& table : side) reads.push_back(table.text());
+    }
     if (reads.empty()) return {};
     const std::set<sql::TableName> under = graph_.selection(reads);
     Names tables;
     for (const sql::TableName& table : collected_) {
-      if (under.contains(table)) tables.push_back(table.text());
+      if (under.contains(table) && settings_of(project_, table).table.extract != Extract::Log)
+        tables.push_back(table.text());
     }
     return tables;
   }

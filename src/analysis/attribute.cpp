@@ -90,6 +90,10 @@ const Model& dimension_of(const project::Project& project, const project::Role& 
   return *std::ranges::find(project.models, sql::TableName{"dw", role.to.value}, &Model::name);
 }
 
+bool is_on_dates(const project::Project& project, const project::Role& role) {
+  return dimension_of(project, role).kind == project::ModelKind::DateDimension;
+}
+
 void require_attribute(const project::Project& project, const ColumnsOf& columns_of, const Model& fact,
                        const std::string& measure, const Attribute& attribute) {
   const Model* model = &fact;

@@ -31,6 +31,7 @@ using ColumnsOf = std::function<Names(const sql::TableName&)>;
 
 const project::Role* find_role(const project::Model& model, std::string_view name);
 const project::Model& dimension_of(const project::Project& project, const project::Role& role);
+bool is_on_dates(const project::Project& project, const project::Role& role);
 
 // Throws an Error of kind Invalid unless the attribute can be reached from the fact, for the sake of `measure`.
 void require_attribute(const project::Project& project, const ColumnsOf& columns_of, const project::Model& fact,

@@ -7,10 +7,6 @@ namespace {
 
 using project::Role;
 
-bool is_on_dates(const project::Project& project, const Role& role) {
-  return dimension_of(project, role).kind == project::ModelKind::DateDimension;
-}
-
 std::string period_column(const project::Project& project, const Subject& subject) {
   const project::Model& fact = *subject.fact;
   if (fact.time) return fact.time->value;

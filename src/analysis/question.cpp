@@ -81,7 +81,7 @@ Question QuestionReader::read(const std::vector<Text>& measures, const std::vect
   for (const Text& text : measures) {
     const Attribute name = read_attribute(text);
     const auto [fact, measure] = find_measure(project_, name);
-    Output output{name.path.size() == 1 ? measure->name.value : name.heading()};
+    Output output{same_name(name.text(), measure->name.value) ? measure->name.value : name.heading()};
     if (measure->parts.empty()) output.parts = {add_part(question, *fact, *measure)};
     for (const Text& part : measure->parts) {
       const Declared declared = find_measure(project_, {{part.value}, part.where}, fact);

@@ -111,7 +111,12 @@ Rel with_latest_period(const Question& question, const Periods& periods, const B
 Basis fact_basis(const project::Project& project, const Question& question, const Subject& subject) {
   Star star(project, *subject.fact);
   Basis basis;
-  for (const Attribute& attribute : question.attributes()) star.column(attribute);
+  // A load narrows a cube's fact by the first dimension that is joined, and changes cluster by date.
+  Attributes attributes = question.attributes();
+  std::ranges::stable_partition(attributes, [&](const Attribute& attribute) {
+    return attribute.path.size() > 1 && is_on_dates(project, *find_role(*subject.fact, attribute.path.front()));
+  });
+  for (const Attribute& attribute : attributes) star.column(attribute);
   for (const Part& part : subject.parts) basis.parts.push_back({part.column, aggregate_of(part, star)});
   if (subject.has(MeasureKind::Last)) basis.period = star.column(Periods(project, subject).column());
   basis.rows = star.rows();

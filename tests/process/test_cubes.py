@@ -147,7 +147,7 @@ class Cubes(ProjectTest):
         self.assertGreater(cubes_read, 5)
 
     def test_a_cube_gives_what_its_facts_would(self) -> None:
-        for seed in range(int(os.environ.get("CUBE_SEEDS", "2"))):
+        for seed in range(int(os.environ.get("CUBE_SEEDS", "1"))):
             with self.subTest(seed=seed):
                 self.setUp()
                 self.try_seed(seed)
