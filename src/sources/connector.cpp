@@ -5,6 +5,7 @@
 #include "sources/encoding.hpp"
 #include "sources/files/files.hpp"
 #include "sources/http/http.hpp"
+#include "sources/mysql/mysql.hpp"
 #include "sources/sqlite/sqlite.hpp"
 
 namespace granary::sources {
@@ -24,10 +25,11 @@ std::unique_ptr<Connector> connect(const project::Project& project, const projec
       return connect_files(project.folder, source, session);
     case project::SourceType::Sqlite:
       return connect_sqlite(project.folder, source);
+    case project::SourceType::Mysql:
+      return connect_mysql(project.folder, source);
     case project::SourceType::Http:
       return connect_http(source);
     case project::SourceType::Postgres:
-    case project::SourceType::Mysql:
       throw failed("this kind of source is not supported by this version");
   }
   std::unreachable();

@@ -43,4 +43,10 @@ bool is_utf8(std::string_view bytes) {
   return Decoder({"UTF-8"}).decode(rest, text) && rest.empty();
 }
 
+void spell_bytes(std::string_view bytes, std::string& text) {
+  constexpr std::string_view digits = "0123456789ABCDEF";
+  text.clear();
+  for (const unsigned char byte : bytes) text += {'\\', 'x', digits[byte >> 4U], digits[byte & 0xFU]};
+}
+
 }  // namespace granary::sources

@@ -24,4 +24,7 @@ class Decoder {
 
 bool is_utf8(std::string_view bytes);
 
+// Replaces `text` by the bytes as DuckDB spells a BLOB.
+void spell_bytes(std::string_view bytes, std::string& text);
+
 }  // namespace granary::sources

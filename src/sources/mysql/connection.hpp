@@ -1,0 +1,63 @@
+#pragma once
+
+#include <csignal>
+#include <span>
+
+#include "base/interrupt.hpp"
+#include "sources/mysql/address.hpp"
+#include "sources/mysql/column.hpp"
+
+struct st_mysql;
+
+namespace granary::sources::mysql {
+
+// A session inside one read-only snapshot, for one thread. Text comes in UTF-8, and TIMESTAMPs in UTC.
+class Connection {
+ public:
+  using Row = std::span<const std::optional<std::string_view>>;
+
+  Connection(Address address, const project::Source& source);
+  ~Connection();
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+
+  // In all these, `subject` is what a failure says could not be read.
+
+  // For small results. NULL is empty.
+  std::vector<Names> query(const std::string& statement, const std::string& subject);
+
+  std::vector<Column> describe(const std::string& select, const std::string& subject);
+
+  // Hands over rows as they arrive, for as long as `on_row` returns true. Stopping early ends the session.
+  void stream(const std::string& select, const std::string& subject, const std::function<bool(Row)>& on_row);
+
+  const std::string& database() const { return address_.database; }
+
+ private:
+  // The library's TLS raises SIGPIPE when the server is gone, which would end the process.
+  class PipeSignalBlock {
+   public:
+    PipeSignalBlock();
+    ~PipeSignalBlock();
+    PipeSignalBlock(const PipeSignalBlock&) = delete;
+    PipeSignalBlock& operator=(const PipeSignalBlock&) = delete;
+
+   private:
+    sigset_t signal_{};
+    sigset_t before_{};
+  };
+
+  void connect(const project::Source& source);
+  bool try_to_connect(const project::Source& source, Address::Tls tls);
+  void send(const std::string& statement, const std::string& subject);
+  void hang_up() const;
+  [[noreturn]] void fail(const std::string& subject);
+
+  Address address_;
+  PipeSignalBlock pipe_signal_block_;
+  std::unique_ptr<st_mysql, void (*)(st_mysql*)> handle_;
+  int socket_ = -1;  // our own, since the library closes its one at any error
+  std::optional<InterruptHook> hook_;
+};
+
+}  // namespace granary::sources::mysql
