@@ -143,6 +143,12 @@ SourceTable read_table(const Setting& entry, const Source& source, Project& proj
   return table;
 }
 
+// A path that comes from a variable may be local here, and on S3 elsewhere.
+bool may_be_on_s3(const Setting& table) {
+  const std::string path = Settings(table.key(), table.entries()).text("path").value_or(Text()).value;
+  return path.empty() || path.starts_with("s3://") || path.starts_with("${");
+}
+
 // A source whose tables are all retired needs no address.
 void read_connection(const Settings& settings, Source& source, Project& project) {
   const bool is_retired = std::ranges::all_of(source.tables, [](const auto& t) { return t.extract == Extract::None; });
@@ -153,6 +159,9 @@ void read_connection(const Settings& settings, Source& source, Project& project)
   if (source.type != SourceType::Files) settings.refuse({"s3"}, "a source that is not 'type: files'");
   if (source.type == SourceType::Files) {
     settings.refuse({"path", "url"}, "a source of files", "give each table its own 'path'");
+    if (std::ranges::none_of(settings.named("tables"), may_be_on_s3)) {
+      settings.refuse({"s3", "timeout", "retries"}, "files that are not on s3://");
+    }
   } else if (source.type == SourceType::Sqlite) {
     settings.refuse({"url", "timeout", "retries"}, "SQLite", "name its file with 'path'");
     source.path = address("path", "name its SQLite file");

@@ -5,6 +5,7 @@ import gzip
 import math
 import os
 import signal
+import ssl
 import threading
 import time
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from email.utils import formatdate
 from unittest.mock import patch
 
 from harness import HANG_SECONDS, ProjectTest
+from servers import PROGRAMS
 from web_server import Reply, Request, WebServer
 
 SECRET = "s3cret-t0ken"
@@ -301,6 +303,27 @@ class Credentials(ApiTest):
             self.api.answer = lambda _, reply=reply: reply  # type: ignore[misc]
             self.assert_breaks("with the table's parameters")
         self.assertEqual(self.other.requests, [])
+
+    def test_none_go_to_a_server_whose_certificate_is_not_trusted(self) -> None:
+        options = "-x509 -newkey ed25519 -nodes -keyout key.pem -out cert.pem -subj /CN=test"
+        self.call([PROGRAMS / "openssl", "req", *options.split(), "-addext", "subjectAltName=IP:127.0.0.1"])
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(self.folder / "cert.pem", self.folder / "key.pem")
+        server = self.enterContext(WebServer(tls))
+        server.answer = lambda _: Reply(ROWS)
+        self.project(url=server.url)
+        self.assert_breaks("SSL_CERT_FILE")
+        self.assertEqual(server.requests, [])
+        os.environ["SSL_CERT_FILE"] = "cert.pem"
+        self.assert_collects_all()
+
+    def test_a_warning_of_no_rows_shows_none(self) -> None:
+        self.project()
+        self.write("granary.yml", (self.folder / "granary.yml").read_text().replace("things", "'things?key=${TOKEN}'"))
+        self.api.answer = lambda _: Reply([])
+        warnings = self.granary("run").stderr
+        self.assertIn("no rows", warnings)
+        self.assertNotIn(SECRET, warnings)
 
     def test_errors_show_none(self) -> None:
         self.project(url=f"ann:{SECRET}@@[/")

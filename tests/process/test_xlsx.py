@@ -60,8 +60,10 @@ class Workbooks(ProjectTest):
         row = [1, date(2024, 3, 1), datetime(2024, 3, 1, 9, 15, 0, 500000), time(9, 15), timedelta(hours=36)]
         for mac in (False, True):
             with self.subTest(mac=mac):
-                self.save([header, [*row, True, 19.99, "12"]], mac=mac)
-                self.assertEqual(self.collect(), ["1,2024-03-01,2024-03-01 09:15:00.5,09:15:00,36:00:00,true,19.99,12"])
+                self.save([header, [*row, True, 19.99, "012"]], mac=mac)
+                self.assertEqual(
+                    self.collect(), ["1,2024-03-01,2024-03-01 09:15:00.5,09:15:00,36:00:00,true,19.99,012"]
+                )
         types = " ".join(self.rows("select split_part(column_type, '(', 1) from (describe s.t)"))
         self.assertEqual(types, "BIGINT DATE TIMESTAMP VARCHAR VARCHAR BOOLEAN DECIMAL VARCHAR")
 

@@ -89,7 +89,7 @@ Api::Answer Api::get(const Url& url, const std::string& subject) {
   for (int redirects = 0; redirects <= most_redirects; ++redirects) {
     HttpResponse response = client_.send(request);
     const long status = response.status;
-    if (status == 200 || status == 203 || status == 204 || status == 206) return {request, std::move(response)};
+    if (status == 200 || status == 203 || status == 204) return {request, std::move(response)};
     if (!is_redirect(status) || response.header("location").empty()) {
       // The body is not shown, because servers repeat credentials there.
       throw request_failed(request, fmt("the server answered {}", status),

@@ -38,7 +38,9 @@ class Table {
     }
     const bool is_first = !std::exchange(has_rows_, true);
     if (row.cells.size() > columns_.size() && table_.file.header) {
-      if (is_first && std::ranges::count_if(header_, is_blank) + 1 == std::ssize(header_)) {
+      // One more cell further down is a note in the margin.
+      const bool has_one_name = std::ranges::count_if(header_, is_blank) + 1 == std::ssize(header_);
+      if (has_one_name && (is_first || std::ranges::count_if(row.cells, std::not_fn(is_blank)) > 2)) {
         throw title_error(name_, header_line_);
       }
       header_.resize(row.cells.size());
@@ -152,15 +154,14 @@ class Cells {
   }
 
   Value cell_value() {
-    // With `decimal`, the table says that its text holds numbers.
-    const Kind text = decimal_ ? Kind::Spelled : Kind::Quoted;
-    if (cell_.type == "inlineStr") return {text, inline_.take()};
-    if (cell_.type == "str") return {text, unescaped(cell_.stored)};
+    // Numbers and dates often end up in cells of text, so those are typed as a CSV file's fields are.
+    if (cell_.type == "inlineStr") return {Kind::Spelled, inline_.take()};
+    if (cell_.type == "str") return {Kind::Spelled, unescaped(cell_.stored)};
     const std::string stored(trim(cell_.stored));
     if (stored.empty()) return {};
-    if (cell_.type == "s") return {text, book_.shared_string(stored)};
+    if (cell_.type == "s") return {Kind::Spelled, book_.shared_string(stored)};
     if (cell_.type == "b") return {Kind::Spelled, stored == "0" || stored == "false" ? "false" : "true"};
-    if (cell_.type == "e" || cell_.type == "d") return {Kind::Quoted, stored};
+    if (cell_.type == "e" || cell_.type == "d") return {Kind::Spelled, stored};
     std::string number = book_.number(stored, cell_.style);
     if (decimal_ && !number.contains(':')) std::ranges::replace(number, '.', *decimal_);
     return {Kind::Spelled, std::move(number)};
