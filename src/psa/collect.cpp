@@ -173,7 +173,10 @@ void collect(Job& job, sources::Connector& connector, const CollectOptions& opti
     }
   }
   if (!job.before.collected) {
-    job.bench.warn(fmt("no file that matches {} has any columns yet", table.file.path.value));
+    // An API's path may hold a secret.
+    job.bench.warn(job.settings.source.type == project::SourceType::Files
+                       ? fmt("no file that matches {} has any columns yet", table.file.path.value)
+                       : "the source has given no rows yet, so there are no columns");
   }
   if (is_rejudge_due(job.settings, job.before)) {
     reshape_versions(job, scan_versions(job.settings.name(), job.before));
