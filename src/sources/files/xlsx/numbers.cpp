@@ -11,7 +11,9 @@
 namespace granary::sources::xlsx {
 namespace {
 
-using namespace std::chrono;
+using namespace std::chrono_literals;
+using std::chrono::days;
+using std::chrono::milliseconds;
 
 constexpr int shown_digits = 15;
 constexpr int plain_exponents = 20;
@@ -38,7 +40,7 @@ std::string rounded(double number) {
 
 // Hours may pass 24.
 std::string clock_text(milliseconds time) {
-  const hh_mm_ss parts(time);
+  const std::chrono::hh_mm_ss parts(time);
   const auto fraction = parts.subseconds().count();
   return fmt("{}{:02}:{:02}:{:02}{}", parts.is_negative() ? "-" : "", parts.hours().count(), parts.minutes().count(),
              parts.seconds().count(), fraction == 0 ? "" : fmt(".{:03}", fraction));
@@ -50,15 +52,15 @@ std::string date_text(days serial, bool counts_from_1904) {
   if (!counts_from_1904 && serial == days(0)) return "1900-01-00";
   if (!counts_from_1904 && serial == leap_day) return "1900-02-29";
   const bool is_early = serial > days(0) && serial < leap_day;
-  const sys_days epoch = counts_from_1904 ? 1904y / 1 / 1 : is_early ? 1899y / 12 / 31 : 1899y / 12 / 30;
+  const std::chrono::sys_days epoch = counts_from_1904 ? 1904y / 1 / 1 : is_early ? 1899y / 12 / 31 : 1899y / 12 / 30;
   const std::string text = to_text(Instant(epoch + serial));
   return text.substr(0, text.find(' '));
 }
 
 // To the millisecond, which is the finest that Excel shows.
 std::string time_text(double serial, const NumberFormat& format, bool counts_from_1904) {
-  const auto time = round<milliseconds>(duration<double, days::period>(serial));
-  const days day = floor<days>(time);
+  const auto time = std::chrono::round<milliseconds>(std::chrono::duration<double, days::period>(serial));
+  const days day = std::chrono::floor<days>(time);
   if (format.is_elapsed || (!format.has_date && day <= days(0))) return clock_text(time);
   const std::string date = date_text(day, counts_from_1904);
   return format.has_time || time != day ? date + " " + clock_text(time - day) : date;
