@@ -13,6 +13,14 @@ sql::Rel netted(const sql::Rel& signed_rows, const sql::Fields& fields) {
       .with({{sign_column, sql::cast(sign, "BIGINT")}});
 }
 
+Feed Feed::mapped(const std::function<sql::Rel(const sql::Rel&)>& change) const {
+  return changes ? Feed{change(now), change(before), change(changes)} : Feed{change(now)};
+}
+
+sql::Rel for_all_time(const sql::Rel& rows) {
+  return rows.with({{from_column, beginning_of_time()}, {until_column, end_of_time()}});
+}
+
 sql::Expr beginning_of_time() {
   return sql::literal("0001-01-01", "TIMESTAMP");
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "sql/rel.hpp"
 
 namespace granary::compile {
@@ -30,6 +32,12 @@ struct Feed {
   sql::Rel changes;  // `now` less `before`, with sign_column; it may hold pairs that cancel
   // Optional, and much cheaper than `changes`: for some of the columns, all the values that `changes` has there.
   sql::Rel changed_keys;
+
+  // With `change` applied to each of the first three that it has.
+  Feed mapped(const std::function<sql::Rel(const sql::Rel&)>& change) const;
 };
+
+// Rows as a history in which they always held.
+sql::Rel for_all_time(const sql::Rel& rows);
 
 }  // namespace granary::compile

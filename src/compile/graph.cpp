@@ -19,10 +19,12 @@ int rank_of(const Node* node) {
   switch (node->model->kind) {
     case ModelKind::Ods:
     case ModelKind::Dimension:
+    case ModelKind::TimeDimension:
       return 0;
     case ModelKind::Fact:
       return 1;
     case ModelKind::DateDimension:
+    case ModelKind::JunkDimension:
       return 2;
     case ModelKind::Mart:
       return 3;
@@ -47,7 +49,13 @@ std::string settings_of(const project::Model& model) {
   if (!model.surrogate.empty()) append(text, "surrogate", {model.surrogate});
   if (model.from) append(text, "from", {to_text(*model.from)});
   if (model.to) append(text, "to", {to_text(*model.to)});
+  if (const auto start = model.fiscal_year_starts)
+    append(text, "fiscal", {fmt("{}-{}", unsigned(start->month()), unsigned(start->day()))});
   if (model.time) append(text, "time", {model.time->value});
+  if (model.keep) append(text, "keep", {fmt("{} {}", model.keep->months, model.keep->exact.count())});
+  if (const auto periodic = model.periodic)
+    append(text, "every", {fmt("{} {} {}", int(periodic->every), to_text(periodic->since), periodic->as_of_now)});
+  for (const project::Check& stage : model.milestones) append(text, "stage", {stage.name.value, stage.predicate.value});
   for (const project::Role& role : model.roles) {
     append(text, role.current ? "current" : "role", concat({role.name.value, role.to.value}, values_of(role.by)));
   }
@@ -77,6 +85,7 @@ Graph::Graph(const project::Project& project, engine::Syntax& syntax) : project_
   }
   for (const sql::TableName& table : sources_) by_lower_name_[lower(table.text())] = table;
   std::vector<Text> texts;
+  std::set<size_t> periodic;
   for (const project::Model& model : project.models) {
     if (model.name.name.starts_with('_')) {
       throw invalid(model.where, fmt("a model can't be named '{}'", model.name.name),
@@ -84,22 +93,24 @@ Graph::Graph(const project::Project& project, engine::Syntax& syntax) : project_
     }
     nodes_[model.name].model = &model;
     by_lower_name_[lower(model.name.text())] = model.name;
-    if (model.kind != ModelKind::DateDimension) texts.push_back(model.sql);
+    if (model.periodic) periodic.insert(texts.size());
+    if (!model.is_generated()) texts.push_back(model.sql);
     for (const project::Role& role : model.roles) {
       const auto view = role_view(role.name.value, {model.name.schema, role.to.value});
       if (view && find_view(view->view) == nullptr) views_.push_back(*view);
     }
   }
-  std::vector<ParsedQuery> queries = parse_queries(syntax, texts);
+  std::vector<ParsedQuery> queries = parse_queries(syntax, texts, periodic);
   auto next = queries.begin();
   for (const project::Model& model : project.models) {
     Node& node = nodes_.at(model.name);
-    if (!node.is(ModelKind::DateDimension)) node.query = std::move(*next++);
+    if (!model.is_generated()) node.query = std::move(*next++);
     for (const TableUse& use : node.query.tables) add_once(node.reads, table_read(node, use));
     node.inputs = node.reads;
     for (const project::Role& role : model.roles) add_once(node.inputs, {model.name.schema, role.to.value});
     if (!node.query.columns.empty()) check_column_names(model, node.query.columns);
     for (const project::Check& check : model.checks) names_in_expression(syntax, check.predicate);
+    for (const project::Check& stage : model.milestones) names_in_expression(syntax, stage.predicate);
   }
   std::vector<const Node*> path;
   for (const project::Model& model : project.models) visit(nodes_.at(model.name), path);
@@ -135,6 +146,11 @@ void Graph::visit(Node& node, std::vector<const Node*>& path) {
     Names cycle;
     for (auto step = start; step != path.end(); ++step) cycle.push_back((*step)->name().text());
     cycle.push_back(node.name().text());
+    for (const project::Role& role : path.back()->model->roles) {
+      if (role.to.value != node.name().name || !node.model->is_dimension()) continue;
+      throw invalid(role.to.where, "these dimensions refer to each other in a cycle: " + join(cycle, " -> "),
+                    "remove this role: keep its `by` columns, and join on them when you query");
+    }
     const auto closes = [&](const TableUse& use) { return same_name(use.table.text(), cycle.back()); };
     throw invalid(std::ranges::find_if(path.back()->query.tables, closes)->where,
                   "these models read each other in a cycle: " + join(cycle, " -> "),
@@ -151,45 +167,51 @@ void Graph::visit(Node& node, std::vector<const Node*>& path) {
 
 void Graph::complete(Node& node) {
   std::string text = node.query.fingerprint + settings_of(*node.model);
-  if (!node.model->roles.empty()) append(text, "zone", {project_.timezone.value});
-  for (const project::Role& role : node.model->roles) {
+  const project::Model& model = *node.model;
+  if (!model.roles.empty() || model.periodic || model.keep) append(text, "zone", {project_.timezone.value});
+  for (const project::Role& role : model.roles) {
     const project::Model& dimension = *find({node.name().schema, role.to.value})->model;
-    append(text, "members", values_of(dimension.key));
+    append(text, "members", concat(values_of(dimension.key), {fmt("{}", int(dimension.kind))}));
   }
   for (const TableUse& use : node.query.tables) {
     if (const RoleView* view = find_view(use.table)) append(text, "view", {view->dimension.name});
   }
   node.feeds = node.reads;
-  // A dimension reads through the ODS, which has no history of its own.
-  for (size_t i = 0; node.is(ModelKind::Dimension) && i < node.feeds.size(); ++i) {
+  // A history is drawn through the ODS, which has none of its own.
+  for (size_t i = 0; model.draws_history() && i < node.feeds.size(); ++i) {
     const Node* under = find(node.feeds[i]);
     if (under == nullptr) continue;
     refuse_under_history(node, *under);
     append(text, "through", {under->query.fingerprint});
     for (const sql::TableName& table : under->reads) add_once(node.feeds, table);
   }
-  if (node.is(ModelKind::Dimension)) {
+  if (model.draws_history()) {
     refuse_under_history(node, node);
     std::erase_if(node.feeds, [&](const sql::TableName& table) { return nodes_.contains(table); });
+  }
+  for (const project::Role& role : model.roles) {
+    const Node& parent = *find({node.name().schema, role.to.value});
+    if (node.is(ModelKind::Dimension) && parent.is(ModelKind::Dimension)) add_once(node.feeds, parent.name());
   }
   node.fingerprint = digest(text);
 }
 
-void Graph::refuse_under_history(const Node& dimension, const Node& node) const {
+void Graph::refuse_under_history(const Node& history, const Node& node) const {
   if (node.query.clock != ClockUse::None) {
     throw invalid(node.query.clock_where,
                   fmt("the clock can't be read here: the history of {} is drawn from this query, and would change "
                       "with every run",
-                      dimension.name().text()),
-                  "keep the date as a column, and compare it with the clock in a mart");
+                      history.name().text()),
+                  history.model->periodic ? "use $period_start or $period_end in the snapshot's own query"
+                                          : "keep the date as a column, and compare it with the clock in a mart");
   }
   for (const project::Source& source : project_.sources) {
     for (const project::SourceTable& table : source.tables) {
       if (!table.purge_after || !std::ranges::contains(node.reads, table.name)) continue;
       throw invalid(table.purge_after_where,
                     fmt("purge_after would erase versions of {} that the history of {} is drawn from",
-                        table.name.text(), dimension.name().text()),
-                    "remove purge_after, or don't read this table in a dimension");
+                        table.name.text(), history.name().text()),
+                    "remove purge_after, or don't read this table there");
     }
   }
 }
@@ -197,6 +219,23 @@ void Graph::refuse_under_history(const Node& dimension, const Node& node) const 
 const Node* Graph::find(const sql::TableName& table) const {
   const auto found = nodes_.find(table);
   return found == nodes_.end() ? nullptr : &found->second;
+}
+
+const project::SourceTable* Graph::find_source(const sql::TableName& table) const {
+  for (const project::Source& source : project_.sources) {
+    const auto found = std::ranges::find(source.tables, table, &project::SourceTable::name);
+    if (found != source.tables.end()) return &*found;
+  }
+  return nullptr;
+}
+
+std::vector<const Node*> Graph::users_of(const Node& dimension) const {
+  std::vector<const Node*> users = order_;
+  std::erase_if(users, [&](const Node* node) {
+    return std::ranges::none_of(node->model->roles,
+                                [&](const project::Role& role) { return role.to.value == dimension.name().name; });
+  });
+  return users;
 }
 
 const RoleView* Graph::find_view(const sql::TableName& written) const {

@@ -13,10 +13,12 @@ using TableNames = std::vector<sql::TableName>;
 // A model, and what its text alone says about its place in the project.
 struct Node {
   const project::Model* model = nullptr;
-  ParsedQuery query;        // none for a date dimension
-  TableNames reads;         // what its SQL names, with a role's view counted as its dimension
-  TableNames inputs;        // whose failure stops it: those, and the dimensions of its roles
-  TableNames feeds;         // whose changes it follows: what it reads or, for a dimension, the sources under that
+  ParsedQuery query;  // none for a generated dimension
+  TableNames reads;   // what its SQL names, with a role's view counted as its dimension
+  TableNames inputs;  // whose failure stops it: those, and the dimensions of its roles
+  // Whose changes it follows: what it reads or, for a history, the sources under that and the dimensions of a
+  // snowflake.
+  TableNames feeds;
   std::string fingerprint;  // of all in the project that decides its rows
 
   const sql::TableName& name() const { return model->name; }
@@ -45,7 +47,7 @@ class Graph {
 
   const project::Project& project() const { return project_; }
 
-  // Every model comes after its inputs, but a date dimension comes after the facts, whose dates it covers.
+  // Every model comes after its inputs, but date and junk dimensions come after the facts, whose values they cover.
   const std::vector<const Node*>& order() const { return order_; }
   const TableNames& sources() const { return sources_; }
   const std::vector<RoleView>& views() const { return views_; }
@@ -53,6 +55,12 @@ class Graph {
   // Null for what is no model, or no view.
   const Node* find(const sql::TableName& table) const;
   const RoleView* find_view(const sql::TableName& written) const;
+
+  // Null for what is no source table.
+  const project::SourceTable* find_source(const sql::TableName& table) const;
+
+  // The models that have a role on this dimension.
+  std::vector<const Node*> users_of(const Node& dimension) const;
 
   // A source table or a model, as a user names it on the command line.
   sql::TableName resolve(const std::string& name) const;
@@ -64,7 +72,7 @@ class Graph {
   sql::TableName table_read(const Node& node, const TableUse& use) const;
   void visit(Node& node, std::vector<const Node*>& path);
   void complete(Node& node);
-  void refuse_under_history(const Node& dimension, const Node& node) const;
+  void refuse_under_history(const Node& history, const Node& node) const;
   Names all_names() const;
 
   const project::Project& project_;

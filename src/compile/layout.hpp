@@ -13,16 +13,20 @@ struct Years {
   bool operator==(const Years&) const = default;
 };
 
-// How a fact's rows find a dimension's. It is kept with the table, so that the rows can be keyed again while the
-// fact's own definition is broken or gone.
+// How a fact's rows, or a snowflaked dimension's, find a dimension's. It is kept with the table, so that the rows can
+// be keyed again while the table's own definition is broken or gone.
 struct Role {
   std::string name;
   sql::TableName dimension;
   Names by;
-  std::string time;  // the column; empty for the current version
-  bool is_date = false;
+  std::string time;                                         // the column; empty for the current version
+  project::ModelKind kind = project::ModelKind::Dimension;  // of the dimension
 
   std::string column() const { return name + "_key"; }
+  // Its key is worked out from a date or a time, with no lookup.
+  bool is_computed() const {
+    return kind == project::ModelKind::DateDimension || kind == project::ModelKind::TimeDimension;
+  }
 };
 
 // The form of a model's table.
@@ -33,9 +37,17 @@ struct Layout {
   // Dimensions:
   Names natural_key;
   bool has_versions = false;  // it has a type 2 column
-  // Facts:
+  // Facts and snowflaked dimensions:
   std::vector<Role> roles;
   std::string timezone;
+  // Set if a row's time is the last instant of the period of this length that its time column starts.
+  std::optional<project::Period> time_spans;
+
+  bool is_junk() const { return kind == project::ModelKind::JunkDimension; }
+  bool has_surrogates() const { return !natural_key.empty(); }
+
+  // What tells rows apart to a reader: a dimension's members, or any other table's rows.
+  const Names& query_key() const { return natural_key.empty() ? key : natural_key; }
 
   const std::string& type_of(const std::string& column) const { return sql::find_column(columns, column)->type; }
 };
@@ -47,6 +59,11 @@ struct Tally {
   bool has_retired_keys = false;
   bool has_inferred = false;           // or once had
   std::map<std::string, Years> years;  // of a fact's date keys, by column; of a date dimension's too
+  Instant last_period;                 // the start of a periodic snapshot's, on the project's wall clock
+  std::string first_collect;           // what an accumulating snapshot has in place of the beginning of time
+  // Under `keep`:
+  Instant kept_from;                // older rows have been left out
+  Instant oldest = Instant::max();  // no row is older
 };
 
 }  // namespace granary::compile

@@ -7,8 +7,11 @@
 #include "compile/feed.hpp"
 #include "compile/prune.hpp"
 #include "compile/query.hpp"
+#include "compile/rewrite/parameters.hpp"
 #include "compile/routes.hpp"
 #include "compile/tables/date_dimension.hpp"
+#include "compile/tables/junk_dimension.hpp"
+#include "compile/tables/time_dimension.hpp"
 #include "compile/tables/versions.hpp"
 #include "engine/engine.hpp"
 #include "sql/print.hpp"
@@ -31,7 +34,22 @@ Names columns_named(const std::vector<Text>& names, const Names& columns) {
   return found;
 }
 
-std::map<std::string, int> history_types(const project::Model& model, const Names& columns) {
+// What a snapshot has after its query's columns.
+sql::Columns snapshot_columns(const project::Model& model) {
+  if (model.periodic) return {{period_column, "DATE"}};
+  sql::Columns columns;
+  for (const project::Check& stage : model.milestones) columns.push_back({stage.name.value + "_at", "TIMESTAMP"});
+  return columns;
+}
+
+// A periodic snapshot's `key` may name its period too.
+Names grain_of(const project::Model& model, const Names& columns) {
+  const Names added = model.periodic ? Names{period_column} : Names{};
+  return sql::excluding(columns_named(model.key, concat(columns, added)), added);
+}
+
+std::map<std::string, int> history_types(const project::Model& model, Names columns) {
+  for (const project::Role& role : model.roles) columns.push_back(role.name.value + "_key");
   std::map<std::string, int> types;
   for (const std::string& column : sql::excluding(columns, columns_named(model.key, columns))) {
     types[column] = model.default_history;
@@ -47,7 +65,7 @@ std::map<std::string, int> history_types(const project::Model& model, const Name
   return types;
 }
 
-// Binds queries, writing out what has no table of its own to read: a role's view, and the ODS under a dimension.
+// Binds queries, writing out what has no table of its own to read: a role's view, and the ODS under a history.
 class QueryBinder {
  public:
   QueryBinder(engine::Syntax& syntax, const Graph& graph, const ShapeOf& shape_of, const Clock& clock, bool through_ods)
@@ -101,14 +119,17 @@ class QueryBinder {
   std::map<sql::TableName, BoundQuery> bound_;
 };
 
-void add_roles(const Graph& graph, const project::Model& model, Layout& layout) {
+void add_roles(const Graph& graph, BoundModel& bound) {
+  const project::Model& model = *bound.node->model;
+  Layout& layout = bound.layout;
   const Names columns = sql::names_of(layout.columns);
   layout.timezone = graph.project().timezone.value;
   for (const project::Role& declared : model.roles) {
     Role role{.name = declared.name.value, .dimension = {model.name.schema, declared.to.value}};
     for (const Text& column : declared.by) role.by.push_back(column_named(column, columns));
-    role.is_date = graph.find(role.dimension)->is(ModelKind::DateDimension);
-    if (model.time && !declared.current && !role.is_date) role.time = column_named(*model.time, columns);
+    role.kind = graph.find(role.dimension)->model->kind;
+    if (!declared.current && role.kind == ModelKind::Dimension)
+      role.time = model.is_dimension() ? valid_from : bound.time;
     layout.columns.push_back({role.column(), "BIGINT"});
     layout.roles.push_back(std::move(role));
   }
@@ -128,12 +149,65 @@ sql::Expr bind_over(engine::Syntax& syntax, const Text& text, const sql::Columns
 
 std::string why_always_full(const BoundModel& bound) {
   if (bound.node->model->refresh_full) return "it is declared with `refresh: full`";
-  if (bound.node->model->key.empty()) return "it has no key";
+  if (bound.grain.empty()) return bound.node->model->periodic ? "its only key is the period" : "it has no key";
   if (!bound.opaque_because.empty()) return "its SQL isn't analysed, because of " + bound.opaque_because;
   if (bound.node->query.clock == ClockUse::Instant) return "it reads the time of day, which differs at every run";
   const std::vector<Route> all = routes(bound.rows);
   const bool is_blocked = !all.empty() && std::ranges::none_of(all, &std::string::empty, &Route::obstacle);
   return is_blocked ? "any change reaches every row through " + all.front().obstacle : "";
+}
+
+void shape_generated(engine::Syntax& syntax, const Graph& graph, const ShapeOf& shape_of, BoundModel& bound) {
+  const project::Model& model = *bound.node->model;
+  Layout& layout = bound.layout;
+  layout.key = {model.surrogate};
+  if (model.kind == ModelKind::DateDimension) {
+    layout.columns = date_columns(model);
+    bound.full_because = "it is generated for the years in use, and only when those change";
+  } else if (model.kind == ModelKind::TimeDimension) {
+    layout.columns = time_columns(model.surrogate);
+    bound.rows = minutes_of_day(model.surrogate);
+    bound.full_because = "it is generated once";
+  } else {
+    layout.columns = junk_columns(syntax, graph, *bound.node, shape_of);
+    layout.natural_key = values_of(model.key);
+  }
+  if (find_name(sql::names_of({layout.columns.begin() + 1, layout.columns.end()}), model.surrogate)) {
+    throw invalid(model.where, fmt("{} would have two columns named '{}'", model.name.text(), model.surrogate),
+                  "give the surrogate key another name with `surrogate`");
+  }
+}
+
+void shape_dimension(const Graph& graph, BoundModel& bound) {
+  const project::Model& model = *bound.node->model;
+  Layout& layout = bound.layout;
+  bound.history = history_types(model, sql::names_of(layout.columns));
+  add_roles(graph, bound);
+  layout.has_versions = std::ranges::any_of(bound.history, [](const auto& column) { return column.second == 2; });
+  layout.natural_key = std::exchange(layout.key, {model.surrogate});
+  for (const sql::Column& added : added_columns(layout.columns, bound.history)) layout.columns.push_back(added);
+  layout.columns.insert(layout.columns.begin(), {model.surrogate, "BIGINT"});
+}
+
+void shape_fact(engine::Syntax& syntax, const Graph& graph, BoundModel& bound) {
+  const project::Model& model = *bound.node->model;
+  Layout& layout = bound.layout;
+  const sql::Columns added = snapshot_columns(model);
+  layout.columns.insert(layout.columns.end(), added.begin(), added.end());
+  for (size_t i = 0; i < model.milestones.size(); ++i) {
+    bound.milestones.push_back(
+        {added[i].name, bind_over(syntax, model.milestones[i].predicate, bound.query_columns, true)});
+  }
+  if (model.time) bound.time = column_named(*model.time, sql::names_of(layout.columns));
+  if (model.periodic) {
+    bound.rows = sink_period_tests(bound.rows);
+    layout.key.push_back(period_column);
+    if (!model.time) {
+      bound.time = period_column;
+      layout.time_spans = model.periodic->every;
+    }
+  }
+  add_roles(graph, bound);
 }
 
 }  // namespace
@@ -145,18 +219,26 @@ void check_column_names(const project::Model& model, const Names& columns) {
                   fmt("the query has a column '{}', and Granary needs that name in {}", added, model.name.text()),
                   "rename the column with AS" + mend);
   };
-  columns_named(model.key, columns);
-  if (model.time) column_named(*model.time, columns);
+  const Names of_snapshot = sql::names_of(snapshot_columns(model));
+  for (const std::string& added : of_snapshot) refuse(added, model.periodic ? "" : ", or rename the milestone");
+  grain_of(model, columns);
+  if (model.time) column_named(*model.time, concat(columns, of_snapshot));
   for (const project::Role& role : model.roles) {
-    columns_named(role.by, columns);
+    columns_named(role.by, concat(columns, of_snapshot));
     refuse(role.name.value + "_key", ", or rename the role");
   }
   for (const std::string& reserved : {sign_column, from_column, until_column}) refuse(reserved, "");
   if (model.kind != ModelKind::Dimension) return;
   refuse(model.surrogate, ", or name the surrogate key with `surrogate`");
+  for (const project::Role& role : model.roles) {
+    if (!same_name(role.name.value + "_key", model.surrogate)) continue;
+    throw invalid(role.name.where, fmt("this role's column would be named {}, like the surrogate key", model.surrogate),
+                  "rename the role");
+  }
+  const std::map<std::string, int> history = history_types(model, columns);
   sql::Columns untyped;
-  for (const std::string& column : columns) untyped.push_back({column});
-  for (const sql::Column& added : added_columns(untyped, history_types(model, columns))) refuse(added.name, "");
+  for (const auto& [column, type] : history) untyped.push_back({column});
+  for (const sql::Column& added : added_columns(untyped, history)) refuse(added.name, "");
 }
 
 BoundModel bind_model(engine::Syntax& syntax, const Graph& graph, const Node& node, const ShapeOf& shape_of,
@@ -164,29 +246,21 @@ BoundModel bind_model(engine::Syntax& syntax, const Graph& graph, const Node& no
   const project::Model& model = *node.model;
   BoundModel bound{.node = &node, .layout = {.kind = model.kind}};
   Layout& layout = bound.layout;
-  if (node.is(ModelKind::DateDimension)) {
-    layout.columns = date_columns(model.surrogate);
-    layout.key = {model.surrogate};
-    bound.full_because = "it is generated for the years in use, and only when those change";
+  if (model.is_generated()) {
+    shape_generated(syntax, graph, shape_of, bound);
     return bound;
   }
-  QueryBinder binder(syntax, graph, shape_of, clock, node.is(ModelKind::Dimension));
+  QueryBinder binder(syntax, graph, shape_of, clock, model.draws_history());
   const BoundQuery query = binder.bind(node);
   const Names names = sql::names_of(query.columns);
   check_column_names(model, names);
   bound.rows = query.rows;
   bound.query_columns = layout.columns = query.columns;
   bound.opaque_because = query.opaque_because;
-  layout.key = columns_named(model.key, names);
-  bound.key_is_proved = !layout.key.empty() && is_unique_on(query.rows, layout.key, binder.stored);
-  if (node.is(ModelKind::Dimension)) {
-    bound.history = history_types(model, names);
-    layout.has_versions = std::ranges::any_of(bound.history, [](const auto& column) { return column.second == 2; });
-    layout.natural_key = std::exchange(layout.key, {model.surrogate});
-    layout.columns.insert(layout.columns.begin(), {model.surrogate, "BIGINT"});
-    for (const sql::Column& added : added_columns(query.columns, bound.history)) layout.columns.push_back(added);
-  }
-  if (node.is(ModelKind::Fact)) add_roles(graph, model, layout);
+  bound.grain = layout.key = grain_of(model, names);
+  bound.key_is_proved = !bound.grain.empty() && is_unique_on(query.rows, bound.grain, binder.stored);
+  if (node.is(ModelKind::Dimension)) shape_dimension(graph, bound);
+  if (node.is(ModelKind::Fact)) shape_fact(syntax, graph, bound);
   for (const project::Check& check : model.checks) {
     bound.checks.push_back({&check, bind_over(syntax, check.predicate, layout.columns, true)});
   }

@@ -19,8 +19,11 @@ struct BoundModel {
   sql::Rel rows;  // the query, over the node's feeds
   sql::Columns query_columns;
   Layout layout;
+  Names grain;             // the key, as far as the query gives it
+  std::string time;        // a fact's column
+  sql::Fields milestones;  // each one's column, and its predicate over the query's columns
   bool key_is_proved = false;
-  std::map<std::string, int> history;  // the type of each column of a dimension's query that is no part of its key
+  std::map<std::string, int> history;  // the type of each column of a dimension's query and roles, but for its key
   std::vector<BoundCheck> checks;      // over the table's columns
   std::string opaque_because;
   std::string full_because;  // why no load of it can be incremental, if none can
@@ -29,6 +32,7 @@ struct BoundModel {
 using ShapeOf = std::function<TableShape(const sql::TableName&)>;
 
 // Throws an Error of kind Invalid, with its position, if the model doesn't fit the columns of what it reads.
+// A junk dimension takes its types from the shapes of the facts that use it.
 BoundModel bind_model(engine::Syntax& syntax, const Graph& graph, const Node& node, const ShapeOf& shape_of,
                       const Clock& clock);
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/time.hpp"
@@ -32,11 +33,14 @@ struct ParsedQuery {
   Names columns;  // of its result, if the text alone names them all
   ClockUse clock = ClockUse::None;
   Location clock_where;
-  std::string fingerprint;  // blind to comments, spacing and the case of keywords
+  bool takes_period = false;  // it may use $period_start and $period_end
+  std::string fingerprint;    // blind to comments, spacing and the case of keywords
 };
 
 // Throws an Error of kind Invalid for anything but one SELECT whose result follows from its tables and the clock.
-std::vector<ParsedQuery> parse_queries(engine::Syntax& syntax, const std::vector<Text>& texts);
+// `periodic` has the indexes of the texts that take a period.
+std::vector<ParsedQuery> parse_queries(engine::Syntax& syntax, const std::vector<Text>& texts,
+                                       const std::set<size_t>& periodic = {});
 
 // All that the query sees of the clock: while this stays the same, so does its result.
 std::string clock_reading(const ParsedQuery& query, const Clock& clock);

@@ -9,7 +9,7 @@
 
 namespace granary::project {
 
-enum class ModelKind : uint8_t { Ods, Dimension, DateDimension, Fact, Mart };
+enum class ModelKind : uint8_t { Ods, Dimension, DateDimension, Fact, Mart, TimeDimension, JunkDimension };
 
 struct ColumnHistory {
   Text column;
@@ -41,12 +41,20 @@ struct Cube {
   std::vector<Text> by;
 };
 
+enum class Period : uint8_t { Day, Week, Month, Quarter, Year };
+
+struct Periodic {
+  Period every = Period::Day;
+  Instant since;  // a date in the project's time zone
+  bool as_of_now = false;
+};
+
 struct Model {
   sql::TableName name;  // ods.x, dw.x or mart.x
   Location where;
   ModelKind kind = ModelKind::Ods;
-  Text sql;  // inline, or the content of its file
-  std::vector<Text> key;
+  Text sql;               // inline, or the content of its file
+  std::vector<Text> key;  // for a junk dimension, its `columns`
   std::vector<Check> checks;
   bool refresh_full = false;
   // Dimensions:
@@ -56,12 +64,27 @@ struct Model {
   // Date dimensions:
   std::optional<Instant> from;
   std::optional<Instant> to;
+  std::optional<std::chrono::month_day> fiscal_year_starts;
   // Facts:
   std::optional<Text> time;
-  std::vector<Role> roles;
+  std::vector<Role> roles;  // a snowflaked dimension has them too
   std::vector<Measure> measures;
+  std::optional<Duration> keep;
+  std::optional<Periodic> periodic;
+  std::vector<Check> milestones;  // of an accumulating snapshot
   // Marts:
   std::optional<Cube> cube;
+
+  // A dimension that Granary makes up, with no `sql`.
+  bool is_generated() const {
+    return kind == ModelKind::DateDimension || kind == ModelKind::TimeDimension || kind == ModelKind::JunkDimension;
+  }
+  bool is_dimension() const { return kind == ModelKind::Dimension || is_generated(); }
+
+  // Its query is run over its sources' past.
+  bool draws_history() const {
+    return kind == ModelKind::Dimension || (periodic && !periodic->as_of_now) || !milestones.empty();
+  }
 };
 
 }  // namespace granary::project

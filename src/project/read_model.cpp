@@ -1,6 +1,7 @@
 #include "project/read_model.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "project/files.hpp"
 
@@ -42,6 +43,24 @@ void read_date_range(const Settings& settings, Model& model) {
   }
 }
 
+// A month by number or name, or a month and a day that every month has.
+std::chrono::month_day read_year_start(const Setting& setting) {
+  const Names months{"january", "february", "march",     "april",   "may",      "june",
+                     "july",    "august",   "september", "october", "november", "december"};
+  constexpr unsigned days_in_any_month = 28;
+  const std::string word = lower(setting.text().value);
+  for (unsigned number = 1; number <= months.size(); ++number) {
+    const std::chrono::month month(number);
+    const std::string& name = months[number - 1];
+    if (contains({name, name.substr(0, 3), fmt("{}", number), fmt("{:02}", number)}, word)) return month / 1;
+    for (unsigned day = 1; day <= days_in_any_month; ++day) {
+      if (word == fmt("{:02}-{:02}", number, day)) return month / std::chrono::day(day);
+    }
+  }
+  throw invalid(setting.text().where, fmt("a fiscal year can't start on '{}'", setting.text().value),
+                "write a month, like 4 or April, or a month and a day up to 28, like 04-06");
+}
+
 std::string default_surrogate(std::string_view dimension) {
   return fmt("{}_key", lower(dimension).starts_with("dim_") ? dimension.substr(4) : dimension);
 }
@@ -50,7 +69,7 @@ Role read_role(const Setting& entry) {
   const Settings settings = entry.settings("a role", {{"to", "by", "current"}});
   Role role{.name = entry.key()};
   role.to = settings.require("to", "name the dimension that it refers to").text();
-  role.by = settings.require("by", "name the fact's columns that hold the dimension's key").names();
+  role.by = settings.require("by", "name the columns that hold the dimension's key").names();
   if (const Setting* current = settings.find("current")) role.current = current->flag();
   return role;
 }
@@ -72,6 +91,23 @@ Measure read_measure(const Setting& entry) {
     measure.expression = only.text();
   }
   return measure;
+}
+
+Periodic read_periodic(const Settings& settings) {
+  const Names periods{"day", "week", "month", "quarter", "year"};  // as in Period
+  Periodic periodic{
+      .every = settings.require("every", "choose from " + join(periods)).choice_of<Period>({periods}),
+      .since = settings.require("since", "give a date in the first period, like 2024-01-01").instant(),
+  };
+  if (const Setting* as_of = settings.find("as_of")) periodic.as_of_now = as_of->choice({{"now"}}) == 0;
+  return periodic;
+}
+
+void read_date_dimension(const Settings& settings, Model& model) {
+  settings.refuse(concat(query_keys(), {"history", "roles"}), "a date dimension");
+  model.surrogate = "date_key";
+  read_date_range(settings, model);
+  if (const Setting* start = settings.find("fiscal_year_starts")) model.fiscal_year_starts = read_year_start(*start);
 }
 
 }  // namespace
@@ -98,33 +134,56 @@ Model read_ods(const Setting& entry, const fs::path& folder) {
 }
 
 Model read_dimension(const Setting& entry, const fs::path& folder) {
-  const bool is_date = read_kind(entry, {{"date"}, {"time", "junk"}}).has_value();
+  constexpr std::array kinds{ModelKind::DateDimension, ModelKind::TimeDimension, ModelKind::JunkDimension};
+  const std::optional<size_t> kind = read_kind(entry, {{"date", "time", "junk"}});
+  const Names of_members = concat(query_keys(), {"history", "roles"});
+  const Names of_dates{"from", "to", "fiscal_year_starts"};
   const Settings settings =
-      entry.settings("a dimension", {concat(query_keys(), {"history", "surrogate", "kind", "from", "to"}),
-                                     {"roles", "fiscal_year_starts", "columns"}});
-  Model model = named_model(entry, "dw", is_date ? ModelKind::DateDimension : ModelKind::Dimension);
-  model.surrogate = is_date ? "date_key" : default_surrogate(model.name.name);
-  if (const auto surrogate = settings.text("surrogate")) model.surrogate = surrogate->value;
-  if (is_date) {
-    settings.refuse(concat(query_keys(), {"history"}), "a date dimension");
-    read_date_range(settings, model);
-    return model;
+      entry.settings("a dimension", {concat(concat(of_members, of_dates), {"surrogate", "kind", "columns"})});
+  Model model = named_model(entry, "dw", kind ? kinds.at(*kind) : ModelKind::Dimension);
+  model.surrogate = default_surrogate(model.name.name);
+  if (model.kind != ModelKind::DateDimension) settings.refuse(of_dates, "a dimension without 'kind: date'");
+  if (model.kind != ModelKind::JunkDimension) settings.refuse({"columns"}, "a dimension without 'kind: junk'");
+  if (model.kind == ModelKind::DateDimension) {
+    read_date_dimension(settings, model);
+  } else if (model.kind == ModelKind::TimeDimension) {
+    settings.refuse(of_members, "a time dimension");
+    model.surrogate = "time_key";
+  } else if (model.kind == ModelKind::JunkDimension) {
+    settings.refuse(of_members, "a junk dimension");
+    model.key = settings.require("columns", "name the flags and codes that it holds").names();
+  } else {
+    read_query(settings, folder, model);
+    settings.require("key", "name the columns that identify a member: its natural key");
+    if (const Setting* history = settings.find("history")) read_history(*history, model);
+    for (const Setting& role : settings.named("roles")) model.roles.push_back(read_role(role));
   }
-  settings.refuse({"from", "to"}, "a dimension without 'kind: date'");
-  read_query(settings, folder, model);
-  settings.require("key", "name the columns that identify a member: its natural key");
-  if (const Setting* history = settings.find("history")) read_history(*history, model);
+  if (const auto surrogate = settings.text("surrogate")) model.surrogate = surrogate->value;
   return model;
 }
 
 Model read_fact(const Setting& entry, const fs::path& folder) {
-  read_kind(entry, {{"transaction"}, {"periodic", "accumulating"}});
-  const Settings settings = entry.settings("a fact", {concat(query_keys(), {"kind", "time", "roles", "measures"}),
-                                                      {"keep", "every", "since", "as_of", "milestones"}});
+  const Names kinds{"transaction", "periodic", "accumulating"};
+  const std::string& kind = kinds[read_kind(entry, {kinds}).value_or(0)];
+  const Names of_periods{"every", "since", "as_of"};
+  const Settings settings = entry.settings(
+      "a fact",
+      {concat(concat(query_keys(), of_periods), {"kind", "time", "roles", "measures", "keep", "milestones"})});
   Model model = named_model(entry, "dw", ModelKind::Fact);
   read_query(settings, folder, model);
-  settings.require("key", "name the columns that identify a row: its grain");
+  if (kind != "accumulating") settings.refuse({"milestones"}, "a fact without 'kind: accumulating'");
+  if (kind == "periodic") {
+    model.periodic = read_periodic(settings);
+  } else {
+    settings.refuse(of_periods, "a fact without 'kind: periodic'");
+    settings.require("key", "name the columns that identify a row: its grain");
+  }
   model.time = settings.text("time");
+  if (const Setting* keep = settings.find("keep")) {
+    if (!model.periodic) settings.require("time", "name the column by which `keep` tells a row's age");
+    model.keep = keep->duration();
+  }
+  for (const Setting& stage : settings.named("milestones")) model.milestones.push_back({stage.key(), stage.text()});
   for (const Setting& role : settings.named("roles")) model.roles.push_back(read_role(role));
   for (const Setting& measure : settings.named("measures")) model.measures.push_back(read_measure(measure));
   return model;

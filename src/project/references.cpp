@@ -7,10 +7,6 @@
 namespace granary::project {
 namespace {
 
-bool is_dimension(const Model& model) {
-  return model.kind == ModelKind::Dimension || model.kind == ModelKind::DateDimension;
-}
-
 bool has_versions(const Model& dimension) {
   return dimension.default_history == 2 || std::ranges::contains(dimension.history, 2, &ColumnHistory::type);
 }
@@ -30,23 +26,28 @@ void check_table_names(const Project& project) {
 const Model& find_dimension(const Project& project, const Text& name) {
   Names dimensions;
   for (const Model& model : project.models) {
-    if (!is_dimension(model)) continue;
+    if (!model.is_dimension()) continue;
     if (same_name(model.name.name, name.value) || same_name(model.name.text(), name.value)) return model;
     dimensions.push_back(model.name.name);
   }
   throw invalid(name.where, fmt("there is no dimension '{}'", name.value), suggestion(name.value, dimensions));
 }
 
-void check_role(const Model& fact, const Role& role, const Model& dimension) {
-  const bool is_date = dimension.kind == ModelKind::DateDimension;
-  const Names key = is_date ? Names{"date"} : values_of(dimension.key);
+void check_role(const Model& model, const Role& role, const Model& dimension) {
+  Names key = values_of(dimension.key);
+  if (key.empty()) key = {dimension.kind == ModelKind::DateDimension ? "date" : "time"};
   if (role.by.size() != key.size()) {
     throw invalid(role.by.front().where,
                   fmt("'by' names {}, but the key of {} has {}", counted(std::ssize(role.by), "column"),
                       dimension.name.name, key.size()),
                   "name one column for each of: " + join(key));
   }
-  if (has_versions(dimension) && !fact.time && !role.current) {
+  if (model.is_dimension() && dimension.kind == ModelKind::JunkDimension) {
+    throw invalid(role.to.where, fmt("{} is a junk dimension, which only facts can refer to", dimension.name.name),
+                  fmt("keep those columns in {} itself", model.name.name));
+  }
+  const bool has_time = model.time || model.periodic || model.is_dimension();
+  if (has_versions(dimension) && !has_time && !role.current) {
     throw invalid(role.name.where,
                   fmt("{} has a type 2 column, so the role '{}' must say which version it means", dimension.name.name,
                       role.name.value),

@@ -1,5 +1,7 @@
 #include "warehouse/decision.hpp"
 
+#include "compile/tables/fact.hpp"
+
 namespace granary::warehouse {
 namespace {
 
@@ -25,7 +27,9 @@ std::string feed_reason(const std::string& feed, const Mark& seen, const Standin
 
 Decision decide(const compile::Node& node, const ModelState& state, const compile::Clock& clock,
                 const std::function<Standing(const sql::TableName&)>& standing_of) {
-  Decision decision{.full_because = own_reason(node, state, clock)};
+  const compile::ClockEffect effect = compile::clock_effect(*node.model, state.tally, clock);
+  Decision decision{.full_because = own_reason(node, state, clock), .clock_because = effect.reason};
+  if (decision.full_because.empty() && effect.needs_all) decision.full_because = effect.reason;
   for (const sql::TableName& feed : node.feeds) {
     const Standing standing = standing_of(feed);
     const auto found = state.seen.find(key_of(feed));

@@ -20,8 +20,9 @@ struct Standing {
 struct Decision {
   compile::TableNames changed;  // its feeds that have changes for it
   std::string full_because;
+  std::string clock_because;  // why the passing of time gives it work, if it does
 
-  bool is_due() const { return !changed.empty() || !full_because.empty(); }
+  bool is_due() const { return !changed.empty() || !full_because.empty() || !clock_because.empty(); }
 };
 
 Decision decide(const compile::Node& node, const ModelState& state, const compile::Clock& clock,

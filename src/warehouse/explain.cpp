@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "compile/periods.hpp"
 #include "compile/routes.hpp"
 #include "compile/tables/date_dimension.hpp"
+#include "compile/tables/junk_dimension.hpp"
 #include "compile/tables/totals.hpp"
 #include "engine/recorder.hpp"
 #include "warehouse/bindings.hpp"
@@ -14,9 +16,11 @@ using compile::BoundModel;
 using project::ModelKind;
 
 std::string reach_of(const BoundModel& model, const compile::Route& route) {
-  if (!model.full_because.empty()) return "recomputes the table";
-  if (!route.obstacle.empty()) return "recomputes the table, through " + route.obstacle;
-  return "recomputes " + (route.steps.empty() ? "the rows made from it" : join(route.steps, ", then "));
+  const project::Model& declared = *model.node->model;
+  const std::string when = declared.periodic && !declared.refresh_full ? ", from its period on" : "";
+  if (!model.full_because.empty()) return "recomputes the table" + when;
+  if (!route.obstacle.empty()) return fmt("recomputes the table{}, through {}", when, route.obstacle);
+  return "recomputes " + (route.steps.empty() ? "the rows made from it" : join(route.steps, ", then ")) + when;
 }
 
 std::string effect_of(const BoundModel& model, const compile::Route& route, const std::string& column) {
@@ -47,15 +51,16 @@ compile::Feed stand_in(const sql::TableName& table, Names columns, bool over_tim
 }
 
 std::string statements_of(const compile::Graph& graph, Bindings& bindings, const BoundModel& model,
-                          const std::vector<compile::Route>& routes) {
+                          const std::vector<compile::Route>& routes, const compile::Clock& clock) {
   const compile::Node& node = *model.node;
-  compile::Inputs inputs;
+  compile::Inputs inputs{.clock = clock};
   for (const sql::TableName& table : node.feeds) {
     const auto is_blocked = [&](const compile::Route& route) {
       return route.table == table && !route.obstacle.empty();
     };
-    inputs.feeds[table] = stand_in(table, sql::names_of(bindings.shape_of(table).columns),
-                                   node.is(ModelKind::Dimension), std::ranges::none_of(routes, is_blocked));
+    inputs.feeds[table] =
+        stand_in(table, sql::names_of(bindings.shape_of(table).columns),
+                 node.model->draws_history() && graph.find(table) == nullptr, std::ranges::none_of(routes, is_blocked));
   }
   std::map<sql::TableName, compile::Draft> drafts;
   const auto draft_of = [&](const sql::TableName& table) {
@@ -65,13 +70,36 @@ std::string statements_of(const compile::Graph& graph, Bindings& bindings, const
   engine::Recorder recorder;
   compile::Workbench bench(recorder, [](const std::string&) {});
   compile::Draft& draft = *draft_of(node.name());
-  if (node.is(ModelKind::DateDimension)) {
+  // As if the last load had been a period ago, and rows had expired since.
+  draft.tally.oldest = Instant::min();
+  if (const auto periodic = node.model->periodic)
+    draft.tally.last_period =
+        compile::period_before(periodic->every, compile::period_holding(periodic->every, clock.local));
+  if (node.is(ModelKind::JunkDimension)) {
+    const Names& columns = model.layout.natural_key;
+    compile::add_combinations(bench, draft, sql::scan({node.name().schema, node.name().name + " (new)"}, columns));
+  } else if (node.is(ModelKind::DateDimension)) {
     compile::load_date_dimension(bench, model, compile::years_needed(*node.model, {}), draft);
   } else {
     load_model(bench, model, inputs, draft, compile::Inferred::Keep, draft_of);
   }
   recorder.commit(draft.publication());
   return join(recorder.statements(), ";\n\n") + ";";
+}
+
+std::string why_incremental(const BoundModel& model) {
+  const project::Model& declared = *model.node->model;
+  if (declared.kind == ModelKind::JunkDimension)
+    return "facts add the combinations that their changed rows bring, and one goes with the last row that uses it";
+  std::string reason =
+      fmt("changed rows lead to the values of ({}) that they can touch, and only those are computed again",
+          join(model.grain));
+  if (compile::has_adjustable_totals(model))
+    reason += "; where they can be, a group's totals are adjusted by the changed rows alone";
+  if (declared.periodic) reason += ", from the first period that changed; a new period is computed alone";
+  if (declared.keep) reason += "; rows that grow older than `keep` are deleted";
+  if (model.node->query.clock != compile::ClockUse::None) reason += "; it reads the date, so a new day recomputes it";
+  return reason;
 }
 
 }  // namespace
@@ -85,22 +113,12 @@ Explanation explain(const Context& context, const std::string& table) {
     throw invalid({}, name.text() + " is a source table, which is collected and not derived",
                   "name a model; `granary status` shows a source's position");
   }
-  Bindings bindings(warehouse.database(), graph, warehouse.clock_at(context.clock),
+  const compile::Clock clock = warehouse.clock_at(context.clock);
+  Bindings bindings(warehouse.database(), graph, clock,
                     [&](const sql::TableName& source) { return expected_shape(warehouse, source); });
   const BoundModel& model = bindings.of(*graph.find(name));
   Explanation explanation{name.text(), "full", model.full_because};
-  if (model.full_because.empty()) {
-    const compile::Layout& layout = model.layout;
-    explanation.strategy = "incremental";
-    explanation.reason =
-        fmt("changed rows lead to the values of ({}) that they can touch, and only those are computed again",
-            join(layout.natural_key.empty() ? layout.key : layout.natural_key));
-    if (compile::has_adjustable_totals(model)) {
-      explanation.reason += "; where they can be, a group's totals are adjusted by the changed rows alone";
-    }
-    if (model.node->query.clock != compile::ClockUse::None)
-      explanation.reason += "; it reads the date, so a new day recomputes it";
-  }
+  if (model.full_because.empty()) explanation = {name.text(), "incremental", why_incremental(model)};
   const std::vector<compile::Route> routes = model.rows ? compile::routes(model.rows) : std::vector<compile::Route>{};
   for (const compile::Route& route : routes) {
     InputExplanation input{route.table.text(), route.alias, reach_of(model, route), reach_of(model, route)};
@@ -110,11 +128,11 @@ Explanation explain(const Context& context, const std::string& table) {
     explanation.inputs.push_back(std::move(input));
   }
   for (const compile::Role& role : model.layout.roles) {
-    if (role.is_date) continue;
+    if (role.kind != ModelKind::Dimension) continue;
     const std::string rekeys = fmt("changes {} in the rows whose version it displaces", role.column());
     explanation.inputs.push_back({role.dimension.text(), role.name, rekeys, rekeys, {{"valid_to", rekeys}}});
   }
-  explanation.sql = statements_of(graph, bindings, model, routes);
+  explanation.sql = statements_of(graph, bindings, model, routes, clock);
   return explanation;
 }
 

@@ -5,6 +5,8 @@
 #include "base/parallel.hpp"
 #include "compile/tables/date_dimension.hpp"
 #include "compile/tables/fact.hpp"
+#include "compile/tables/junk_dimension.hpp"
+#include "warehouse/histories.hpp"
 
 namespace granary::warehouse {
 namespace {
@@ -52,9 +54,11 @@ class Loader {
   }
 
   LoadedModels run() && {
-    run_in_waves({ModelKind::Ods, ModelKind::Dimension});
+    run_in_waves({ModelKind::Ods, ModelKind::Dimension, ModelKind::TimeDimension});
+    for (const Node* node : selected({ModelKind::JunkDimension})) shape_junk(model_of(node->name()));
     // One at a time, since they infer members in the dimensions that they share.
-    for (auto& [name, model] : models_) run_fact(model);
+    for (auto& [name, model] : models_) run_with_roles(model);
+    for (auto& [name, model] : models_) retire_unused(model);
     for (const Node* node : selected({ModelKind::DateDimension})) run_date_dimension(model_of(node->name()));
     run_in_waves({ModelKind::Mart});
     return std::move(models_);
@@ -62,6 +66,20 @@ class Loader {
 
  private:
   LoadedModel& model_of(const sql::TableName& table) { return models_.at(key_of(table)); }
+
+  // Null if there is no such table.
+  Draft* draft_of(const sql::TableName& table) {
+    const auto found = models_.find(key_of(table));
+    return found == models_.end() || !found->second.draft.exists() ? nullptr : &found->second.draft;
+  }
+
+  std::vector<const Draft*> remaining() const {
+    std::vector<const Draft*> drafts;
+    for (const auto& [name, model] : models_) {
+      if (remains(model)) drafts.push_back(&model.draft);
+    }
+    return drafts;
+  }
 
   bool remains(const LoadedModel& model) const {
     return model.draft.exists() && (model.node != nullptr || !options_.drops_orphans);
@@ -95,7 +113,12 @@ class Loader {
     for (const std::vector<const Node*>& wave : waves) {
       std::vector<Job> jobs;
       for (const Node* node : wave) {
-        if (auto job = prepare(model_of(node->name()))) jobs.push_back(std::move(*job));
+        std::optional<Job> job = prepare(model_of(node->name()));
+        if (job && node->model->roles.empty()) {
+          jobs.push_back(std::move(*job));
+        } else if (job) {
+          perform(warehouse_.database(), *job);  // alone, since a snowflake infers members in its parents
+        }
       }
       engine::DuckDb& database = warehouse_.database();
       const size_t workers = std::min(jobs.size(), database.workers());
@@ -133,13 +156,26 @@ class Loader {
   compile::Feed feed_of(const Node& reader, const sql::TableName& table, bool with_changes) {
     if (!sources_.contains(table)) return model_of(table).draft.feed();
     const psa::Store& store = warehouse_.store();
-    const bool over_time = reader.is(ModelKind::Dimension);
+    const bool over_time = reader.model->draws_history();
     if (const auto through = options_.replay_through) {
       return {.now = over_time ? store.replayed_history(table, *through) : store.replayed_mirror(table, *through)};
     }
     std::optional<Batch> since;
     if (with_changes) since = warehouse_.state().of(reader.name()).seen.at(key_of(table)).version;
     return over_time ? store.history(table, since) : store.mirror(table, since);
+  }
+
+  Decision decision_for(const Node& node) {
+    Decision decision = decide(node, warehouse_.state().of(node.name()), options_.clock,
+                               [&](const sql::TableName& table) { return standing_of(table); });
+    if (decision.full_because.empty()) decision.full_because = options_.full_because;
+    for (const compile::Role& role : model_of(node.name()).draft.layout.roles) {
+      const Draft* dimension = draft_of(role.dimension);
+      if (decision.full_because.empty() && dimension != nullptr && dimension->displaced.all)
+        decision.full_because = fmt("the key of {} changed", role.dimension.text());
+    }
+    if (decision.full_because.empty() && model_of(node.name()).lost_keys) decision.full_because = lost_keys_reason;
+    return decision;
   }
 
   // Gives the model a result, which is final unless there is a job.
@@ -150,15 +186,14 @@ class Loader {
       result.status = StepStatus::Stopped;
       return std::nullopt;
     }
-    Decision decision = decide(node, warehouse_.state().of(node.name()), options_.clock,
-                               [&](const sql::TableName& table) { return standing_of(table); });
-    if (decision.full_because.empty()) decision.full_because = options_.full_because;
+    const Decision decision = decision_for(node);
     if (!decision.is_due()) return std::nullopt;
-    Job job{&model, {.full_because = decision.full_because}};
+    Job job{&model, {.full_because = decision.full_because, .clock = options_.clock}};
     for (const sql::TableName& table : node.feeds) {
       const bool with_changes = decision.full_because.empty() && std::ranges::contains(decision.changed, table);
       job.inputs.feeds[table] = feed_of(node, table, with_changes);
     }
+    if (node.is(ModelKind::Fact) && node.model->draws_history()) settle_openings(graph_, job.inputs);
     return job;
   }
 
@@ -166,10 +201,24 @@ class Loader {
     const auto shape_of = [&](const sql::TableName& table) -> compile::TableShape {
       if (const auto source = sources_.find(table); source != sources_.end())
         return {source->second.columns, source->second.unique};
-      const compile::Layout& layout = model_of(table).draft.layout;
+      const compile::Layout layout =
+          node.is(ModelKind::JunkDimension) ? coming_layout(model_of(table)) : model_of(table).draft.layout;
       return {layout.columns, layout.key};
     };
     return compile::bind_model(syntax, graph_, node, shape_of, options_.clock);
+  }
+
+  // What a fact's table will be like if its step goes well.
+  compile::Layout coming_layout(const LoadedModel& fact) {
+    const Node& node = *fact.node;
+    if (!options_.selected.contains(node.name()) || !why_stopped(node).empty() ||
+        decision_for(node).full_because.empty())
+      return fact.draft.layout;
+    try {
+      return bind(warehouse_.database(), node).layout;
+    } catch (const Error&) {
+      return fact.draft.layout;  // its own step reports this
+    }
   }
 
   void perform(engine::DuckDb& session, const Job& job) {
@@ -177,7 +226,7 @@ class Loader {
     StepResult& result = model.result.value();
     const StepScope scope(warehouse_.context().listener, result);
     compile::Workbench bench = bench_for(session, model);
-    // Members that a fact infers count only if the fact loads.
+    // Members that a step infers count only if it ends well.
     std::map<std::string, Draft> dimensions;
     const auto copy_of = [&](const sql::TableName& table) {
       return &dimensions.try_emplace(key_of(table), model_of(table).draft).first->second;
@@ -200,35 +249,57 @@ class Loader {
     result.reason = outcome.full_because;
   }
 
-  // A stored fact is keyed again whether or not its own step runs, so that it never refers to a missing row.
-  void run_fact(LoadedModel& model) {
-    const bool is_step =
-        model.node != nullptr && model.node->is(ModelKind::Fact) && options_.selected.contains(model.node->name());
-    std::optional<Job> job = is_step ? prepare(model) : std::nullopt;
+  // A stored table is keyed again whether or not its own step runs, so that it never refers to a missing row.
+  void run_with_roles(LoadedModel& model) {
+    if (model.node == nullptr || !model.node->is(ModelKind::Fact) || !options_.selected.contains(model.node->name())) {
+      if (!model.is_intact()) rekey(model);
+      return;
+    }
+    std::optional<Job> job = prepare(model);
     const bool is_full = job && !job->inputs.full_because.empty();
     if (!is_full) rekey(model);
-    if (job && model.lost_keys) job->inputs.full_because = "a role no longer fitted its dimension";
+    if (model.lost_keys) job = prepare(model);
     if (job) perform(warehouse_.database(), *job);
-    if (job && model.is_intact()) model.lost_keys = false;
+    if (model.is_intact()) model.lost_keys = false;
     if (is_full && !model.is_intact()) rekey(model);
   }
 
-  // A failure here, or in a date dimension, would leave facts dangling. So it fails the whole load.
+  // A failure here, or in a date or junk dimension, would leave facts dangling. So it fails the whole load.
   void rekey(LoadedModel& model) {
     if (!remains(model) || model.draft.layout.roles.empty()) return;
     compile::Workbench bench = bench_for(warehouse_.database(), model);
-    model.lost_keys = !compile::rekey(bench, model.draft, [&](const sql::TableName& table) -> Draft* {
-      const auto found = models_.find(key_of(table));
-      return found == models_.end() || !found->second.draft.exists() ? nullptr : &found->second.draft;
-    });
+    const std::string fault =
+        compile::rekey(bench, model.draft, [&](const sql::TableName& table) { return draft_of(table); });
+    model.lost_keys = !fault.empty();
+    if (model.lost_keys && !model.result)
+      model.result = {.name = model.draft.table().text(), .status = StepStatus::Broken, .error = fault};
+  }
+
+  void shape_junk(LoadedModel& model) {
+    const std::optional<Job> job = prepare(model);
+    compile::Workbench bench = bench_for(warehouse_.database(), model);
+    compile::shape_junk(bench, bind(warehouse_.database(), *model.node).layout, model.draft);
+    if (!job && !model.draft.is_new()) return;
+    note_done(model.result.value(), {.full_because = job ? job->inputs.full_because : "its facts' types changed"});
+  }
+
+  void retire_unused(LoadedModel& junk) {
+    if (!remains(junk) || !junk.draft.layout.is_junk()) return;
+    const auto is_full = [](const LoadedModel& model) { return model.result && model.result->strategy == "full"; };
+    bool thorough = is_full(junk);
+    for (const auto& [name, model] : models_) {
+      const auto is_on_it = [&](const compile::Role& role) {
+        return key_of(role.dimension) == key_of(junk.draft.table());
+      };
+      if (std::ranges::any_of(warehouse_.state().of(model.draft.table()).layout.roles, is_on_it))
+        thorough = thorough || is_full(model) || !remains(model);
+    }
+    compile::Workbench bench = bench_for(warehouse_.database(), junk);
+    compile::retire_unused(bench, junk.draft, remaining(), thorough);
   }
 
   void run_date_dimension(LoadedModel& model) {
-    std::vector<const Draft*> facts;
-    for (const auto& [name, other] : models_) {
-      if (remains(other)) facts.push_back(&other.draft);
-    }
-    const std::optional<compile::Years> years = compile::years_needed(*model.node->model, facts);
+    const std::optional<compile::Years> years = compile::years_needed(*model.node->model, remaining());
     const std::optional<Job> job = prepare(model);
     if (!job && years == compile::years_covered(model.draft)) return;
     StepResult& result = model.result.value();
@@ -256,7 +327,8 @@ LoadedModels load_models(Warehouse& warehouse, const LoadOptions& options) {
 
 compile::Outcome load_model(compile::Workbench& bench, const compile::BoundModel& model, const compile::Inputs& inputs,
                             Draft& draft, compile::Inferred inferred, const compile::DimensionOf& dimension_of) {
-  if (model.node->is(ModelKind::Dimension)) return compile::load_dimension(bench, model, inputs, draft, inferred);
+  if (model.node->is(ModelKind::Dimension))
+    return compile::load_dimension(bench, model, inputs, draft, inferred, dimension_of);
   if (model.node->is(ModelKind::Fact)) return compile::load_fact(bench, model, inputs, draft, dimension_of);
   return compile::load_query(bench, model, inputs, draft);
 }

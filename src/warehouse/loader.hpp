@@ -17,12 +17,14 @@ struct LoadOptions {
   std::map<std::string, std::string> faults;  // source tables that can't be used, by key_of(), and why
 };
 
+inline const std::string lost_keys_reason = "a role no longer fitted its dimension";
+
 // A model's table, in the project or left from an earlier one, and what this load did with it.
 struct LoadedModel {
   const compile::Node* node = nullptr;  // null if it has left the project
   compile::Draft draft;
   std::optional<StepResult> result;  // none if it wasn't selected
-  bool lost_keys = false;            // a fact that has unknown members in place of real ones
+  bool lost_keys = false;            // it has unknown members in place of real ones
 
   bool is_intact() const {
     return result && (result->status == StepStatus::Done || result->status == StepStatus::Unchanged);
@@ -34,7 +36,7 @@ using LoadedModels = std::map<std::string, LoadedModel>;
 // Runs the steps of a load into drafts, and publishes nothing.
 LoadedModels load_models(Warehouse& warehouse, const LoadOptions& options);
 
-// Loads one model other than a date dimension, by its kind.
+// Loads one model other than a date or junk dimension, by its kind.
 compile::Outcome load_model(compile::Workbench& bench, const compile::BoundModel& model, const compile::Inputs& inputs,
                             compile::Draft& draft, compile::Inferred inferred,
                             const compile::DimensionOf& dimension_of);

@@ -20,6 +20,7 @@ std::map<sql::TableName, Prospect> outlook(Warehouse& warehouse, const Marks& so
   for (const compile::Node* node : graph.order()) {
     const Decision decision = decide(*node, warehouse.state().of(node->name()), reading, standing_of);
     Prospect prospect;
+    if (!decision.clock_because.empty()) prospect = {Need::Update, decision.clock_because};
     if (!decision.changed.empty())
       prospect = {Need::Update, decision.changed.front().text() + " has changes that it hasn't loaded"};
     if (!decision.full_because.empty()) prospect = {Need::Rebuild, decision.full_because};

@@ -10,8 +10,6 @@
 namespace granary::warehouse {
 namespace {
 
-using project::ModelKind;
-
 class Publisher {
  public:
   Publisher(Warehouse& warehouse, const LoadedModels& models, const LoadOptions& options)
@@ -49,7 +47,7 @@ class Publisher {
   void drop(const compile::Draft& draft) {
     const std::string name = key_of(draft.table());
     state_.load.as_of.erase(name);
-    if (draft.layout.kind != ModelKind::Dimension) {
+    if (!draft.layout.has_surrogates()) {
       state_.models.erase(name);
     } else if (draft.exists()) {
       tables_.emplace_back(
@@ -71,7 +69,7 @@ class Publisher {
     state.tally = draft.tally;
     if (draft.is_changed()) state.version = state_.load.runs;
     if (model.is_intact()) state.rebuild_because.clear();
-    if (model.lost_keys) state.rebuild_because = "a role no longer fitted its dimension";
+    if (model.lost_keys) state.rebuild_because = lost_keys_reason;
     if (!model.result) return;
     state.is_broken = model.result->status == StepStatus::Broken;
     state.error = model.result->error;
@@ -151,7 +149,9 @@ std::vector<StepResult> step_results(const compile::Graph& graph, const LoadedMo
     const LoadedModel& model = models.at(key_of(node->name()));
     if (!model.result && !model.draft.is_changed()) continue;
     StepResult result = model.result.value_or(StepResult{.name = node->name().text()});
-    const compile::ChangeCounts& counts = model.draft.counts();
+    // The new keys that a failed step's table may have been given are not that step's work.
+    const compile::ChangeCounts counts =
+        model.result && !model.is_intact() ? compile::ChangeCounts{} : model.draft.counts();
     result.inserted = counts.inserted;
     result.updated = counts.updated;
     result.deleted = counts.deleted;

@@ -11,6 +11,14 @@ struct nlohmann::adl_serializer<granary::Instant> {
   }
 };
 
+template <class Value>
+struct nlohmann::adl_serializer<std::optional<Value>> {
+  static void to_json(json& to, const std::optional<Value>& value) { to = value ? json(*value) : json(); }
+  static void from_json(const json& from, std::optional<Value>& value) {
+    value = from.is_null() ? std::nullopt : std::optional(from.get<Value>());
+  }
+};
+
 namespace granary::sql {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, schema, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, type)
@@ -21,15 +29,25 @@ namespace granary::project {
 NLOHMANN_JSON_SERIALIZE_ENUM(ModelKind, {{ModelKind::Ods, "ods"},
                                          {ModelKind::Dimension, "dimension"},
                                          {ModelKind::DateDimension, "date"},
+                                         {ModelKind::TimeDimension, "time"},
+                                         {ModelKind::JunkDimension, "junk"},
                                          {ModelKind::Fact, "fact"},
                                          {ModelKind::Mart, "mart"}})
+// NOLINTNEXTLINE(modernize-avoid-c-arrays, modernize-type-traits): the library's macro
+NLOHMANN_JSON_SERIALIZE_ENUM(Period, {{Period::Day, "day"},
+                                      {Period::Week, "week"},
+                                      {Period::Month, "month"},
+                                      {Period::Quarter, "quarter"},
+                                      {Period::Year, "year"}})
 }  // namespace granary::project
 
 namespace granary::compile {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Years, first, last)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Role, name, dimension, by, time, is_date)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, kind, columns, key, natural_key, has_versions, roles, timezone)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, rows, last_surrogate, has_retired_keys, has_inferred, years)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Role, name, dimension, by, time, kind)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Layout, kind, columns, key, natural_key, has_versions, roles, timezone,
+                                                time_spans)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Tally, rows, last_surrogate, has_retired_keys, has_inferred, years,
+                                                last_period, first_collect, kept_from, oldest)
 }  // namespace granary::compile
 
 namespace granary::warehouse {

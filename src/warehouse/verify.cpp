@@ -90,6 +90,17 @@ std::map<sql::TableName, Verdict> incomparable(Warehouse& warehouse, Instant clo
       verdicts[table] = {.name = table.text(), .status = "skipped", .detail = "it is behind: " + cause};
     }
   }
+  // A junk dimension takes its types from its facts.
+  for (const compile::Node* node : warehouse.graph().order()) {
+    if (!node->is(project::ModelKind::JunkDimension)) continue;
+    for (const compile::Node* fact : warehouse.graph().users_of(*node)) {
+      if (!verdicts.contains(fact->name())) continue;
+      verdicts.try_emplace(node->name(),
+                           Verdict{.name = node->name().text(),
+                                   .status = "skipped",
+                                   .detail = fmt("it is made from {}, which can't be compared", fact->name().text())});
+    }
+  }
   return verdicts;
 }
 

@@ -40,14 +40,6 @@ std::optional<Reading> reading_of(const Json& node) {
   return found == readings().end() ? std::nullopt : std::optional(found->second);
 }
 
-Json cast_node(Json child, const std::string& type) {
-  return {{"class", "CAST"},
-          {"type", "OPERATOR_CAST"},
-          {"child", std::move(child)},
-          {"cast_type", {{"id", type}}},
-          {"try_cast", false}};
-}
-
 std::string date_text(const Clock& clock) {
   return to_text(clock.local).substr(0, 10);
 }
@@ -71,11 +63,6 @@ Json value_node(Reading reading, const Clock& clock) {
 }
 
 }  // namespace
-
-Json constant_node(const std::string& value, const std::string& type) {
-  const Json text = {{"type", {{"id", "VARCHAR"}}}, {"is_null", false}, {"value", value}};
-  return cast_node({{"class", "CONSTANT"}, {"type", "VALUE_CONSTANT"}, {"value", text}}, type);
-}
 
 ClockUse clock_use(const Json& node) {
   const auto reading = reading_of(node);

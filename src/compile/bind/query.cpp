@@ -16,7 +16,8 @@ using sql::Rel;
 sql::Columns describe_original(engine::Syntax& syntax, const ParsedQuery& query, const Shapes& tables) {
   sql::Columns columns;
   try {
-    columns = syntax.describe_over(tables, query.text.value);
+    columns =
+        syntax.describe_over(tables, query.takes_period ? without_parameters(query.text.value) : query.text.value);
   } catch (const engine::SqlError& error) {
     const std::string message = error.what();
     const size_t line_end = std::min(message.find('\n'), message.size());
@@ -136,6 +137,7 @@ BoundQuery bind_query(engine::Syntax& syntax, const ParsedQuery& query, const Sh
   BoundQuery bound{.columns = describe_original(syntax, query, tables)};
   Json statement = query.tree->statement;
   substitute_clock(statement, clock);
+  if (query.takes_period) mark_parameters(statement);
   const bool is_collated = has_collation(statement);
   try {
     if (is_collated) throw Unsupported("COLLATE");

@@ -1,6 +1,7 @@
 #include "compile/bind/syntax_tree.hpp"
 
 #include "compile/bind/functions.hpp"
+#include "compile/rewrite/parameters.hpp"
 
 namespace granary::compile {
 namespace {
@@ -26,7 +27,7 @@ class Inspector {
     const std::string type = text_at(node, "type");
     if (type == "BASE_TABLE") table(node);
     if (type == "SHOW_REF") refuse(node, "DESCRIBE, SHOW or SUMMARIZE");
-    if (type == "VALUE_PARAMETER") throw invalid(origin_.of(node), "this SQL takes no parameters", "write the value");
+    if (type == "VALUE_PARAMETER") parameter(node);
     if (type == "TABLE_FUNCTION") table_function(node["function"]);
     if (type == "FUNCTION" && is_unrepeatable(lower(text_at(node, "function_name")))) {
       refuse(node, text_at(node, "function_name") + "()");
@@ -42,6 +43,19 @@ class Inspector {
     if (name.schema.empty() && find_name(local_names_, name.name)) return;
     if (name.schema.empty() && name.name.find_first_of("./") != std::string::npos) refuse_file(node, name.name);
     query_.tables.push_back({name, origin_.of(node)});
+  }
+
+  // The tree doesn't say where a parameter stands.
+  void parameter(const Json& node) const {
+    const std::string name = "$" + lower(text_at(node, "identifier"));
+    const Names known{period_start, period_end};
+    if (query_.takes_period && contains(known, name)) return;
+    const size_t found = lower(origin_.text.value).find(name);
+    const Location where = origin_.text.at(found == std::string::npos ? 0 : found);
+    if (query_.takes_period) throw invalid(where, fmt("there is no parameter {}", name), suggestion(name, known));
+    throw invalid(
+        where, "this SQL takes no parameters",
+        contains(known, name) ? fmt("only the query of a fact with 'kind: periodic' has {}", name) : "write the value");
   }
 
   void table_function(const Json& function) const {
@@ -131,13 +145,34 @@ bool has(const Json& node, const char* key) {
   return found != node.end() && !found->is_null();
 }
 
-std::vector<ParsedQuery> parse_queries(engine::Syntax& syntax, const std::vector<Text>& texts) {
+Json cast_node(Json child, const std::string& type) {
+  return {{"class", "CAST"},
+          {"type", "OPERATOR_CAST"},
+          {"child", std::move(child)},
+          {"cast_type", {{"id", type}}},
+          {"try_cast", false}};
+}
+
+Json text_node(const std::string& value) {
+  const Json text = {{"type", {{"id", "VARCHAR"}}}, {"is_null", false}, {"value", value}};
+  return {{"class", "CONSTANT"}, {"type", "VALUE_CONSTANT"}, {"value", text}};
+}
+
+Json constant_node(const std::string& value, const std::string& type) {
+  return cast_node(text_node(value), type);
+}
+
+std::vector<ParsedQuery> parse_queries(engine::Syntax& syntax, const std::vector<Text>& texts,
+                                       const std::set<size_t>& periodic) {
   const Names trees = syntax.parse(values_of(texts));
   std::vector<ParsedQuery> queries;
   for (size_t i = 0; i < texts.size(); ++i) {
     const Origin origin{texts[i]};
     auto tree = std::make_shared<SyntaxTree>(read_statement(trees[i], origin));
-    ParsedQuery query{.text = texts[i], .tree = tree, .fingerprint = fingerprint_of(tree->statement)};
+    ParsedQuery query{.text = texts[i],
+                      .tree = tree,
+                      .takes_period = periodic.contains(i),
+                      .fingerprint = fingerprint_of(tree->statement)};
     inspect(tree->statement, origin, query);
     query.columns = named_columns(tree->statement["node"]);
     queries.push_back(std::move(query));

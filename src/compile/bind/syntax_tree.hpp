@@ -38,6 +38,14 @@ bool has(const Json& node, const char* key);
 ClockUse clock_use(const Json& node);
 void substitute_clock(Json& tree, const Clock& clock);
 
+// Puts what rewrite/parameters.hpp describes in the place of $period_start and $period_end.
+void mark_parameters(Json& tree);
+
+// The text with a TIMESTAMP in those places, and all else where it was.
+std::string without_parameters(std::string text);
+
+Json cast_node(Json child, const std::string& type);
+Json text_node(const std::string& value);
 Json constant_node(const std::string& value, const std::string& type);
 
 }  // namespace granary::compile

@@ -1,5 +1,6 @@
 #include "compile/rewrite/dependency.hpp"
 
+#include "compile/rewrite/parameters.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::compile {
@@ -12,7 +13,7 @@ using sql::RelKind;
 
 bool is_value_of(const Expr& expr, const Names& columns) {
   return !sql::columns_in(expr).empty() && sql::reads_only(expr, columns) && !sql::has_subquery(expr) &&
-         !sql::has_unnest(expr);
+         !sql::has_unnest(expr) && !has_parameter(expr);
 }
 
 class Finder {

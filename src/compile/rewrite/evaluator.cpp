@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compile/rewrite/timeline.hpp"
+#include "compile/zone.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::compile {
@@ -22,7 +22,8 @@ Rel in_catalog(const Rel& scan, std::string_view catalog) {
 
 }  // namespace
 
-Evaluator::Evaluator(Workbench& bench, Feeds feeds, Over over) : bench_(bench), feeds_(std::move(feeds)), over_(over) {}
+Evaluator::Evaluator(Workbench& bench, Feeds feeds, Over over, std::optional<Periods> periods)
+    : bench_(bench), feeds_(std::move(feeds)), over_(over), periods_(std::move(periods)) {}
 
 const Feed* Evaluator::changed_feed(const sql::TableName& table) const {
   const auto found = feeds_.find(table);
@@ -45,6 +46,10 @@ Rel Evaluator::relation(const sql::TableName& table) const {
   return found == feeds_.end() ? Rel{} : found->second.now;
 }
 
+HistoryOf Evaluator::histories() const {
+  return [this](const sql::TableName& table) { return relation(table); };
+}
+
 Rel Evaluator::over_rows(const Rel& query) const {
   if (query->kind != sql::RelKind::Scan) {
     return sql::map_children(query, [&](const Rel& child) { return over_rows(child); });
@@ -55,7 +60,15 @@ Rel Evaluator::over_rows(const Rel& query) const {
 
 Rel Evaluator::resolve(const Rel& query) {
   if (!reads_histories()) return over_rows(query);
-  return timeline(bench_, query, [&](const sql::TableName& table) { return relation(table); });
+  return timeline(bench_, query, histories(), periods_);
+}
+
+Rel Evaluator::resolve_by_instants(const Rel& query) {
+  return timeline_by_instants(bench_, query, histories(), periods_);
+}
+
+Rel Evaluator::latest(const Rel& query) const {
+  return as_of(query, histories(), periods_, periods_ ? sql::instant(periods_->last) : just_before(end_of_time()));
 }
 
 Evaluator::Kept Evaluator::keep(std::string_view purpose, const Rel& query) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compile/feed.hpp"
-#include "compile/workbench.hpp"
+#include "compile/rewrite/timeline.hpp"
 
 namespace granary::compile {
 
@@ -13,7 +13,8 @@ class Evaluator {
  public:
   enum class Over : uint8_t { Rows, Histories };
 
-  Evaluator(Workbench& bench, Feeds feeds, Over over);
+  // Given `periods`, the histories are of those.
+  Evaluator(Workbench& bench, Feeds feeds, Over over, std::optional<Periods> periods = {});
 
   Workbench& bench() { return bench_; }
   bool reads_histories() const { return over_ == Over::Histories; }
@@ -29,6 +30,10 @@ class Evaluator {
   // What the engine can run. Over histories it also has from_column and until_column.
   sql::Rel resolve(const sql::Rel& query);
 
+  // Over histories: the same by the slow path, which takes any query; and just the rows that hold last.
+  sql::Rel resolve_by_instants(const sql::Rel& query);
+  sql::Rel latest(const sql::Rel& query) const;
+
   struct Kept {
     sql::Rel rows;    // stands for the query in later ones
     sql::Rel values;  // its rows, whenever they held
@@ -40,11 +45,13 @@ class Evaluator {
 
  private:
   sql::Rel relation(const sql::TableName& table) const;
+  HistoryOf histories() const;
   sql::Rel over_rows(const sql::Rel& query) const;
 
   Workbench& bench_;
   Feeds feeds_;
   Over over_;
+  std::optional<Periods> periods_;
 };
 
 }  // namespace granary::compile

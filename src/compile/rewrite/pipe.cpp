@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compile/prune.hpp"
+#include "compile/rewrite/parameters.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::compile {
@@ -200,7 +201,7 @@ class Deriver {
       if (shown->kind == sql::ExprKind::Column && !std::ranges::contains(keys, shown->name, &sql::Field::name)) {
         keys.push_back({shown->name, groups[i]});
       }
-      matches.push_back({shown, groups[i], true});
+      if (!has_parameter(groups[i])) matches.push_back({shown, groups[i], true});
     }
     const Rel named = changed.project(keys);
     if (sql::is_subset(wanted, named.columns())) return named.select(wanted);

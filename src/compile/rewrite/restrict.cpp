@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compile/prune.hpp"
+#include "compile/rewrite/parameters.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::compile {
@@ -26,7 +27,8 @@ Restriction part_for(const Restriction& by, const Names& columns, const sql::Fie
     match.ours = sql::substitute(match.ours, through);
     const bool is_plain = !sql::any_node(
         match.ours, [](const sql::ExprNode& node) { return node.subquery || node.kind == sql::ExprKind::Aggregate; });
-    if (is_plain && !sql::has_unnest(match.ours) && sql::reads_only(match.ours, columns)) part.matches.push_back(match);
+    if (is_plain && !sql::has_unnest(match.ours) && !has_parameter(match.ours) && sql::reads_only(match.ours, columns))
+      part.matches.push_back(match);
   }
   return part;
 }

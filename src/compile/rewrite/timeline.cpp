@@ -4,6 +4,8 @@
 
 #include "compile/feed.hpp"
 #include "compile/rewrite/dependency.hpp"
+#include "compile/rewrite/parameters.hpp"
+#include "compile/rewrite/running_totals.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::compile {
@@ -15,13 +17,6 @@ using sql::Fields;
 using sql::JoinKind;
 using sql::Rel;
 using sql::RelKind;
-
-// Rows, and the two of their columns that say when each holds.
-struct Timed {
-  Rel rows;
-  std::string from;
-  std::string until;
-};
 
 Expr holds_at(const Expr& from, const Expr& until, const Expr& instant) {
   return sql::all_of({sql::infix(from, "<=", instant), sql::infix(instant, "<", until)});
@@ -46,7 +41,8 @@ bool is_cheap_to_repeat(const Rel& rel) {
 // depends on a set of others, it is first cut wherever that set changes, and each piece is then an ordinary row.
 class Rewriter {
  public:
-  Rewriter(Workbench& bench, const HistoryOf& history_of) : bench_(bench), history_of_(history_of) {}
+  Rewriter(Workbench& bench, const HistoryOf& history_of, const std::optional<Periods>& periods)
+      : bench_(bench), history_of_(history_of), periods_(periods ? &*periods : nullptr) {}
 
   Timed rewrite(const Rel& rel) {
     if (!varies(rel)) return stamped(rel, beginning_of_time(), end_of_time());
@@ -57,9 +53,11 @@ class Rewriter {
         return union_of(rel);
       case RelKind::Aggregate:
       case RelKind::Window:
-        return rel->kind == RelKind::Aggregate && rel->group_count == 0 ? whole_input(rel) : grouped(rel);
       case RelKind::Limit:
-        return whole_input(rel);
+        return over_sets(rel);
+      case RelKind::Values:
+      case RelKind::Function:
+        return applied(sql::unit().join(JoinKind::Inner, rel, sql::boolean(true)), rewrite(sql::unit()));
       case RelKind::Join:
         if (!is_lateral(rel) && varies(rel->inputs[1])) return rel->join == JoinKind::Inner ? inner(rel) : outer(rel);
         return row_by_row(rel);
@@ -70,6 +68,7 @@ class Rewriter {
 
  private:
   bool varies(const Rel& rel) const {
+    if (periods_ != nullptr && has_parameter(rel)) return true;
     return std::ranges::any_of(sql::scans(rel), [&](const Rel& leaf) { return bool(history_of_(leaf->table)); });
   }
 
@@ -96,6 +95,53 @@ class Rewriter {
                    columns);
   }
 
+  // Each row in two, either side of the start of a period.
+  Timed split(Timed timed, const Expr& start) {
+    const Expr from = col(timed.from);
+    const Expr until = col(timed.until);
+    const Expr at = col(bench_.fresh("turn"));
+    const auto both = [](const Expr& a, const Expr& b) {
+      return sql::call("unnest", {sql::call("list_value", {a, b})});
+    };
+    timed.rows =
+        timed.rows.with({{at->name, start}})
+            .with({{at->name, sql::call("least", {sql::call("greatest", {periods_->as_bound(at), from}), until})}})
+            .with({{timed.from, both(from, at)}, {timed.until, both(at, until)}})
+            .filter(sql::infix(from, "<", until))
+            .without({at->name});
+    return timed;
+  }
+
+  Timed by_period(Timed timed) const {
+    const Expr from = col(timed.from);
+    timed.rows = timed.rows.with({{timed.from, periods_->each(from, col(timed.until))}})
+                     .with({{timed.from, periods_->as_bound(from)},
+                            {timed.until, periods_->as_bound(period_after(periods_->every, from))}});
+    return timed;
+  }
+
+  // The operator over `input`, whose bounds it passes on unless it is an Aggregate. If it reads a period's parameters,
+  // the input is first cut wherever they make a difference, and each piece takes those of its first period.
+  Timed applied(const Rel& op, Timed input) {
+    sql::RelNode node = *op;
+    const sql::Exprs own = sql::expressions(node);
+    const bool in_lateral = periods_ != nullptr && node.inputs.size() > 1 && has_parameter(node.inputs[1]);
+    if (in_lateral || (periods_ != nullptr && has_parameter(sql::all_of(own)))) {
+      const auto points = in_lateral ? std::nullopt : turning_points(own, input.rows.columns(), *periods_);
+      if (!points) input = by_period(input);
+      for (const Expr& point : points.value_or(sql::Exprs{})) input = split(input, point);
+      const Expr start = col(bench_.fresh("period"));
+      input.rows = input.rows.with({{start->name, periods_->start_of(col(input.from))}});
+      node = *sql::map_expressions(op, [&](const Expr& expr) { return in_period(expr, *periods_, start); });
+      if (in_lateral) node.inputs[1] = in_period(node.inputs[1], *periods_, start);
+    }
+    node.inputs[0] = input.rows;
+    if (node.kind == RelKind::Project) {
+      for (const std::string& bound : {input.from, input.until}) node.fields.push_back({bound, col(bound)});
+    }
+    return {sql::make(std::move(node)), input.from, input.until};
+  }
+
   Timed scan(const Rel& rel) {
     Timed timed{{}, bench_.fresh("from"), bench_.fresh("until")};
     Fields fields = rel->fields;
@@ -119,8 +165,14 @@ class Rewriter {
   Timed inner(const Rel& rel) {
     const Timed left = rewrite(rel->inputs[0]);
     const Timed right = rewrite(rel->inputs[1]);
-    const Rel joined = left.rows.join(JoinKind::Inner, right.rows, sql::all_of({rel->condition, overlap(left, right)}));
-    return intersected(joined, left, right, rel.columns());
+    sql::Exprs tests = sql::conjuncts(rel->condition);
+    const auto periodic = std::ranges::stable_partition(tests, [](const Expr& test) { return !has_parameter(test); });
+    const Expr of_period = sql::all_of({periodic.begin(), periodic.end()});
+    tests.erase(periodic.begin(), periodic.end());
+    tests.push_back(overlap(left, right));
+    const Timed joined =
+        intersected(left.rows.join(JoinKind::Inner, right.rows, sql::all_of(tests)), left, right, rel.columns());
+    return has_parameter(of_period) ? applied(joined.rows.filter(of_period), joined) : joined;
   }
 
   Fields named(const sql::Exprs& values) {
@@ -176,9 +228,60 @@ class Rewriter {
 
   Timed outer(const Rel& rel) {
     const Timed right = reusable(rewrite(rel->inputs[1]));
-    const Timed left = cut_by(rewrite(rel->inputs[0]), right, dependencies(rel).at(0).matches);
-    const Expr condition = sql::all_of({rel->condition, holds_at(right, col(left.from))});
-    return trimmed({left.rows.join(rel->join, right.rows, condition), left.from, left.until}, rel.columns());
+    const Timed left = rewrite(rel->inputs[0]);
+    const std::vector<Dependency> found = dependencies(rel);
+    const Matches matches = found.empty() ? Matches{} : found[0].matches;
+    if (periods_ != nullptr && rel->join == JoinKind::Left && !matches.empty()) {
+      sql::Exprs rest = sql::conjuncts(rel->condition);
+      std::erase_if(rest, [&](const Expr& test) { return !sql::reads_only(test, rel->inputs[1].columns()); });
+      if (!has_parameter(rel->condition) && rest.size() + matches.size() == sql::conjuncts(rel->condition).size())
+        return with_gaps(rel, reusable(left), {right.rows.filter(sql::all_of(rest)), right.from, right.until}, matches);
+    }
+    return looked_up(rel->join, left, right, matches, rel->condition, rel.columns());
+  }
+
+  Timed looked_up(JoinKind kind, const Timed& left, const Timed& right, const Matches& matches, const Expr& condition,
+                  const Names& columns) {
+    const Timed pieces = cut_by(left, right, matches);
+    const Rel joined = pieces.rows.join(kind, right.rows, sql::all_of({condition, holds_at(right, col(pieces.from))}));
+    return trimmed(applied(joined, pieces), columns);
+  }
+
+  // A snapshot's left join tends to find many rows, as an account finds its payments. Cutting the account at each would
+  // pair every piece with them all, so this is the inner join and then the times at which a row found none.
+  Timed with_gaps(const Rel& rel, const Timed& left, const Timed& right, Matches matches) {
+    const Rel pairs =
+        left.rows.join(JoinKind::Inner, right.rows, sql::all_of({condition_of(matches), overlap(left, right)}));
+    const Timed found = intersected(pairs, left, right, rel.columns());
+    const Fields keys = named(their_side(matches));
+    for (size_t i = 0; i < keys.size(); ++i) matches[i].theirs = col(keys[i].name);
+    const Timed gaps = looked_up(JoinKind::Anti, left, reusable(coverage(right, keys)), matches, condition_of(matches),
+                                 rel->inputs[0].columns());
+    Fields padding;
+    for (const std::string& column : rel->inputs[1].columns()) padding.push_back({column, sql::null()});
+    return {sql::union_all({found.rows, trimmed({gaps.rows.with(padding), gaps.from, gaps.until}, rel.columns()).rows}),
+            found.from, found.until};
+  }
+
+  // For each value of the keys, the unbroken stretches in which some row has it.
+  Timed coverage(const Timed& timed, Fields keys) {
+    const Names names = timed.rows.project(keys).columns();
+    const Expr from = col(timed.from);
+    const Expr latest = sql::aggregate("max", {col(timed.until)});
+    const Expr reached = col(bench_.fresh("reached"));
+    const Expr last = col(bench_.fresh("last"));
+    const Timed stretches{{}, timed.from, bench_.fresh("until")};
+    const auto in_key = [&](const Expr& function, const sql::Frame& frame) {
+      return sql::over(function, sql::cols(names), {{from}, {col(timed.until)}}, frame);
+    };
+    const sql::Frame earlier{.unit = "ROWS", .end = "PRECEDING", .end_offset = sql::integer(1)};
+    keys.push_back({timed.until, col(timed.until)});
+    const Rel rows =
+        timed.rows.group(keys, {{timed.from, sql::aggregate("min", {from})}})
+            .window({{reached->name, in_key(latest, earlier)}, {last->name, in_key(latest, sql::whole_partition())}})
+            .filter(sql::negate(sql::is_true(sql::infix(from, "<=", reached))))
+            .window({{stretches.until, in_key(sql::call("lead", {reached, sql::integer(1), last}), {})}});
+    return trimmed({rows, stretches.from, stretches.until}, names);
   }
 
   // Filters, projections and lateral joins: what they look up is read as of the start of each piece.
@@ -191,20 +294,26 @@ class Rewriter {
       input = cut_by(input, histories.back(), dependency.matches);
     }
     size_t next = 0;
-    sql::RelNode node = *map_dependencies(rel, [&](const Dependency& dependency) {
+    const Rel op = map_dependencies(rel, [&](const Dependency& dependency) {
       if (!varies(dependency.core)) return dependency.core;
       const Timed& history = histories[next++];
       return history.rows.filter(holds_at(history, col(input.from))).select(dependency.core.columns());
     });
-    node.inputs[0] = input.rows;
-    if (node.kind == RelKind::Project) {
-      for (const std::string& bound : {input.from, input.until}) node.fields.push_back({bound, col(bound)});
-    }
-    return {sql::make(std::move(node)), input.from, input.until};
+    return applied(op, input);
   }
 
-  Timed grouped(const Rel& rel) {
-    const Timed whole = reusable(rewrite(rel->inputs[0]));
+  Timed over_sets(const Rel& rel) {
+    const Timed whole = applied(rel, rewrite(rel->inputs[0]));
+    const auto by_cutting = [&](const Rel& op, const Timed& input) {
+      const bool has_groups = op->kind == RelKind::Window || op->group_count > 0;
+      return has_groups ? grouped(op, reusable(input)) : whole_input(op, reusable(input));
+    };
+    const Timed input{whole.rows->inputs[0], whole.from, whole.until};
+    if (rel->kind != RelKind::Aggregate) return by_cutting(whole.rows, input);
+    return running_totals(bench_, whole.rows, input, by_cutting);
+  }
+
+  Timed grouped(const Rel& rel, const Timed& whole) {
     const Fields keys = named(groups_of(rel));
     const Timed input = cut(whole, keys, {whole.rows.with(keys), whole.from, whole.until});
     sql::RelNode node = *rel;
@@ -223,50 +332,61 @@ class Rewriter {
   }
 
   // A LIMIT, or an aggregate with no groups, which has a row even while its input has none.
-  Timed whole_input(const Rel& rel) {
-    const Timed input = reusable(rewrite(rel->inputs[0]));
+  Timed whole_input(const Rel& rel, const Timed& input) {
     const Timed all_time = cut(stamped(sql::unit(), beginning_of_time(), end_of_time()), {}, input);
-    const Rel then = input.rows.filter(holds_at(input, col(all_time.from))).select(rel->inputs[0].columns());
+    const Rel then = input.rows.filter(holds_at(input, col(all_time.from))).without({input.from, input.until});
     const Rel rows = all_time.rows.join(JoinKind::Inner, sql::with_inputs(rel, {then}), sql::boolean(true));
     return {rows, all_time.from, all_time.until};
   }
 
   Workbench& bench_;
   const HistoryOf& history_of_;
+  const Periods* periods_;  // null for a history of instants
 };
 
-Rel as_of(const Rel& query, const HistoryOf& history_of, const Expr& instant) {
+Rel tables_as_of(const Rel& query, const HistoryOf& history_of, const Expr& instant) {
   if (query->kind != RelKind::Scan) {
-    return sql::map_children(query, [&](const Rel& child) { return as_of(child, history_of, instant); });
+    return sql::map_children(query, [&](const Rel& child) { return tables_as_of(child, history_of, instant); });
   }
   return history_of(query->table).filter(holds_at(col(from_column), col(until_column), instant)).project(query->fields);
 }
 
 }  // namespace
 
-Rel timeline(Workbench& bench, const Rel& query, const HistoryOf& history_of) {
-  const Timed timed = Rewriter(bench, history_of).rewrite(query);
+Rel as_of(const Rel& query, const HistoryOf& history_of, const std::optional<Periods>& periods, const Expr& instant) {
+  return tables_as_of(periods ? in_period(query, *periods, periods->start_of(instant)) : query, history_of, instant);
+}
+
+Rel timeline(Workbench& bench, const Rel& query, const HistoryOf& history_of, const std::optional<Periods>& periods) {
+  const Timed timed = Rewriter(bench, history_of, periods).rewrite(query);
   return timed.rows.select(concat(query.columns(), {timed.from, timed.until}))
       .renamed(concat(query.columns(), {from_column, until_column}));
 }
 
-Rel timeline_by_instants(Workbench& bench, const Rel& query, const HistoryOf& history_of) {
+Rel timeline_by_instants(Workbench& bench, const Rel& query, const HistoryOf& history_of,
+                         const std::optional<Periods>& periods) {
   std::vector<Rel> bounds{sql::values({from_column}, {{beginning_of_time()}, {end_of_time()}})};
   for (const Rel& leaf : sql::scans(query)) {
     for (const std::string& bound : {from_column, until_column})
       bounds.push_back(history_of(leaf->table).select({bound}));
+  }
+  if (periods && has_parameter(query)) {
+    const Rel starts = sql::unit().project({{from_column, periods->each(beginning_of_time(), end_of_time())}});
+    bounds.push_back(starts.with({{from_column, periods->as_bound(col(from_column))}}));
   }
   sql::Exprs instants;
   for (const engine::Row& row : bench.engine().query(sql::union_all(bounds).distinct().sorted({{col(from_column)}}))) {
     instants.push_back(sql::literal(row[0].value_or(""), "TIMESTAMP"));
   }
   if (instants.empty()) instants = {beginning_of_time(), end_of_time()};  // an engine that only records
-  bench.warn(fmt("its history takes one run of the query for each of {}; `granary explain` says why",
-                 counted(std::ssize(instants) - 1, "instant")));
+  if (!periods || instants.size() > 2) {
+    bench.warn(fmt("its history takes one run of the query for each of {}; `granary explain` says why",
+                   counted(std::ssize(instants) - 1, periods ? "period" : "instant")));
+  }
   Rel result;
   for (size_t i = 0; i + 1 < instants.size(); ++i) {
-    const Rel rows =
-        as_of(query, history_of, instants[i]).with({{from_column, instants[i]}, {until_column, instants[i + 1]}});
+    const Rel rows = as_of(query, history_of, periods, instants[i])
+                         .with({{from_column, instants[i]}, {until_column, instants[i + 1]}});
     if (i == 0) {
       result = bench.stash("history", rows).rows;
     } else {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compile/periods.hpp"
 #include "compile/workbench.hpp"
 
 namespace granary::compile {
@@ -9,10 +10,17 @@ using HistoryOf = std::function<sql::Rel(const sql::TableName&)>;
 
 // Turns a query over tables into one over their histories. The result has the query's columns, from_column and
 // until_column; at each instant, the rows that hold are those that the query gives over the tables as they were then.
-// A row may be cut into neighbouring pieces. The query holds no opaque node.
-sql::Rel timeline(Workbench& bench, const sql::Rel& query, const HistoryOf& history_of);
+// A row may be cut into neighbouring pieces. The query holds no opaque node. Given `periods`, the histories are of
+// those, and the query may have their parameters.
+sql::Rel timeline(Workbench& bench, const sql::Rel& query, const HistoryOf& history_of,
+                  const std::optional<Periods>& periods);
 
 // The same for any query, by running it once for each instant at which an input changed.
-sql::Rel timeline_by_instants(Workbench& bench, const sql::Rel& query, const HistoryOf& history_of);
+sql::Rel timeline_by_instants(Workbench& bench, const sql::Rel& query, const HistoryOf& history_of,
+                              const std::optional<Periods>& periods);
+
+// The query over the tables as they were at one instant.
+sql::Rel as_of(const sql::Rel& query, const HistoryOf& history_of, const std::optional<Periods>& periods,
+               const sql::Expr& instant);
 
 }  // namespace granary::compile

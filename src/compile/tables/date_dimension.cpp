@@ -39,8 +39,8 @@ std::optional<Years> years_in(const Tally& tally, const std::string& column) {
 
 // For each of `filters`, the years of the keys in the rows that pass it.
 std::vector<std::optional<Years>> years_of(Workbench& bench, const Rel& rows, const Role& role,
-                                           const sql::Exprs& filters) {
-  const Expr key = col(role.column());
+                                           const std::string& column, const sql::Exprs& filters) {
+  const Expr key = col(column);
   sql::Exprs bounds;
   for (const Expr& filter : filters) {
     for (const char* function : {"min", "max"}) bounds.push_back(sql::aggregate(function, {key}, filter));
@@ -58,13 +58,14 @@ std::vector<std::optional<Years>> years_of(Workbench& bench, const Rel& rows, co
   return found;
 }
 
-std::optional<Years> years_now(Workbench& bench, const Draft& fact, const Role& role, bool afresh) {
+std::optional<Years> years_now(Workbench& bench, const Draft& fact, const Role& role, const std::string& column,
+                               bool afresh) {
   if (!afresh) {
-    const std::optional<Years> before = years_in(fact.tally, role.column());
+    const std::optional<Years> before = years_in(fact.tally, column);
     const Rel changes = fact.feed().changes;
     if (!changes) return before;
     const auto sign = [](const char* op) { return sql::infix(col(sign_column), op, sql::integer(0)); };
-    const auto changed = years_of(bench, changes, role, {sign(">"), sign("<")});
+    const auto changed = years_of(bench, changes, role, column, {sign(">"), sign("<")});
     const std::optional<Years> after = spanning(before, changed[0]);
     // The table is read only if the first or the last year may have lost its last row.
     const auto holds = [&](int Years::* end) {
@@ -73,15 +74,39 @@ std::optional<Years> years_now(Workbench& bench, const Draft& fact, const Role& 
     };
     if (holds(&Years::first) && holds(&Years::last)) return after;
   }
-  return years_of(bench, fact.rows(), role, {Expr{}}).front();
+  return years_of(bench, fact.rows(), role, column, {Expr{}}).front();
+}
+
+// Those that hold a role's date keys. In a dimension, a role of type 3 has two.
+Names key_columns(const Layout& layout, const Role& role) {
+  if (role.kind != project::ModelKind::DateDimension) return {};
+  const std::string earlier = previous(role.column());
+  const bool has_earlier = layout.has_surrogates() && sql::find_column(layout.columns, earlier) != nullptr;
+  return has_earlier ? Names{role.column(), earlier} : Names{role.column()};
+}
+
+// A fiscal year is named after the calendar year in which it ends.
+sql::Fields fiscal_fields(const Expr& date, std::chrono::month_day start) {
+  const int months = int(unsigned(start.month())) - 1;
+  const int days = int(unsigned(start.day())) - 1;
+  const auto less = [](const Expr& value, const std::string& length) {
+    return sql::infix(value, "-", sql::literal(length, "INTERVAL"));
+  };
+  const Expr shifted = less(less(date, fmt("{} days", days)), fmt("{} months", months));
+  return {{"fiscal_year", sql::infix(sql::call("year", {shifted}), "+", sql::integer(months + days > 0 ? 1 : 0))},
+          {"fiscal_quarter", sql::call("quarter", {shifted})},
+          {"fiscal_month", sql::call("month", {shifted})}};
 }
 
 }  // namespace
 
-sql::Columns date_columns(const std::string& surrogate) {
-  sql::Columns columns{{surrogate, "BIGINT"}, {"date", "DATE"}};
+sql::Columns date_columns(const project::Model& dimension) {
+  sql::Columns columns{{dimension.surrogate, "BIGINT"}, {"date", "DATE"}};
   for (const Part& part : parts) columns.push_back({part.column, part.type});
   columns.push_back({"is_weekend", "BOOLEAN"});
+  if (const auto start = dimension.fiscal_year_starts) {
+    for (const sql::Field& field : fiscal_fields(col("date"), *start)) columns.push_back({field.name, "BIGINT"});
+  }
   return columns;
 }
 
@@ -95,8 +120,9 @@ Expr date_key_of(const Expr& date) {
 void track_years(Workbench& bench, Draft& fact, bool afresh) {
   std::map<std::string, Years> years;
   for (const Role& role : fact.layout.roles) {
-    if (!role.is_date) continue;
-    if (const auto found = years_now(bench, fact, role, afresh)) years[role.column()] = *found;
+    for (const std::string& column : key_columns(fact.layout, role)) {
+      if (const auto found = years_now(bench, fact, role, column, afresh)) years[column] = *found;
+    }
   }
   fact.tally.years = std::move(years);
 }
@@ -110,8 +136,9 @@ std::optional<Years> years_needed(const project::Model& dimension, const std::ve
   }
   for (const Draft* fact : facts) {
     for (const Role& role : fact->layout.roles) {
-      if (same_name(role.dimension.name, dimension.name.name))
-        years = spanning(years, years_in(fact->tally, role.column()));
+      if (!same_name(role.dimension.name, dimension.name.name)) continue;
+      for (const std::string& column : key_columns(fact->layout, role))
+        years = spanning(years, years_in(fact->tally, column));
     }
   }
   return years;
@@ -124,10 +151,7 @@ std::optional<Years> years_covered(const Draft& dimension) {
 int64_t load_date_dimension(Workbench& bench, const BoundModel& model, const std::optional<Years>& years,
                             Draft& draft) {
   const sql::Columns& columns = model.layout.columns;
-  sql::Fields unknown;
-  for (const sql::Column& column : columns) unknown.push_back({column.name, unknown_value(column)});
-  unknown.front().value = sql::cast(sql::integer(unknown_key), "BIGINT");
-  Rel rows = sql::unit().project(unknown);
+  Rel rows = unknown_member(columns);
   if (years) {
     const Expr series = sql::call("generate_series", {sql::literal(fmt("{:04}-01-01", years->first), "TIMESTAMP"),
                                                       sql::literal(fmt("{:04}-12-31", years->last), "TIMESTAMP"),
@@ -136,6 +160,9 @@ int64_t load_date_dimension(Workbench& bench, const BoundModel& model, const std
     sql::Fields fields{{columns.front().name, date_key_of(date)}, {"date", date}};
     for (const Part& part : parts) fields.push_back({part.column, sql::call(part.function, {date})});
     fields.push_back({"is_weekend", sql::infix(sql::call("isodow", {date}), ">", sql::integer(5))});
+    if (const auto start = model.node->model->fiscal_year_starts) {
+      for (const sql::Field& field : fiscal_fields(date, *start)) fields.push_back(field);
+    }
     rows = sql::union_all({rows, sql::table_function(series, {"midnight"}).project(fields)});
   }
   const engine::Scratch staged = draft.stage(bench, model.layout, rows);

@@ -1,8 +1,8 @@
 #include "compile/tables/dimension.hpp"
 
-#include <algorithm>
-
-#include "compile/rewrite/timeline.hpp"
+#include "compile/tables/date_dimension.hpp"
+#include "compile/tables/history.hpp"
+#include "compile/tables/snowflake.hpp"
 #include "compile/tables/surrogates.hpp"
 #include "compile/tables/versions.hpp"
 
@@ -13,11 +13,6 @@ using sql::col;
 using sql::Expr;
 using sql::JoinKind;
 using sql::Rel;
-
-// The order of a key's columns is no part of what it means, but it is of how retired keys are stored.
-bool has_same_key(const Layout& a, const Layout& b) {
-  return std::ranges::equal(a.natural_key, b.natural_key, same_name);
-}
 
 class DimensionLoad {
  public:
@@ -35,13 +30,7 @@ class DimensionLoad {
 
   int64_t all(const Rel& timeline, Inferred inferred) {
     const Rel versions = versions_of(bench_, model_, timeline, true);
-    const bool is_rekeyed = !has_same_key(draft_.layout, next_);
-    const Rel held = draft_.exists() && !is_rekeyed ? members() : Rel{};
-    if (is_rekeyed && draft_.tally.has_retired_keys) {
-      draft_.forgets_retired = true;
-      draft_.tally.has_retired_keys = false;
-    }
-    draft_.displaced.all = !held;
+    const Rel held = carry_keys_over(draft_, next_) ? members() : Rel{};
     const Rel unknown = placeholders(next_, {})
                             .with({{next_.key.front(), sql::cast(sql::integer(unknown_key), "BIGINT")}})
                             .select(sql::names_of(next_.columns));
@@ -53,17 +42,12 @@ class DimensionLoad {
   }
 
  private:
-  static Rel without_unknown(const Layout& layout, const Rel& rows) {
-    return rows.filter(sql::infix(col(layout.key.front()), "<>", sql::integer(unknown_key)));
-  }
-
   Rel members() const { return without_unknown(draft_.layout, draft_.rows()); }
 
   Rel numbered(Rel versions, const Rel& held, Inferred inferred) {
     if (held && inferred == Inferred::Keep && draft_.tally.has_inferred) {
       versions = bench_.stash("versions", versions).rows;
-      const Rel keys = members_as(draft_, next_, held.filter(col(is_inferred)))
-                           .filter(sql::negate(sql::any_is_null(next_.natural_key)));
+      const Rel keys = members_as(draft_, next_, held.filter(col(is_inferred)));
       const Rel still_unknown = sql::matching(JoinKind::Anti, keys.distinct(), versions, next_.natural_key);
       versions = sql::union_all({versions, placeholders(next_, still_unknown).select(versions.columns())});
     }
@@ -71,7 +55,8 @@ class DimensionLoad {
   }
 
   void inspect(const Rel& held, const Rel& stored) {
-    enforce_checks(bench_, model_, without_unknown(next_, stored).filter(sql::negate(col(is_inferred))));
+    enforce_checks(bench_, model_, without_unknown(next_, stored).filter(sql::negate(col(is_inferred))),
+                   sql::any_of({sql::negate(col(is_current)), col(is_deleted)}));
     count_surrogates(bench_, draft_, next_, stored);
     if (held) find_displaced(held, stored);
   }
@@ -107,23 +92,16 @@ class DimensionLoad {
 
 }  // namespace
 
-Outcome load_dimension(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft,
-                       Inferred inferred) {
-  const auto by_instants = [&] {
-    return timeline_by_instants(bench, model.rows,
-                                [&](const sql::TableName& table) { return inputs.feeds.at(table).now; });
-  };
+Outcome load_dimension(Workbench& bench, const BoundModel& declared, Inputs inputs, Draft& draft, Inferred inferred,
+                       const DimensionOf& dimension_of) {
+  const BoundModel model = with_parents(declared, inputs.feeds, dimension_of);
   return refresh(bench, model, inputs, draft, [&](Evaluator& evaluator, const Restriction* only, Draft& next) {
+    const Rel timeline = query_history(evaluator, model, only);
+    infer_missing(bench, timeline, model.layout, model.layout.roles, dimension_of);
     DimensionLoad load(bench, model, next);
-    if (only != nullptr) return load.some(wanted_rows(evaluator, model, only), *only);
-    if (!model.opaque_because.empty()) return load.all(by_instants(), inferred);
-    try {
-      return load.all(wanted_rows(evaluator, model, nullptr), inferred);
-    } catch (const engine::SqlError& error) {
-      if (!error.refused()) throw;
-      // The rewrite can put a correlated subquery where the engine takes none.
-      return load.all(by_instants(), inferred);
-    }
+    const int64_t count = only != nullptr ? load.some(timeline, *only) : load.all(timeline, inferred);
+    track_years(bench, next, only == nullptr);
+    return count;
   });
 }
 

@@ -1,14 +1,16 @@
 #pragma once
 
 #include "compile/tables/refresh.hpp"
+#include "compile/tables/roles.hpp"
 
 namespace granary::compile {
 
 enum class Inferred : uint8_t { Keep, Drop };
 
-// The feeds are histories. Inferred members that are dropped come back, under their keys, if a fact still uses them.
-Outcome load_dimension(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft,
-                       Inferred inferred);
+// The sources' feeds are histories, and a parent's is its rows. Inferred members that are dropped come back, under
+// their keys, if something still uses them.
+Outcome load_dimension(Workbench& bench, const BoundModel& declared, Inputs inputs, Draft& draft, Inferred inferred,
+                       const DimensionOf& dimension_of);
 
 // Makes inferred members of `keys`: distinct natural keys with no real member. Returns all the inferred members.
 sql::Rel infer_members(Workbench& bench, Draft& dimension, const sql::Rel& keys);

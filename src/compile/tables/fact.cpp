@@ -1,55 +1,101 @@
 #include "compile/tables/fact.hpp"
 
+#include <utility>
+
+#include "compile/periods.hpp"
+#include "compile/tables/accumulating.hpp"
 #include "compile/tables/date_dimension.hpp"
+#include "compile/tables/history.hpp"
+#include "compile/tables/keep.hpp"
+#include "compile/tables/periodic.hpp"
 #include "compile/tables/surrogates.hpp"
 
 namespace granary::compile {
+namespace {
 
 using sql::Rel;
+
+Outcome refresh_rows(Workbench& bench, const BoundModel& model, Inputs inputs, Draft& draft, const Merge& merge) {
+  const std::string opening = first_collect(bench, inputs);
+  if (std::exchange(draft.tally.first_collect, opening) != opening && inputs.full_because.empty())
+    inputs.full_because = "the history of its sources now starts at another time";
+  return refresh(bench, model, inputs, draft, [&](Evaluator& evaluator, const Restriction* only, Draft& next) {
+    const Rel rows = model.milestones.empty() ? wanted_rows(evaluator, model, only)
+                                              : with_milestones(model, query_history(evaluator, model, only), opening);
+    return merge(rows, replaced_rows(next, only), next);
+  });
+}
+
+// The rows that need new keys for the role. Null if there can be none.
+Rel to_rekey(const Draft& draft, const Role& role, const Draft* dimension) {
+  if (dimension != nullptr && role.is_computed()) return {};
+  Rel rows = displaced_rows(draft.rows(), draft.layout, role,
+                            dimension == nullptr ? Displaced{.all = true} : dimension->displaced);
+  if (!rows || !draft.layout.has_surrogates()) return rows;
+  // A dimension's own columns don't tell its history, so until it loads it only gives up keys that are gone.
+  rows = draft.rows().filter(sql::infix(sql::col(role.column()), "<>", sql::integer(unknown_key)));
+  if (dimension == nullptr) return rows;
+  const Rel keys = dimension->rows().select(dimension->layout.key).renamed({role.column()});
+  return sql::matching(sql::JoinKind::Anti, rows, keys, {role.column()});
+}
+
+}  // namespace
+
+ClockEffect clock_effect(const project::Model& model, const Tally& tally, const Clock& clock) {
+  const Instant period = model.periodic ? period_holding(model.periodic->every, clock.local) : tally.last_period;
+  const Instant kept_from = model.keep ? clock.utc - *model.keep : tally.kept_from;
+  if (period < tally.last_period) return {"the clock has gone back to an earlier period", true};
+  if (kept_from < tally.kept_from) return {"the clock has gone back, and `keep` with it", true};
+  if (period > tally.last_period) return {"a new period has begun"};
+  return {model.keep && tally.oldest < kept_from ? "rows have grown older than `keep`" : ""};
+}
 
 Outcome load_fact(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft,
                   const DimensionOf& dimension_of) {
   const Layout& layout = model.layout;
-  return refresh(bench, model, inputs, draft, [&](Evaluator& evaluator, const Restriction* only, Draft& next) {
-    Rel rows = wanted_rows(evaluator, model, only);
+  bool is_whole = false;
+  const Merge merge = [&](const Rel& computed, const Rel& replaced, Draft& into) {
+    is_whole = !replaced;
+    Rel rows = kept(model, inputs.clock, computed);
     Rel few;
-    if (only != nullptr) rows = few = bench.stash("facts", rows).rows;
+    if (replaced) rows = few = bench.stash("facts", rows).rows;
     for (const Role& role : layout.roles) rows = with_role_key(rows, layout, role, dimension_of, few);
-    const int64_t count = merge_rows(bench, model, rows, only, next, [&](const Rel& stored) {
-      infer_missing(bench, stored, layout, layout.roles, dimension_of);
-    });
-    track_years(bench, next, only == nullptr);
-    return count;
-  });
+    return merge_rows(bench, model, rows, replaced, into,
+                      [&](const Rel& stored) { infer_missing(bench, stored, layout, layout.roles, dimension_of); });
+  };
+  Draft next = draft;
+  Outcome outcome = model.node->model->periodic ? refresh_periods(bench, model, inputs, next, merge)
+                                                : refresh_rows(bench, model, inputs, next, merge);
+  outcome.reached |= expire(bench, model, inputs.clock, next, is_whole);
+  if (outcome.reached) track_years(bench, next, is_whole);
+  draft = std::move(next);
+  return outcome;
 }
 
-bool rekey(Workbench& bench, Draft& draft, const DimensionOf& dimension_of) {
-  bool fits = true;
+std::string rekey(Workbench& bench, Draft& draft, const DimensionOf& dimension_of) {
+  std::string fault;
   for (const Role& role : draft.layout.roles) {
     const Draft* dimension = dimension_of(role.dimension);
-    const bool is_gone =
-        dimension == nullptr || role.is_date != (dimension->layout.kind == project::ModelKind::DateDimension);
-    if (role.is_date && !is_gone) continue;
-    const Rel displaced =
-        displaced_rows(draft.rows(), draft.layout, role, is_gone ? Displaced{.all = true} : dimension->displaced);
+    if (dimension != nullptr && dimension->layout.kind != role.kind) dimension = nullptr;
+    const Rel displaced = to_rekey(draft, role, dimension);
     if (!displaced) continue;
     const engine::Scratch old_rows = bench.stash("displaced", displaced);
     if (old_rows.count == 0) continue;
     Rel new_rows;
     try {
-      if (is_gone) throw failed(fmt("{} is no longer a dimension of that kind", role.dimension.text()));
+      if (dimension == nullptr) throw failed(fmt("{} is no longer a dimension of that kind", role.dimension.text()));
       new_rows =
           bench.stash("rekeyed", with_role_key(old_rows.rows, draft.layout, role, dimension_of, old_rows.rows)).rows;
       infer_missing(bench, new_rows, draft.layout, {role}, dimension_of);
     } catch (const Error& error) {
-      bench.warn(fmt("rows have the unknown member for '{}' until this table next loads: {}", role.name, error.what()));
+      fault = fmt("rows have the unknown member for '{}' until this table next loads: {}", role.name, error.what());
+      bench.warn(fault);
       new_rows = old_rows.rows.with({{role.column(), sql::cast(sql::integer(unknown_key), "BIGINT")}});
       draft.tally.years.erase(role.column());
-      fits = false;
     }
     draft.replace(bench, old_rows.rows, new_rows);
   }
-  return fits;
+  return fault;
 }
 
 }  // namespace granary::compile

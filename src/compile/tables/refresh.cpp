@@ -1,6 +1,5 @@
 #include "compile/tables/refresh.hpp"
 
-#include "compile/rewrite/pipe.hpp"
 #include "compile/tables/totals.hpp"
 
 namespace granary::compile {
@@ -10,10 +9,6 @@ using sql::Rel;
 
 // Below this, either path takes no time worth saving.
 constexpr int64_t small_table = 1000;
-
-const Names& query_key(const Layout& layout) {
-  return layout.natural_key.empty() ? layout.key : layout.natural_key;
-}
 
 void enforce_grain(Workbench& bench, const BoundModel& model, const Rel& rows) {
   if (model.key_is_proved || model.layout.key.empty()) return;
@@ -26,24 +21,58 @@ void enforce_grain(Workbench& bench, const BoundModel& model, const Rel& rows) {
 }  // namespace
 
 Error repeated_keys(const BoundModel& model, const std::string& examples) {
+  const project::Model& declared = *model.node->model;
   return {Failure::Failed, "the query gives more than one row for a key: " + examples,
-          "mend those rows at the source, or change the query or `key`", model.node->model->key.front().where};
+          "mend those rows at the source, or change the query or `key`",
+          declared.key.empty() ? declared.where : declared.key.front().where};
 }
 
-void enforce_checks(Workbench& bench, const BoundModel& model, const Rel& rows) {
+void enforce_checks(Workbench& bench, const BoundModel& model, const Rel& rows, const sql::Expr& is_past) {
   for (const BoundCheck& check : model.checks) {
-    const Names& key = query_key(model.layout);
+    const Names& key = model.layout.query_key();
+    const auto keys_of = [&](const Rel& some) {
+      return bench.examples(key.empty() ? some : some.select(key).distinct());
+    };
     const Rel failing = rows.filter(sql::is_false(check.predicate));
-    const std::string examples = bench.examples(key.empty() ? failing : failing.select(key).distinct());
+    const std::string examples = keys_of(failing);
     if (examples.empty()) continue;
-    throw Error(Failure::Failed, fmt("the check '{}' fails for {}", check.declared->name.value, examples),
-                "mend those rows at the source, or change the query or the check", check.declared->predicate.at(0));
+    const std::string& name = check.declared->name.value;
+    const Location where = check.declared->predicate.at(0);
+    const std::string now = is_past ? keys_of(failing.filter(sql::negate(is_past))) : examples;
+    if (now.empty()) {
+      throw Error(
+          Failure::Failed,
+          fmt("the check '{}' fails only in the past, for an earlier version or a deleted member: {}", name, examples),
+          "mending the source now won't change its history. Put the check on the source table, which "
+          "quarantines the old version, or start it with `not is_current or is_deleted or`",
+          where);
+    }
+    throw Error(Failure::Failed, fmt("the check '{}' fails for {}", name, now),
+                model.node->model->periodic && model.node->model->draws_history()
+                    ? "change the query or the check, or put a check on the source table: a past period keeps the "
+                      "rows as they were, unless they are quarantined"
+                    : "mend those rows at the source, or change the query or the check",
+                where);
+  }
+}
+
+std::string through_pipe(Evaluator& evaluator, const BoundModel& model,
+                         const std::function<bool(const AffectedKeys&)>& compute) {
+  if (!model.full_because.empty()) return model.full_because;
+  try {
+    const std::optional<AffectedKeys> keys = affected_keys(evaluator, model.rows, model.grain);
+    return !keys || compute(*keys) ? "" : "most of its keys changed";
+  } catch (const ReachesEveryRow& reach) {
+    return reach.what();
+  } catch (const engine::SqlError& error) {
+    // A pipe evaluates old rows, and pairs that never met, so it can fail where the query itself doesn't.
+    return fmt("the incremental load failed: {}", error.what());
   }
 }
 
 Outcome refresh(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft,
                 const Recompute& recompute) {
-  const bool over_time = model.node->is(project::ModelKind::Dimension);
+  const bool over_time = model.node->model->draws_history();
   Evaluator evaluator(bench, inputs.feeds, over_time ? Evaluator::Over::Histories : Evaluator::Over::Rows);
   const auto attempt = [&](const Restriction* only) {
     Draft next = draft;
@@ -51,37 +80,34 @@ Outcome refresh(Workbench& bench, const BoundModel& model, const Inputs& inputs,
     draft = std::move(next);
     return count;
   };
-  std::string reason = inputs.full_because.empty() ? model.full_because : inputs.full_because;
-  if (reason.empty()) {
-    try {
-      const std::optional<AffectedKeys> keys = affected_keys(evaluator, model.rows, query_key(model.layout));
-      if (!keys) return {};
-      if (draft.tally.rows <= small_table || keys->count <= draft.tally.rows / 2) {
-        return {.reached = true, .rows_computed = attempt(&keys->restriction)};
-      }
-      reason = "most of its keys changed";
-    } catch (const ReachesEveryRow& reach) {
-      reason = reach.what();
-    } catch (const engine::SqlError& error) {
-      // A pipe evaluates old rows, and pairs that never met, so it can fail where the query itself doesn't.
-      reason = fmt("the incremental load failed: {}", error.what());
-    }
+  Outcome outcome{.full_because = inputs.full_because};
+  if (outcome.full_because.empty()) {
+    outcome.full_because = through_pipe(evaluator, model, [&](const AffectedKeys& keys) {
+      outcome.reached = draft.tally.rows <= small_table || keys.count <= draft.tally.rows / 2;
+      if (outcome.reached) outcome.rows_computed = attempt(&keys.restriction);
+      return outcome.reached;
+    });
   }
-  return {.reached = true, .full_because = reason, .rows_computed = attempt(nullptr)};
+  if (outcome.full_because.empty()) return outcome;
+  return {.reached = true, .full_because = outcome.full_because, .rows_computed = attempt(nullptr)};
 }
 
 Rel wanted_rows(Evaluator& evaluator, const BoundModel& model, const Restriction* only) {
   return evaluator.resolve(only != nullptr ? restrict(evaluator, model.rows, *only) : model.rows);
 }
 
-int64_t merge_rows(Workbench& bench, const BoundModel& model, const Rel& rows, const Restriction* only, Draft& draft,
+Rel replaced_rows(const Draft& draft, const Restriction* only) {
+  return only != nullptr ? picked(draft.rows(), *only) : Rel{};
+}
+
+int64_t merge_rows(Workbench& bench, const BoundModel& model, const Rel& rows, const Rel& replaced, Draft& draft,
                    const std::function<void(const Rel&)>& complete) {
-  const engine::Scratch stored = only != nullptr ? bench.stash("rows", rows) : draft.stage(bench, model.layout, rows);
+  const engine::Scratch stored = replaced ? bench.stash("rows", rows) : draft.stage(bench, model.layout, rows);
   enforce_grain(bench, model, stored.rows);
   if (complete) complete(stored.rows);
   enforce_checks(bench, model, stored.rows);
-  if (only != nullptr) {
-    draft.replace(bench, picked(draft.rows(), *only), stored.rows);
+  if (replaced) {
+    draft.replace(bench, replaced, stored.rows);
   } else {
     draft.replace_all(bench, model.layout, stored);
   }
@@ -91,7 +117,7 @@ int64_t merge_rows(Workbench& bench, const BoundModel& model, const Rel& rows, c
 Outcome load_query(Workbench& bench, const BoundModel& model, const Inputs& inputs, Draft& draft) {
   if (const std::optional<Outcome> adjusted = adjust_totals(bench, model, inputs, draft)) return *adjusted;
   return refresh(bench, model, inputs, draft, [&](Evaluator& evaluator, const Restriction* only, Draft& next) {
-    return merge_rows(bench, model, wanted_rows(evaluator, model, only), only, next);
+    return merge_rows(bench, model, wanted_rows(evaluator, model, only), replaced_rows(next, only), next);
   });
 }
 

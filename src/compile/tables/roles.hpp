@@ -4,7 +4,7 @@
 
 #include "compile/tables/draft.hpp"
 
-// How the rows of a fact get the keys of their dimensions.
+// How the rows of a fact, or of a snowflaked dimension, get the keys of their dimensions.
 namespace granary::compile {
 
 // The dimension as this load has left it so far. Null if it doesn't exist.
@@ -15,7 +15,11 @@ using DimensionOf = std::function<Draft*(const sql::TableName&)>;
 sql::Rel with_role_key(const sql::Rel& rows, const Layout& fact, const Role& role, const DimensionOf& dimension_of,
                        const sql::Rel& few);
 
-// Infers the members for which with_role_key() left NULLs, and writes their keys to `stored`.
+// The same in the query of a snowflaked dimension. `versions` names the parent, with a row for each member at a time.
+sql::Rel with_parent_key(const sql::Rel& rows, const Layout& child, const Role& role, const DimensionOf& dimension_of,
+                         const sql::TableName& versions);
+
+// Infers the members for which those left NULLs, and writes their keys to `stored`.
 void infer_missing(Workbench& bench, const sql::Rel& stored, const Layout& fact, const std::vector<Role>& roles,
                    const DimensionOf& dimension_of);
 

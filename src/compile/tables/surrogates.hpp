@@ -10,6 +10,14 @@ constexpr int64_t unknown_key = -1;
 
 inline const sql::TableName retired_keys_table{"meta", "retired_keys"};
 
+sql::Rel without_unknown(const Layout& layout, const sql::Rel& rows);
+
+// That of a generated dimension, whose first column is its key.
+sql::Rel unknown_member(const sql::Columns& columns);
+
+// Readies a draft for being built anew as `next`. Whether its rows may keep their keys.
+bool carry_keys_over(Draft& draft, const Layout& next);
+
 // The natural key is a list of its parts as text, so that one table serves every dimension.
 sql::Columns retired_keys_columns();
 
@@ -18,7 +26,8 @@ sql::Columns retired_keys_columns();
 sql::Rel with_surrogates(const Draft& draft, const Layout& next, const sql::Rel& versions, const sql::Rel& held);
 void count_surrogates(Workbench& bench, Draft& draft, const Layout& next, const sql::Rel& stored);
 
-// The natural key of these rows of the dimension, under the names and types of `next`, and then `others`.
+// The natural key of these rows of the dimension, under the names and types of `next`, and then `others`. A
+// row is left out if those types can't hold its key.
 sql::Rel members_as(const Draft& draft, const Layout& next, const sql::Rel& rows, const Names& others = {});
 
 // These rows of a dimension as rows of meta.retired_keys.

@@ -1,7 +1,10 @@
 #include "compile/tables/versions.hpp"
 
+#include <algorithm>
+
 #include "compile/feed.hpp"
 #include "compile/tables/refresh.hpp"
+#include "compile/tables/surrogates.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::compile {
@@ -13,13 +16,7 @@ using sql::Fields;
 using sql::JoinKind;
 using sql::Rel;
 
-const std::string is_current = "is_current";
-const std::string is_deleted = "is_deleted";
 const std::string first_seen_at = "first_seen_at";
-
-std::string previous(const std::string& column) {
-  return "previous_" + column;
-}
 
 // A member's only version, for all time.
 Fields lone_version(bool inferred, Expr first_seen) {
@@ -41,8 +38,7 @@ class VersionMaker {
         columns_(sql::excluding(sql::names_of(model.layout.columns), model.layout.key)) {}
 
   // Sorting every member's states is the main cost of a first build, so those that have just one go round it.
-  Rel split(const Rel& timeline) {
-    const Rel stored = bench_.stash("timeline", timeline).rows;
+  Rel split(const Rel& stored) {
     const Expr is_eventful = sql::any_of({sql::infix(col("_rows"), ">", sql::integer(1)),
                                           sql::infix(col(until_column), "<", end_of_time()), has_null_key()});
     const engine::Scratch eventful = bench_.stash(
@@ -77,8 +73,8 @@ class VersionMaker {
 
   Rel steady(const Rel& timeline) const {
     Fields fields = lone_version(false, unless_opening(col(from_column)));
-    for (const sql::Column& added : added_columns(model_.query_columns, model_.history)) {
-      if (added.name.starts_with(previous(""))) fields.push_back({added.name, sql::null(added.type)});
+    for (const auto& [column, type] : model_.history) {
+      if (type == 3) fields.push_back({previous(column), sql::null(model_.layout.type_of(column))});
     }
     return timeline.with(fields).select(columns_);
   }
@@ -216,6 +212,9 @@ Rel placeholders(const Layout& layout, const Rel& keys) {
     if (contains(layout.key, column.name)) continue;
     const Expr key_part = keys ? col(column.name) : sql::null(column.type);
     fields.push_back({column.name, contains(layout.natural_key, column.name) ? key_part : unknown_value(column)});
+  }
+  for (const Role& role : layout.roles) {
+    std::ranges::find(fields, role.column(), &sql::Field::name)->value = sql::cast(sql::integer(unknown_key), "BIGINT");
   }
   return (keys ? keys : sql::unit()).project(fields).with(lone_version(bool(keys), sql::null("TIMESTAMP")));
 }

@@ -1,0 +1,83 @@
+#include "compile/rewrite/parameters.hpp"
+
+#include "compile/bind/syntax_tree.hpp"
+
+namespace granary::compile {
+namespace {
+
+bool is_parameter(const Json& node) {
+  return text_at(node, "class") == "PARAMETER";
+}
+
+Json marker(const Json& parameter, const std::string& type) {
+  return constant_node("$" + lower(text_at(parameter, "identifier")), type);
+}
+
+void replace(Json& node, Json value) {
+  value["alias"] = text_at(node, "alias");
+  node = std::move(value);
+}
+
+void mark(Json& tree, bool as_dates) {
+  for_each_object(tree, [&](Json& node) {
+    if (text_at(node, "class") == "CAST" && is_parameter(node["child"]) && node["cast_type"]["id"] == "DATE") {
+      replace(node, marker(node["child"], "DATE"));
+    } else if (is_parameter(node)) {
+      replace(node, as_dates ? cast_node(marker(node, "DATE"), "TIMESTAMP") : marker(node, "TIMESTAMP"));
+    }
+  });
+}
+
+bool has_class(Json& tree, const Names& classes) {
+  bool found = false;
+  for_each_object(tree, [&](const Json& node) { found = found || contains(classes, text_at(node, "class")); });
+  return found;
+}
+
+Json is_date(const Json& value) {
+  const Json type = {{"class", "FUNCTION"},
+                     {"type", "FUNCTION"},
+                     {"function_name", "typeof"},
+                     {"children", Json::array({value})},
+                     {"order_bys", {{"type", "ORDER_MODIFIER"}, {"orders", Json::array()}}}};
+  return {{"class", "COMPARISON"}, {"type", "COMPARE_EQUAL"}, {"left", type}, {"right", text_node("DATE")}};
+}
+
+// Types aren't known yet, so the engine is left to choose.
+void suit(Json& bound, Json& compared) {
+  if (!has_class(bound, {"PARAMETER"}) || has_class(bound, {"COLUMN_REF", "SUBQUERY"})) return;
+  if (has_class(compared, {"PARAMETER"})) return;
+  Json for_dates = bound;
+  mark(for_dates, true);
+  mark(bound, false);
+  const Json check = {{"when_expr", is_date(compared)}, {"then_expr", for_dates}};
+  bound = Json{{"class", "CASE"}, {"type", "CASE_EXPR"}, {"case_checks", Json::array({check})}, {"else_expr", bound}};
+}
+
+}  // namespace
+
+void mark_parameters(Json& tree) {
+  for_each_object(tree, [](Json& node) {
+    if (text_at(node, "class") == "COMPARISON") {
+      suit(node["left"], node["right"]);
+      suit(node["right"], node["left"]);
+    } else if (text_at(node, "class") == "BETWEEN") {
+      for (const char* bound : {"lower", "upper"}) {
+        suit(node[bound], node["input"]);
+        suit(node["input"], node[bound]);
+      }
+    }
+  });
+  mark(tree, false);
+}
+
+std::string without_parameters(std::string text) {
+  const std::string_view empty_call = "epoch_ms()";
+  for (const std::string& name : {period_start, period_end}) {
+    const std::string value = fmt("epoch_ms({})", std::string(name.size() - empty_call.size(), '0'));
+    for (size_t at = 0; (at = lower(text).find(name, at)) != std::string::npos;) text.replace(at, name.size(), value);
+  }
+  return text;
+}
+
+}  // namespace granary::compile

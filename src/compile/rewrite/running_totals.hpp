@@ -1,0 +1,16 @@
+#pragma once
+
+#include "compile/rewrite/timed.hpp"
+#include "compile/workbench.hpp"
+
+// A shortcut for the history of a GROUP BY. Cutting each row wherever its group changes costs the square of the group's
+// size, so counts, sums, averages and extremes are carried from one change to the next instead.
+namespace granary::compile {
+
+// The history of an Aggregate whose input is these rows, by the usual way.
+using ByCutting = std::function<Timed(const sql::Rel& aggregate, const Timed& input)>;
+
+// The same by the shortcut, as far as it applies.
+Timed running_totals(Workbench& bench, const sql::Rel& aggregate, const Timed& input, const ByCutting& by_cutting);
+
+}  // namespace granary::compile

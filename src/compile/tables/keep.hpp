@@ -1,0 +1,15 @@
+#pragma once
+
+#include "compile/tables/refresh.hpp"
+
+// The rolling window of a fact with `keep`.
+namespace granary::compile {
+
+// The rows that are not too old at this clock.
+sql::Rel kept(const BoundModel& model, const Clock& clock, const sql::Rel& rows);
+
+// Deletes the rows that have grown too old, if the tally says that there may be any, and brings it up to date.
+// `afresh` says that the draft has just been computed whole. Whether it looked for any.
+bool expire(Workbench& bench, const BoundModel& model, const Clock& clock, Draft& draft, bool afresh);
+
+}  // namespace granary::compile

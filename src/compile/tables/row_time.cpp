@@ -1,0 +1,75 @@
+#include "compile/tables/row_time.hpp"
+
+#include "compile/periods.hpp"
+#include "compile/zone.hpp"
+
+namespace granary::compile {
+namespace {
+
+using sql::col;
+using sql::Expr;
+
+// No zone's day starts further than this from UTC's.
+constexpr std::chrono::days zone_slack{1};
+
+bool is_instant(const Layout& layout, const std::string& column) {
+  return layout.type_of(column).starts_with("TIMESTAMP");
+}
+
+// Through text, so that a column whose type was guessed from nothing but NULLs is no obstacle.
+Expr parsed(const Layout& layout, const std::string& column, const std::string& type, const std::string& purpose) {
+  if (layout.type_of(column) == type) return col(column);
+  const Expr written = sql::cast(col(column), "VARCHAR");
+  sql::Exprs message{sql::text(fmt("{} needs a {}, but {} is '", purpose, lower(type), column)), written};
+  for (const std::string& part : layout.query_key()) {
+    message.push_back(sql::text(fmt("{}{} = ", message.size() == 2 ? "' in the row with " : ", ", part)));
+    message.push_back(sql::coalesce({sql::cast(col(part), "VARCHAR"), sql::text("NULL")}));
+  }
+  message.push_back(
+      sql::text(fmt("; use try_cast({} as {}) in the query, or declare the type at the source", column, lower(type))));
+  const Expr value = sql::try_cast(written, type);
+  return sql::if_else(sql::all_of({sql::not_null(written), sql::is_null(value)}),
+                      sql::call("error", {sql::call("concat", message)}), value);
+}
+
+Expr on_the_wall(const Layout& layout, const std::string& column) {
+  return wall_time(sql::cast(col(column), "TIMESTAMP"), layout.timezone);
+}
+
+Expr compared(const Layout& layout, const std::string& column, const char* op, Instant bound) {
+  const std::string& type = layout.type_of(column);
+  if (type != "DATE" && type != "TIMESTAMP") return {};
+  return sql::infix(col(column), op, sql::cast(sql::instant(bound), type));
+}
+
+}  // namespace
+
+Expr date_in(const Layout& layout, const std::string& column, const std::string& purpose) {
+  if (is_instant(layout, column)) return sql::cast(on_the_wall(layout, column), "DATE");
+  return parsed(layout, column, "DATE", purpose);
+}
+
+Expr time_of_day_in(const Layout& layout, const std::string& column, const std::string& purpose) {
+  if (is_instant(layout, column)) return sql::cast(on_the_wall(layout, column), "TIME");
+  if (layout.type_of(column) == "DATE") return sql::cast(sql::cast(col(column), "TIMESTAMP"), "TIME");
+  return parsed(layout, column, "TIME", purpose);
+}
+
+Expr row_time(const Layout& layout, const std::string& column) {
+  Expr time = sql::cast(col(column), "TIMESTAMP");
+  if (is_instant(layout, column)) return time;
+  if (layout.type_of(column) != "DATE") return parsed(layout, column, "TIMESTAMP", "`time`");
+  if (!layout.time_spans) return start_of_day(time, layout.timezone);
+  return just_before(start_of_day(period_after(*layout.time_spans, time), layout.timezone));
+}
+
+Expr may_be_from(const Layout& layout, const std::string& column, Instant instant) {
+  if (layout.type_of(column) == "DATE") instant -= zone_slack;
+  return compared(layout, column, ">=", layout.time_spans ? period_holding(*layout.time_spans, instant) : instant);
+}
+
+Expr may_be_before(const Layout& layout, const std::string& column, Instant instant) {
+  return compared(layout, column, "<=", layout.type_of(column) == "DATE" ? instant + zone_slack : instant);
+}
+
+}  // namespace granary::compile

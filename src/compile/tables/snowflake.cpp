@@ -1,0 +1,36 @@
+#include "compile/tables/snowflake.hpp"
+
+#include "compile/tables/versions.hpp"
+
+namespace granary::compile {
+namespace {
+
+using sql::col;
+using sql::Rel;
+
+Rel each_in_its_time(const Rel& versions) {
+  const sql::Expr is_first = sql::eq(col(valid_from), first_valid_from());
+  return versions.with(
+      {{from_column, sql::if_else(is_first, beginning_of_time(), col(valid_from))}, {until_column, col(valid_to)}});
+}
+
+Rel current_for_all_time(const Rel& versions) {
+  return for_all_time(versions.filter(col(is_current)));
+}
+
+}  // namespace
+
+BoundModel with_parents(BoundModel model, Feeds& feeds, const DimensionOf& dimension_of) {
+  for (const Role& role : model.layout.roles) {
+    if (role.is_computed()) {
+      model.rows = with_role_key(model.rows, model.layout, role, dimension_of, {});
+      continue;
+    }
+    const sql::TableName versions{role.dimension.schema, fmt("{} (as {})", role.dimension.name, role.name)};
+    feeds[versions] = feeds.at(role.dimension).mapped(role.time.empty() ? current_for_all_time : each_in_its_time);
+    model.rows = with_parent_key(model.rows, model.layout, role, dimension_of, versions);
+  }
+  return model;
+}
+
+}  // namespace granary::compile

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "sql/expr.hpp"
+
+// Between instants, which are UTC, and the wall clock of a time zone. Both are TIMESTAMPs.
+namespace granary::compile {
+
+sql::Expr wall_time(const sql::Expr& instant, const std::string& zone);
+
+// The first instant of the day, even where the clocks skip or repeat its midnight.
+sql::Expr start_of_day(const sql::Expr& midnight, const std::string& zone);
+
+sql::Expr just_before(const sql::Expr& time);
+
+}  // namespace granary::compile
