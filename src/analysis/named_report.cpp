@@ -48,7 +48,7 @@ void choose_side(Warehouse& warehouse, const ParsedReport& parsed, Routing& rout
   const std::optional<Duration>& freshness = parsed.report->freshness;
   routing.staleness = fmt("the loaded data is {} old", roughly(clock - oldest));
   if (!freshness || oldest >= clock - *freshness) return;
-  routing.staleness += fmt(", and its freshness is {}", to_text(*freshness));
+  routing.staleness += fmt(", which is past the freshness of {}", to_text(*freshness));
   routing.is_live = parsed.live.has_value();
   routing.is_stale = !routing.is_live;
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compile/periods.hpp"
+
 namespace granary::analysis {
 namespace {
 
@@ -9,6 +11,7 @@ using project::Role;
 
 std::string period_column(const project::Project& project, const Subject& subject) {
   const project::Model& fact = *subject.fact;
+  if (fact.periodic) return compile::period_column;
   if (fact.time) return fact.time->value;
   for (const Role& role : fact.roles) {
     if (is_on_dates(project, role)) return role.by.front().value;

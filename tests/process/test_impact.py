@@ -26,16 +26,24 @@ ods:
   people: {sql: select * from db.people, key: id}
   pivoted: {sql: "pivot (select size from db.towns) on size in (1, 2) using count(*)"}
 dimensions:
-  dim_person: {sql: "select p.id, c.name from ods.people p join db.cities c on c.id = p.city", key: id}
+  dim_person: {sql: "select id, city from ods.people", key: id, roles: {city: {to: dim_city, by: city}}}
+  dim_city: {sql: "select id, name from db.cities", key: id}
+  dim_flags: {kind: junk, columns: channel}
   dim_date: {kind: date}
 facts:
   fact_sales:
     sql: select * from pos.sales
     key: id
-    roles: {person: {to: dim_person, by: person}, date: {to: dim_date, by: sold}}
+    roles: {person: {to: dim_person, by: person}, date: {to: dim_date, by: sold}, flags: {to: dim_flags, by: channel}}
     measures: {revenue: {sum: amount}}
+  fact_units:
+    kind: periodic
+    every: year
+    since: 2024-01-01
+    sql: select person, sum(units) as units from pos.sales where sold < $period_end group by person
+    key: person
 marts:
-  cube: {measures: revenue, by: channel}
+  cube: {measures: revenue, by: flags.channel}
 """
 
 # Each table's one row. Its first column is its primary key.
@@ -50,6 +58,7 @@ TABLES: dict[str, dict[str, object]] = {
         "cost": 1,
         "person": 1,
         "amount": 5,
+        "units": 1,
         "channel": "web",
         "remark": "x",
     },
