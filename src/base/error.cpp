@@ -36,11 +36,36 @@ Position position_of(const Location& where) {
   return position;
 }
 
+// A quoted line may hold a password in an address, or the value of a setting that is named like a secret.
+std::string without_secrets(std::string_view line) {
+  std::string shown(line);
+  const auto hide = [&](size_t start, size_t end) {
+    if (line.substr(start, end - start).contains("${") && !line.substr(start, end - start).contains(":-")) return;
+    for (size_t i = start; i < std::min(end, line.size()); ++i) shown[i] = '*';
+  };
+  if (const size_t scheme = line.find("://"); scheme != std::string_view::npos) {
+    const size_t password = line.find(':', scheme + 1);
+    const size_t host = line.rfind('@');
+    if (host != std::string_view::npos && password < host) hide(password + 1, host);
+  }
+  const std::string lowered = lower(line);
+  for (const std::string_view word :
+       {"password", "secret", "access_key", "token", "authorization", "api_key", "api-key", "apikey"}) {
+    for (size_t at = lowered.find(word); at != std::string::npos; at = lowered.find(word, at + 1)) {
+      const std::string_view rest = line.substr(at + word.size());
+      const size_t lead = rest.starts_with(": ") ? 2 : rest.starts_with('=') ? 1 : 0;
+      const size_t start = at + word.size() + lead;
+      if (lead > 0 && !rest.substr(lead).starts_with('{')) hide(start, line.find_first_of(",}&", start));
+    }
+  }
+  return shown;
+}
+
 std::string render(const std::string& cause, const std::string& mend, const Location& where) {
   std::string message = cause;
   if (where.file) {
     const Position at = position_of(where);
-    message = fmt("{}: {}\n  {} | {}\n  {} | {}^", where.brief(), cause, at.line_number, at.line,
+    message = fmt("{}: {}\n  {} | {}\n  {} | {}^", where.brief(), cause, at.line_number, without_secrets(at.line),
                   std::string(at.line_number.size(), ' '), at.indent);
   }
   return mend.empty() ? message : message + "\n  " + mend;

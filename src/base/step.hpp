@@ -34,6 +34,7 @@ struct StepResult {
   int64_t updated = 0;
   int64_t deleted = 0;
   int64_t quarantined = 0;
+  std::optional<int64_t> drifted;  // under `reconcile`: the changes that an ordinary run would have missed
   double seconds = 0;
   std::string error;     // why it is broken or stopped
   std::string strategy;  // for a model that ran: "incremental" or "full"

@@ -32,14 +32,29 @@ std::string totals(const warehouse::RunResult& result) {
   return parts.empty() ? "no steps" : join(parts);
 }
 
+// "3 rows had drifted: 2 in crm.customers, 1 in crm.cities." None if no table was reconciled.
+std::optional<std::string> drift_of(const warehouse::RunResult& result) {
+  std::optional<int64_t> rows;
+  Names tables;
+  for (const StepResult& step : result.steps) {
+    if (step.drifted) rows = rows.value_or(0) + *step.drifted;
+    if (step.drifted > 0) tables.push_back(fmt("{} in {}", *step.drifted, step.name));
+  }
+  if (!rows) return std::nullopt;
+  return tables.empty() ? "Nothing had drifted." : fmt("{} had drifted: {}.", counted(*rows, "row"), join(tables));
+}
+
 }  // namespace
 
 Table step_table(const warehouse::RunResult& result) {
   Table table{step_columns("name", "rows_read")};
   table.columns.insert(table.columns.end(), {text_column("reason"), text_column("error")});
+  const bool reconciled = drift_of(result).has_value();
+  if (reconciled) table.columns.push_back(number_column("drifted"));
   for (const StepResult& step : result.steps) {
     engine::Row& row = table.rows.emplace_back(step_row(step, 6));
     row.insert(row.end(), {null_if_empty(step.reason), null_if_empty(step.error)});
+    if (reconciled) row.push_back(step.drifted.transform([](int64_t rows) { return std::to_string(rows); }));
   }
   return table;
 }
@@ -58,6 +73,7 @@ void print_summary(const warehouse::RunResult& result, double seconds) {
     print_line("");
   }
   print_line(fmt("Batch {}: {} in {:.2f}s.", result.batch, totals(result), seconds));
+  if (const auto drift = drift_of(result)) print_line(*drift);
   if (quarantined > 0) print_line(fmt("{} set aside: see `granary quarantine`.", counted(quarantined, "row")));
 }
 

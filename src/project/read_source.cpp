@@ -149,12 +149,27 @@ bool may_be_on_s3(const Setting& table) {
   return path.empty() || path.starts_with("s3://") || path.starts_with("${");
 }
 
+std::string read_slot(const Setting& setting, std::vector<Text>& unset) {
+  constexpr size_t longest = 63;
+  const size_t unset_before = unset.size();
+  const Text name = expand_variables(setting.text(), unset);
+  const bool is_plain = name.value.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
+  if (unset.size() == unset_before && (name.value.empty() || name.value.size() > longest || !is_plain)) {
+    throw invalid(name.where, "PostgreSQL takes no such name for a slot", "use up to 63 of a-z, 0-9 and _");
+  }
+  return name.value;
+}
+
 // A source whose tables are all retired needs no address.
 void read_connection(const Settings& settings, Source& source, Project& project) {
   const bool is_retired = std::ranges::all_of(source.tables, [](const auto& t) { return t.extract == Extract::None; });
+  std::vector<Text> unneeded;
+  std::vector<Text>& unset = is_retired ? unneeded : project.unset_variables;
   const auto address = [&](std::string_view key, const std::string& mend) {
-    return is_retired ? Text() : expand_variables(settings.require(key, mend).text(), project.unset_variables);
+    return is_retired && !settings.find(key) ? Text() : expand_variables(settings.require(key, mend).text(), unset);
   };
+  if (source.type != SourceType::Postgres) settings.refuse({"slot"}, "a source that is not 'type: postgres'");
+  if (const Setting* slot = settings.find("slot")) source.slot = read_slot(*slot, unset);
   if (source.type != SourceType::Http) settings.refuse({"headers"}, "a source that is not 'type: http'");
   if (source.type != SourceType::Files) settings.refuse({"s3"}, "a source that is not 'type: files'");
   if (source.type == SourceType::Files) {
@@ -172,8 +187,6 @@ void read_connection(const Settings& settings, Source& source, Project& project)
   }
   if (const Setting* timeout = settings.find("timeout")) source.timeout = timeout->duration();
   if (const Setting* retries = settings.find("retries")) source.retries = retries->integer(0, 100);
-  std::vector<Text> unneeded;
-  std::vector<Text>& unset = is_retired ? unneeded : project.unset_variables;
   if (const Setting* headers = settings.find("headers")) source.headers = read_headers(*headers, unset);
   if (const Setting* s3 = settings.find("s3")) source.s3 = read_s3_settings(*s3, unset);
 }
@@ -188,7 +201,7 @@ void read_source(const Setting& entry, Project& project) {
                     .require("type", "add 'type:' with files, sqlite, postgres, mysql or http")
                     .choice_of<SourceType>({{"files", "sqlite", "postgres", "mysql", "http"}});
   const Settings settings = entry.settings("a source", {{"type", "path", "url", "headers", "s3", "timeout", "retries",
-                                                         "owner", "every", "timezone", "tables"}});
+                                                         "slot", "owner", "every", "timezone", "tables"}});
   if (const Setting* every = settings.find("every")) source.every = every->duration();
   source.owner = settings.text("owner").value_or(Text()).value;
   source.timezone = settings.text("timezone").value_or(project.timezone);

@@ -94,6 +94,7 @@ struct Source {
   S3Settings s3;
   std::optional<Duration> timeout;  // for a server to answer
   std::optional<int> retries;       // of one HTTP request
+  std::optional<std::string> slot;  // PostgreSQL's replication slot and publication
   std::optional<Duration> every;
   std::string owner;
   Text timezone;  // the project's, unless the source has its own

@@ -1,6 +1,7 @@
 #include "psa/arrival.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "compile/feed.hpp"
 #include "psa/rules.hpp"
@@ -64,14 +65,14 @@ class Typist {
   }
 
   sql::Rel typed(const Piece& piece) {
-    const sql::Rel rows = with_part_columns(converted(piece));
+    const sql::Rel rows = with_part_columns(converted(piece), piece);
     Reasons flaws;
     if (piece.is_text) flaws.add(sql::not_null(col(malformed_column)), col(malformed_column));
     add_misfits(flaws, piece, true);
     for (const std::string& name : job_.state.identity.key) {
       flaws.add(sql::is_null(col(name)), sql::text(name + ": a part of the key is NULL"));
     }
-    const Expr stated = stated_time(rows, flaws);
+    Expr stated = stated_time(rows, flaws);
     Expr deleted = sql::boolean(false);
     if (deletes_) {
       const Attempt marked = attempt(deletes_);
@@ -79,15 +80,24 @@ class Typist {
       deleted = sql::is_true(call("try", {sql::cast(deletes_, "BOOLEAN")}));
       flaws.add(deleted, sql::null());
     }
+    if (piece.is_log()) {
+      const Expr is_delete =
+          sql::eq(col(sources::change_column), sql::integer(std::to_underlying(sources::Change::Delete)));
+      deleted = sql::any_of({deleted, is_delete});
+      stated = sql::if_else(is_delete, col(seen_column), stated);
+    }
     add_misfits(flaws, piece, false);
-    const Names kept = concat(job_.state.column_names(), {place_column, deleted_column, malformed_column, flaw_column,
-                                                          row_column, stated_column, seen_column, file_column});
+    const Names kept = concat(concat(job_.state.column_names(), passed_on(piece)),
+                              {place_column, deleted_column, malformed_column, flaw_column, row_column, stated_column,
+                               seen_column, file_column});
     return rows.with({{flaw_column, flaws.first()}, {stated_column, stated}, {deleted_column, deleted}})
         .with({{row_column, row_json(piece)}})
         .select(kept);
   }
 
  private:
+  static Names passed_on(const Piece& piece) { return piece.is_log() ? sources::change_columns : Names(); }
+
   Expr conversion(const Piece& piece, const StoredColumn& column) const {
     const sql::Column* source = sql::find_column(piece.columns, column.name);
     if (source == nullptr || !column.settled) return sql::null(column.type);
@@ -96,7 +106,7 @@ class Typist {
   }
 
   sql::Rel converted(const Piece& piece) const {
-    sql::Fields fields = sql::fields_of({place_column});
+    sql::Fields fields = sql::fields_of(concat({place_column}, passed_on(piece)));
     for (const std::string& name : {malformed_column, malformed_row_column}) {
       fields.push_back({name, piece.is_text ? col(name) : sql::null("VARCHAR")});
     }
@@ -108,7 +118,9 @@ class Typist {
   }
 
   // Each row's file and the time that it was seen, by a join only if they differ and matter.
-  sql::Rel with_part_columns(const sql::Rel& rows) const {
+  sql::Rel with_part_columns(const sql::Rel& rows, const Piece& piece) const {
+    if (piece.is_log())
+      return rows.with({{seen_column, col(sources::committed_column)}, {file_column, sql::null("VARCHAR")}});
     const Read& first = staged_.parts.front().read;
     const bool by_file =
         contains(needed_, file_column) || (job_.state.extract() == Extract::Changes && job_.state.identity.key.empty());
@@ -211,9 +223,21 @@ Expr lasting_text(const StoredColumn& column) {
              : text;
 }
 
-// A digest of the row's content and of how many equal rows came before it. Columns that are NULL play no part, so it
-// outlasts a new column.
 sql::Rel with_row_ids(const sql::Rel& rows, const TableState& state) {
+  const std::string content = working_prefix + "content";
+  const std::string occurrence = working_prefix + "occurrence";
+  const sql::Exprs equals{col(content), col(seen_column), sql::is_null(col(flaw_column))};
+  const Expr id = row_id_of(col(content), col(occurrence));
+  return rows.with({{content, content_digest(state)}})
+      .window({{occurrence, sql::over(call("row_number", {}), equals, {{col(place_column)}})}})
+      .with({{row_id_column, sql::if_else(sql::is_null(col(flaw_column)), id, sql::null())}})
+      .without({content, occurrence});
+}
+
+}  // namespace
+
+// Columns that are NULL play no part, so it outlasts a new column.
+Expr content_digest(const TableState& state) {
   Names names = state.column_names();
   std::ranges::sort(names, {}, lower);
   sql::Exprs parts{sql::text("\x1f")};
@@ -221,17 +245,12 @@ sql::Rel with_row_ids(const sql::Rel& rows, const TableState& state) {
   for (const std::string& name : names) {
     parts.push_back(sql::infix(sql::text(lower(name) + "="), "||", lasting_text(*state.column(name))));
   }
-  const std::string content = working_prefix + "content";
-  const std::string occurrence = working_prefix + "occurrence";
-  const sql::Exprs equals{col(content), col(seen_column), sql::is_null(col(flaw_column))};
-  const Expr id = sql::cast(call("md5", {call("concat", {col(content), col(occurrence)})}), "UUID");
-  return rows.with({{content, call("md5", {call("concat_ws", parts)})}})
-      .window({{occurrence, sql::over(call("row_number", {}), equals, {{col(place_column)}})}})
-      .with({{row_id_column, sql::if_else(sql::is_null(col(flaw_column)), id, sql::null())}})
-      .without({content, occurrence});
+  return call("md5", {call("concat_ws", parts)});
 }
 
-}  // namespace
+Expr row_id_of(const Expr& digest, const Expr& occurrence) {
+  return sql::cast(call("md5", {call("concat", {digest, occurrence})}), "UUID");
+}
 
 sql::Rel Arrival::sound() const {
   return flawed == 0 ? rows : rows.filter(sql::is_null(col(flaw_column)));
@@ -244,9 +263,16 @@ sql::Rel Arrival::unsound() const {
 sql::Rel typed_rows(Job& job, const Staged& staged) {
   Typist typist(job, staged);
   std::vector<sql::Rel> pieces;
-  for (const Piece& piece : staged.pieces) pieces.push_back(typist.typed(piece));
+  for (const Piece& piece : staged.pieces) {
+    if (!piece.is_log()) pieces.push_back(typist.typed(piece));
+  }
+  if (pieces.empty()) return {};
   const sql::Rel rows = sql::union_all(std::move(pieces));
   return job.state.identity.key.empty() ? with_row_ids(rows, job.state) : rows;
+}
+
+sql::Rel typed_changes(Job& job, const Staged& staged) {
+  return staged.pieces.front().is_log() ? Typist(job, staged).typed(staged.pieces.front()) : sql::Rel();
 }
 
 Arrival survey(Job& job, const sql::Rel& rows, bool stash) {

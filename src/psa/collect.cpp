@@ -4,6 +4,8 @@
 
 #include "psa/drift.hpp"
 #include "psa/feeds.hpp"
+#include "psa/live.hpp"
+#include "psa/log.hpp"
 #include "psa/quarantine.hpp"
 #include "psa/rules.hpp"
 #include "psa/shape.hpp"
@@ -20,13 +22,14 @@ using sql::col;
 constexpr int64_t previewed_rows = 10000;
 
 bool tells_the_present(Extract extract) {
-  return extract == Extract::Full || extract == Extract::Watermark;
+  return extract == Extract::Full || extract == Extract::Watermark || extract == Extract::Log;
 }
 
 std::map<std::string, sources::Part> known_parts(const Job& job) {
   const bool is_read_whole = tells_the_present(job.settings.table.extract);
   std::map<std::string, sources::Part> known;
   if (is_read_whole && job.before.read_by != job.settings.reading()) return known;
+  if (job.reconciles) return known;
   for (const Read& read : job.before.reads) {
     if (!is_read_whole || read.batch == job.before.reads.back().batch) known[read.part.name] = read.part;
   }
@@ -35,11 +38,15 @@ std::map<std::string, sources::Part> known_parts(const Job& job) {
 
 sources::Request request_for(Job& job) {
   sources::Request request{job.settings.table, known_parts(job)};
+  request.wants_copy = job.reconciles || job.before.read_by != job.settings.reading();
+  // Each version that is set aside is listed once, so any more are rows that never became one.
+  request.lacks_values = job.before.quarantined > (job.settings.table.ignore_deletes ? 0 : job.before.set_aside) ||
+                         std::ranges::any_of(job.before.columns, &StoredColumn::has_unfit);
   if (job.settings.table.extract != Extract::Watermark) return request;
   if (job.before.read_by != job.settings.reading()) {
     job.state.watermark_column = job.settings.watermark_column(job.session);
   }
-  request.bound = lower_bound(job);
+  if (!job.reconciles) request.bound = lower_bound(job);
   return request;
 }
 
@@ -93,7 +100,18 @@ News news_of_snapshots(Job& job, const Staged& staged, const Arrival& arrival, c
   return news_of_copies(job, dates, copy.rows, arrival.flawed > 0 ? arrival.unsound() : sql::Rel());
 }
 
-News news_of(Job& job, const Staged& staged, const Arrival& arrival) {
+// Deletes that were deduced have the place of an earlier read.
+void count_drift(Job& job, const Staged& staged, const sql::Rel& versions) {
+  if (!job.reconciles || !job.stored || !versions) return;
+  const int64_t read = staged.parts.back().read.id;
+  const sql::Expr missed = job.settings.table.extract == Extract::Log
+                               ? sql::boolean(true)
+                               : sql::any_of({sql::negate(is_in_reads(read, read)), is_behind_watermark(job)});
+  job.result.drifted = job.session.count(versions.filter(missed));
+}
+
+// `earlier` are the versions that a log's changes have added.
+News news_of(Job& job, const Staged& staged, const Arrival& arrival, const sql::Rel& earlier) {
   const Extract extract = job.settings.table.extract;
   if (extract == Extract::Changes) {
     quarantine_rows(job, arrival, {});
@@ -105,12 +123,29 @@ News news_of(Job& job, const Staged& staged, const Arrival& arrival) {
     return news;
   }
   const Copy copy = one_row_a_key(job, arrival, extract == Extract::Snapshots);
+  const bool whole = extract != Extract::Watermark || job.reconciles;
   News news = extract == Extract::Snapshots ? news_of_snapshots(job, staged, arrival, copy)
-                                            : news_of_present(job, arrival, copy, extract == Extract::Full);
+                                            : news_of_present(job, arrival, copy, whole, earlier);
+  count_drift(job, staged, news.versions);
   release_mended(job, staged, arrival.sound());
   quarantine_rows(job, arrival, copy.losers);
-  if (extract == Extract::Watermark) job.state.reads.back().watermark = next_watermark(job, arrival);
   return news;
+}
+
+sql::Rel take_changes(Job& job, const Staged& staged) {
+  const sql::Rel rows = typed_changes(job, staged);
+  if (!rows) return {};
+  const Arrival changes = survey(job, rows, false);
+  job.result.rows_read += changes.count;
+  quarantine_rows(job, changes, {});
+  return versions_of_log(job, staged, changes);
+}
+
+News joined(const Job& job, const sql::Rel& versions, const News& news) {
+  if (!versions) return news;
+  if (!news.versions) return {versions};
+  const sql::Columns columns = version_columns(job.state);
+  return {sql::union_all({padded(versions, columns), padded(news.versions, columns)})};
 }
 
 // A replaced snapshot releases all its rows, so that needs no search.
@@ -121,14 +156,15 @@ bool may_mend(const Job& job, const Staged& staged) {
   return std::ranges::any_of(staged.parts, [&](const StagedPart& part) { return known.contains(part.read.part.name); });
 }
 
-void take(Job& job, const Staged& staged, sources::Connector& connector, const CollectOptions& options) {
+void take(Job& job, const Staged& staged, sources::Connector& connector, const sources::Offer& offer,
+          const CollectOptions& options) {
   const bool all_text = std::ranges::all_of(staged.pieces, &Piece::is_text);
   if (all_text) connector.confirm();
   take_in_columns(job, staged);
   require_key(job, staged);
   for (const StagedPart& part : staged.parts) job.state.reads.push_back(part.read);
   check_vanished(job, staged, options, [&](const StagedPart& part) {
-    if (!job.settings.table.delete_when) return false;
+    if (!job.settings.table.delete_when || job.settings.table.extract == Extract::Log) return false;
     const sql::Rel rows = typed_rows(job, staged).filter(is_in_reads(part.read.id, part.read.id));
     const sql::Fields all_deletes{{"all", sql::aggregate("bool_and", {col(deleted_column)})}};
     return job.session.query(rows.group({}, all_deletes)).at(0).at(0) == "true";
@@ -138,10 +174,19 @@ void take(Job& job, const Staged& staged, sources::Connector& connector, const C
   // A first load of typed files goes straight into the table, and is not held in between.
   const bool direct =
       !job.stored && !job.state.identity.key.empty() && std::ranges::none_of(staged.pieces, &Piece::is_text);
-  const Arrival arrival = survey(job, typed_rows(job, staged), !direct);
-  job.result.rows_read = arrival.count - staged.known_rows;
-  if (!job.before.collected) warn_of_first_sight(job, staged, arrival.count);
-  write(job, news_of(job, staged, arrival), [&] {
+  const sql::Rel logged = take_changes(job, staged);
+  News news;
+  if (sql::Rel rows = typed_rows(job, staged)) {
+    if (options.live) rows = within_window(job, rows, options.live->at(job.settings.name()));
+    const Arrival arrival = survey(job, rows, !direct);
+    job.result.rows_read += arrival.count - staged.known_rows;
+    if (!job.before.collected) warn_of_first_sight(job, staged, arrival.count);
+    news = news_of(job, staged, arrival, logged);
+    if (job.settings.table.extract == Extract::Watermark) {
+      job.state.reads.back().watermark = next_watermark(job, arrival, offer.open_since);
+    }
+  }
+  write(job, joined(job, logged, news), [&] {
     if (!all_text) connector.confirm();
   });
 }
@@ -154,13 +199,19 @@ bool is_rejudge_due(const Settings& settings, const TableState& state) {
 
 void collect(Job& job, sources::Connector& connector, const CollectOptions& options) {
   const project::SourceTable& table = job.settings.table;
+  job.reconciles = options.reconcile && (table.extract == Extract::Watermark || table.extract == Extract::Log);
+  if (job.reconciles) job.result.drifted = 0;
   redeclare(job);
-  const sources::Request request = request_for(job);
+  sources::Request request = request_for(job);
+  if (options.live) narrow(request, job, options.live->at(table.name));
   const sources::Offer offer = connector.look(request);
+  if (request.columns) request.columns = concat(*request.columns, offer.key);
   job.state.error.clear();
   job.state.collected_at = job.clock;
   job.state.seen = job.seen;
   job.state.read_by = job.settings.reading();
+  job.state.log_position = offer.position;
+  if (!offer.warning.empty()) job.bench.warn(offer.warning);
   restamp(job, offer.touched);
   if (offer.has_news) {
     identify(job, offer);
@@ -168,7 +219,7 @@ void collect(Job& job, sources::Connector& connector, const CollectOptions& opti
     connector.read(staging);
     const Staged staged = staging.finish();
     if (job.before.collected || !staged.columns.empty() || !table.columns.empty()) {
-      take(job, staged, connector, options);
+      take(job, staged, connector, offer, options);
       return;
     }
   }
@@ -181,8 +232,9 @@ void collect(Job& job, sources::Connector& connector, const CollectOptions& opti
   if (is_rejudge_due(job.settings, job.before)) {
     reshape_versions(job, scan_versions(job.settings.name(), job.before));
     write(job, {});
-  } else if (!job.statements.empty() || !job.before.has_row || job.before.read_by != job.state.read_by) {
-    commit(job);
+  } else if (!job.statements.empty() || !job.before.has_row || job.before.read_by != job.state.read_by ||
+             job.before.log_position != job.state.log_position) {
+    seal(job);
   }
 }
 
@@ -191,6 +243,12 @@ void rejudge(Job& job) {
   redeclare(job);
   reshape_versions(job, scan_versions(job.settings.name(), job.before));
   write(job, {});
+}
+
+void retire(Job& job) {
+  job.state.log_position.clear();
+  rejudge(job);
+  if (!job.sealed && !job.before.log_position.empty()) seal(job);
 }
 
 void copy(Job& job, const std::string& catalog, Batch through) {
@@ -203,6 +261,7 @@ void copy(Job& job, const std::string& catalog, Batch through) {
   job.reshaped = true;
   job.state.has_row = false;
   job.state.error.clear();
+  job.state.log_position.clear();  // the slot stays with the other warehouse
   job.state.changed_batch = std::min(job.state.changed_batch, through);
   job.statements = {save_reads(table, job.state.reads), copy_quarantine(table, catalog, through),
                     copy_copy_keys(table, catalog, job.state.reads.back().id)};
@@ -210,11 +269,12 @@ void copy(Job& job, const std::string& catalog, Batch through) {
   write(job, {});
 }
 
-sql::Columns preview(Job& job, sources::Connector& connector) {
+sql::Columns preview(Job& job, sources::Connector& connector, bool with_values) {
   redeclare(job);
   if (job.settings.table.extract != Extract::None) {
     sources::Request request = request_for(job);
-    request.most_rows = previewed_rows;
+    request.most_rows = with_values ? previewed_rows : 0;
+    if (!with_values) request.columns.emplace();
     const sources::Offer offer = connector.look(request);
     if (offer.has_news) {
       identify(job, offer);

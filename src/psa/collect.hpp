@@ -3,11 +3,13 @@
 #include "psa/job.hpp"
 #include "psa/store.hpp"
 
-// The changes that a table can go through. Each commits the job, unless it finds nothing to do.
+// The changes that a table can go through. Each seals the job, unless it finds nothing to do.
 namespace granary::psa {
 
 void collect(Job& job, sources::Connector& connector, const CollectOptions& options);
 void rejudge(Job& job);
+// In place of collect(), for `extract: none`.
+void retire(Job& job);
 void retry(Job& job);
 void purge(Job& job, Instant clock);
 
@@ -15,7 +17,7 @@ void purge(Job& job, Instant clock);
 void copy(Job& job, const std::string& catalog, Batch through);
 
 // Writes nothing.
-sql::Columns preview(Job& job, sources::Connector& connector);
+sql::Columns preview(Job& job, sources::Connector& connector, bool with_values);
 
 bool is_rejudge_due(const Settings& settings, const TableState& state);
 

@@ -82,7 +82,7 @@ void report_unseen(Job& job, const Staged& staged, StoredColumn& column) {
   if (part == staged.parts.end() || column.vanished) return;
   // In a table's past the column may be yet to come, but its present must have it.
   const Extract extract = job.settings.table.extract;
-  if (extract == Extract::Full || extract == Extract::Watermark) throw missing(job, *part, column.name, "`columns`");
+  if (extract != Extract::Changes && extract != Extract::Snapshots) throw missing(job, *part, column.name, "`columns`");
   job.bench.warn(fmt("no file has had the column '{}' yet, so it is NULL; {}", column.name,
                      suggestion(column.name, part->source_names)));
   column.vanished = true;

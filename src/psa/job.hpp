@@ -29,11 +29,12 @@ struct Job {
   Instant clock;
   Instant seen;
   bool allow_deletes = false;
+  bool reconciles = false;
   bool may_mend = false;  // rows that are in the quarantine may now come without a flaw
 
   sql::Statements statements;  // to commit with the versions
   bool quarantine_touched = false;
-  bool committed = false;
+  bool sealed = false;  // its statements are complete
   StepResult result;
 };
 

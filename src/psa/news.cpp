@@ -21,9 +21,12 @@ Expr microsecond_after(const Expr& time) {
   return sql::infix(time, "+", sql::literal("1 microsecond", "INTERVAL"));
 }
 
-Names version_names(const Job& job) {
-  return sql::united(sql::united(job.state.column_names(), job.state.key()),
-                     {place_column, effective_column, deleted_column});
+// Each key's latest version, with these new ones counted in.
+sql::Rel latest_with(const Job& job, const sql::Rel& stored, const sql::Rel& versions) {
+  if (!versions) return stored;
+  const sql::Columns columns = version_columns(job.state);
+  return sql::union_all({padded(sql::matching(JoinKind::Anti, stored, versions, job.state.key()), columns),
+                         padded(latest_of(versions, job.state.key()), columns)});
 }
 
 // The deletes of the keys that a whole copy lacks.
@@ -49,6 +52,11 @@ sql::Rel numbered(const sql::Rel& rows, const Names& columns, const std::string&
 }
 
 }  // namespace
+
+Names version_names(const Job& job) {
+  return sql::united(sql::united(job.state.column_names(), job.state.key()),
+                     {place_column, effective_column, deleted_column});
+}
 
 Copy one_row_a_key(Job& job, const Arrival& arrival, bool several_copies) {
   const sql::Rel rows = arrival.sound();
@@ -107,13 +115,13 @@ void warn_of_blind_copy(const Job& job, const std::string& copy) {
   job.bench.warn(fmt("{} has a row whose key can't be read, so it deletes nothing; see `granary quarantine`", copy));
 }
 
-News news_of_present(Job& job, const Arrival& arrival, const Copy& copy, bool whole) {
+News news_of_present(Job& job, const Arrival& arrival, const Copy& copy, bool whole, const sql::Rel& earlier) {
   const Expr stated = col(stated_column);
   const Expr seen = col(seen_column);
   if (!job.stored) return {copy.rows.with({{effective_column, call("least", {stated, seen})}}), true};
   const Names key = job.state.key();
   const Names content = concat(sql::excluding(content_columns(job.state), key), {deleted_column});
-  const sql::Rel latest = latest_stored(job, whole ? sql::Rel() : copy.rows);
+  const sql::Rel latest = latest_with(job, latest_stored(job, whole ? sql::Rel() : copy.rows), earlier);
   const Expr previous = col(old_prefix + effective_column);
   const Expr doubtful = sql::any_of({sql::infix(stated, ">", seen), sql::infix(stated, "<=", previous)});
   const sql::Rel changed =

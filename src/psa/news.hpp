@@ -13,6 +13,9 @@ struct News {
   sql::Rel withdrawn;
 };
 
+// The columns that News::versions may have.
+Names version_names(const Job& job);
+
 // One row for each key of each copy, and the differing rows that lost to them (null if there are none).
 struct Copy {
   sql::Rel rows;
@@ -33,8 +36,9 @@ sql::Rel comparable(const Job& job, const sql::Rel& rows);
 void guard_deletes(const Job& job, const std::string& copy, int64_t deletes, int64_t rows);
 void warn_of_blind_copy(const Job& job, const std::string& copy);
 
-// For `full` and `watermark`. A `whole` copy deletes the keys that it lacks.
-News news_of_present(Job& job, const Arrival& arrival, const Copy& copy, bool whole);
+// For `full`, `watermark` and the copies of `log`. A `whole` copy deletes the keys that it lacks. It follows the stored
+// versions, and any `earlier` ones of this job.
+News news_of_present(Job& job, const Arrival& arrival, const Copy& copy, bool whole, const sql::Rel& earlier = {});
 
 // For `changes`: `rows` less those that were collected from the same files before.
 sql::Rel not_yet_collected(Job& job, const Staged& staged, const sql::Rel& rows);

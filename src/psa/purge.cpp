@@ -46,7 +46,7 @@ void purge(Job& job, Instant clock) {
   job.state.set_aside -= engine::to_integer(row[1]);
   job.statements.push_back(delete_versions(job, doomed.rows));
   if (job.state.set_aside != job.before.set_aside) unlist_versions(job, doomed.rows);
-  commit(job);
+  seal(job);
 }
 
 }  // namespace granary::psa

@@ -33,6 +33,8 @@ struct Piece {
   bool is_text = false;  // it is a scratch table, and also has the two columns for malformed rows
   Names spelled;         // the columns whose values came as text, and have a profile
   Names logged;          // of a log's changes, which also have change_columns: the columns that unchanged_column is of
+
+  bool is_log() const { return !logged.empty(); }
 };
 
 struct Staged {

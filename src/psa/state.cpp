@@ -11,8 +11,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile, traits, digits, scale, name, members
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredColumn, name, type, declared, mapped_type, settled, excluded, has_unfit,
                                    optional, vanished, since, values)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identity, key, changed_at, delete_when, timezone)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableState, collected, identity, columns, judged_by, read_by, watermark_column, rows,
-                                   set_aside, generation, changed_batch, purged_through)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableState, collected, identity, columns, judged_by, read_by, watermark_column,
+                                   log_position, rows, set_aside, generation, changed_batch, purged_through)
 
 namespace {
 
@@ -34,10 +34,8 @@ const sql::Columns reads_columns{
 };
 
 const std::map<Extract, std::string> extract_names{
-    {Extract::Full, "full"},
-    {Extract::Watermark, "watermark"},
-    {Extract::Changes, "changes"},
-    {Extract::Snapshots, "snapshots"},
+    {Extract::Full, "full"},       {Extract::Watermark, "watermark"}, {Extract::Log, "log"},
+    {Extract::Changes, "changes"}, {Extract::Snapshots, "snapshots"},
 };
 
 sql::Expr instant_or_null(const std::optional<Instant>& instant) {

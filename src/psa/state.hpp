@@ -59,6 +59,7 @@ struct TableState {
   std::string judged_by;  // a digest of the settings that its versions were last judged by
   std::string read_by;    // and of those that its source was last read by
   std::string watermark_column;
+  std::string log_position;
   int64_t rows = 0;
   int64_t set_aside = 0;  // versions that don't count
   int64_t generation = 0;

@@ -1,14 +1,17 @@
 #include "psa/store.hpp"
 
 #include <algorithm>
+#include <list>
 
 #include "base/parallel.hpp"
 #include "psa/collect.hpp"
 #include "psa/feeds.hpp"
+#include "psa/log_keeper.hpp"
 #include "psa/markers.hpp"
 #include "psa/quarantine.hpp"
 #include "psa/rules.hpp"
 #include "psa/snapshots.hpp"
+#include "psa/write.hpp"
 
 namespace granary::psa {
 namespace {
@@ -16,6 +19,7 @@ namespace {
 using project::Extract;
 
 std::string position_of(const TableState& state) {
+  if (!state.log_position.empty()) return state.log_position.substr(0, state.log_position.find('\n'));
   if (state.reads.empty()) return {};
   const Read& last = state.reads.back();
   if (last.extract == Extract::Watermark) {
@@ -41,6 +45,7 @@ struct Store::Impl {
   Listener& listener;
   std::map<std::string, TableState> states;  // of the project's tables too, so that threads add no entries
   std::map<sql::TableName, Table> tables;
+  std::map<const project::Source*, std::unique_ptr<sources::Connector>> asked;  // by retained_bytes()
 
   Impl(engine::DuckDb& session, const project::Project& declared, Listener& events)
       : database(session), project(declared), listener(events), states(load_states(session)) {
@@ -51,17 +56,34 @@ struct Store::Impl {
     }
   }
 
-  // Runs a change as a step, which any failure breaks.
-  StepResult attempt(const Table& table, engine::DuckDb& session, const std::function<void(Job&)>& change) const {
+  // Does part of the work of these jobs' steps, which any failure breaks.
+  static void work_on(const std::vector<Job*>& jobs, const std::function<void()>& work) {
     const auto start = std::chrono::steady_clock::now();
-    Job job(table.settings, table.state, session, listener);
     try {
-      change(job);
+      work();
     } catch (const std::runtime_error& error) {
-      job.result = {.name = job.result.name, .status = StepStatus::Broken, .error = error.what()};
+      for (Job* job : jobs) {
+        job->result = {.name = job->result.name, .status = StepStatus::Broken, .error = error.what()};
+        job->sealed = false;
+      }
     }
-    if (job.committed) table.state = std::move(job.state);
-    job.result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    for (Job* job : jobs) job->result.seconds += taken.count() / static_cast<double>(jobs.size());
+  }
+
+  void commit_sealed(engine::DuckDb& session, std::vector<Job*> jobs) const {
+    std::erase_if(jobs, [](const Job* job) { return !job->sealed; });
+    work_on(jobs, [&] { commit(session, jobs); });
+    for (Job* job : jobs) {
+      if (job->sealed) tables.at(job->settings.name()).state = std::move(job->state);
+    }
+  }
+
+  // Runs a change as a step.
+  StepResult attempt(const Table& table, engine::DuckDb& session, const std::function<void(Job&)>& change) const {
+    Job job(table.settings, table.state, session, listener);
+    work_on({&job}, [&] { change(job); });
+    commit_sealed(session, {&job});
     return job.result;
   }
 
@@ -80,26 +102,45 @@ struct Store::Impl {
     job.allow_deletes = options.allow_deletes;
   }
 
-  StepResult collect_one(const Table& table, sources::Connector& connector, engine::DuckDb& session,
-                         const CollectOptions& options, Instant seen) const {
-    const std::string name = table.settings.name().text();
-    listener.step_started(name);
-    StepResult result = attempt(table, session, [&](Job& job) {
+  void mark_broken(const Table& table, engine::DuckDb& session, const std::string& error) const {
+    attempt(table, session, psa::rejudge);
+    table.state.error = error;
+    session.execute(save_state(table.settings.name(), table.state));
+    table.state.has_row = true;
+  }
+
+  // Tables of one source. They commit together, so that no crash parts the tables of a source's transaction.
+  std::vector<StepResult> collect_together(const std::vector<sql::TableName>& names, engine::DuckDb& session,
+                                           const CollectOptions& options, Instant seen) const {
+    const project::Source& source = tables.at(names.front()).settings.source;
+    const std::unique_ptr<sources::Connector> connector = sources::connect(project, source, session);
+    LogKeeper log(source, *connector, states, listener);
+    if (!options.live) log.follow(names);
+    std::list<Job> jobs;
+    std::vector<Job*> all;
+    for (const sql::TableName& name : names) {
+      const Table& table = tables.at(name);
+      Job& job = *all.emplace_back(&jobs.emplace_back(table.settings, table.state, session, listener));
+      listener.step_started(name.text());
       start(job, options, seen);
-      if (table.settings.table.extract == Extract::None) {
-        psa::rejudge(job);
-      } else {
-        psa::collect(job, connector, options);
-      }
-    });
-    if (result.status == StepStatus::Broken) {
-      attempt(table, session, psa::rejudge);
-      table.state.error = result.error;
-      session.execute(save_state(table.settings.name(), table.state));
-      table.state.has_row = true;
+      work_on({&job}, [&] {
+        if (table.settings.table.extract == Extract::None) {
+          psa::retire(job);
+        } else {
+          psa::collect(job, *connector, options);
+        }
+      });
+      listener.step_ended(name.text());
     }
-    listener.step_ended(name);
-    return result;
+    commit_sealed(session, all);
+    std::vector<StepResult> results;
+    for (const Job& job : jobs) {
+      if (job.result.status == StepStatus::Broken)
+        mark_broken(tables.at(job.settings.name()), session, job.result.error);
+      results.push_back(job.result);
+    }
+    log.settle();
+    return results;
   }
 
   // Tables of one database share a connector, and so a snapshot. Each other table is a task of its own.
@@ -175,11 +216,10 @@ std::vector<StepResult> Store::collect(const std::vector<sql::TableName>& tables
   for_each_parallel(tasks.size(), sessions.size(), [&](size_t task, size_t worker) {
     if (worker > 0 && !sessions[worker]) sessions[worker] = impl_->database.connect();
     engine::DuckDb& session = worker == 0 ? impl_->database : *sessions[worker];
-    const project::Source& source = impl_->tables.at(tables[tasks[task][0]]).settings.source;
-    const std::unique_ptr<sources::Connector> connector = sources::connect(impl_->project, source, session);
-    for (const size_t index : tasks[task]) {
-      results[index] = impl_->collect_one(impl_->tables.at(tables[index]), *connector, session, options, seen);
-    }
+    std::vector<sql::TableName> names;
+    for (const size_t index : tasks[task]) names.push_back(tables[index]);
+    const std::vector<StepResult> together = impl_->collect_together(names, session, options, seen);
+    for (size_t i = 0; i < names.size(); ++i) results[tasks[task][i]] = together[i];
   });
   // The tables that had nothing to commit share one statement.
   Names idle;
@@ -193,6 +233,14 @@ std::vector<StepResult> Store::collect(const std::vector<sql::TableName>& tables
   }
   if (!idle.empty()) impl_->database.execute(save_collect_time(idle, options.clock, seen));
   return results;
+}
+
+std::optional<int64_t> Store::retained_bytes(const sql::TableName& table) const {
+  const auto& [settings, state] = impl_->tables.at(table);
+  if (state.log_position.empty()) return std::nullopt;
+  std::unique_ptr<sources::Connector>& connector = impl_->asked[&settings.source];
+  if (!connector) connector = sources::connect(impl_->project, settings.source, impl_->database);
+  return LogKeeper(settings.source, *connector, impl_->states, impl_->listener).retained_bytes(table);
 }
 
 StepResult Store::rejudge(const sql::TableName& table) {
@@ -225,22 +273,33 @@ void Store::purge(const sql::TableName& table, Instant clock) {
 
 bool Store::reset(const sql::TableName& table) {
   const auto found = impl_->states.find(state_name(table));
-  if (found == impl_->states.end() || !found->second.has_row) return false;
-  const TableState blank{.has_row = true, .seen = found->second.seen, .generation = found->second.generation + 1};
+  if (found == impl_->states.end()) return false;
+  const std::string position = found->second.log_position;
+  const TableState blank{
+      .has_row = found->second.has_row, .seen = found->second.seen, .generation = found->second.generation + 1};
   sql::Statements statements{forget_reads(table), forget_quarantine(table), forget_copy_keys(table),
                              save_state(table, blank, count_quarantined(table))};
   if (found->second.collected)
     statements.insert(statements.end(), {sql::Drop{table, true}, sql::Drop{versions_table(table)}});
   impl_->database.commit(statements);
   found->second = blank;
+  found->second.has_row = true;
+  const auto source = std::ranges::find_if(
+      impl_->project.sources, [&](const project::Source& each) { return same_name(each.name.value, table.schema); });
+  if (source == impl_->project.sources.end() || source->type != project::SourceType::Postgres) {
+    if (!position.empty()) impl_->listener.warn(table.text(), left_behind(position, "its source has left the project"));
+    return true;
+  }
+  const std::unique_ptr<sources::Connector> connector = sources::connect(impl_->project, *source, impl_->database);
+  LogKeeper(*source, *connector, impl_->states, impl_->listener).release(table, position);
   return true;
 }
 
-sql::Columns Store::preview(const sql::TableName& table) const {
+sql::Columns Store::preview(const sql::TableName& table, bool with_values) const {
   const auto& [settings, state] = impl_->tables.at(table);
   Listener silent;
   Job job(settings, state, impl_->database, silent);
-  return psa::preview(job, *sources::connect(impl_->project, settings.source, impl_->database));
+  return psa::preview(job, *sources::connect(impl_->project, settings.source, impl_->database), with_values);
 }
 
 compile::Feed Store::mirror(const sql::TableName& table, std::optional<Batch> since) const {
@@ -270,7 +329,9 @@ void Store::copy_from(const std::string& catalog, Batch through) {
     if (!other.collected) continue;
     Job job(table.settings, other, impl_->database, impl_->listener);
     copy(job, catalog, through);
-    if (job.committed) table.state = std::move(job.state);
+    if (!job.sealed) continue;
+    commit(impl_->database, {&job});
+    table.state = std::move(job.state);
   }
 }
 

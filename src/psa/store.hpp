@@ -5,6 +5,7 @@
 
 #include "base/step.hpp"
 #include "compile/feed.hpp"
+#include "compile/scan_filters.hpp"
 #include "engine/duckdb/duckdb.hpp"
 #include "project/project.hpp"
 
@@ -28,10 +29,20 @@ struct TableStatus {
   int64_t quarantined = 0;
 };
 
+// How much of a table a live query needs.
+struct Need {
+  std::optional<sql::Columns> columns;  // with the types that the query was bound over
+  std::vector<compile::ScanFilter> filters;
+  std::optional<Duration> window;  // of `changed_at`, up to the clock
+};
+
 struct CollectOptions {
   Batch batch = 0;
   Instant clock;
   bool allow_deletes = false;
+  bool reconcile = false;
+  // For a warehouse that is thrown away: no log is followed, and sources may leave out what isn't needed.
+  std::optional<std::map<sql::TableName, Need>> live;
   // The model whose SQL names this column of this table, if one does. Slow: ask only about a column that vanished.
   // Safe to call from any thread.
   std::function<std::optional<std::string>(const sql::TableName&, const std::string&)> model_naming;
@@ -54,8 +65,11 @@ class Store {
 
   TableStatus status(const sql::TableName& table) const;
 
-  // Writes. Collects the tables, each with its position in one commit, after doing what rejudge() would. A failure is
-  // a broken step. Results are in the order of `tables`.
+  // How much change log the database holds back for a `log` table. It asks the source, and warns if it can't.
+  std::optional<int64_t> retained_bytes(const sql::TableName& table) const;
+
+  // Writes. Collects the tables, those of one database and their positions in one commit, after doing what rejudge()
+  // would. A failure is a broken step. Results are in the order of `tables`.
   std::vector<StepResult> collect(const std::vector<sql::TableName>& tables, const CollectOptions& options);
 
   // Writes. Applies edited maps, checks, types and the like to a table's whole history, with no source access. The
@@ -72,8 +86,8 @@ class Store {
   bool reset(const sql::TableName& table);
 
   // The mirror's columns as the next collect would leave them, from a brief look at the source. Throws if the source
-  // can't be read.
-  sql::Columns preview(const sql::TableName& table) const;
+  // can't be read. Without `with_values`, no row is read, so only a database's own types are known.
+  sql::Columns preview(const sql::TableName& table, bool with_values = true) const;
 
   // For a reader that last saw the table, in its present generation, after batch `since`. With none, only `now`.
   compile::Feed mirror(const sql::TableName& table, std::optional<Batch> since) const;

@@ -14,6 +14,14 @@ Kind kind_of(const StoredColumn& column) {
   return is_time(column.type) || column.values.has(Profile::Date | Profile::Timestamp) ? Kind::Time : Kind::Text;
 }
 
+std::string compared_type(const StoredColumn& column) {
+  return kind_of(column) == Kind::Time ? "TIMESTAMP" : column.type;
+}
+
+sql::Expr compared_value(const Job& job, const StoredColumn& column) {
+  return job.settings.converter().from_store(col(column.name), column.type, compared_type(column));
+}
+
 // None if the table was last read by another column, or the column is no longer of the kind that it was.
 std::optional<std::string> last_watermark(const Job& job) {
   const StoredColumn* was = job.before.column(job.before.watermark_column);
@@ -27,27 +35,32 @@ std::optional<std::string> last_watermark(const Job& job) {
 
 }  // namespace
 
+std::string local_bound(const Settings& settings, engine::Engine& session, Instant time, const std::string& op) {
+  if (settings.source.timezone.value == "UTC") return to_text(time);
+  // Where the clocks go back, a later row can have an earlier local time.
+  const auto hour = op == ">=" ? std::chrono::hours(1) : std::chrono::hours(-1);
+  const auto local = [&](Instant utc) { return settings.converter().to_local(sql::instant(utc)); };
+  const sql::Expr repeated =
+      sql::infix(local(time + hour), "-", sql::literal(fmt("{} hours", hour.count()), "INTERVAL"));
+  const sql::Expr bound = sql::call(op == ">=" ? "least" : "greatest", {local(time), repeated});
+  return *session.query(sql::values({"local"}, {{bound}})).at(0).at(0);
+}
+
 std::optional<sources::LowerBound> lower_bound(Job& job) {
   const std::optional<std::string> last = last_watermark(job);
   if (!last) return std::nullopt;
   const StoredColumn& column = *job.state.column(job.state.watermark_column);
   sources::LowerBound bound{job.settings.source_names(column.name), kind_of(column), *last};
   if (bound.kind != Kind::Time) return bound;
-  const Instant from = std::min(*parse_instant(*last), job.clock) - job.settings.table.lookback.value_or(Duration{});
+  const std::optional<Instant> mark = parse_instant(*last);
+  if (!mark) return std::nullopt;  // it is -infinity, or before our era
+  const Instant from = std::min(*mark, job.clock) - job.settings.table.lookback.value_or(Duration{});
   bound.value = to_text(from);
-  bound.local = bound.value;
-  if (job.state.identity.timezone != "UTC") {
-    const sql::Expr local = job.settings.converter().to_local(sql::instant(from));
-    // Where the clocks go back, a later row can have an earlier local time.
-    const sql::Expr hour = sql::literal("1 hour", "INTERVAL");
-    const sql::Expr repeated = job.settings.converter().to_local(sql::infix(sql::instant(from), "+", hour));
-    const sql::Expr earliest = sql::call("least", {local, sql::infix(repeated, "-", hour)});
-    bound.local = *job.session.query(sql::values({"local"}, {{earliest}})).at(0).at(0);
-  }
+  bound.local = local_bound(job.settings, job.session, from, bound.op);
   return bound;
 }
 
-std::optional<std::string> next_watermark(Job& job, const Arrival& arrival) {
+std::optional<std::string> next_watermark(Job& job, const Arrival& arrival, std::optional<Instant> open_since) {
   const StoredColumn& column = *job.state.column(job.state.watermark_column);
   const Kind kind = kind_of(column);
   if (!column.settled || column.values.is_empty()) return std::nullopt;
@@ -55,8 +68,8 @@ std::optional<std::string> next_watermark(Job& job, const Arrival& arrival) {
     throw failed(fmt("`lookback` is a length of time, and the watermark {} holds no times", column.name),
                  "remove it, or make the column a timestamp with `query`");
   }
-  const std::string type = kind == Kind::Time ? "TIMESTAMP" : column.type;
-  const sql::Expr value = job.settings.converter().from_store(col(column.name), column.type, type);
+  const std::string type = compared_type(column);
+  const sql::Expr value = compared_value(job, column);
   // One row from the future must not hide all those before it.
   const sql::Expr credible = kind == Kind::Time ? sql::infix(value, "<=", sql::instant(job.clock)) : sql::Expr();
   sql::Expr highest = sql::aggregate("max", {value}, credible);
@@ -64,7 +77,18 @@ std::optional<std::string> next_watermark(Job& job, const Arrival& arrival) {
   if (const auto last = last_watermark(job)) {
     rows = rows.project({{"highest", sql::call("greatest", {col("highest"), sql::try_cast(sql::text(*last), type)})}});
   }
+  if (open_since && kind == Kind::Time) {
+    const sql::Expr held = sql::instant(*open_since);
+    rows = rows.project({{"highest", sql::if_else(sql::infix(col("highest"), ">", held), held, col("highest"))}});
+  }
   return job.session.query(rows).at(0).at(0);
+}
+
+sql::Expr is_behind_watermark(Job& job) {
+  const std::optional<sources::LowerBound> bound = lower_bound(job);
+  if (!bound) return sql::boolean(false);
+  const StoredColumn& column = *job.state.column(job.state.watermark_column);
+  return sql::infix(compared_value(job, column), "<", sql::try_cast(sql::text(bound->value), compared_type(column)));
 }
 
 }  // namespace granary::psa

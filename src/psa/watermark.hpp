@@ -4,10 +4,16 @@
 
 namespace granary::psa {
 
+// Comparison::local for a time and an operator.
+std::string local_bound(const Settings& settings, engine::Engine& session, Instant time, const std::string& op);
+
 // Which rows the next collect of a `watermark` table reads. None for all.
 std::optional<sources::LowerBound> lower_bound(Job& job);
 
 // The watermark once these rows have been collected.
-std::optional<std::string> next_watermark(Job& job, const Arrival& arrival);
+std::optional<std::string> next_watermark(Job& job, const Arrival& arrival, std::optional<Instant> open_since);
+
+// Whether a row lies where the next collect doesn't read.
+sql::Expr is_behind_watermark(Job& job);
 
 }  // namespace granary::psa

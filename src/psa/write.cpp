@@ -223,7 +223,7 @@ void write(Job& job, const News& news, const std::function<void()>& confirm) {
       writer.append(news);
     }
     if (confirm) confirm();
-    commit(job);
+    seal(job);
   } catch (...) {
     writer.abandon();
     throw;
@@ -235,20 +235,28 @@ sql::Statement delete_versions(const Job& job, const Rel& versions) {
                      versions.select(version_id).prefixed(old_prefix)};
 }
 
-void commit(Job& job) {
+void seal(Job& job) {
   const sql::TableName& table = job.settings.name();
   const auto reads = std::span(job.state.reads).subspan(std::min(job.before.reads.size(), job.state.reads.size()));
   if (!reads.empty()) job.statements.push_back(save_reads(table, reads));
   job.statements.push_back(save_state(table, job.state, job.quarantine_touched ? count_quarantined(table) : Rel()));
-  job.session.commit(job.statements);
   job.state.has_row = true;
-  job.committed = true;
-  if (!job.quarantine_touched) return;
-  const auto count = [&](const Rel& rows) { return engine::to_integer(job.session.query(rows).at(0).at(0)); };
-  job.state.quarantined = count(count_quarantined(table));
-  job.result.quarantined = job.batch == 0 ? std::max<int64_t>(0, job.state.quarantined - job.before.quarantined)
-                                          : count(count_quarantined(table, job.batch));
-  if (job.result.quarantined > 0) job.result.status = StepStatus::Done;
+  job.sealed = true;
+}
+
+void commit(engine::Engine& session, const std::vector<Job*>& jobs) {
+  sql::Statements statements;
+  for (const Job* job : jobs) sql::append(statements, job->statements);
+  if (!statements.empty()) session.commit(statements);
+  const auto count = [&](const Rel& rows) { return engine::to_integer(session.query(rows).at(0).at(0)); };
+  for (Job* job : jobs) {
+    if (!job->quarantine_touched) continue;
+    const sql::TableName& table = job->settings.name();
+    job->state.quarantined = count(count_quarantined(table));
+    job->result.quarantined = job->batch == 0 ? std::max<int64_t>(0, job->state.quarantined - job->before.quarantined)
+                                              : count(count_quarantined(table, job->batch));
+    if (job->result.quarantined > 0) job->result.status = StepStatus::Done;
+  }
 }
 
 }  // namespace granary::psa

@@ -12,14 +12,17 @@ namespace granary::psa {
 // Throws, with its position, for a check that the columns and their types rule out.
 void require_sound_checks(Job& job);
 
-// Commits the job with the news, and fills in its result. `confirm` is called once the news have been read for the last
+// Seals the job with the news, and fills in its result. `confirm` is called once the news have been read for the last
 // time, and may throw to stop the commit.
 void write(Job& job, const News& news, const std::function<void()>& confirm = {});
 
 // Of rows that have version_id.
 sql::Statement delete_versions(const Job& job, const sql::Rel& versions);
 
-// Commits the job's statements, its new reads and its state.
-void commit(Job& job);
+// Ends the job's statements with those for its new reads and its state.
+void seal(Job& job);
+
+// Commits sealed jobs, all or none.
+void commit(engine::Engine& session, const std::vector<Job*>& jobs);
 
 }  // namespace granary::psa

@@ -29,7 +29,8 @@ struct Truncation {
   Instant committed;
 };
 
-// How far a table has been read from the log. Only its connector understands the position, which is empty for none.
+// How far a table has been read from the log. A position's first line is for people, and the rest for its connector.
+// It is empty for none.
 struct Standing {
   const project::SourceTable* table = nullptr;
   std::string position;
@@ -53,8 +54,5 @@ class ChangeLog {
   // How much log the database holds back for a table at this position. None if it has lost the place.
   virtual std::optional<int64_t> retained_bytes(const std::string& position) = 0;
 };
-
-// For people.
-std::string brief_position(const std::string& position);
 
 }  // namespace granary::sources

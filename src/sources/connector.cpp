@@ -6,6 +6,7 @@
 #include "sources/files/files.hpp"
 #include "sources/http/http.hpp"
 #include "sources/mysql/mysql.hpp"
+#include "sources/postgres/postgres.hpp"
 #include "sources/sqlite/sqlite.hpp"
 
 namespace granary::sources {
@@ -30,7 +31,7 @@ std::unique_ptr<Connector> connect(const project::Project& project, const projec
     case project::SourceType::Http:
       return connect_http(source);
     case project::SourceType::Postgres:
-      throw failed("this kind of source is not supported by this version");
+      return connect_postgres(project, source, session);
   }
   std::unreachable();
 }

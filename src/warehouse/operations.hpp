@@ -93,6 +93,7 @@ struct TableReport {
   std::string position;
   int64_t quarantined = 0;
   std::string error;
+  std::optional<int64_t> retained_bytes;  // of change log, at the source
 };
 
 struct RunReport {

@@ -17,6 +17,12 @@ void validate_before_creating(const Context& context, const Names& select) {
   empty.graph().selection(select);
 }
 
+std::string command_of(const RunOptions& options) {
+  if (options.rebuild || options.reconcile) return options.rebuild ? "rebuild" : "reconcile";
+  if (!options.load) return "collect";
+  return options.collect ? "run" : "load";
+}
+
 }  // namespace
 
 Run::Run(Warehouse& warehouse, std::string command, const Names& select)
@@ -50,9 +56,10 @@ psa::CollectOptions Run::next_batch() {
           }};
 }
 
-void Run::collect(bool allow_deletes) {
+void Run::collect(const RunOptions& wanted) {
   psa::CollectOptions options = next_batch();
-  options.allow_deletes = allow_deletes;
+  options.allow_deletes = wanted.allow_deletes;
+  options.reconcile = wanted.reconcile;
   result_.steps = warehouse_.store().collect(selected_sources(), options);
 }
 
@@ -117,9 +124,8 @@ RunResult Run::commit(sql::Statements statements, Instant clock) {
 RunResult run(const Context& context, const RunOptions& options) {
   validate_before_creating(context, options.select);
   Warehouse warehouse(context, Access::Write);
-  const char* command = options.rebuild ? "rebuild" : !options.load ? "collect" : options.collect ? "run" : "load";
-  Run phases(warehouse, command, options.select);
-  if (options.collect) phases.collect(options.allow_deletes);
+  Run phases(warehouse, command_of(options), options.select);
+  if (options.collect) phases.collect(options);
   return options.load ? phases.load(context.clock, options.rebuild) : phases.finish();
 }
 

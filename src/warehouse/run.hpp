@@ -10,7 +10,7 @@ class Run {
   // Throws if the project is invalid. `select` is as in RunOptions.
   Run(Warehouse& warehouse, std::string command, const Names& select);
 
-  void collect(bool allow_deletes);
+  void collect(const RunOptions& wanted);
   void retry_quarantined(const compile::TableNames& tables);
 
   // Ends the run, with or without a load.

@@ -26,7 +26,7 @@ Status status(const Context& context) {
   for (const sql::TableName& table : warehouse.graph().sources()) {
     const psa::TableStatus source = warehouse.store().status(table);
     report.tables.push_back({table.text(), standing(source), source.rows, source.collected_at, source.position,
-                             source.quarantined, source.error});
+                             source.quarantined, source.error, warehouse.store().retained_bytes(table)});
   }
   const LoadState& load = warehouse.state().load;
   const auto prospects = outlook(warehouse, source_marks(warehouse), load.clock);

@@ -1,13 +1,20 @@
 #include "cli/commands/commands.hpp"
 #include "cli/session.hpp"
+#include "warehouse/live.hpp"
 
 namespace granary::cli {
 namespace {
 
 int query(const Arguments& arguments) {
   const Session session(arguments);
-  session.print_rows(
-      [&](const warehouse::RowSink& sink) { warehouse::query(session.context(), arguments.get("SQL"), sink); });
+  if (arguments.has("--live")) project::require_variables(session.project());
+  session.print_rows([&](const warehouse::RowSink& sink) {
+    if (arguments.has("--live")) {
+      warehouse::query_live(session.context(), arguments.get("SQL"), sink);
+    } else {
+      warehouse::query(session.context(), arguments.get("SQL"), sink);
+    }
+  });
   return 0;
 }
 
@@ -16,9 +23,11 @@ int query(const Arguments& arguments) {
 Command query_command() {
   return {"query",
           "Run one read-only SELECT on the warehouse",
-          with_output_parameters({{"SQL", Arity::Required, "The query, in quotes"}}),
+          with_output_parameters({{"SQL", Arity::Required, "The query, in quotes"},
+                                  {"--live", Arity::Flag, "Read source tables at their sources"}}),
           {R"(granary query "select * from dw.dim_customer where is_current")",
-           R"(granary query "from mart.revenue_by_city" --format csv > revenue.csv)"},
+           R"(granary query "from mart.revenue_by_city" --format csv > revenue.csv)",
+           R"(granary query --live "select name from crm.customers where id = 7")"},
           query};
 }
 

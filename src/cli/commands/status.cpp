@@ -15,7 +15,7 @@ using std::to_string;
 Table tables_of(const warehouse::Status& status, Instant clock, bool for_people) {
   Table table{{text_column("name"), text_column("status"), number_column("rows"), number_column("quarantined"),
                text_column("as_of"), number_column(for_people ? "lag" : "lag_seconds"), text_column("position")}};
-  if (!for_people) table.columns.push_back(text_column("error"));
+  if (!for_people) table.columns.insert(table.columns.end(), {text_column("error"), number_column("retained_bytes")});
   for (const warehouse::TableReport& report : status.tables) {
     engine::Cell as_of;
     engine::Cell lag;
@@ -27,7 +27,10 @@ Table tables_of(const warehouse::Status& status, Instant clock, bool for_people)
     }
     table.rows.push_back({report.name, report.status, to_string(report.rows), to_string(report.quarantined), as_of, lag,
                           null_if_empty(report.position)});
-    if (!for_people) table.rows.back().push_back(null_if_empty(report.error));
+    const engine::Cell retained = report.retained_bytes.transform([](int64_t bytes) { return to_string(bytes); });
+    if (!for_people) table.rows.back().insert(table.rows.back().end(), {null_if_empty(report.error), retained});
+    if (for_people && retained)
+      table.rows.back().back() = fmt("{}, which retains {} bytes", report.position, *retained);
   }
   return table;
 }

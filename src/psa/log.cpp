@@ -1,0 +1,267 @@
+#include "psa/log.hpp"
+
+#include <algorithm>
+
+#include "psa/news.hpp"
+#include "sql/walk.hpp"
+
+namespace granary::psa {
+namespace {
+
+using sources::change_column;
+using sources::transaction_column;
+using sources::truncations_column;
+using sources::unchanged_column;
+using sql::call;
+using sql::col;
+using sql::Expr;
+using sql::JoinKind;
+using sql::Rel;
+
+// A change's line. A key's latest stored version stands before its changes, as line 0.
+const std::string line = working_prefix + "line";
+const std::string is_flawed = working_prefix + "is_flawed";
+
+Expr is_change(sources::Change change) {
+  return sql::eq(col(change_column), sql::integer(static_cast<int>(change)));
+}
+
+Expr microseconds(const Expr& count) {
+  return call("to_microseconds", {count});
+}
+
+// Turns one table's changes into versions, a stage at a time.
+class Replay {
+ public:
+  Replay(Job& job, const Staged& staged)
+      : job_(job),
+        staged_(staged),
+        key_(job.state.key()),
+        content_(sql::excluding(content_columns(job.state), key_)),
+        logged_(staged.pieces.front().logged) {
+    for (const sql::Column& column : version_columns(job.state)) {
+      if (contains(key_, column.name) || contains(content_, column.name)) columns_.push_back(column);
+    }
+    columns_.insert(columns_.end(), {{place_column, "BIGINT"},
+                                     {deleted_column, "BOOLEAN"},
+                                     {line, "BIGINT"},
+                                     {stated_column, "TIMESTAMP"},
+                                     {seen_column, "TIMESTAMP"},
+                                     {is_flawed, "BOOLEAN"},
+                                     {change_column, "UTINYINT"},
+                                     {transaction_column, "BIGINT"},
+                                     {truncations_column, "BIGINT"},
+                                     {unchanged_column, "VARCHAR"}});
+  }
+
+  Rel versions(const Arrival& arrival) {
+    Rel changes = arrival.rows.with({{line, line_of_place()}, {is_flawed, sql::not_null(col(flaw_column))}});
+    changes = job_.state.identity.key.empty() ? with_row_ids(changes.filter(sql::negate(col(is_flawed))))
+                                              : changes.filter(sql::negate(sql::any_is_null(key_)));
+    Rel rows = sql::union_all({before(staged_.truncations.empty() ? changes : Rel()), padded(changes, columns_)});
+    if (!staged_.truncations.empty()) rows = sql::union_all({rows, truncated(rows)});
+    rows = as_committed(with_unchanged_values(rows)).filter(sql::negate(col(is_flawed)));
+    return timed(differing(rows)).filter(sql::infix(col(line), ">", sql::integer(0)));
+  }
+
+ private:
+  Expr along_key(const Expr& function, const sql::Frame& frame = {}) const {
+    return sql::over(function, sql::cols(key_), {{col(line)}}, frame);
+  }
+
+  Expr last_so_far(const Expr& value) const {
+    sql::ExprNode last = *along_key(call("last_value", {value}), sql::rows_so_far());
+    last.ignore_nulls = true;
+    return sql::make(std::move(last));
+  }
+
+  // Of equal rows, an insert adds the next occurrence and a delete takes the last.
+  Rel with_row_ids(const Rel& changes) const {
+    const std::string content = working_prefix + "content";
+    const std::string stored = working_prefix + "stored";
+    const std::string added = working_prefix + "added";
+    const Expr digest = content_digest(job_.state);
+    const Rel live = latest_stored(job_).filter(sql::negate(col(deleted_column)));
+    const Rel counts = sql::matching(JoinKind::Semi, live, changes, job_.state.column_names(), true)
+                           .group({{"of." + content, digest}}, {{stored, sql::count_rows()}});
+    const Expr is_delete = is_change(sources::Change::Delete);
+    const Expr sum = sql::aggregate("sum", {sql::if_else(is_delete, sql::integer(-1), sql::integer(1))});
+    const Expr counts_stored =
+        sql::all_of({sql::equal_on({content}, "of."), sql::eq(col(truncations_column), bigint(0))});
+    const Expr now = sql::infix(sql::coalesce({col(stored), bigint(0)}), "+", col(added));
+    const Expr occurrence = sql::infix(now, "+", sql::cast(is_delete, "BIGINT"));
+    const Rel identified =
+        changes.with({{content, digest}})
+            .window(
+                {{added, sql::over(sum, sql::cols({content, truncations_column}), {{col(line)}}, sql::rows_so_far())}})
+            .join(JoinKind::Left, counts, counts_stored)
+            .with({{row_id_column, row_id_of(col(content), occurrence)}});
+    return job_.bench.stash("identified", identified).rows;
+  }
+
+  // The latest stored version of each of these keys, or of all.
+  Rel before(const Rel& keys) const {
+    const Expr time = col(effective_column);
+    return padded(latest_stored(job_, keys)
+                      .with({{line, bigint(0)},
+                             {stated_column, time},
+                             {seen_column, time},
+                             {is_flawed, sql::boolean(false)},
+                             {transaction_column, bigint(0)},
+                             {truncations_column, bigint(0)}}),
+                  columns_);
+  }
+
+  // A delete for each key that has appeared since the truncation before.
+  Rel truncated(const Rel& rows) const {
+    std::vector<sql::Exprs> values;
+    for (const sources::Truncation& each : staged_.truncations) {
+      values.push_back(
+          {bigint(std::ssize(values)), bigint(each.line), bigint(each.transaction), sql::instant(each.committed)});
+    }
+    const Rel truncations = sql::values({"of." + truncations_column, line, transaction_column, seen_column}, values);
+    std::string unchanged;
+    for (const std::string& name : logged_) unchanged += contains(key_, name) ? '0' : '1';
+    const Expr place = sql::aggregate("max", {col(place_column)});
+    return padded(rows.group(sql::fields_of(concat(key_, {truncations_column})), {{place_column, place}})
+                      .join(JoinKind::Inner, truncations, sql::equal_on({truncations_column}, "of."))
+                      .with({{deleted_column, sql::boolean(true)},
+                             {stated_column, col(seen_column)},
+                             {is_flawed, sql::boolean(false)},
+                             {unchanged_column, sql::text(unchanged)}}),
+                  columns_);
+  }
+
+  // Each column that a change leaves unchanged, and a test for the changes that do.
+  sql::Fields unchanged_columns(const Rel& rows) const {
+    const engine::Rows marks =
+        job_.session.query(rows.select({unchanged_column}).filter(sql::not_null(col(unchanged_column))).distinct());
+    sql::Fields tests;
+    for (size_t i = 0; i < logged_.size(); ++i) {
+      const auto is_marked = [&](const engine::Row& row) { return row[0]->at(i) == '1'; };
+      if (!contains(content_, logged_[i]) || std::ranges::none_of(marks, is_marked)) continue;
+      const Expr mark =
+          call("substring", {col(unchanged_column), sql::integer(static_cast<int64_t>(i) + 1), sql::integer(1)});
+      tests.push_back({logged_[i], sql::same(mark, sql::text("1"))});
+    }
+    return tests;
+  }
+
+  // Takes each such value from the version before. A row that moved takes it from the delete of its old key, which may
+  // in turn wait for an earlier move, so that is repeated until none waits.
+  Rel with_unchanged_values(const Rel& rows) const {
+    const sql::Fields unchanged = unchanged_columns(rows);
+    if (unchanged.empty()) return rows;
+    const Rel is_incomplete = rows.filter(sql::not_null(col(unchanged_column)));
+    const Expr moved = is_change(sources::Change::Moved);
+    sql::Fields boxed;
+    sql::Fields carried;
+    sql::Fields from_carried;
+    sql::Fields from_old_key;
+    sql::Fields unboxed;
+    sql::Exprs waits;
+    for (const auto& [name, is_unchanged] : unchanged) {
+      // NULL where it is still to be found; a box without `known` stops the search at a move.
+      const auto box = [&](bool known) {
+        return call("struct_pack", {sql::named("value", col(name)), sql::named("known", sql::boolean(known))});
+      };
+      const auto member = [&](const std::string& which) {
+        return call("struct_extract", {col(name), sql::text(which)});
+      };
+      const Expr waiting = sql::is_false(member("known"));
+      boxed.push_back({name, sql::case_of({sql::negate(is_unchanged), box(true), moved, box(false), sql::null()})});
+      const Expr own = sql::if_else(sql::all_of({waiting, sql::negate(sql::is_true(moved))}), sql::null(), col(name));
+      carried.push_back({"last." + name, last_so_far(own)});
+      from_carried.push_back({name, col("last." + name)});
+      from_old_key.push_back({name, sql::if_else(sql::all_of({waiting, moved}), col("old." + name), col(name))});
+      unboxed.push_back({name, member("value")});
+      waits.push_back(waiting);
+    }
+    Rel some = sql::matching(JoinKind::Semi, rows, is_incomplete, key_).with(boxed);
+    for (int64_t waiting = std::numeric_limits<int64_t>::max(), waited = 0; waiting != waited;) {
+      some = job_.bench.stash("filled", some.window(carried).with(from_carried).select(rows.columns())).rows;
+      waited = std::exchange(waiting, job_.session.count(some.filter(sql::any_of(waits))));
+      if (waiting == 0) break;
+      const Rel deletes = some.filter(is_change(sources::Change::Delete)).prefixed("old.");
+      some = some.join(JoinKind::Left, deletes, sql::eq(col(line), sql::infix(col("old." + line), "+", bigint(1))))
+                 .with(from_old_key)
+                 .select(rows.columns());
+    }
+    return sql::union_all({sql::matching(JoinKind::Anti, rows, is_incomplete, key_), some.with(unboxed)});
+  }
+
+  // Only a key's last change in a transaction was ever seen at the source.
+  Rel as_committed(const Rel& rows) const {
+    const std::string last = working_prefix + "last";
+    const Names key = concat(key_, {transaction_column});
+    const Rel overtaken =
+        rows.group(sql::fields_of(key), {{last, sql::aggregate("max", {col(line)})}, {line, sql::count_rows()}})
+            .filter(sql::infix(col(line), ">", sql::integer(1)));
+    const engine::Scratch repeated = job_.bench.stash("repeated", overtaken.select(concat(key, {last})));
+    if (repeated.count == 0) return rows;
+    return rows.join(JoinKind::Anti, repeated.rows.prefixed("of."),
+                     sql::all_of({sql::equal_on(key, "of."), sql::infix(col(line), "<", col("of." + last))}));
+  }
+
+  // Without the rows that equal the one before, and the deletes of what isn't there.
+  Rel differing(const Rel& rows) const {
+    const std::string previous = working_prefix + "previous.";
+    sql::Fields lags;
+    for (const std::string& name : concat(content_, {deleted_column})) {
+      lags.push_back({previous + name, along_key(call("lag", {col(name)}))});
+    }
+    const Expr was_there = sql::is_false(col(previous + deleted_column));
+    const Expr is_news = sql::if_else(col(deleted_column), was_there,
+                                      sql::any_of({sql::negate(was_there), differs_from(previous, content_)}));
+    return rows.window(lags).filter(sql::any_of({sql::eq(col(line), bigint(0)), is_news})).select(rows.columns());
+  }
+
+  // Whether a version takes effect at its `changed_at` depends on when the one before did. Where the times alone don't
+  // settle that, it does as the one before did.
+  Rel with_wanted_times(const Rel& rows) const {
+    const Expr stated = col(stated_column);
+    const Expr seen = col(seen_column);
+    if (!job_.settings.table.changed_at) return rows.with({{effective_column, seen}});
+    const std::string seen_before = working_prefix + "seen_before";
+    const std::string stated_before = working_prefix + "stated_before";
+    const std::string is_credible = working_prefix + "is_credible";
+    const sql::Frame earlier{.unit = "ROWS", .end = "PRECEDING", .end_offset = sql::integer(1)};
+    const Expr settled =
+        sql::case_of({sql::infix(stated, ">", seen), sql::boolean(false),
+                      sql::negate(sql::is_true(sql::infix(stated, "<=", col(seen_before)))), sql::boolean(true),
+                      sql::infix(stated, "<=", col(stated_before)), sql::boolean(false), sql::null()});
+    return rows
+        .window({{seen_before, along_key(sql::aggregate("max", {seen}), earlier)},
+                 {stated_before, along_key(call("lag", {stated}))}})
+        .window({{is_credible, last_so_far(settled)}})
+        .with({{effective_column, sql::if_else(col(is_credible), stated, seen)}});
+  }
+
+  // Each at least a microsecond after the one before.
+  Rel timed(const Rel& rows) const {
+    const std::string number = working_prefix + "number";
+    const std::string latest = working_prefix + "latest";
+    const Expr aligned = sql::infix(col(effective_column), "-", microseconds(col(number)));
+    return with_wanted_times(rows)
+        .window({{number, along_key(call("row_number", {}))}})
+        .window({{latest, along_key(sql::aggregate("max", {aligned}), sql::rows_so_far())}})
+        .with({{effective_column, sql::infix(col(latest), "+", microseconds(col(number)))}});
+  }
+
+  Job& job_;
+  const Staged& staged_;
+  Names key_;
+  Names content_;
+  Names logged_;
+  sql::Columns columns_;
+};
+
+}  // namespace
+
+Rel versions_of_log(Job& job, const Staged& staged, const Arrival& changes) {
+  const engine::Scratch versions =
+      job.bench.stash("logged", Replay(job, staged).versions(changes).select(version_names(job)));
+  return versions.count == 0 ? Rel() : versions.rows;
+}
+
+}  // namespace granary::psa

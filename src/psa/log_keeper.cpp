@@ -1,0 +1,76 @@
+#include "psa/log_keeper.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace granary::psa {
+namespace {
+
+std::string first_line(std::string_view text) {
+  return std::string(text.substr(0, text.find('\n')));
+}
+
+}  // namespace
+
+const std::string& LogKeeper::position_of(const sql::TableName& table) const {
+  return states_.at(state_name(table)).log_position;
+}
+
+void LogKeeper::follow(const std::vector<sql::TableName>& tables) {
+  if (log_ == nullptr) return;
+  for (const project::SourceTable& table : source_.tables) {
+    standings_.push_back({&table, position_of(table.name), std::ranges::contains(tables, table.name)});
+  }
+  log_->follow(standings_);
+}
+
+void LogKeeper::settle() {
+  if (log_ == nullptr) return;
+  for (sources::Standing& standing : standings_) {
+    const std::string was = std::exchange(standing.position, position_of(standing.table->name));
+    if (!was.empty() && standing.position.empty()) release(standing.table->name, was);
+  }
+  try {
+    log_->acknowledge(standings_);
+  } catch (const Error& error) {
+    if (std::ranges::all_of(standings_, [&](const auto& each) {
+          return !each.is_selected || !states_.at(state_name(each.table->name)).error.empty();
+        }))
+      return;
+    listener_.warn(source_.name.value, "the server keeps its log until the next run: " + first_line(error.what()));
+  }
+}
+
+void LogKeeper::release(const sql::TableName& table, const std::string& position) {
+  // A run that was killed before its first commit leaves a slot and no position.
+  const auto is_followed = [&](const project::SourceTable& each) {
+    return each.name == table && each.extract == project::Extract::Log;
+  };
+  if (log_ == nullptr || (position.empty() && std::ranges::none_of(source_.tables, is_followed))) return;
+  Names others;
+  for (const project::SourceTable& other : source_.tables) others.push_back(position_of(other.name));
+  try {
+    log_->release(position, others);
+  } catch (const Error& error) {
+    listener_.warn(table.text(), left_behind(position, first_line(error.what())));
+  }
+}
+
+std::optional<int64_t> LogKeeper::retained_bytes(const sql::TableName& table) {
+  if (log_ == nullptr) return std::nullopt;
+  try {
+    return log_->retained_bytes(position_of(table));
+  } catch (const Error& error) {
+    listener_.warn(table.text(), "can't tell how much log is retained: " + first_line(error.what()));
+    return std::nullopt;
+  }
+}
+
+std::string left_behind(const std::string& position, const std::string& why) {
+  return fmt(
+      "its replication slot may remain, and would fill the server's disk ({}). {}If no table needs it, drop it "
+      "there with pg_drop_replication_slot()",
+      why, position.empty() ? "" : fmt("It stood at {}. ", first_line(position)));
+}
+
+}  // namespace granary::psa

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "psa/state.hpp"
+
+namespace granary::psa {
+
+// Tells a source's change log, if it has one, where the warehouse's tables stand. What the warehouse has committed
+// doesn't depend on the log's hearing of it, so a failure to tell it is only a warning.
+class LogKeeper {
+ public:
+  LogKeeper(const project::Source& source, sources::Connector& connector,
+            const std::map<std::string, TableState>& states, Listener& listener)
+      : source_(source), log_(connector.change_log()), states_(states), listener_(listener) {}
+
+  // Before these tables are collected, and after their commit.
+  void follow(const std::vector<sql::TableName>& tables);
+  void settle();
+
+  // For a table that stood at `position` and no longer does.
+  void release(const sql::TableName& table, const std::string& position);
+
+  std::optional<int64_t> retained_bytes(const sql::TableName& table);
+
+ private:
+  const std::string& position_of(const sql::TableName& table) const;
+
+  const project::Source& source_;
+  sources::ChangeLog* log_;
+  const std::map<std::string, TableState>& states_;
+  Listener& listener_;
+  std::vector<sources::Standing> standings_;
+};
+
+// The warning for a slot that couldn't be dropped.
+std::string left_behind(const std::string& position, const std::string& why);
+
+}  // namespace granary::psa

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "sources/postgres/types.hpp"
+
+namespace granary::sources::postgres {
+
+// A table, a view or a query.
+struct Relation {
+  uint32_t id = 0;   // none for a query
+  std::string name;  // as SQL, fit to follow FROM
+  std::vector<Column> columns;
+  Names key;  // its primary key, or else the index of its replica identity
+  bool key_is_deferrable = false;
+
+  Names column_names() const;
+};
+
+// Throws, with the nearest name, if there is no such table.
+Relation find_relation(Session& session, Types& types, const project::SourceTable& table);
+
+std::vector<CatalogTable> list_tables(Session& session, Types& types);
+
+// A SELECT of the object ids of the table and any partitions that it has.
+std::string family_of(const Relation& table);
+
+}  // namespace granary::sources::postgres

@@ -1,0 +1,191 @@
+#include "sources/postgres/follower.hpp"
+
+#include <algorithm>
+
+namespace granary::sources::postgres {
+namespace {
+
+using Kind = Message::Kind;
+
+// By the source's names.
+Names key_of(const project::SourceTable& table, const Relation& relation) {
+  if (table.key.empty()) return relation.key;
+  const Names columns = relation.column_names();
+  Names key;
+  for (const Text& part : table.key) {
+    Names names{part.value};
+    for (const project::ColumnSetting& column : table.columns) {
+      if (same_name(column.name.value, part.value)) names = concat(values_of(column.from), names);
+    }
+    const auto found = std::ranges::find_first_of(names, columns, same_name);
+    if (found == names.end()) {
+      throw failed(fmt("{} has no column '{}', which `key` names", relation.name, part.value),
+                   suggestion(part.value, columns));
+    }
+    key.push_back(*find_name(columns, *found));
+  }
+  return key;
+}
+
+// Why the log can't go on from `was`. Empty if it can.
+std::string gap_between(const Position& was, const Position& is, std::optional<Lsn> confirmed, Lsn end) {
+  if (was.server != is.server || was.lsn > end) return "the server is another, or has been restored";
+  if (was.slot != is.slot) return "`slot` has changed";
+  if (!confirmed) return fmt("the replication slot {} is gone, or has lost its log", is.slot);
+  if (*confirmed > was.lsn) return fmt("the replication slot {} has been made anew, or advanced by another", is.slot);
+  if (was.publication != is.publication) return fmt("the publication {} has been altered or made anew", is.slot);
+  return {};
+}
+
+}  // namespace
+
+void Follower::attempt(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    for (Followed& each : tables_) {
+      if (!each.error) each.error = error;
+    }
+    by_id_.clear();
+  }
+}
+
+void Follower::prepare(std::span<const Standing> standings, Types& types, engine::DuckDb& engine,
+                       compile::Workbench& bench) {
+  for (const Standing& standing : standings) {
+    if (!standing.is_selected || standing.table->extract != project::Extract::Log) continue;
+    tables_.push_back({.table = standing.table, .from = Position::from_text(standing.position)});
+  }
+  attempt([&] {
+    slot_.require_logical_decoding();
+    stream_.emplace(source_, Session::Purpose::Replication);
+    for (Followed& each : tables_) {
+      try {
+        each.relation = find_relation(session_, types, *each.table);
+        const Names key = key_of(*each.table, each.relation);
+        slot_.publish(each.relation, key, each.to);
+        each.changes.emplace(engine, bench, *each.table, each.relation, key);
+        by_id_.emplace(each.relation.id, &each);
+      } catch (const Error& error) {
+        each.error = error;
+      }
+    }
+    if (!by_id_.empty()) resume(standings);
+  });
+}
+
+void Follower::resume(std::span<const Standing> standings) {
+  const Names system = stream_->run("IDENTIFY_SYSTEM").at(0);
+  const std::optional<Lsn> confirmed = slot_.confirmed();
+  const Lsn end = lsn_from_text(system.at(2));
+  const auto is_newcomer = [](const auto& entry) { return !entry.second->from; };
+  for (const auto& [id, each] : by_id_) {
+    each->to.slot = slot_.name();
+    each->to.server = fmt("{} {} {}", system[0], system[1], system.at(3));
+    if (each->from) {
+      each->doubt = gap_between(*each->from, each->to, confirmed, end);
+      if (each->doubt.empty() && (each->from->table != id || each->from->membership != each->to.membership)) {
+        each->doubt = "it was made anew, or dropped from the publication " + slot_.name();
+      }
+    }
+    if (!each->doubt.empty()) each->from.reset();
+    if (each->from && each->from->shape != each->to.shape) each->doubt = "its columns or partitions have changed";
+  }
+  // A slot that no table can go on from would only be read for nothing, and may not be readable.
+  const bool is_of_use = std::ranges::any_of(standings, [&](const Standing& standing) {
+    const std::optional<Position> was = Position::from_text(standing.position);
+    return was && gap_between(*was, by_id_.begin()->second->to, confirmed, end).empty();
+  });
+  confirmed_ = is_of_use ? *confirmed : slot_.create();
+  try {
+    if (std::ranges::any_of(by_id_, is_newcomer)) slot_.await_open_transactions();
+  } catch (const Error& error) {
+    for (const auto& entry : by_id_) {
+      if (is_newcomer(entry)) entry.second->error = error;
+    }
+    std::erase_if(by_id_, is_newcomer);
+  }
+}
+
+// The end of a record that is on disk, after the commits of all that the snapshot sees.
+Lsn Follower::end_of_log() {
+  const Names ends = session_.run("SELECT pg_current_wal_insert_lsn(), pg_current_wal_flush_lsn()").at(0);
+  if (ends[0] == ends[1]) return lsn_from_text(ends[0]);
+  // Only what is on disk is streamed. Committing an empty message puts it there, and changes no data.
+  return lsn_from_text(stream_
+                           ->run("BEGIN READ WRITE; SET LOCAL synchronous_commit = local; "
+                                 "SELECT pg_logical_emit_message(true, 'granary', ''); COMMIT")
+                           .at(0)[0]);
+}
+
+void Follower::take(const Message& message, const Commit& commit, bool is_seen) {
+  const auto for_table = [&](uint32_t id) {
+    for (auto [entry, end] = by_id_.equal_range(id); entry != end; ++entry) {
+      Followed& each = *entry->second;
+      if (message.kind == Kind::Relation) each.changes->describe(message.fields);
+      if (message.kind == Kind::Relation || !is_seen) continue;
+      each.to.last = commit;
+      if (!each.from) continue;
+      if (each.from->has_collected(commit.lsn)) {
+        each.replayed = commit;
+      } else if (message.kind == Kind::Truncate) {
+        each.changes->truncate(commit);
+      } else {
+        each.changes->add(message, commit);
+      }
+    }
+  };
+  if (message.kind == Kind::Truncate) std::ranges::for_each(message.tables, for_table);
+  if (message.kind == Kind::Relation || message.kind == Kind::Change) for_table(message.table);
+}
+
+void Follower::catch_up(const Snapshot& snapshot) {
+  if (by_id_.empty()) return;
+  attempt([&] {
+    const Lsn end = end_of_log();
+    std::optional<Lsn> first_unseen;
+    std::vector<Lsn> ahead;
+    Message message;
+    std::optional<Commit> open;
+    bool is_seen = false;
+    slot_.start(*stream_, confirmed_);
+    stream_->stream([&](std::string_view bytes) {
+      if (!bytes.empty()) message.parse(bytes);
+      if (bytes.empty() || (message.kind == Kind::Progress && message.wants_reply)) {
+        stream_->send(status_message(0, bytes.empty()));
+      }
+      if (bytes.empty()) return true;
+      if (message.kind == Kind::Begin) {
+        if (message.commit.lsn >= end) return false;
+        open = message.commit;
+        is_seen = snapshot.sees(message.transaction);
+        if (is_seen && first_unseen) ahead.push_back(open->lsn);
+        if (!is_seen && !first_unseen) first_unseen = open->lsn;
+      }
+      if (message.kind == Kind::Commit) open.reset();
+      if (open) take(message, *open, is_seen);
+      return open || message.passed < end;
+    });
+    reached_ = first_unseen.value_or(end);
+    for (const auto& [id, each] : by_id_) {
+      each->to.lsn = *reached_;
+      each->to.ahead = ahead;
+      if (each->from && each->replayed != each->from->last &&
+          (each->replayed.lsn > 0 || each->from->last.lsn >= confirmed_)) {
+        each->doubt = "the server has been restored";
+        each->from.reset();
+      }
+      if (each->from && each->to.last.lsn == 0) each->to.last = each->from->last;
+      if (each->from && each->doubt.empty()) each->doubt = each->changes->doubt();
+    }
+  });
+  stream_.reset();  // so that the server has nothing to wait for during a long collect
+}
+
+Followed& Follower::followed(const project::SourceTable& table) {
+  Followed& found = *std::ranges::find(tables_, &table, &Followed::table);
+  if (found.error) throw Error(*found.error);
+  return found;
+}
+
+}  // namespace granary::sources::postgres

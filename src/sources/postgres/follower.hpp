@@ -1,0 +1,56 @@
+#pragma once
+
+#include <list>
+
+#include "sources/postgres/slot.hpp"
+#include "sources/postgres/table_changes.hpp"
+
+namespace granary::sources::postgres {
+
+// One `log` table, in one collect.
+struct Followed {
+  const project::SourceTable* table = nullptr;
+  std::optional<Error> error;
+  Relation relation;
+  std::optional<Position> from;  // none if the log can't go on from where the table stood
+  Position to;
+  std::string doubt;  // why it needs a copy, if it has been collected before
+  std::optional<TableChanges> changes;
+  Commit replayed;  // the last that changed it, of those that it had collected
+};
+
+// Reads the log up to a snapshot, so that the changes and any copies under that snapshot tell of one moment:
+//  1. prepare(): the tables are published, then the slot is there, and then all who wrote before that have ended.
+//  2. The caller takes its snapshot.
+//  3. catch_up(): the transactions that the snapshot sees are landed, whole. No other is.
+// A failure of either call becomes the error of the tables that it concerns.
+class Follower {
+ public:
+  Follower(const project::Source& source, Session& session, Slot slot)
+      : source_(source), session_(session), slot_(std::move(slot)) {}
+
+  void prepare(std::span<const Standing> standings, Types& types, engine::DuckDb& engine, compile::Workbench& bench);
+  void catch_up(const Snapshot& snapshot);
+
+  Followed& followed(const project::SourceTable& table);
+
+  // Where the tables stand after catch_up(). None if it failed.
+  std::optional<Lsn> reached() const { return reached_; }
+
+ private:
+  void attempt(const std::function<void()>& work);
+  void resume(std::span<const Standing> standings);
+  Lsn end_of_log();
+  void take(const Message& message, const Commit& commit, bool is_seen);
+
+  const project::Source& source_;
+  Session& session_;
+  Slot slot_;
+  std::optional<Session> stream_;
+  Lsn confirmed_ = 0;
+  std::optional<Lsn> reached_;
+  std::list<Followed> tables_;
+  std::multimap<uint32_t, Followed*> by_id_;
+};
+
+}  // namespace granary::sources::postgres

@@ -1,0 +1,205 @@
+#include "sources/postgres/landing.hpp"
+
+#include <array>
+#include <charconv>
+#include <limits>
+
+#include "sources/postgres/bytes.hpp"
+#include "sources/postgres/spelling.hpp"
+
+namespace granary::sources::postgres {
+namespace {
+
+template <class Number>
+Number parsed(std::string_view text) {
+  Number value = 0;
+  if (std::from_chars(text.begin(), text.end(), value).ptr != text.end()) refuse_message();
+  return value;
+}
+
+// From PostgreSQL's epoch and infinities to DuckDB's. False if it is too late for that.
+template <class Integer>
+bool shift(Integer& value, Integer epoch) {
+  constexpr Integer infinity = std::numeric_limits<Integer>::max();
+  if (value == infinity) return true;
+  if (value >= infinity - epoch) return false;
+  value = value < -infinity ? -infinity : value + epoch;
+  return true;
+}
+
+}  // namespace
+
+Landing::Landing(engine::DuckDb& session, compile::Workbench& bench, std::vector<Column> columns,
+                 const sql::Columns& extras)
+    : columns_(std::move(columns)), extents_(columns_.size()) {
+  sql::Columns all;
+  for (const Column& column : columns_) all.push_back({column.field.name, staged_type(column)});
+  all.insert(all.end(), extras.begin(), extras.end());
+  rows_ = bench.stash("landing", sql::no_rows(all)).rows;
+  appender_ = session.appender(rows_->table);
+}
+
+void Landing::add_binary(size_t column, std::string_view bytes) {
+  Bytes value(bytes);
+  switch (columns_[column].form) {
+    case Form::Boolean:
+      appender_->add(value.letter() != 0);
+      return;
+    case Form::Int2:
+      appender_->add(value.number<int16_t>());
+      return;
+    case Form::Int4:
+    case Form::Float4:
+      appender_->add(value.number<int32_t>());
+      return;
+    case Form::Int8:
+    case Form::Float8:
+      appender_->add(value.number<int64_t>());
+      return;
+    case Form::Numeric:
+      spell_numeric(bytes, buffer_);
+      add_numeral(column, buffer_);
+      return;
+    case Form::Date: {
+      auto days = value.number<int32_t>();
+      if (!shift(days, epoch_days)) refuse_message();
+      appender_->add(days);
+      return;
+    }
+    case Form::Timestamp: {
+      auto microseconds = value.number<int64_t>();
+      if (!shift(microseconds, epoch_microseconds)) refuse_timestamp(column);
+      appender_->add(microseconds);
+      return;
+    }
+    case Form::Uuid:
+      add_uuid(bytes);
+      return;
+    case Form::Bytea:
+    case Form::Text:
+      appender_->add_text(bytes);
+      return;
+    default:
+      add_text(column, bytes);
+  }
+}
+
+void Landing::add_text(size_t column, std::string_view text) {
+  switch (const Form form = columns_[column].form) {
+    case Form::Boolean:
+      appender_->add(text == "t");
+      return;
+    case Form::Int2:
+      appender_->add(parsed<int16_t>(text));
+      return;
+    case Form::Int4:
+      appender_->add(parsed<int32_t>(text));
+      return;
+    case Form::Int8:
+      appender_->add(parsed<int64_t>(text));
+      return;
+    case Form::Float4:
+      appender_->add(parsed<float>(text));
+      return;
+    case Form::Float8:
+      appender_->add(parsed<double>(text));
+      return;
+    case Form::Numeric:
+      add_numeral(column, text);
+      return;
+    case Form::Date:
+      appender_->add(date_from_text(text));
+      return;
+    case Form::Timestamp: {
+      const std::optional<int64_t> microseconds = timestamp_from_text(text);
+      if (!microseconds) refuse_timestamp(column);
+      appender_->add(*microseconds);
+      return;
+    }
+    case Form::Uuid:
+      bytes_from_hex(text, buffer_);
+      add_uuid(buffer_);
+      return;
+    case Form::Bytea:
+      bytes_from_hex(text.substr(text.find('x') + 1), buffer_);
+      appender_->add_text(buffer_);
+      return;
+    case Form::Text:
+    case Form::Printed:
+      appender_->add_text(text);
+      return;
+    default:
+      respell(form, columns_[column].element, text, buffer_);
+      appender_->add_text(buffer_);
+  }
+}
+
+void Landing::add_numeral(size_t column, std::string_view text) {
+  appender_->add_text(text);
+  if (text.starts_with('-')) text.remove_prefix(1);
+  if (text.empty() || text.front() > '9') return;  // NaN or Infinity, which no DECIMAL holds
+  const size_t point = std::min(text.find('.'), text.size());
+  Extent& extent = extents_[column];
+  extent.digits = std::max(extent.digits, point);
+  if (point < text.size()) extent.scale = std::max(extent.scale, text.size() - point - 1);
+}
+
+// DuckDB holds it as a signed number, with the top bit flipped so that it sorts as its text does.
+void Landing::add_uuid(std::string_view bytes) {
+  Bytes value(bytes);
+  const uint64_t upper = value.number<uint64_t>() ^ (uint64_t{1} << 63U);
+  appender_->add(std::array{value.number<uint64_t>(), upper});
+}
+
+void Landing::refuse_timestamp(size_t column) const {
+  throw failed(fmt("{} holds a time after the year 294247, which no TIMESTAMP can", columns_[column].field.name),
+               "mend it at the source, or `exclude` the column");
+}
+
+sql::Rel Landing::rows() {
+  appender_->flush();
+  return rows_;
+}
+
+std::vector<SourceColumn> Landing::columns() const {
+  std::vector<SourceColumn> result;
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    SourceColumn& column = result.emplace_back(SourceColumn{columns_[i].field.name, columns_[i].type});
+    if (staged_type(columns_[i]) == "VARCHAR" && column.type != "VARCHAR") column.samples.emplace();
+    if (columns_[i].form != Form::Numeric) continue;
+    const auto [digits, scale] = extents_[i];
+    const std::string whole(digits, '9');
+    const std::string fraction = "." + std::string(scale, '9');
+    if (digits > 0) column.samples = scale > 0 ? Names{whole, "0" + fraction, whole + fraction} : Names{whole};
+    if (digits == 0 && column.type.empty()) column.type = "DECIMAL(18,0)";  // it widens when values come
+  }
+  return result;
+}
+
+void copy_into(Landing& landing, Session& session, const std::string& select) {
+  constexpr size_t signature_and_flags = 15;
+  const auto width = static_cast<int16_t>(landing.columns().size());
+  engine::Appender& appender = landing.appender();
+  int64_t line = 0;
+  session.copy(fmt("COPY ({}) TO STDOUT (FORMAT binary)", select), [&](std::string_view message) {
+    Bytes row(message);
+    if (line == 0) {
+      row.take(signature_and_flags);
+      row.take(row.number<uint32_t>());
+    }
+    const auto count = row.number<int16_t>();
+    if (count == -1) return;  // the trailer
+    if (count != width) refuse_message();
+    for (size_t column = 0; std::cmp_less(column, width); ++column) {
+      if (const auto size = row.number<int32_t>(); size < 0) {
+        appender.add_null();
+      } else {
+        landing.add_binary(column, row.take(static_cast<size_t>(size)));
+      }
+    }
+    appender.add(++line);
+    appender.end_row();
+  });
+}
+
+}  // namespace granary::sources::postgres

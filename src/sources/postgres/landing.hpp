@@ -1,0 +1,43 @@
+#pragma once
+
+#include "compile/workbench.hpp"
+#include "sources/postgres/types.hpp"
+
+namespace granary::sources::postgres {
+
+// A scratch table that takes a source's rows, from a copy or from the log alike.
+class Landing {
+ public:
+  // Each row has a value for each of `columns`, and then for each of `extras`, which go straight to appender().
+  Landing(engine::DuckDb& session, compile::Workbench& bench, std::vector<Column> columns, const sql::Columns& extras);
+
+  void add_binary(size_t column, std::string_view bytes);
+  void add_text(size_t column, std::string_view text);
+  engine::Appender& appender() { return *appender_; }
+
+  // Once all rows are in: the scan, and its columns as a Sink takes them.
+  sql::Rel rows();
+  std::vector<SourceColumn> columns() const;
+
+ private:
+  // The most digits that a NUMERIC column has had, before the point and after it.
+  struct Extent {
+    size_t digits = 0;
+    size_t scale = 0;
+  };
+
+  void add_numeral(size_t column, std::string_view text);
+  void add_uuid(std::string_view bytes);
+  [[noreturn]] void refuse_timestamp(size_t column) const;
+
+  std::vector<Column> columns_;
+  std::vector<Extent> extents_;
+  sql::Rel rows_;
+  std::unique_ptr<engine::Appender> appender_;
+  std::string buffer_;
+};
+
+// Lands the result of `select`, whose values are those of selected(), each row with line_column.
+void copy_into(Landing& landing, Session& session, const std::string& select);
+
+}  // namespace granary::sources::postgres

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace granary::sources::postgres {
+
+// A byte of the server's log.
+using Lsn = uint64_t;
+
+Lsn lsn_from_text(const std::string& text);
+std::string lsn_text(Lsn lsn);
+
+struct Commit {
+  Lsn lsn = 0;
+  int64_t time = 0;
+
+  bool operator==(const Commit&) const = default;
+};
+
+// How far one table has been collected, and what must be as it was for the log to go on from there.
+struct Position {
+  Lsn lsn = 0;             // all that committed before it is collected
+  std::vector<Lsn> ahead;  // and so are these commits, which became visible before one that precedes them
+  Commit last;             // that changed the table. A server that replays another in its place has been restored.
+  std::string slot;        // and publication
+  uint32_t table = 0;
+  std::string server;       // its identity and timeline, and the database
+  std::string publication;  // changes with any alteration of it
+  std::string membership;   // changes when the table leaves the publication and returns
+  std::string shape;        // changes with whatever alters rows and sends no change
+
+  bool has_collected(Lsn commit) const;
+
+  // As a Standing holds it.
+  std::string text() const;
+  static std::optional<Position> from_text(const std::string& text);
+};
+
+// The transactions that a session's snapshot sees.
+class Snapshot {
+ public:
+  // From txid_current_snapshot().
+  explicit Snapshot(const std::string& text);
+
+  // Of one that has committed.
+  bool sees(uint32_t transaction) const;
+
+ private:
+  uint32_t next_ = 0;
+  std::vector<uint32_t> running_;
+};
+
+}  // namespace granary::sources::postgres

@@ -1,0 +1,223 @@
+#include "sources/postgres/postgres.hpp"
+
+#include <algorithm>
+
+#include "sources/narrowing.hpp"
+#include "sources/postgres/follower.hpp"
+#include "sql/print.hpp"
+
+namespace granary::sources::postgres {
+namespace {
+
+using project::Extract;
+
+// The same for every run, so that one that is killed before its first commit leaves no slot that the next can't find.
+std::string usual_slot(const project::Project& project, const project::Source& source) {
+  constexpr size_t longest = 30;
+  std::string name = lower(source.name.value).substr(0, longest);
+  std::ranges::replace_if(name, [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9'); }, '_');
+  return fmt("granary_{}_{}", name, digest(project.warehouse.lexically_normal().string() + "\n" + source.name.value));
+}
+
+class Postgres final : public Connector, public ChangeLog {
+ public:
+  Postgres(const project::Project& project, const project::Source& source, engine::DuckDb& engine)
+      : source_(source),
+        engine_(engine),
+        bench_(engine, {}),
+        slot_(source.slot.value_or(usual_slot(project, source))) {}
+
+  Offer look(const Request& request) override {
+    begin();
+    request_ = &request;
+    followed_ = follower_ && request.table.extract == Extract::Log ? &follower_->followed(request.table) : nullptr;
+    // A statement that failed for one table must not end the snapshot for the others.
+    session().run("ROLLBACK TO SAVEPOINT clean");
+    relation_ = followed_ != nullptr ? followed_->relation : find_relation(session(), *types_, request.table);
+    Offer offer{.has_news = true, .key = relation_.key, .open_since = open_since_};
+    copies_ = true;
+    if (followed_ == nullptr) return offer;
+    const bool lacks_values = request.lacks_values && followed_->changes->has_unchanged_values();
+    copies_ = !followed_->from || !followed_->doubt.empty() || request.wants_copy || lacks_values;
+    offer.has_news = copies_ || !followed_->changes->empty();
+    offer.position = followed_->to.text();
+    if (!followed_->doubt.empty()) offer.warning = fmt("reconciled by a full copy, as {}", followed_->doubt);
+    return offer;
+  }
+
+  void read(Sink& sink) override {
+    const Part part{.name = fmt("{}/{}", session().database(), name_at_source(request_->table))};
+    if (followed_ != nullptr && followed_->from && !followed_->changes->empty())
+      followed_->changes->hand_over(part, sink);
+    if (!copies_) return;
+    Landing landing(engine_, bench_, relation_.columns, {{line_column, "BIGINT"}});
+    try {
+      copy_into(landing, session(), select());
+    } catch (const Refusal& refusal) {
+      if (refusal.code() != insufficient_privilege || relation_.id == 0) throw;
+      throw failed(refusal.cause(), fmt("as its owner, run: GRANT SELECT ON {} TO {}; the schema needs USAGE too",
+                                        relation_.name, sql::quote_name(session().user())));
+    }
+    require_same_storage();
+    sink.add_table(part, landing.columns(), landing.rows());
+  }
+
+  void confirm() override {}  // a snapshot doesn't change
+
+  std::vector<CatalogTable> catalog() override {
+    begin();
+    return list_tables(session(), *types_);
+  }
+
+  ChangeLog* change_log() override { return this; }
+
+  void follow(std::span<const Standing> standings) override {
+    standings_.assign(standings.begin(), standings.end());
+    for (const Standing& standing : standings) {
+      // A warehouse that has been moved keeps its slot.
+      if (const auto position = Position::from_text(standing.position); position && !source_.slot)
+        slot_ = position->slot;
+    }
+  }
+
+  void acknowledge(std::span<const Standing> standings) override {
+    if (!follower_ || !has_begun_) return;
+    Names positions;
+    for (const Standing& standing : standings) positions.push_back(standing.position);
+    for (const Standing& before : standings_) {
+      if (const auto was = Position::from_text(before.position); was && was->slot != slot_)
+        release(before.position, positions);
+    }
+    Slot slot = outside_snapshot(slot_);
+    const std::optional<Lsn> confirmed = slot.confirmed();
+    if (!confirmed) return;
+    std::optional<Lsn> safe;
+    for (const Standing& standing : standings) {
+      const std::optional<Position> at = Position::from_text(standing.position);
+      if (standing.table->extract != Extract::Log || !at || at->slot != slot_ || at->lsn < *confirmed) continue;
+      safe = std::min(safe.value_or(at->lsn), at->lsn);
+    }
+    if (!safe) slot.drop();  // every table needs a copy anyway
+    safe = std::min(safe, follower_->reached());
+    if (safe <= confirmed) return;
+    Session stream(source_, Session::Purpose::Replication);
+    slot.start(stream, *safe);
+    stream.send(status_message(*safe, false));
+    stream.end_stream();
+  }
+
+  void release(const std::string& position, const Names& others) override {
+    const std::optional<Position> was = Position::from_text(position);
+    Slot slot = outside_snapshot(was ? was->slot : slot_);
+    const auto is_needed = [&](const auto& also) {
+      return std::ranges::any_of(others, [&](const std::string& other) {
+        const std::optional<Position> at = Position::from_text(other);
+        return at && at->slot == slot.name() && also(*at);
+      });
+    };
+    if (!is_needed([](const Position&) { return true; })) {
+      slot.drop();
+      slot.drop_publication();
+    } else if (was && !is_needed([&](const Position& at) { return at.table == was->table; })) {
+      slot.unpublish(was->table);
+    }
+  }
+
+  std::optional<int64_t> retained_bytes(const std::string& position) override {
+    return outside_snapshot(Position::from_text(position)->slot).retained_bytes();
+  }
+
+ private:
+  // A server that can't be reached is tried once, and not for each table.
+  Session& session() {
+    if (unreachable_) throw Error(*unreachable_);
+    try {
+      if (!session_) types_.emplace(session_.emplace(source_));
+    } catch (const Error& error) {
+      unreachable_ = error;
+      throw;
+    }
+    return *session_;
+  }
+
+  Slot outside_snapshot(const std::string& name) {
+    session().run("ROLLBACK");
+    return {session(), name};
+  }
+
+  void begin() {
+    if (has_begun_) return;
+    Session& server = session();
+    const auto is_followed = [](const Standing& each) {
+      return each.is_selected && each.table->extract == Extract::Log;
+    };
+    if (std::ranges::any_of(standings_, is_followed)) {
+      follower_.emplace(source_, server, Slot(server, slot_));
+      follower_->prepare(standings_, *types_, engine_, bench_);
+    }
+    // Before the snapshot, so that whatever it misses started no earlier.
+    open_since_ = parse_instant(server
+                                    .run("SELECT least(now(), min(xact_start))::timestamp FROM pg_stat_activity "
+                                         "WHERE datname = current_database() AND backend_type = 'client backend'")
+                                    .at(0)[0]);
+    const Snapshot snapshot(
+        server.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT txid_current_snapshot(); SAVEPOINT clean")
+            .at(0)[0]);
+    has_begun_ = true;
+    if (follower_) follower_->catch_up(snapshot);
+  }
+
+  std::string select() {
+    Names values;
+    for (const Column& column : relation_.columns) {
+      values.push_back(is_wanted(*request_, column.field.name) ? selected(column) : "NULL");
+    }
+    const Dialect dialect{sql::quote_name, [&](size_t at, const Comparison& comparison) {
+                            return condition_of(session(), relation_.columns[at], comparison);
+                          }};
+    return fmt("SELECT {} FROM {}{}", join(values), relation_.name,
+               narrowing(*request_, relation_.column_names(), dialect));
+  }
+
+  // To a snapshot from before it, a table that was truncated or rewritten looks empty.
+  void require_same_storage() {
+    if (relation_.id == 0) return;
+    if (session()
+            .run(fmt("SELECT FROM pg_class WHERE oid IN ({}) AND relfilenode <> 0 AND relfilenode IS DISTINCT FROM "
+                     "pg_relation_filenode(oid)",
+                     family_of(relation_)))
+            .empty()) {
+      return;
+    }
+    throw failed(fmt("{} was truncated or rewritten during the collect", relation_.name), "run again");
+  }
+
+  const project::Source& source_;
+  engine::DuckDb& engine_;
+  compile::Workbench bench_;
+  std::string slot_;
+  std::vector<Standing> standings_;
+  std::optional<Session> session_;
+  std::optional<Error> unreachable_;
+  std::optional<Types> types_;
+  std::optional<Follower> follower_;
+  bool has_begun_ = false;
+  std::optional<Instant> open_since_;
+  // Of the last look():
+  const Request* request_ = nullptr;
+  Followed* followed_ = nullptr;
+  Relation relation_;
+  bool copies_ = false;
+};
+
+}  // namespace
+}  // namespace granary::sources::postgres
+
+namespace granary::sources {
+
+std::unique_ptr<Connector> connect_postgres(const project::Project& project, const project::Source& source,
+                                            engine::DuckDb& session) {
+  return std::make_unique<postgres::Postgres>(project, source, session);
+}
+
+}  // namespace granary::sources

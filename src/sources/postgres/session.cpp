@@ -1,0 +1,240 @@
+#include "sources/postgres/session.hpp"
+
+#include <libpq-fe.h>
+#include <poll.h>
+
+#include <array>
+
+#include "base/interrupt.hpp"
+#include "sources/timeout.hpp"
+#include "sql/print.hpp"
+
+namespace granary::sources::postgres {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr milliseconds lull{50};
+constexpr std::chrono::seconds time_to_connect{15};
+constexpr std::chrono::minutes usual_patience{1};
+constexpr std::chrono::minutes usual_silence{10};
+
+constexpr std::string_view pinned_settings =
+    "SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3; "
+    "SET bytea_output = 'hex'; SET standard_conforming_strings = on; SET idle_in_transaction_session_timeout = 0";
+
+std::string first_line(const char* message) {
+  const std::string_view text = message == nullptr ? "" : message;
+  return std::string(trim(text.substr(0, text.find('\n'))));
+}
+
+// libpq quotes what it can't make sense of, and that may be a piece of the password.
+void require_sound_url(const project::Source& source) {
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(
+      PQconninfoParse(source.url.value.c_str(), nullptr), PQconninfoFree);
+  bool sound = options != nullptr && !source.url.value.empty();
+  for (const PQconninfoOption* option = options.get(); sound && option->keyword != nullptr; ++option) {
+    const std::string_view key = option->keyword;
+    const std::string_view value = option->val == nullptr ? "" : option->val;
+    if (key == "host" || key == "dbname") sound = !value.substr(std::min<size_t>(1, value.size())).contains('@');
+    if (key == "port") sound = value.find_first_not_of("0123456789,") == std::string_view::npos;
+  }
+  if (sound) return;
+  throw failed(fmt("the `url` of {} is not a PostgreSQL address", source.name.value),
+               "write postgresql://user:password@host:5432/database, with any @ / % in the password as %40 %2F %25");
+}
+
+std::string mend_for_connecting(std::string_view message, const std::string& user) {
+  if (message.contains("WAL sender") || message.contains("walsender")) {
+    return fmt("as a superuser, run: ALTER ROLE {} REPLICATION", sql::quote_name(user));
+  }
+  if (message.contains("max_wal_senders")) return "raise max_wal_senders on the server, and restart it";
+  if (message.contains("pg_hba.conf")) return "add a line for this user and host to pg_hba.conf, and reload the server";
+  if (message.contains("password")) return "mend the user and password in `url`";
+  return "check `url`, and that the server is up; the next run catches up";
+}
+
+}  // namespace
+
+Session::Session(const project::Source& source, Purpose purpose)
+    : source_(source.name.value),
+      connection_(nullptr, PQfinish),
+      patience_(timeout_of(source, usual_patience)),
+      longest_silence_(timeout_of(source, time_to_connect)) {
+  open(source, purpose);
+  // A wait for a lock is given up first, for its better message.
+  longest_silence_ = timeout_of(source, usual_silence) + std::chrono::seconds(1);
+  run(fmt("{}; SET lock_timeout = {}", pinned_settings, patience_.count()));
+}
+
+void Session::open(const project::Source& source, Purpose purpose) {
+  require_sound_url(source);
+  const std::array<const char*, 5> keys{"fallback_application_name", "dbname", "client_encoding", "replication",
+                                        nullptr};
+  const std::array<const char*, 5> values{"granary", source.url.value.c_str(), "UTF8",
+                                          purpose == Purpose::Replication ? "database" : "false", nullptr};
+  connection_.reset(PQconnectStartParams(keys.data(), values.data(), 1));
+  PGconn* connection = connection_.get();
+  PQsetNoticeProcessor(connection, [](void*, const char*) {}, nullptr);
+  auto state = PQstatus(connection) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
+  while (state != PGRES_POLLING_OK) {
+    if (state == PGRES_POLLING_FAILED) {
+      const std::string message = PQerrorMessage(connection);
+      lose(fmt("can't connect to {}: {}", source_, first_line(message.c_str())), mend_for_connecting(message, user()));
+    }
+    if (await(state == PGRES_POLLING_READING ? POLLIN : POLLOUT, lull)) state = PQconnectPoll(connection);
+  }
+}
+
+void Session::lose(const std::string& cause, const std::string& mend) {
+  lost_ = failed(cause, mend);
+  connection_.reset();
+  throw Error(*lost_);
+}
+
+void Session::require(bool succeeded) {
+  if (lost_) throw Error(*lost_);
+  if (succeeded) return;
+  lose(fmt("lost the connection to {}: {}", source_, first_line(PQerrorMessage(connection_.get()))),
+       "nothing was taken from the broken read, and the next run catches up");
+}
+
+// False if nothing happened in that time.
+bool Session::await(short events, milliseconds longest) {
+  throw_if_interrupted();
+  pollfd socket{PQsocket(connection_.get()), events, 0};
+  const bool is_ready = poll(&socket, 1, static_cast<int>(longest.count())) > 0;
+  silence_ = is_ready ? milliseconds(0) : silence_ + longest;
+  if (silence_ >= longest_silence_) {
+    lose(fmt("{} didn't answer for {} s", source_, silence_.count() / 1000),
+         "if it is only slow, give the source a longer `timeout`");
+  }
+  return is_ready;
+}
+
+void Session::await_input() {
+  if (await(POLLIN, lull)) require(PQconsumeInput(connection_.get()) == 1);
+}
+
+// Waits for the end of what was sent, or for the start of a copy.
+Session::Result Session::finish() {
+  Result last(nullptr, PQclear);
+  std::optional<Refusal> refusal;
+  while (true) {
+    while (PQisBusy(connection_.get()) == 1) await_input();
+    Result result(PQgetResult(connection_.get()), PQclear);
+    if (!result) break;
+    const ExecStatusType status = PQresultStatus(result.get());
+    if (status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) return result;
+    if (status == PGRES_TUPLES_OK) last = std::move(result);
+    if (status != PGRES_FATAL_ERROR) continue;
+    const auto field = [&](int code) { return first_line(PQresultErrorField(result.get(), code)); };
+    require(!field(PG_DIAG_SQLSTATE).empty() && field(PG_DIAG_SEVERITY_NONLOCALIZED) == "ERROR");
+    refusal.emplace(field(PG_DIAG_SQLSTATE), fmt("{} says: {}", source_, field(PG_DIAG_MESSAGE_PRIMARY)),
+                    field(PG_DIAG_MESSAGE_HINT));
+  }
+  if (refusal) throw Refusal(*refusal);
+  return last;
+}
+
+Rows Session::run(const std::string& statements) {
+  require(PQsendQuery(connection_.get(), statements.c_str()) == 1);
+  const Result result = finish();
+  Rows rows(static_cast<size_t>(PQntuples(result.get())));
+  for (int row = 0; Names& values : rows) {
+    for (int column = 0; column < PQnfields(result.get()); ++column) {
+      values.emplace_back(PQgetvalue(result.get(), row, column));
+    }
+    ++row;
+  }
+  return rows;
+}
+
+// The extended protocol takes one statement and no more.
+Session::Result Session::run_one(const std::string& statement) {
+  require(PQsendQueryParams(connection_.get(), statement.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0) == 1);
+  return finish();
+}
+
+std::vector<Field> Session::describe(const std::string& select) {
+  const Result result = run_one(fmt("SELECT * FROM ({}) AS t LIMIT 0", select));
+  std::vector<Field> fields;
+  fields.reserve(static_cast<size_t>(PQnfields(result.get())));
+  for (int i = 0; i < PQnfields(result.get()); ++i) {
+    fields.push_back({PQfname(result.get(), i), PQftype(result.get(), i), PQfmod(result.get(), i)});
+  }
+  return fields;
+}
+
+// False at the end of the copy.
+bool Session::next_message(const std::function<void(std::string_view)>& on_message, bool reports_lulls) {
+  char* bytes = nullptr;
+  const int size = PQgetCopyData(connection_.get(), &bytes, 1);
+  const std::unique_ptr<char, void (*)(void*)> owner(bytes, PQfreemem);
+  if (size < 0) {
+    require(size == -1);
+    return false;
+  }
+  if (size == 0) await_input();
+  try {
+    if (size > 0 || (reports_lulls && silence_ > milliseconds(0))) on_message({bytes, static_cast<size_t>(size)});
+  } catch (const Error& error) {
+    lose(error.what());  // the rest of the copy is still on its way
+  }
+  return true;
+}
+
+void Session::copy(const std::string& statement, const std::function<void(std::string_view)>& on_message) {
+  run_one(statement);
+  while (next_message(on_message, false)) {
+  }
+  finish();
+}
+
+void Session::start_stream(const std::string& command) {
+  require(PQsendQuery(connection_.get(), command.c_str()) == 1);
+  finish();
+}
+
+void Session::stream(const std::function<bool(std::string_view)>& on_message) {
+  bool goes_on = true;
+  const std::function<void(std::string_view)> take = [&](std::string_view message) { goes_on = on_message(message); };
+  while (goes_on) {
+    if (next_message(take, true)) continue;
+    finish();
+    lose(fmt("{} ended the stream of changes", source_), "the next run catches up");
+  }
+}
+
+void Session::send(std::string_view message) {
+  require(PQputCopyData(connection_.get(), message.data(), static_cast<int>(message.size())) == 1 &&
+          PQflush(connection_.get()) == 0);
+}
+
+void Session::end_stream() {
+  require(PQputCopyEnd(connection_.get(), nullptr) == 1);
+  while (next_message([](std::string_view) {}, false)) {
+  }
+}
+
+std::string Session::quote(std::string_view text) const {
+  if (lost_) throw Error(*lost_);
+  const std::unique_ptr<char, void (*)(void*)> quoted(PQescapeLiteral(connection_.get(), text.data(), text.size()),
+                                                      PQfreemem);
+  if (!quoted) throw failed(fmt("{} can't be sent text that is not UTF-8", source_));
+  return quoted.get();
+}
+
+std::string Session::user() const {
+  return first_line(PQuser(connection_.get()));
+}
+
+std::string Session::database() const {
+  return first_line(PQdb(connection_.get()));
+}
+
+int Session::version() const {
+  return PQserverVersion(connection_.get()) / 10000;
+}
+
+}  // namespace granary::sources::postgres

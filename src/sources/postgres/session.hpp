@@ -1,0 +1,90 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "project/source.hpp"
+
+struct pg_conn;
+struct pg_result;
+
+namespace granary::sources::postgres {
+
+// The server refused a statement, and the session goes on.
+class Refusal : public Error {
+ public:
+  Refusal(std::string code, const std::string& cause, const std::string& mend)
+      : Error(Failure::Failed, cause, mend), code_(std::move(code)), cause_(cause) {}
+
+  const std::string& code() const { return code_; }  // the SQLSTATE
+  const std::string& cause() const { return cause_; }
+
+ private:
+  std::string code_;
+  std::string cause_;
+};
+
+inline const std::string insufficient_privilege = "42501";
+inline const std::string object_in_use = "55006";
+
+// NULL is empty text.
+using Rows = std::vector<Names>;
+
+struct Field {
+  std::string name;
+  uint32_t type = 0;
+  int32_t modifier = -1;
+};
+
+// One connection, with the settings that decide how values are spelled pinned. Every wait ends at an interrupt or at
+// the source's `timeout`. Once a call has failed with anything but a Refusal, all later ones fail the same way.
+class Session {
+ public:
+  enum class Purpose : uint8_t { Queries, Replication };
+
+  explicit Session(const project::Source& source, Purpose purpose = Purpose::Queries);
+
+  // The rows of the last statement that gives any.
+  Rows run(const std::string& statements);
+
+  // The result columns of one SELECT, which may be a user's.
+  std::vector<Field> describe(const std::string& select);
+
+  // Hands over the messages of one COPY ... TO STDOUT, which may hold a user's SELECT.
+  void copy(const std::string& statement, const std::function<void(std::string_view)>& on_message);
+
+  // For replication. stream() hands over messages until `on_message` returns false, and an empty one at each lull.
+  void start_stream(const std::string& command);
+  void stream(const std::function<bool(std::string_view)>& on_message);
+  void send(std::string_view message);
+  void end_stream();
+
+  std::string quote(std::string_view text) const;
+  std::string user() const;
+  std::string database() const;
+  int version() const;
+
+  // For other sessions to get out of the way.
+  std::chrono::milliseconds patience() const { return patience_; }
+
+ private:
+  using Result = std::unique_ptr<pg_result, void (*)(pg_result*)>;
+
+  void open(const project::Source& source, Purpose purpose);
+  void require(bool succeeded);
+  [[noreturn]] void lose(const std::string& cause, const std::string& mend = {});
+  bool await(short events, std::chrono::milliseconds longest);
+  void await_input();
+  Result finish();
+  Result run_one(const std::string& statement);
+  bool next_message(const std::function<void(std::string_view)>& on_message, bool reports_lulls);
+
+  std::string source_;
+  std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
+  std::chrono::milliseconds patience_;
+  std::chrono::milliseconds longest_silence_;
+  std::chrono::milliseconds silence_{0};
+  std::optional<Error> lost_;
+};
+
+}  // namespace granary::sources::postgres

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "sources/postgres/catalog.hpp"
+#include "sources/postgres/landing.hpp"
+#include "sources/postgres/pgoutput.hpp"
+
+namespace granary::sources::postgres {
+
+// Lands one table's changes from the log, under the columns that the table has today.
+class TableChanges {
+ public:
+  // `key` is by the source's names, and empty for a table whose rows are known by their content.
+  TableChanges(engine::DuckDb& session, compile::Workbench& bench, const project::SourceTable& table, Relation relation,
+               const Names& key);
+
+  // The columns that the next changes have.
+  void describe(const std::vector<Field>& fields);
+  void add(const Message& change, const Commit& commit);
+  void truncate(const Commit& commit);
+
+  // Why the changes don't tell all that happened, so that a copy must follow them. Empty if they do.
+  const std::string& doubt() const { return doubt_; }
+  bool has_unchanged_values() const { return has_unchanged_values_; }
+
+  bool empty() const { return lines_ == 0 || !is_usable_; }
+  void hand_over(const Part& part, Sink& sink);
+
+ private:
+  void add_row(Change change, const Tuple& tuple, const Commit& commit);
+  void match_fields();
+  void give_up(const std::string& doubt);
+  Landing& landing();
+
+  engine::DuckDb& session_;
+  compile::Workbench& bench_;
+  Relation relation_;
+  std::vector<bool> is_wanted_;
+  std::vector<bool> is_key_;
+  bool has_key_;
+  std::vector<Field> fields_;
+  std::vector<std::optional<size_t>> cells_;  // of each column in a tuple; empty until a change needs them
+  std::optional<Landing> landing_;
+  std::vector<Truncation> truncations_;
+  int64_t lines_ = 0;
+  Tuple filled_;
+  std::string unchanged_;
+  std::string doubt_;
+  bool is_usable_ = true;
+  bool has_unchanged_values_ = false;
+};
+
+}  // namespace granary::sources::postgres

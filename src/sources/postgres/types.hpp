@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+
+#include "sources/connector.hpp"
+#include "sources/postgres/session.hpp"
+
+// Which type each of PostgreSQL's becomes, and in which form its values travel.
+namespace granary::sources::postgres {
+
+enum class Form : uint8_t {
+  // These have a binary form that is decoded.
+  Boolean,
+  Int2,
+  Int4,
+  Int8,
+  Float4,
+  Float8,
+  Numeric,
+  Date,
+  Timestamp,
+  Uuid,
+  Bytea,
+  Text,
+  Padded,
+  // These always travel as the server prints them.
+  Printed,
+  Interval,
+  Array,
+};
+
+struct Column {
+  Field field;
+  Form form = Form::Printed;
+  std::string type = "VARCHAR";  // empty for a NUMERIC whose values decide
+  Form element = Form::Printed;  // of an Array
+  bool is_generated = false;
+};
+
+class Types {
+ public:
+  explicit Types(Session& session) : session_(session) {}
+
+  // An array is taken to have at least one dimension.
+  Column column_of(const Field& field, int dimensions = 1);
+
+ private:
+  Session& session_;
+  std::map<uint32_t, Names> definitions_;
+};
+
+// The type of the scratch column that holds its values. Those that may not fit their type are held as text.
+std::string staged_type(const Column& column);
+
+// What a copy selects for it.
+std::string selected(const Column& column);
+
+// For Dialect::compare.
+std::optional<std::string> condition_of(const Session& session, const Column& column, const Comparison& comparison);
+
+}  // namespace granary::sources::postgres

@@ -1,0 +1,127 @@
+"""PostgreSQL by `full` and `watermark`, and `reconcile`."""
+
+from postgres_project import PostgresTest
+from servers import PASSWORD, free_port
+
+
+class Copies(PostgresTest):
+    def test_names_keys_and_queries(self) -> None:
+        self.sql("""create schema "Odd one"; create table "Odd one"."A.b" ("Select" int, "x y" int, primary key ("x y", "Select"));
+            insert into "Odd one"."A.b" values (1, 2); create table "Invoice" (id int primary key); insert into "Invoice" values (5)""")
+        self.declare("""
+            odd: {from: Odd one.A.b}
+            quoted: {from: '"Odd one"."A.b"'}
+            invoice: {}
+            asked: {query: 'select id * 1.5 as n, array[id] as ids from "Invoice"; ', key: n}
+            invoices: {}
+            writes: {query: 'with d as (delete from "Invoice" returning id) select * from d'}
+            last: {from: Invoice}""")
+        steps = self.steps("run", status=1)
+        self.assertIn("did you mean 'Invoice'", steps["pg.invoices"]["error"])
+        self.assertEqual([name for name, step in steps.items() if step["error"]], ["pg.invoices", "pg.writes"])
+        self.assertEqual(self.rows("from pg.odd, pg.quoted, pg.invoice, pg.asked, pg.last"), ["1,2,1,2,5,7.5,[5],5"])
+
+    def test_an_excluded_column_is_never_asked_for(self) -> None:
+        user = f"reader_{self.database}"
+        self.sql(f"""create table t (id int primary key, secret text); insert into t values (1, 'x');
+            create role {user} login password '{PASSWORD}'; grant select (id) on t to {user}""")
+        self.declare("t: {exclude: secret}", url=self.server.url(self.database, user))
+        self.steps()
+        self.assertEqual((self.rows("from pg.t"), self.warnings), (["1"], ""))
+
+    def test_addresses_that_fail_keep_the_password(self) -> None:
+        self.sql("create table t (id int)")
+        port = self.server.port
+        for url, cause in [
+            (f"postgresql://postgres:{PASSWORD}x@127.0.0.1:{port}/postgres", "mend the user and password"),
+            (f"postgresql://postgres:{PASSWORD}@127.0.0.1:{free_port()}/postgres", "can't connect"),
+            (f"postgresql://postgres:a@{PASSWORD}@127.0.0.1:{port}/postgres", "%40"),
+            (f"postgresql://postgres:{PASSWORD}/a@127.0.0.1:{port}/postgres", "%2F"),
+            (f"postgresql://postgres:{PASSWORD}%zz@127.0.0.1:{port}/postgres", "%25"),
+            (f"postgresql+psycopg://postgres:{PASSWORD}@127.0.0.1:{port}/postgres", "not a PostgreSQL address"),
+        ]:
+            self.declare("t: {}", url=url)
+            self.assertIn(cause, self.error_of("t"))
+
+    def test_a_locked_table_breaks_only_its_step(self) -> None:
+        self.sql("create table t (id int); create table u (id int)")
+        self.declare("t: {}\nu: {}", settings="timeout: 1s")
+        locker = self.open_transaction("lock table t")
+        steps = self.steps("run", status=1)
+        self.commit(locker)
+        self.assertIn("lock timeout", steps["pg.t"]["error"])
+        self.assertEqual(steps["pg.u"]["status"], "done")
+
+    def test_one_snapshot_and_a_truncation_under_it(self) -> None:
+        self.sql(
+            "create table gate (id int); create table t (id int primary key); create table u (id int primary key); insert into t values (1); insert into u values (1)"
+        )
+        self.declare("gate: {}\nt: {}\nu: {}")
+        self.steps()
+        gate = self.open_transaction("lock table gate")
+        run = self.start("run")
+        while not self.sql("select pid from pg_locks where not granted"):
+            pass
+        self.sql("insert into t values (2); truncate u; insert into u values (1)")
+        self.commit(gate)
+        self.assertIn("truncated or rewritten during the collect", run.communicate()[1])
+        self.assertEqual(self.rows("from pg.t, pg.u"), ["1,1"])
+
+
+class Watermarks(PostgresTest):
+    def test_each_kind_of_watermark_reads_only_what_is_new(self) -> None:
+        self.sql("""create table t (id int primary key, n numeric, day date, local timestamp, zoned timestamptz, code text, iso text);
+            create function row_of(i int) returns t return (i, i / 2.0, date '2024-01-01' + 3 * i, timestamp '2024-01-01' + i * interval '3h',
+              timestamptz '2024-01-01Z' + i * interval '1s', 'c' || i, (date '2024-01-01' + 3 * i)::text || 'T10:00:00Z')::t;
+            insert into t select (row_of(i)).* from generate_series(1, 5) i""")
+        columns = ["id", "n", "day", "local", "zoned", "code", "iso"]
+        self.declare(
+            "\n".join(f"by_{c}: {{from: t, extract: watermark, watermark: {c}}}" for c in columns),
+            settings="timezone: America/New_York",
+        )
+        self.steps()
+        self.sql("insert into t select (row_of(6)).*")
+        for name, step in self.steps().items():
+            self.assertEqual((step["rows_read"], step["inserted"]), (2, 1), name)
+
+    def test_the_mark_waits_for_an_open_transaction(self) -> None:
+        self.sql("create table t (id int primary key, at timestamptz default now())")
+        self.declare("t: {extract: watermark, changed_at: at}")
+        slow = self.open_transaction("insert into t values (1)")
+        self.sql("insert into t values (2)")
+        self.steps()
+        self.commit(slow)
+        self.steps()
+        self.assert_mirrored("t", "id")
+
+    def test_reconcile_counts_what_had_drifted(self) -> None:
+        self.sql(
+            "create table t (id int primary key, v text, at date); insert into t select i, 'a', date '2024-01-01' + i from generate_series(1, 5) i"
+        )
+        self.declare("t: {extract: watermark, changed_at: at}", "ods:\n  o: {sql: 'select id, v from pg.t', key: id}")
+        self.steps()
+        self.sql(
+            "delete from t where id = 1; update t set v = 'missed' where id = 2; insert into t values (6, 'new', '2024-02-01')"
+        )
+        step = self.steps("reconcile")["pg.t"]
+        self.assertEqual([step[count] for count in ["inserted", "updated", "deleted", "drifted"]], [1, 1, 1, 2])
+        self.assertCountEqual(self.rows("from ods.o"), self.sql("select id, v from t"))
+        self.assertIn("Nothing had drifted", self.granary("reconcile").stdout)
+
+
+class Live(PostgresTest):
+    def test_only_the_needed_columns_and_rows_are_read(self) -> None:
+        user = f"reader_{self.database}"
+        self.sql(f"""create type mood as enum ('sad', 'glad');
+            create table base (id int, n int, m mood, at timestamptz, secret text);
+            insert into base values (1, 5, 'glad', '2024-01-02Z'), (2, 0, 'sad', '2024-01-01Z');
+            create view t as select id, 10 / n as n, m, at, secret from base;
+            create role {user} login password '{PASSWORD}'; grant select (id, n, m, at) on t to {user}""")
+        self.declare("t: {extract: log, changed_at: at}", url=self.server.url(self.database, user))
+        for condition in ["id in (1, 3)", "m = 'glad'", '"at" > now() - interval 1 hour', "id < 1.5 and n + 1 > 0"]:
+            done = self.granary(
+                "query", "--live", f"select n from pg.t where {condition}", "--format", "csv", "--now", "2024-01-02"
+            )
+            self.assertEqual(done.stdout, "n\n2\n")
+        self.assertIn("division by zero", self.granary("query", "--live", "select n from pg.t", status=1).stderr)
+        self.assertEqual(self.slots(), [])
