@@ -5,16 +5,16 @@ from random import Random
 
 from expressions import Constant, Value
 
-INTEGER, TEXT, TIME, FLAG = "bigint", "varchar", "timestamp", "boolean"
+INTEGER, TEXT, TIME, DATE, FLAG = "bigint", "varchar", "timestamp", "date", "boolean"
 # Any other type is the name of a dimension, and stands for its surrogate keys.
-PLAIN_TYPES = (INTEGER, TEXT, TIME, FLAG)
+PLAIN_TYPES = (INTEGER, TEXT, TIME, DATE, FLAG)
 
 BEGINNING_OF_TIME = "1900-01-01 00:00:00"
 END_OF_TIME = "9999-12-31 00:00:00"
 DAYS_BETWEEN_RUNS = 4
 
 
-def day(number: int) -> str:
+def day(number: float) -> str:
     """Day 0 is late in a year, so that the date dimension has to grow."""
     return str(datetime(2023, 12, 20) + timedelta(days=number))
 
@@ -23,7 +23,8 @@ def random_value(random: Random, type_: str) -> Value:
     choices: dict[str, list[Value]] = {
         INTEGER: [1, 2, 3, 4],
         TEXT: ["x", "X", "y", "z"],
-        TIME: [day(number) for number in range(0, 6 * DAYS_BETWEEN_RUNS, 2)],
+        TIME: [day(number + (number % 6 == 4) * 13 / 16) for number in range(0, 6 * DAYS_BETWEEN_RUNS, 2)],
+        DATE: [day(number)[:10] for number in (5, 12)],
         FLAG: [False, True],
     }
     return random.choice(choices.get(type_, [-1]))
@@ -32,7 +33,8 @@ def random_value(random: Random, type_: str) -> Value:
 def literal(value: Value, type_: str) -> Constant:
     if value is None:
         return Constant(f"null::{type_ if type_ in PLAIN_TYPES else INTEGER}", None)
-    return Constant({TEXT: f"'{value}'", TIME: f"timestamp '{value}'"}.get(type_, as_text(value)), value)
+    spellings = {TEXT: f"'{value}'", TIME: f"timestamp '{value}'", DATE: f"date '{value}'"}
+    return Constant(spellings.get(type_, as_text(value)), value)
 
 
 def as_text(value: Value) -> str:

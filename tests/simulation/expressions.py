@@ -19,8 +19,9 @@ class Relation(Protocol):
 class Database:
     """Tables at one moment."""
 
-    def __init__(self, table: Callable[[str], list[Row]]) -> None:
+    def __init__(self, table: Callable[[str], list[Row]], parameters: Row | None = None) -> None:
         self.table = table
+        self.parameters = parameters or {}
         self._results: dict[Callable[[Database], list[Row]], list[Row]] = {}
 
     def once(self, rows: Callable[["Database"], list[Row]]) -> list[Row]:
@@ -70,7 +71,7 @@ class Column(Expr):
     type: str
 
     def sql(self) -> str:
-        return f"{self.alias}.{self.name}"
+        return f"{self.alias}.{self.name}" if self.alias else self.name
 
     def value(self, place: Place) -> Value:
         return place.row[self.sql()]
@@ -86,6 +87,17 @@ class Constant(Expr):
 
     def value(self, place: Place) -> Value:
         return self.constant
+
+
+@dataclass(frozen=True)
+class Parameter(Expr):
+    name: str
+
+    def sql(self) -> str:
+        return f"${self.name}"
+
+    def value(self, place: Place) -> Value:
+        return place.database.parameters[self.name]
 
 
 def _strict(function: Callable[..., Value]) -> Callable[..., Value]:
@@ -109,6 +121,8 @@ _OPERATORS: dict[str, Callable[..., Value]] = {
     "({} % {})": _strict(operator.mod),
     "{} = {}": _strict(operator.eq),
     "{} <> {}": _strict(operator.ne),
+    "{} < {}": _strict(operator.lt),
+    "{} > {}": _strict(operator.gt),
     "{} <= {}": _strict(operator.le),
     "{} >= {}": _strict(operator.ge),
     "{} is distinct from {}": operator.ne,

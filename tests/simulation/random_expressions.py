@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from random import Random
 
-from domains import FLAG, INTEGER, PLAIN_TYPES, TEXT, chance, literal, random_value, weighted
-from expressions import COUNT_ROWS, Aggregate, Call, Column, Expr, Lag, Window
+from domains import FLAG, INTEGER, PLAIN_TYPES, TEXT, TIME, chance, literal, random_value, weighted
+from expressions import COUNT_ROWS, Aggregate, Call, Column, Expr, Lag, Parameter, Window
 
 type Typed = tuple[Expr, str]
 
@@ -18,6 +18,7 @@ class Scope:
     random: Random
     columns: list[Column]
     key: list[Column] | None  # the rows are unique on these
+    has_period: bool = False  # its parameters may be used
 
     def of_type(self, type_: str) -> list[Column]:
         return [column for column in self.columns if column.type == type_]
@@ -27,6 +28,9 @@ class Scope:
 
     def constant(self, type_: str) -> Expr:
         return literal(random_value(self.random, type_), type_)
+
+    def bound(self) -> Expr:
+        return Parameter(self.random.choice(["period_start", "period_end"]))
 
     def value(self, type_: str) -> Expr:
         """It reads a column, if there is one of this type."""
@@ -42,6 +46,8 @@ class Scope:
         ]
         if type_ == INTEGER:
             choices += [Call("({} + {})", column, other), Call("({} % {})", column, literal(2, INTEGER))]
+        if type_ == TIME and self.has_period:
+            choices.append(Call("coalesce({}, {})", column, self.bound()))
         if type_ == TEXT:
             choices.append(Call("lower({})", column))
         return self.random.choice(choices)
@@ -56,6 +62,10 @@ class Scope:
 
     def predicate(self) -> Expr:
         """Most rows pass, so that something is left after several."""
+        if self.has_period and chance(self.random, 0.5):
+            time = self.random.choice(self.of_type(TIME) or [self.constant(TIME)])
+            operator = self.random.choice(["<", "<=", ">", ">=", "<>", "is distinct from"])
+            return Call(f"{{}} {operator} {{}}", *self.random.sample([time, self.bound()], 2))
         column = self.column()
         if column.type not in PLAIN_TYPES:
             return Call("{} <> {}", column, self.constant(column.type))

@@ -17,7 +17,7 @@ SLOW_SHAPES = frozenset({"right join", "full join", "union", "except", "intersec
 # With these, a NULL may reach every row.
 NULL_SENSITIVE_SHAPES = frozenset({"not in", "in as a value"})
 
-DATE_DIMENSION = "dw.dim_date"
+DATE_DIMENSION, TIME_DIMENSION, JUNK_DIMENSION = "dw.dim_date", "dw.dim_time", "dw.dim_flags"
 
 type Catalog = dict[str, Schema]
 
@@ -32,8 +32,8 @@ class Query:
         return set(re.findall(r"\b(?:src|ods|dw|mart)\.\w+", self.tree.sql()))
 
 
-def random_query(random: Random, catalog: Catalog) -> Query:
-    writer = _Writer(random, catalog)
+def random_query(random: Random, catalog: Catalog, *, has_period: bool = False) -> Query:
+    writer = _Writer(random, catalog, has_period)
     query = writer.query(weighted(random, {0: 2, 1: 5, 2: 3, 3: 1}))
     return replace(query, shapes=frozenset(writer.shapes))
 
@@ -48,10 +48,10 @@ def with_another_filter(random: Random, query: Query) -> Query:
     return replace(query, tree=edited(tree) if isinstance(tree, Select) else replace(tree, left=edited(tree.left)))
 
 
-def _scope(random: Random, source: Source) -> Scope:
+def _scope(random: Random, source: Source, has_period: bool = False) -> Scope:
     columns = {name: Column(source.alias, name, type_) for name, type_ in source.schema.types.items()}
     key = source.schema.key
-    return Scope(random, list(columns.values()), [columns[name] for name in key] if key else None)
+    return Scope(random, list(columns.values()), [columns[name] for name in key] if key else None, has_period)
 
 
 def _typed(columns: Sequence[Column]) -> list[Typed]:
@@ -61,7 +61,8 @@ def _typed(columns: Sequence[Column]) -> list[Typed]:
 class _Writer:
     """Each `depth` is how many levels of queries may still be nested."""
 
-    def __init__(self, random: Random, catalog: Catalog) -> None:
+    def __init__(self, random: Random, catalog: Catalog, has_period: bool) -> None:
+        self.has_period = has_period
         self.random = random
         self.catalog = catalog
         self.numbers = itertools.count(1)
@@ -176,7 +177,7 @@ class _Writer:
             self.shapes.add("cte" if name else "subquery")
             return Source(alias, query.schema, name, query.tree)
         # Models count for more than sources, so that pipes are chained.
-        names = [name for name in self.catalog if name != DATE_DIMENSION]
+        names = [name for name in self.catalog if name not in (DATE_DIMENSION, TIME_DIMENSION)]
         return self.table(weighted(self.random, {name: 1 if name.startswith("src.") else 3 for name in names}))
 
     def table(self, name: str) -> Source:
@@ -185,10 +186,10 @@ class _Writer:
     def rows(self, depth: int) -> tuple[Select, Scope]:
         """FROM and WHERE."""
         select = Select({}, self.source(depth))
-        scope = _scope(self.random, select.source)
+        scope = _scope(self.random, select.source, self.has_period)
         for _ in range(weighted(self.random, {0: 10, 1: 7, 2: 2})):
             select, scope = self.joined(select, scope, depth)
-        if chance(self.random, 0.25):
+        if chance(self.random, 0.5 if self.has_period else 0.25):
             self.shapes.add("filter")
             select = replace(select, where=scope.predicate())
         if depth and chance(self.random, 0.25):
@@ -199,6 +200,7 @@ class _Writer:
 
     def partner(self, select: Select, scope: Scope, depth: int) -> Source:
         dimensions = [column.type for column in scope.columns if column.type in self.catalog]
+        dimensions = [name for name in dimensions if name != TIME_DIMENSION]  # too big for nested loops
         if dimensions and select.source.name not in dimensions and chance(self.random, 0.7):
             return self.table(self.random.choice(dimensions))
         if chance(self.random, 0.2):
@@ -210,11 +212,11 @@ class _Writer:
         right = None
         while not right or not (tie := left.tie_to(right)):
             source = self.partner(select, left, depth)
-            right = _scope(self.random, source)
+            right = _scope(self.random, source, self.has_period)
         ours, theirs = tie
         kind = weighted(self.random, {"inner": 20, "left": 30, "right": 1, "full": 1})
         self.shapes.add(f"{kind} join")
-        scope = Scope(self.random, left.columns + right.columns, None)
+        scope = replace(left, columns=left.columns + right.columns, key=None)
         join = Join(kind, source, self.equality(ours, theirs))
         if chance(self.random, 0.1):
             join = replace(join, condition=self.equality(left.value(ours.type), theirs))
@@ -242,7 +244,7 @@ class _Writer:
         if correlated:
             condition = self.equality(*tie)
             if chance(self.random, 0.25):
-                condition = both(condition, Scope(self.random, outer.columns + inner.columns, None).predicate())
+                condition = both(condition, replace(outer, columns=outer.columns + inner.columns).predicate())
             select = replace(select, correlation=condition)
         return select, inner
 

@@ -4,11 +4,11 @@ from collections import Counter
 from random import Random
 
 from domains import DAYS_BETWEEN_RUNS, chance, day, weighted
-from models import DATE_SCHEMA, Dimension, surrogate_of
+from models import GENERATED, Dimension, Fact, Model, surrogate_of
 from oracle import Oracle, Tables
 from random_files import SourceSystem
 from random_projects import Author
-from random_queries import DATE_DIMENSION, NULL_SENSITIVE_SHAPES, SLOW_SHAPES
+from random_queries import JUNK_DIMENSION, NULL_SENSITIVE_SHAPES, SLOW_SHAPES
 from recording import Recording, Step
 from surrogates import SurrogateError
 
@@ -82,7 +82,7 @@ class Scenario:
         self.built |= {name for name, step in steps.items() if step["status"] in ("done", "unchanged")}
         observed = self._read_tables()
         try:
-            failures = self.oracle.load(selected, observed)
+            failures = self.oracle.load(selected, day(self.today), observed)
         except SurrogateError as error:
             self.recording.fail(str(error), [])
         self._check_statuses(steps, failures)
@@ -93,12 +93,12 @@ class Scenario:
 
     def _read_tables(self) -> Tables:
         relations = {table: table for table in self.project.catalog() if table in self.built}
-        if DATE_DIMENSION in relations:
-            relations[DATE_DIMENSION] = f"(select {', '.join(DATE_SCHEMA.types)} from {DATE_DIMENSION})"
+        for table in relations.keys() & GENERATED.keys():
+            relations[table] = f"(select {', '.join(GENERATED[table].types)} from {table})"
         return self.recording.read(relations)
 
     def _check_statuses(self, steps: dict[str, Step], failures: dict[str, str]) -> None:
-        for name in [*self.project.sources, *self.project.models, DATE_DIMENSION]:
+        for name in [*self.project.sources, *self.project.models, *GENERATED]:
             step = steps.get(name, {"status": "unchanged", "error": None})
             expected = [failures[name]] if name in failures else ["done", "unchanged"]
             if step["status"] not in expected:
@@ -115,11 +115,12 @@ class Scenario:
             self.recording.compare(table, columns, expected, rows)
             if table in self.project.models and rows and rows[0].keys() != columns.keys():
                 self.recording.fail(f"{table} has the columns {list(rows[0])}", [])
-            self.tally["rows"] += len(rows) if table != DATE_DIMENSION else 0
+            self.tally["rows"] += len(rows) if table not in GENERATED else 0
 
     def _check_strategies(self, steps: dict[str, Step], failures: dict[str, str]) -> None:
         strategies = {name: step.get("strategy") for name, step in steps.items() if name in self.project.models}
         rebuilt = {name for name, strategy in strategies.items() if strategy == "full"}
+        rebuilt |= {JUNK_DIMENSION} if steps.get(JUNK_DIMENSION, {}).get("strategy") == "full" else set()
         for name, strategy in strategies.items():
             if steps[name]["status"] != "done":
                 continue
@@ -127,22 +128,38 @@ class Scenario:
                 problem = f"{name} took the strategy {strategy}: {steps[name]['reason']}"
                 self.recording.fail_step(problem, _as_lines(failures | {name: "done strategy=incremental"}))
             self.tally[f"{strategy} loads"] += 1
+            if strategy == "incremental":
+                self.tally.update(f"incremental loads {trait}" for trait in _traits(self.project.models[name]))
 
     def _may_rebuild(self, name: str, reason: str, rebuilt: set[str]) -> bool:
         model = self.project.models[name]
         upstream = self.project.upstream(name) & self.project.models.keys()
         # A timeline is drawn from the queries of the ODS tables below it.
-        queries = (
-            [self.project.models[table].query for table in upstream] if isinstance(model, Dimension) else [model.query]
+        has_timeline = isinstance(model, Dimension) or (
+            isinstance(model, Fact) and (model.periodic or model.milestones)
         )
+        queries = [self.project.models[table].query for table in upstream] if has_timeline else [model.query]
         shapes = {shape for query in queries for shape in query.shapes}
         return bool(
             name in self.excused
             or not model.key
-            or rebuilt & upstream - {name}
+            or rebuilt & self.project.upstream(name) - {name}
             or shapes & SLOW_SHAPES
-            or (shapes & NULL_SENSITIVE_SHAPES and "every row" in reason)
+            # An equality that reads a period's parameter ties no rows together.
+            or ((shapes & NULL_SENSITIVE_SHAPES or "$period" in model.query.tree.sql()) and "every row" in reason)
         )
+
+
+def _traits(model: Model) -> list[str]:
+    if not isinstance(model, Fact):
+        return ["of snowflakes"] if isinstance(model, Dimension) and model.roles else []
+    traits = {
+        "of periodic facts": model.periodic,
+        "of accumulating facts": model.milestones,
+        "with keep": model.keep_days,
+        "with junk": JUNK_DIMENSION in model.inputs(),
+    }
+    return [name for name, setting in traits.items() if setting]
 
 
 def _as_lines(statuses: dict[str, str]) -> list[str]:

@@ -75,7 +75,7 @@ def main() -> int:
             tally.update(outcome.tally, seeds=1, failed=int(outcome.mismatch is not None))
             if outcome.mismatch:
                 report(outcome.seed, outcome.mismatch, options.failures)
-    print(", ".join(f"{count} {what}" for what, count in tally.items()), f"in {time.time() - started:.0f} s")
+    print(", ".join(f"{count} {what}" for what, count in sorted(tally.items())), f"in {time.time() - started:.0f} s")
     return int(tally["failed"] > 0 or tally["seeds"] == 0)
 
 

@@ -11,6 +11,7 @@ UNREADABLE = "many"  # in an integer column
 
 type Key = tuple[Value, ...]
 type Files = dict[str, list[Row]]  # by name, less the ending
+type States = dict[Key, dict[str, Row | None]]
 
 
 @dataclass(frozen=True)
@@ -118,17 +119,17 @@ class History:
         first = [version for version in self.versions if table.opening and version.origin == self.first_origin]
         return {version.key for version in first if table.passes_check(version.row)}
 
-    def states(self, table: SourceTable) -> dict[Key, dict[str, Row | None]]:
-        """For each key, its good versions by the instant from which dimensions count them."""
-        states: dict[Key, dict[str, Row | None]] = {}
+    def states(self, table: SourceTable, *, with_opening: bool) -> States:
+        """For each key, its good versions by the instant from which they count."""
+        states: States = {}
         for version in sorted(self.versions, key=lambda version: version.effective):
             if table.passes_check(version.row):
                 states.setdefault(version.key, {})[version.effective] = version.row
-        for key in self.opening_keys(table):
+        for key in self.opening_keys(table) if with_opening else []:
             states[key] = {BEGINNING_OF_TIME: next(iter(states[key].values()))} | states[key]
         return states
 
 
-def rows_at(states: dict[Key, dict[str, Row | None]], instant: str) -> list[Row]:
+def rows_at(states: States, instant: str) -> list[Row]:
     so_far = ([row for effective, row in versions.items() if effective <= instant] for versions in states.values())
     return [rows[-1] for rows in so_far if rows and rows[-1]]

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from calendars import Calendar
 from domains import BEGINNING_OF_TIME, END_OF_TIME, TEXT
 from expressions import Row, Value
-from models import Dimension, Fact, Role, surrogate_of
+from models import Dimension, Role, surrogate_of
 from random_queries import DATE_DIMENSION
 from sources import Key
 
@@ -17,7 +18,7 @@ def timelines(dimension: Dimension, results: Iterable[tuple[str, list[Row]]]) ->
     for instant, rows in results:
         found: dict[Key, list[Row]] = {key: [] for key in members}
         for row in rows:
-            found.setdefault(tuple(row[column] for column in dimension.key), []).append(row)
+            found.setdefault(dimension.key_of(row), []).append(row)
         for key, its_rows in found.items():
             if None not in key and len(its_rows) <= 1:
                 members.setdefault(key, []).append((instant, its_rows[0] if its_rows else None))
@@ -49,10 +50,15 @@ def versions(dimension: Dimension, timeline: Timeline) -> list[Row]:
     ]
 
 
+def unknown_values(types: dict[str, str]) -> Row:
+    return {name: "Unknown" if type_ == TEXT else None for name, type_ in types.items()}
+
+
 def placeholder(dimension: Dimension, key: Key | None) -> Row:
     """An inferred member, or with no key the unknown one."""
-    row: Row = {name: "Unknown" if type_ == TEXT else None for name, type_ in dimension.schema.types.items()}
+    row = unknown_values(dimension.schema.types)
     row |= dict(zip(dimension.key, key, strict=True)) if key else dict.fromkeys(dimension.key)
+    row |= dict.fromkeys(dimension.role_types(), -1)
     row[surrogate_of(dimension.table)] = None if key else -1
     row |= {"valid_from": BEGINNING_OF_TIME, "valid_to": END_OF_TIME, "is_current": True}
     return row | {"is_deleted": False, "is_inferred": key is not None}
@@ -62,21 +68,20 @@ def natural_key(role: Role, row: Row) -> Key:
     return tuple(row[column] for column in role.by)
 
 
-def role_key(fact: Fact, role: Role, row: Row, dimension: Dimension, members: list[Row]) -> Value:
-    key = natural_key(role, row)
-    if None in key:
-        return -1
-    time = row[fact.time] if fact.time and not role.current else None
-    [version] = [
+def version_at(dimension: Dimension, members: list[Row], key: Key, time: str | None) -> Row:
+    """The current one for no time, and an inferred one if there is no such member."""
+    found = [
         member
         for member in members
-        if tuple(member[column] for column in dimension.key) == key
-        and (member["is_current"] if time is None else str(member["valid_from"]) <= str(time) < str(member["valid_to"]))
+        if dimension.key_of(member) == key
+        and (member["is_current"] if time is None else str(member["valid_from"]) <= time < str(member["valid_to"]))
     ]
-    return version[surrogate_of(dimension.table)]
+    [version] = found or [placeholder(dimension, key)]
+    return version
 
 
-def date_key(role: Role, row: Row) -> int:
-    assert role.to == DATE_DIMENSION
+def calendar_key(calendar: Calendar, role: Role, row: Row) -> Value:
+    """For a role on the date or the time dimension."""
     [time] = natural_key(role, row)
-    return -1 if time is None else int(str(time)[:10].replace("-", ""))
+    form = "%Y%m%d" if role.to == DATE_DIMENSION else "%H%M"
+    return -1 if time is None else int(calendar.wall_time(str(time)).strftime(form))

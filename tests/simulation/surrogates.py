@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from expressions import Row, Value
-from models import Dimension, surrogate_of
+from models import surrogate_of
 from sources import Key
 
 
@@ -19,11 +19,11 @@ class Surrogates:
     of_version: dict[Key, Value] = field(default_factory=dict)
     owners: dict[Value, Key] = field(default_factory=dict)
 
-    def learn(self, dimension: Dimension, rows: list[Row]) -> None:
-        if list(dimension.key_types().items()) != list(self.key_types.items()):
-            self.key_types, self.of_version = dimension.key_types(), {}
+    def learn(self, table: str, key_types: dict[str, str], rows: list[Row]) -> None:
+        if list(key_types.items()) != list(self.key_types.items()):
+            self.key_types, self.of_version = key_types, {}
         for row in rows:
-            surrogate, version = row[surrogate_of(dimension.table)], self._version(row)
+            surrogate, version = row[surrogate_of(table)], self._version(row)
             if surrogate == -1:
                 continue
             if not isinstance(surrogate, int) or surrogate <= 0:
@@ -37,4 +37,5 @@ class Surrogates:
         return self.of_version.get(self._version(row))
 
     def _version(self, row: Row) -> Key:
-        return tuple(row[column] for column in [*self.key_types, "valid_from"])
+        """A junk dimension's rows have no valid_from."""
+        return (*(row[column] for column in self.key_types), row.get("valid_from"))
