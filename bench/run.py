@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from balances import balances
 from figures import Figure, markdown_table
 from many_models import write_project
 from measure import execute, median
@@ -115,7 +116,7 @@ def models(setup: Setup) -> list[Figure]:
 
 
 SCENARIOS: dict[str, Callable[[Setup], list[Figure]]] = {
-    scenario.__name__: scenario for scenario in (retail, scale, aging, backdated, scattered, models)
+    scenario.__name__: scenario for scenario in (retail, scale, aging, backdated, scattered, models, balances)
 }
 
 
