@@ -22,6 +22,12 @@ Rel in_catalog(const Rel& scan, std::string_view catalog) {
 
 }  // namespace
 
+Rel with_stored_keys(Workbench& bench, const Rel& changes) {
+  if (changes->kind != sql::RelKind::Join || changes->join != sql::JoinKind::Semi)
+    return sql::map_children(changes, [&](const Rel& child) { return with_stored_keys(bench, child); });
+  return sql::with_inputs(changes, {changes->inputs[0], bench.stash("keys", changes->inputs[1]).rows});
+}
+
 Evaluator::Evaluator(Workbench& bench, Feeds feeds, Over over, std::optional<Periods> periods)
     : bench_(bench), feeds_(std::move(feeds)), over_(over), periods_(std::move(periods)) {}
 

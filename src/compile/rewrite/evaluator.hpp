@@ -7,6 +7,10 @@ namespace granary::compile {
 
 using Feeds = std::map<sql::TableName, Feed>;
 
+// A history's changes are its versions that match the changed keys. The engine may take the versions for the smaller
+// side of that join, and hash them all, so the keys are stored first.
+sql::Rel with_stored_keys(Workbench& bench, const sql::Rel& changes);
+
 // Runs queries over a model's inputs: over their present rows, or over their histories. The pipes are written against
 // this alone, which is how one derivation serves tables and timelines.
 class Evaluator {

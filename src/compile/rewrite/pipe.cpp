@@ -87,7 +87,7 @@ class Deriver {
       if (evaluator_.reads_histories()) {
         for (const std::string& bound : {from_column, until_column}) read.push_back({bound, col(bound)});
       }
-      rows = netted(feed.changes, read);
+      rows = netted(with_stored_keys(bench_, feed.changes), read);
     }
     const engine::Scratch scratch = bench_.stash("changes", rows.select(wanted));
     return scratch.count == 0 ? Rel{} : scratch.rows;

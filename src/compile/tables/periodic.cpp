@@ -104,7 +104,7 @@ class PeriodicLoad {
   // The periods in which a change of an input starts or ends, as far as the query reads it. In order.
   std::vector<Instant> changed_periods(const Periods& periods) {
     for (auto& [table, feed] : feeds_) {
-      if (feed.changes) feed.changes = bench_.stash("changes", feed.changes).rows;
+      if (feed.changes) feed.changes = bench_.stash("changes", with_stored_keys(bench_, feed.changes)).rows;
     }
     const Evaluator evaluator = over(periods);
     const auto changes_of = [&](const sql::TableName& table) { return evaluator.changed_feed(table)->changes; };
