@@ -4,6 +4,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any, Protocol
 
 # A timestamp is its text, which sorts as it does.
@@ -92,12 +93,14 @@ class Constant(Expr):
 @dataclass(frozen=True)
 class Parameter(Expr):
     name: str
+    days_before: int
 
     def sql(self) -> str:
-        return f"${self.name}"
+        return f"(${self.name} - interval {self.days_before} day)" if self.days_before else f"${self.name}"
 
     def value(self, place: Place) -> Value:
-        return place.database.parameters[self.name]
+        bound = datetime.fromisoformat(str(place.database.parameters[self.name]))
+        return str(bound - timedelta(days=self.days_before))
 
 
 def _strict(function: Callable[..., Value]) -> Callable[..., Value]:

@@ -30,7 +30,7 @@ class Scope:
         return literal(random_value(self.random, type_), type_)
 
     def bound(self) -> Expr:
-        return Parameter(self.random.choice(["period_start", "period_end"]))
+        return Parameter(self.random.choice(["period_start", "period_end"]), weighted(self.random, {0: 4, 2: 1}))
 
     def value(self, type_: str) -> Expr:
         """It reads a column, if there is one of this type."""

@@ -118,6 +118,8 @@ class Author:
         periodic = self._periodic() if kind == "periodic" else None
         has_period = periodic is not None and chance(self.random, 0.9 if periodic.as_of_now else 0.4)
         query = random_query(self.random, catalog, has_period=has_period)
+        if kind == "accumulating" and not self._has_one_first_collect(query):
+            return None
         scope = Scope(self.random, [Column("", name, type_) for name, type_ in query.schema.types.items()], None)
         milestones = {name: scope.predicate() for name in ("begun", "ended") if kind == "accumulating"}
         fact = Fact(table, query, self._key(query), (), None, None, periodic, milestones)
@@ -134,6 +136,12 @@ class Author:
             roles.append(Role("flags", JUNK_DIMENSION, self.random.choice(flags)))
         keep_days = self.random.randint(2, 12) if has_time and chance(self.random, 0.3) else None
         return replace(fact, roles=tuple(roles), time=time, keep_days=keep_days)
+
+    def _has_one_first_collect(self, query: Query) -> bool:
+        """The contract doesn't say which a milestone takes if there are several. Dated copies have their own."""
+        read = {table for name in query.reads() for table in self.project.upstream(name)}
+        undated = [source for table, source in self.project.sources.items() if table in read and not source.dated]
+        return len(undated) <= 1 or all(source.extract != "snapshots" for source in undated)
 
     def _periodic(self) -> Periodic:
         every = weighted(self.random, {"day": 5, "week": 4, "month": 1, "quarter": 1, "year": 1})

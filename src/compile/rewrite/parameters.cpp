@@ -29,7 +29,17 @@ const sql::Exprs& all_parameters() {
   return all;
 }
 
-// A side of a comparison that is just a parameter, and the other side on the wall clock.
+// An interval with no months in it, so that adding it undoes subtracting it.
+bool is_fixed_length(const Expr& interval) {
+  if (!sql::columns_in(interval).empty() || has_parameter(interval) || sql::has_subquery(interval)) return false;
+  if (interval->kind == ExprKind::Call) return contains({"to_weeks", "to_days", "to_hours", "to_minutes", "to_seconds"}, interval->name);
+  if (interval->type != "INTERVAL" || interval->args.empty() || interval->args[0]->kind != ExprKind::Literal) return false;
+  std::string unit = lower(interval->args[0]->name);
+  unit.erase(0, unit.find_first_not_of("0123456789 "));
+  return contains({"week", "day", "hour", "minute", "second"}, unit.ends_with('s') ? unit.substr(0, unit.size() - 1) : unit);
+}
+
+// A comparison as one of just a parameter with a time on the wall clock.
 struct Compared {
   bool is_end = false;
   Expr time;
@@ -39,6 +49,8 @@ std::optional<Compared> compared(const Expr& bound, const Expr& time, const std:
   if (is_parameter(*bound))
     return Compared{bound->args[0]->name == period_end, bound->type == "DATE" ? time : wall_time(time, zone)};
   if (bound->kind == ExprKind::Cast && bound->type == "TIMESTAMP") return compared(bound->args[0], time, zone);
+  if (bound->kind == ExprKind::Infix && contains({"+", "-"}, bound->name) && is_fixed_length(bound->args[1]))
+    return compared(bound->args[0], sql::infix(time, bound->name == "+" ? "-" : "+", bound->args[1]), zone);
   if (bound->kind != ExprKind::Case || bound->args.size() != 3) return std::nullopt;
   const Expr& test = bound->args[0];
   if (test->name != "=" || test->args[0]->kind != ExprKind::Call || test->args[0]->name != "typeof")

@@ -12,16 +12,21 @@ using sql::Expr;
 using sql::Fields;
 using sql::Rel;
 
-bool has_shortcut(Workbench& bench, const Rel& aggregate) {
-  Names averages;
+bool is_exact_sum(const sql::Column& column) {
+  return column.type == "HUGEINT" || column.type.starts_with("DECIMAL");
+}
+
+bool has_shortcut(Workbench& bench, const Rel& aggregate, Floats floats) {
+  Names sums;
   for (size_t i = aggregate->group_count; i < aggregate->fields.size(); ++i) {
     const sql::ExprNode& total = *aggregate->fields[i].value;
     if (total.kind != sql::ExprKind::Aggregate || total.distinct || total.args.size() > 1) return false;
     if (!contains({"count", "sum", "avg", "min", "max"}, total.name)) return false;
-    if (total.name == "avg") averages.push_back(aggregate->fields[i].name);
+    if (total.name == "sum" || total.name == "avg") sums.push_back(aggregate->fields[i].name);
   }
-  const auto is_number = [](const sql::Column& column) { return column.type == "DOUBLE"; };
-  return averages.empty() || std::ranges::all_of(bench.engine().describe(aggregate.select(averages)), is_number);
+  return sums.empty() || std::ranges::all_of(bench.engine().describe(aggregate.select(sums)), [&](const sql::Column& sum) {
+           return is_exact_sum(sum) || (sum.type == "DOUBLE" && floats == Floats::MayRound);
+         });
 }
 
 // The aggregates are split into parts, each of which can be taken over some rows and then merged.
@@ -84,9 +89,7 @@ class RunningTotals {
   bool is_reversible() {
     const sql::Columns columns = bench_.engine().describe(parts_by_interval_);
     return std::ranges::all_of(parts_, [&](const sql::Field& part) {
-      const std::string& type = sql::find_column(columns, part.name)->type;
-      const bool is_exact = type == "HUGEINT" || type.starts_with("DECIMAL");
-      return part.value->name == "count" || (part.value->name == "sum" && is_exact);
+      return part.value->name == "count" || (part.value->name == "sum" && is_exact_sum(*sql::find_column(columns, part.name)));
     });
   }
 
@@ -131,8 +134,8 @@ class RunningTotals {
 
 }  // namespace
 
-Timed running_totals(Workbench& bench, const Rel& aggregate, const Timed& input, const ByCutting& by_cutting) {
-  if (!has_shortcut(bench, aggregate)) return by_cutting(aggregate, input);
+Timed running_totals(Workbench& bench, const Rel& aggregate, const Timed& input, Floats floats, const ByCutting& by_cutting) {
+  if (!has_shortcut(bench, aggregate, floats)) return by_cutting(aggregate, input);
   return RunningTotals(bench, aggregate, input).history(by_cutting);
 }
 

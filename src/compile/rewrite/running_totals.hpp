@@ -10,7 +10,10 @@ namespace granary::compile {
 // The history of an Aggregate whose input is these rows, by the usual way.
 using ByCutting = std::function<Timed(const sql::Rel& aggregate, const Timed& input)>;
 
+// A running sum of floats may change in its last digit at a row that adds nothing, which would start a version.
+enum class Floats : uint8_t { MustHoldStill, MayRound };
+
 // The same by the shortcut, as far as it applies.
-Timed running_totals(Workbench& bench, const sql::Rel& aggregate, const Timed& input, const ByCutting& by_cutting);
+Timed running_totals(Workbench& bench, const sql::Rel& aggregate, const Timed& input, Floats floats, const ByCutting& by_cutting);
 
 }  // namespace granary::compile

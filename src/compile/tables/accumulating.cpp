@@ -1,17 +1,27 @@
 #include "compile/tables/accumulating.hpp"
 
+#include <algorithm>
+
+#include "compile/routes.hpp"
 #include "compile/tables/versions.hpp"
+#include "sql/walk.hpp"
 
 namespace granary::compile {
 
 using sql::col;
 using sql::Rel;
 
-std::string first_collect(Workbench& bench, const Inputs& inputs) {
+std::string first_collect(Workbench& bench, const BoundModel& model, const Inputs& inputs) {
+  if (inputs.undated.empty()) return {};
+  TableNames of_key;
+  for (const Route& route : routes(model.rows)) {
+    const auto gives_key = [&](const auto& column) { return !sql::common(column.second.outputs, model.grain).empty(); };
+    if (std::ranges::contains(inputs.undated, route.table) && std::ranges::any_of(route.columns, gives_key))
+      of_key.push_back(route.table);
+  }
   std::vector<Rel> instants;
-  for (const sql::TableName& table : inputs.undated)
+  for (const sql::TableName& table : of_key.empty() ? inputs.undated : of_key)
     instants.push_back(inputs.recorded.at(table).select({from_column}));
-  if (instants.empty()) return {};
   return bench.summary(sql::union_all(instants), {sql::aggregate("min", {col(from_column)})})[0].value_or("");
 }
 

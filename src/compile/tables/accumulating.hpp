@@ -4,8 +4,9 @@
 
 namespace granary::compile {
 
-// When the first of the sources with an opening balance was first collected, as a TIMESTAMP's text.
-std::string first_collect(Workbench& bench, const Inputs& inputs);
+// What stands for the beginning of time, as a TIMESTAMP's text: the earliest first collect of the sources that have an
+// opening balance or, if the key comes from some of those, of just them. Empty if there is none.
+std::string first_collect(Workbench& bench, const BoundModel& model, const Inputs& inputs);
 
 // The rows that a stored timeline ends with, each with its milestones.
 sql::Rel with_milestones(const BoundModel& model, const sql::Rel& timeline, const std::string& first_collect);

@@ -16,7 +16,7 @@ namespace {
 using sql::Rel;
 
 Outcome refresh_rows(Workbench& bench, const BoundModel& model, Inputs inputs, Draft& draft, const Merge& merge) {
-  const std::string opening = first_collect(bench, inputs);
+  const std::string opening = first_collect(bench, model, inputs);
   if (std::exchange(draft.tally.first_collect, opening) != opening && inputs.full_because.empty())
     inputs.full_because = "the history of its sources now starts at another time";
   return refresh(bench, model, inputs, draft, [&](Evaluator& evaluator, const Restriction* only, Draft& next) {

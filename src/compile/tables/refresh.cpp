@@ -10,6 +10,13 @@ using sql::Rel;
 // Below this, either path takes no time worth saving.
 constexpr int64_t small_table = 1000;
 
+std::string mend_for(const BoundModel& model, const std::string& setting) {
+  const project::Model& declared = *model.node->model;
+  const std::string mend = "mend those rows at the source, or change the query or " + setting;
+  if (!declared.periodic || !declared.draws_history()) return mend;
+  return mend + ". A past period reads the rows as they were then, unless a check on the source table quarantines them";
+}
+
 void enforce_grain(Workbench& bench, const BoundModel& model, const Rel& rows) {
   if (model.key_is_proved || model.layout.key.empty()) return;
   const Rel repeated = rows.group(sql::fields_of(model.layout.key), {{"_rows", sql::count_rows()}})
@@ -23,7 +30,7 @@ void enforce_grain(Workbench& bench, const BoundModel& model, const Rel& rows) {
 Error repeated_keys(const BoundModel& model, const std::string& examples) {
   const project::Model& declared = *model.node->model;
   return {Failure::Failed, "the query gives more than one row for a key: " + examples,
-          "mend those rows at the source, or change the query or `key`",
+          mend_for(model, "`key`"),
           declared.key.empty() ? declared.where : declared.key.front().where};
 }
 
@@ -47,12 +54,7 @@ void enforce_checks(Workbench& bench, const BoundModel& model, const Rel& rows, 
           "quarantines the old version, or start it with `not is_current or is_deleted or`",
           where);
     }
-    throw Error(Failure::Failed, fmt("the check '{}' fails for {}", name, now),
-                model.node->model->periodic && model.node->model->draws_history()
-                    ? "change the query or the check, or put a check on the source table: a past period keeps the "
-                      "rows as they were, unless they are quarantined"
-                    : "mend those rows at the source, or change the query or the check",
-                where);
+    throw Error(Failure::Failed, fmt("the check '{}' fails for {}", name, now), mend_for(model, "the check"), where);
   }
 }
 

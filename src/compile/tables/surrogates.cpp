@@ -36,7 +36,8 @@ std::vector<Rel> known_keys(const Draft& draft, const Layout& next, const Rel& h
   for (const std::string& column : next.natural_key) {
     const Expr part = sql::call("list_extract", {col("member"), sql::integer(std::ssize(fields) + 1)});
     fields.push_back({column, sql::try_cast(part, next.type_of(column))});
-    fits.push_back(sql::eq(sql::is_null(part), sql::is_null(fields.back().value)));
+    // Under another type, '1.5' would be taken for 2.
+    fits.push_back(sql::same(sql::cast(fields.back().value, "VARCHAR"), part));
   }
   for (const std::string& column : dating) fields.push_back({column, col(column)});
   fields.push_back({next.key.front(), col("surrogate")});
@@ -89,7 +90,9 @@ Rel members_as(const Draft& draft, const Layout& next, const Rel& rows, const Na
     const sql::Column& stored = *sql::find_column(draft.layout.columns, column);
     const std::string& type = next.type_of(column);
     fields.push_back({column, stored.type == type ? col(stored.name) : sql::try_cast(col(stored.name), type)});
-    if (stored.type != type) fits.push_back(sql::eq(sql::is_null(col(stored.name)), sql::is_null(fields.back().value)));
+    if (stored.type == type) continue;
+    const Expr value = fields.back().value;
+    fits.push_back(next.is_junk() ? sql::same(sql::try_cast(value, stored.type), col(stored.name)) : sql::not_null(value));
   }
   for (const std::string& column : others) fields.push_back({column, col(column)});
   return rows.filter(sql::all_of(fits)).project(fields);
