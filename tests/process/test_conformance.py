@@ -74,6 +74,16 @@ class Shared:
             self.assertEqual(self.rows("select count(*) from psa.s__t"), ["6"])
             self.granary("verify")
 
+        def test_a_live_query_reads_the_source(self) -> None:
+            self.fixture.put(["id", "name"], [(1, "Ann")])
+            self.run_step()
+            self.fixture.put(["id", "name"], [(1, "Ann"), (2, "bo"), (3, "Bo"), (4, "Éa"), (5, None)])
+            for condition, ids in {"name = 'Bo'": "3", "name > 'Z' and id <= 4": "2 4", "id in (1, 5)": "1 5"}.items():
+                select = f"select id from s.t where {condition} order by id"
+                self.assertEqual(
+                    self.granary("query", "--live", select, "--format", "csv").stdout.split()[1:], ids.split()
+                )
+
         def test_columns_come_and_go(self) -> None:
             self.fixture.put(["id", "name"], [(1, "Ann")])
             self.run_step()
@@ -126,6 +136,8 @@ class Shared:
             self.fixture.put(["id", "seen"], [(2, at(40)), (3, at(19)), (4, at(20)), (5, None)])
             self.assert_run_changes(inserted=2, updated=1)
             self.assertEqual(self.rows("select id from s.t order by id"), ["1", "2", "4", "5"])
+            self.granary("reconcile")
+            self.assertEqual(self.rows("select id from s.t order by id"), ["2", "3", "4", "5"])
 
         def test_a_watermark_stays_when_the_read_is_cut_off(self) -> None:
             self.project(self.watermark)
@@ -162,3 +174,7 @@ class Http(Shared.Watermarks):
 
 class Mysql(Shared.Watermarks):
     kind = fixtures.Mysql
+
+
+class Postgres(Shared.Watermarks):
+    kind = fixtures.Postgres
