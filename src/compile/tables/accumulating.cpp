@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compile/routes.hpp"
+#include "compile/tables/history.hpp"
 #include "compile/tables/versions.hpp"
 #include "sql/walk.hpp"
 
@@ -25,16 +26,19 @@ std::string first_collect(Workbench& bench, const BoundModel& model, const Input
   return bench.summary(sql::union_all(instants), {sql::aggregate("min", {col(from_column)})})[0].value_or("");
 }
 
-Rel with_milestones(const BoundModel& model, const Rel& timeline, const std::string& first_collect) {
+Rel with_milestones(Evaluator& evaluator, BoundModel model, const Restriction* only, const std::string& first_collect) {
   const std::string prefix = "_reached.";
   const sql::Expr opening = first_collect.empty() ? first_valid_from() : sql::literal(first_collect, "TIMESTAMP");
   sql::Fields reached;
   sql::Fields shown = sql::fields_of(model.rows.columns());
   for (const sql::Field& milestone : model.milestones) {
-    reached.push_back({milestone.name, sql::aggregate("min", {col(from_column)}, milestone.value)});
+    reached.push_back({milestone.name, sql::aggregate("min", {col(from_column)}, col(milestone.name))});
     const sql::Expr at = col(prefix + milestone.name);
     shown.push_back({milestone.name, sql::if_else(sql::eq(at, beginning_of_time()), opening, at)});
   }
+  // As part of the query, so that a predicate that fails on an old row is reported as such.
+  model.rows = model.rows.with(model.milestones);
+  const Rel timeline = query_history(evaluator, model, only);
   return timeline.filter(sql::eq(col(until_column), end_of_time()))
       .join(sql::JoinKind::Inner, timeline.group(sql::fields_of(model.grain), reached).prefixed(prefix),
             sql::equal_on(model.grain, prefix, true))

@@ -8,7 +8,7 @@ namespace granary::compile {
 // opening balance or, if the key comes from some of those, of just them. Empty if there is none.
 std::string first_collect(Workbench& bench, const BoundModel& model, const Inputs& inputs);
 
-// The rows that a stored timeline ends with, each with its milestones.
-sql::Rel with_milestones(const BoundModel& model, const sql::Rel& timeline, const std::string& first_collect);
+// The query's rows now, each with its milestones, for the keys that `only` picks or for all.
+sql::Rel with_milestones(Evaluator& evaluator, BoundModel model, const Restriction* only, const std::string& first_collect);
 
 }  // namespace granary::compile

@@ -5,7 +5,6 @@
 #include "compile/periods.hpp"
 #include "compile/tables/accumulating.hpp"
 #include "compile/tables/date_dimension.hpp"
-#include "compile/tables/history.hpp"
 #include "compile/tables/keep.hpp"
 #include "compile/tables/periodic.hpp"
 #include "compile/tables/surrogates.hpp"
@@ -21,7 +20,7 @@ Outcome refresh_rows(Workbench& bench, const BoundModel& model, Inputs inputs, D
     inputs.full_because = "the history of its sources now starts at another time";
   return refresh(bench, model, inputs, draft, [&](Evaluator& evaluator, const Restriction* only, Draft& next) {
     const Rel rows = model.milestones.empty() ? wanted_rows(evaluator, model, only)
-                                              : with_milestones(model, query_history(evaluator, model, only), opening);
+                                              : with_milestones(evaluator, model, only, opening);
     return merge(rows, replaced_rows(next, only), next);
   });
 }
