@@ -148,7 +148,6 @@ Model read_dimension(const Setting& entry, const fs::path& folder) {
     read_date_dimension(settings, model);
   } else if (model.kind == ModelKind::TimeDimension) {
     settings.refuse(of_members, "a time dimension");
-    model.surrogate = "time_key";
   } else if (model.kind == ModelKind::JunkDimension) {
     settings.refuse(of_members, "a junk dimension");
     model.key = settings.require("columns", "name the flags and codes that it holds").names();
