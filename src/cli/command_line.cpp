@@ -117,7 +117,7 @@ class CommandLine {
   }
 
   [[noreturn]] void refuse_command(const std::string& word) const {
-    if (contains({"serve", "publish"}, word)) {
+    if (word == "serve") {
       throw invalid({}, fmt("`granary {}` is not supported by this version", word), see_help());
     }
     Names names;

@@ -6,6 +6,7 @@
 #include "project/read_model.hpp"
 #include "project/read_report.hpp"
 #include "project/read_source.hpp"
+#include "project/read_target.hpp"
 #include "project/references.hpp"
 #include "project/variables.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 Names section_keys() {
-  return {"version", "maps", "sources", "ods", "dimensions", "facts", "marts", "reports"};
+  return {"version", "maps", "sources", "ods", "dimensions", "facts", "marts", "reports", "publish"};
 }
 
 Names project_keys() {
@@ -30,7 +31,7 @@ Settings read_yaml(const fs::path& folder, const std::string& path) {
   if (const Setting* version = unchecked.find("version"); version && version->text().value != "1") {
     throw unsupported(version->text().where, fmt("'version: {}'", version->text().value), "write 'version: 1'");
   }
-  return whole.settings("the project", {concat(section_keys(), project_keys()), {"publish", "load_every"}});
+  return whole.settings("the project", {concat(section_keys(), project_keys()), {"load_every"}});
 }
 
 std::string read_memory_limit(const Text& setting) {
@@ -100,6 +101,7 @@ Project read_project(const fs::path& folder) {
   for (const Settings& file : files) read_tables(file, project);
   resolve_references(project);
   read_reports(files, project);
+  read_targets(files, project);
   return project;
 }
 

@@ -6,6 +6,7 @@
 #include "project/model.hpp"
 #include "project/report.hpp"
 #include "project/source.hpp"
+#include "project/target.hpp"
 
 // What a project declares, as written and in its order. Nothing here knows a database.
 namespace granary::project {
@@ -20,6 +21,7 @@ struct Project {
   std::vector<Source> sources;
   std::vector<Model> models;
   std::vector<Report> reports;
+  std::vector<Target> targets;
   std::vector<Text> unset_variables;  // that connection settings name; they stay in those settings as written
 };
 

@@ -35,6 +35,9 @@ struct RunResult {
 
 RunResult run(const Context& context, const RunOptions& options);
 
+// Runs the steps of `publish` alone: those named, or all.
+RunResult publish_alone(const Context& context, const Names& targets);
+
 // Writes a new warehouse from what had been collected after a batch.
 RunResult rebuild_into(const Context& context, std::optional<Batch> through, const std::filesystem::path& file);
 

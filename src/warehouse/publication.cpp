@@ -67,7 +67,10 @@ class Publisher {
     state.exists = draft.exists();
     state.layout = draft.layout;
     state.tally = draft.tally;
-    if (draft.is_changed()) state.version = state_.load.runs;
+    if (draft.is_changed()) {
+      state.version = state_.load.runs;
+      state.stamp = std::max<int64_t>(state.stamp + 1, wall_clock().time_since_epoch().count());
+    }
     if (model.is_intact()) state.rebuild_because.clear();
     if (model.lost_keys) state.rebuild_because = lost_keys_reason;
     if (!model.result) return;

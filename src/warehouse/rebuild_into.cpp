@@ -36,8 +36,10 @@ RunResult rebuild_into(const Context& context, std::optional<Batch> through, con
   const Batch last = original.last_batch();
   if (through > last) throw invalid({}, fmt("there is no batch {}", *through), fmt("the last is {}", last));
   const Instant clock = through ? clock_of_batch(original.database(), *through).value_or(context.clock) : context.clock;
+  project::Project unpublished = context.project;  // the targets follow the original
+  unpublished.targets.clear();
   try {
-    Warehouse copy(context, Access::Write, file);
+    Warehouse copy({unpublished, context.clock, context.listener}, Access::Write, file);
     const std::string catalog = copy.database().attach_read_only(context.project.warehouse);
     copy.store().copy_from(catalog, through.value_or(last));
     inherit_keys(copy, catalog, original.state().models);

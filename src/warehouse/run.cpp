@@ -5,6 +5,7 @@
 #include "warehouse/bindings.hpp"
 #include "warehouse/publication.hpp"
 #include "warehouse/run_log.hpp"
+#include "warehouse/targets.hpp"
 
 namespace granary::warehouse {
 namespace {
@@ -97,20 +98,33 @@ RunResult Run::load(Instant clock, bool rebuild) {
     warehouse_.disown_altered_tables();
   }
   const LoadedModels models = load_models(warehouse_, options);
-  sql::Statements statements = publication(warehouse_, models, options);
+  sql::Statements statements = journal_entries(warehouse_, models);
+  sql::append(statements, publication(warehouse_, models, options));
   for (const auto& [name, model] : models) {
     if (model.result && model.result->status == StepStatus::Broken)
       statements.emplace_back(sql::Drop{compile::hidden_build(model.draft.table())});
   }
   for (StepResult& step : step_results(warehouse_.graph(), models)) result_.steps.push_back(std::move(step));
-  RunResult result = commit(std::move(statements), clock);
+  commit(std::move(statements), clock);
   // After the load, which may have needed the versions that ended.
   for (const sql::TableName& table : selected_sources()) warehouse_.store().purge(table, clock);
-  return result;
+  const Targets targets = targets_of(warehouse_, selected_);
+  return targets.empty() ? result_ : commit_again(publish_to(warehouse_, targets, result_.steps), clock);
+}
+
+RunResult Run::publish(const Names& targets) {
+  const Context& context = warehouse_.context();
+  return commit(publish_to(warehouse_, targets_named(context.project, targets), result_.steps), context.clock);
 }
 
 RunResult Run::finish() {
   return commit({}, warehouse_.context().clock);
+}
+
+// The load's commit logged the run, in case it is cut off while it publishes.
+RunResult Run::commit_again(sql::Statements statements, Instant clock) {
+  sql::append(statements, unlogged(warehouse_.state().load.runs));
+  return commit(std::move(statements), clock);
 }
 
 RunResult Run::commit(sql::Statements statements, Instant clock) {
@@ -127,6 +141,13 @@ RunResult run(const Context& context, const RunOptions& options) {
   Run phases(warehouse, command_of(options), options.select);
   if (options.collect) phases.collect(options);
   return options.load ? phases.load(context.clock, options.rebuild) : phases.finish();
+}
+
+RunResult publish_alone(const Context& context, const Names& targets) {
+  validate_before_creating(context, {});
+  if (!std::filesystem::exists(context.project.warehouse)) Warehouse(context, Access::Read).require_file();
+  Warehouse warehouse(context, Access::Write);
+  return Run(warehouse, "publish", {}).publish(targets);
 }
 
 }  // namespace granary::warehouse

@@ -17,10 +17,14 @@ class Run {
   RunResult load(Instant clock, bool rebuild = false);
   RunResult finish();
 
+  // Ends the run with just these steps of `publish`, or all for no names.
+  RunResult publish(const Names& targets);
+
  private:
   compile::TableNames selected_sources() const;
   psa::CollectOptions next_batch();
   void settle_sources(LoadOptions& options);
+  RunResult commit_again(sql::Statements statements, Instant clock);
   RunResult commit(sql::Statements statements, Instant clock);
 
   Warehouse& warehouse_;

@@ -59,6 +59,11 @@ sql::Statements logged(int64_t run, const std::string& command, Instant clock, d
   return statements;
 }
 
+sql::Statements unlogged(int64_t run) {
+  const sql::Expr is_of_it = sql::eq(col("run"), integer(run));
+  return {sql::Delete{runs_table, is_of_it}, sql::Delete{steps_table, is_of_it}};
+}
+
 std::vector<RunReport> last_runs(engine::Engine& engine, int64_t count) {
   std::vector<RunReport> reports;
   for (const engine::Row& row : engine.query(runs().sorted({{.value = col("run"), .descending = true}}, count))) {

@@ -10,6 +10,9 @@ sql::Statements run_log_creation();
 // Unchanged steps are only counted, so that the log grows with the work done.
 sql::Statements logged(int64_t run, const std::string& command, Instant clock, double seconds, const RunResult& result);
 
+// What takes a run out of the log, so that it can be logged again with more steps.
+sql::Statements unlogged(int64_t run);
+
 // Newest first.
 std::vector<RunReport> last_runs(engine::Engine& engine, int64_t count);
 

@@ -50,12 +50,18 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Tally, rows, last_surrogate, has
                                                 last_period, first_collect, kept_from, oldest)
 }  // namespace granary::compile
 
+namespace granary::publish {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TargetState, marks, rows, as_of, file_stamp, is_broken, error)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JournalState, key, rows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ledger, warehouse_id, targets, journals)
+}  // namespace granary::publish
+
 namespace granary::warehouse {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mark, version, generation)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelState, table, exists, layout, tally, version, fingerprint, seen, clock_reading,
-                                   rebuild_because, is_broken, error)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadState, runs, batch, clock, loaded_batch, sources, as_of, views)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelState, table, exists, layout, tally, version, stamp, fingerprint, seen,
+                                   clock_reading, rebuild_because, is_broken, error)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadState, runs, batch, clock, loaded_batch, sources, as_of, views, ledger)
 
 namespace {
 
@@ -103,10 +109,12 @@ sql::Statements State::changes() const {
   sql::Exprs outdated;
   std::vector<sql::Exprs> rows;
   for (const auto& [name, text] : stored_) {
-    if (!wanted.contains(name) || wanted[name] != text) outdated.push_back(sql::text(name));
+    if (!wanted.contains(name)) outdated.push_back(sql::text(name));
   }
   for (const auto& [name, text] : wanted) {
-    if (!stored_.contains(name) || stored_.at(name) != text) rows.push_back({sql::text(name), sql::text(text)});
+    if (stored_.contains(name) && stored_.at(name) == text) continue;
+    outdated.push_back(sql::text(name));  // a new one too, since a run that publishes commits twice
+    rows.push_back({sql::text(name), sql::text(text)});
   }
   return {sql::Delete{state_table, sql::in_list(sql::col("name"), outdated)},
           sql::Insert{state_table, sql::values({"name", "state"}, rows)}};

@@ -3,6 +3,7 @@
 #include "base/step.hpp"
 #include "compile/layout.hpp"
 #include "engine/engine.hpp"
+#include "publish/ledger.hpp"
 
 // What one load leaves for the next, in meta.state. Maps are keyed by key_of() a table.
 namespace granary::warehouse {
@@ -30,6 +31,7 @@ struct ModelState {
   compile::Layout layout;
   compile::Tally tally;
   int64_t version = 0;
+  int64_t stamp = 0;  // rises with `version`, but does not repeat in a new or restored warehouse
   // What its rows were computed from:
   std::string fingerprint;
   Marks seen;
@@ -49,6 +51,7 @@ struct LoadState {
   Marks sources;
   std::map<std::string, Instant> as_of;      // for each model, when the oldest of its data was collected
   std::map<std::string, std::string> views;  // the name of each role's view in `dw`, and a digest of its definition
+  publish::Ledger ledger;
 };
 
 class State {

@@ -1,5 +1,6 @@
 #include "warehouse/outlook.hpp"
 #include "warehouse/run_log.hpp"
+#include "warehouse/targets.hpp"
 
 namespace granary::warehouse {
 namespace {
@@ -39,6 +40,7 @@ Status status(const Context& context) {
                              .as_of = as_of == load.as_of.end() ? std::nullopt : std::optional(as_of->second),
                              .error = model.error});
   }
+  for (TableReport& target : target_reports(warehouse)) report.tables.push_back(std::move(target));
   return report;
 }
 

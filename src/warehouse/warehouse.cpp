@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "publish/selection.hpp"
 #include "warehouse/format.hpp"
 
 namespace granary::warehouse {
@@ -51,6 +52,7 @@ void Warehouse::validate() {
   clock_at(context_.clock);
   graph();
   store().validate();
+  for (const project::Target& target : context_.project.targets) publish::selection(graph(), target);
 }
 
 Names Warehouse::disown_altered_tables() {

@@ -43,7 +43,7 @@ class Minio:
         self.process.wait()
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def send(self, method: str, path: str, body: bytes = b"") -> None:
+    def send(self, method: str, path: str, body: bytes = b"") -> bytes:
         """Signed with Signature Version 4."""
         target = "/" + quote(path)
         now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
@@ -61,6 +61,7 @@ class Minio:
             response = connection.getresponse()
             if response.status >= 300:
                 raise OSError(response.read())
+            return response.read()
 
     def new_bucket(self) -> str:
         self.buckets += 1

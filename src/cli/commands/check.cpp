@@ -3,6 +3,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/session.hpp"
+#include "project/variables.hpp"
 
 namespace granary::cli {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 int check(const Arguments& arguments) {
   const Session session(arguments);
   project::require_variables(session.project());
+  for (const project::Target& target : session.project().targets) project::refuse_unset(target.unset_variables);
   analysis::check(session.context());
   warehouse::check(session.context());
   int64_t tables = 0;

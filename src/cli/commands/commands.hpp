@@ -11,6 +11,7 @@ Command run_command();
 Command collect_command();
 Command load_command();
 Command reconcile_command();
+Command publish_command();
 Command query_command();
 Command report_command();
 Command advise_command();
@@ -33,7 +34,8 @@ inline std::vector<Command> all_commands() {
           impact_command(),     status_command(),
           quarantine_command(), quarantine_retry_command(),
           explain_command(),    verify_command(),
-          rebuild_command(),    reset_command()};
+          rebuild_command(),    reset_command(),
+          publish_command()};
 }
 
 }  // namespace granary::cli

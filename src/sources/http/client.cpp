@@ -59,6 +59,12 @@ class Transfer {
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers_.get());
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "granary");
     curl_easy_setopt(curl, CURLOPT_NOBODY, static_cast<long>(request.headers_only));
+    if (!request.method.empty()) curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+    if (request.method == "PUT" || request.method == "POST") {
+      curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): its size is given above
+      curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.data());
+    }
     if (request.decompress) curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "");
     if (!request.url.user.empty() || !request.url.password.empty()) {
       curl_easy_setopt(curl, CURLOPT_USERNAME, request.url.user.c_str());
@@ -140,7 +146,7 @@ class Transfer {
 };
 
 std::string mend_for(CURLcode code) {
-  if (code == CURLE_OPERATION_TIMEDOUT) return "if the server is only slow, raise the source's `timeout`";
+  if (code == CURLE_OPERATION_TIMEDOUT) return "if the server is only slow, raise its `timeout`";
   if (code == CURLE_PEER_FAILED_VERIFICATION) {
     return "if a private authority signed its certificate, name that authority's file in the variable SSL_CERT_FILE";
   }
@@ -178,8 +184,7 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
       throw request_failed(request, cause + ", and asks for a longer wait than a run will make", "run again later");
     }
     if (tries > retries_ || (code != CURLE_OK && !may_pass(code))) {
-      throw request_failed(request, cause,
-                           code == CURLE_OK ? "run again later, or raise the source's `retries`" : mend_for(code));
+      throw request_failed(request, cause, code == CURLE_OK ? "run again later, or raise `retries`" : mend_for(code));
     }
     // A date in Retry-After is cut to whole seconds, so the wait is added to the usual one.
     pause(response.retry_after + back_off);
@@ -187,7 +192,10 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
 }
 
 Error request_failed(const HttpRequest& request, const std::string& cause, const std::string& mend) {
-  return failed(fmt("can't read {} from {}: {}", request.subject, request.url.origin(), cause), mend);
+  const bool reads = request.method.empty();
+  return failed(fmt("can't {} {} {} {}: {}", reads ? "read" : "write", request.subject, reads ? "from" : "at",
+                    request.url.origin(), cause),
+                mend);
 }
 
 }  // namespace granary::sources

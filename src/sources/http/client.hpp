@@ -16,6 +16,8 @@ struct HttpRequest {
   bool headers_only = false;
   bool decompress = false;
   std::filesystem::path save_as;  // takes the body of a 200, which then may be of any size
+  std::string method;             // PUT, POST or DELETE; empty to read
+  std::string_view body;          // for a PUT or a POST
 };
 
 struct HttpResponse {
@@ -28,7 +30,7 @@ struct HttpResponse {
   std::string header(const std::string& name) const;
 };
 
-// Sends GET and HEAD requests over connections that it keeps, with a source's `timeout` and `retries`.
+// Sends requests over connections that it keeps, with a source's `timeout` and `retries`.
 class HttpClient {
  public:
   explicit HttpClient(const project::Source& source);
@@ -42,7 +44,7 @@ class HttpClient {
   int retries_;
 };
 
-// "can't read SUBJECT from ORIGIN: CAUSE"
+// "can't read SUBJECT from ORIGIN: CAUSE", or "can't write"
 Error request_failed(const HttpRequest& request, const std::string& cause, const std::string& mend = {});
 
 }  // namespace granary::sources

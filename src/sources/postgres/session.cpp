@@ -96,7 +96,7 @@ void Session::require(bool succeeded) {
   if (lost_) throw Error(*lost_);
   if (succeeded) return;
   lose(fmt("lost the connection to {}: {}", source_, first_line(PQerrorMessage(connection_.get()))),
-       "nothing was taken from the broken read, and the next run catches up");
+       "nothing was left half done, and the next run catches up");
 }
 
 // False if nothing happened in that time.
@@ -107,13 +107,21 @@ bool Session::await(short events, milliseconds longest) {
   silence_ = is_ready ? milliseconds(0) : silence_ + longest;
   if (silence_ >= longest_silence_) {
     lose(fmt("{} didn't answer for {} s", source_, silence_.count() / 1000),
-         "if it is only slow, give the source a longer `timeout`");
+         "if it is only slow, give it a longer `timeout`");
   }
   return is_ready;
 }
 
 void Session::await_input() {
   if (await(POLLIN, lull)) require(PQconsumeInput(connection_.get()) == 1);
+}
+
+// Waits until all that was put has been sent. The server may have something to say first.
+void Session::await_output() {
+  for (int unsent = PQflush(connection_.get()); unsent != 0; unsent = PQflush(connection_.get())) {
+    require(unsent == 1);
+    if (await(POLLIN | POLLOUT, lull)) require(PQconsumeInput(connection_.get()) == 1);
+  }
 }
 
 // Waits for the end of what was sent, or for the start of a copy.
@@ -125,7 +133,7 @@ Session::Result Session::finish() {
     Result result(PQgetResult(connection_.get()), PQclear);
     if (!result) break;
     const ExecStatusType status = PQresultStatus(result.get());
-    if (status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) return result;
+    if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) return result;
     if (status == PGRES_TUPLES_OK) last = std::move(result);
     if (status != PGRES_FATAL_ERROR) continue;
     const auto field = [&](int code) { return first_line(PQresultErrorField(result.get(), code)); };
@@ -188,6 +196,20 @@ void Session::copy(const std::string& statement, const std::function<void(std::s
   run_one(statement);
   while (next_message(on_message, false)) {
   }
+  finish();
+}
+
+void Session::copy_in(const std::string& statement, const std::function<std::string_view()>& next) {
+  run_one(statement);
+  require(PQsetnonblocking(connection_.get(), 1) == 0);  // or a server that stops reading would hold us for ever
+  for (std::string_view bytes = next(); !bytes.empty(); bytes = next()) {
+    throw_if_interrupted();
+    require(PQputCopyData(connection_.get(), bytes.data(), static_cast<int>(bytes.size())) == 1);
+    await_output();
+  }
+  require(PQputCopyEnd(connection_.get(), nullptr) == 1);
+  await_output();
+  require(PQsetnonblocking(connection_.get(), 0) == 0);
   finish();
 }
 

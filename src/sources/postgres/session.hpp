@@ -53,6 +53,9 @@ class Session {
   // Hands over the messages of one COPY ... TO STDOUT, which may hold a user's SELECT.
   void copy(const std::string& statement, const std::function<void(std::string_view)>& on_message);
 
+  // Runs one COPY ... FROM STDIN, on the bytes that `next` gives until it gives none.
+  void copy_in(const std::string& statement, const std::function<std::string_view()>& next);
+
   // For replication. stream() hands over messages until `on_message` returns false, and an empty one at each lull.
   void start_stream(const std::string& command);
   void stream(const std::function<bool(std::string_view)>& on_message);
@@ -75,6 +78,7 @@ class Session {
   [[noreturn]] void lose(const std::string& cause, const std::string& mend = {});
   bool await(short events, std::chrono::milliseconds longest);
   void await_input();
+  void await_output();
   Result finish();
   Result run_one(const std::string& statement);
   bool next_message(const std::function<void(std::string_view)>& on_message, bool reports_lulls);

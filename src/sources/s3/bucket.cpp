@@ -1,6 +1,7 @@
 #include "sources/s3/bucket.hpp"
 
 #include <algorithm>
+#include <fstream>
 #include <ranges>
 #include <set>
 
@@ -8,6 +9,10 @@
 
 namespace granary::sources {
 namespace {
+
+constexpr int64_t usual_part_size = int64_t{16} << 20U;
+constexpr int64_t most_parts = 10'000;
+constexpr std::string_view label_header = "x-amz-meta-granary";
 
 void take_from_environment(std::string& setting, std::initializer_list<const char*> variables) {
   for (const char* name : variables) {
@@ -29,7 +34,7 @@ project::S3Settings completed(project::S3Settings s3) {
   }
   if (s3.access_key_id.empty() != s3.secret_access_key.empty()) {
     throw failed("S3 needs both an access key's id and its secret, and has only one",
-                 "set both in the source's `s3`, or as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+                 "set both in `s3`, or as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
   }
   return s3;
 }
@@ -60,6 +65,15 @@ int64_t size_from(const std::string& digits) {
   return std::strtoll(digits.c_str(), nullptr, 10);
 }
 
+std::string element_of(const HttpRequest& request, const HttpResponse& response, std::string_view element) {
+  std::string found;
+  const auto close = [&](std::string_view name, const std::string& text) {
+    if (name == element) found = text;
+  };
+  XmlParser(fmt("the answer for {}", request.subject), {.close = close}).feed(response.body, true);
+  return found;
+}
+
 }  // namespace
 
 Bucket::Bucket(const project::Source& source, std::string name)
@@ -81,7 +95,8 @@ std::optional<S3Object> Bucket::find(const std::string& key) {
   request.headers_only = true;
   const HttpResponse response = client_.send(request);
   if (response.status != 200 || response.header("etag").empty()) return std::nullopt;
-  return S3Object{key, response.header("etag"), size_from(response.header("content-length"))};
+  return S3Object{key, response.header("etag"), size_from(response.header("content-length")),
+                  response.header(std::string(label_header))};
 }
 
 std::vector<S3Object> Bucket::list(const std::string& prefix) {
@@ -119,16 +134,106 @@ bool Bucket::download(const S3Object& object, const std::filesystem::path& file)
   return std::cmp_equal(file_size(file), object.size);
 }
 
+std::optional<std::string> Bucket::get(const std::string& key) {
+  const HttpRequest request = request_for(key);
+  HttpResponse response = client_.send(request);
+  if (response.status == 404 && error_code(response.body) != "NoSuchBucket") return std::nullopt;
+  if (response.status != 200) throw refusal(request, response);
+  return std::move(response.body);
+}
+
+HttpResponse Bucket::change(const std::string& method, HttpRequest request) {
+  request.method = method;
+  request.headers.emplace_back("Content-Type: application/octet-stream");
+  HttpResponse response = client_.send(request);
+  // A slow request is answered with 200 at once, and its failure comes in the body.
+  if (response.status / 100 != 2 || !error_code(response.body).empty()) throw refusal(request, response);
+  return response;
+}
+
+void Bucket::put_in_parts(const HttpRequest& whole, int64_t size, const FillPart& fill) {
+  const int64_t part_size = std::max(usual_part_size, (size / most_parts) + 1);
+  HttpRequest start = whole;
+  start.url.add_parameter("uploads", "");
+  HttpRequest upload = whole;
+  std::erase_if(upload.headers, [](const std::string& header) { return header.starts_with(label_header); });
+  upload.url.add_parameter("uploadId", element_of(start, change("POST", start), "UploadId"));
+  try {
+    std::string parts;
+    for (int64_t done = 0, number = 1; done < size; done += part_size, ++number) {
+      HttpRequest part = upload;
+      part.url.add_parameter("partNumber", std::to_string(number));
+      fill(part, done, std::min(part_size, size - done));
+      const HttpResponse response = change("PUT", part);
+      parts += fmt("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", number,
+                   response.body.empty() ? response.header("etag") : element_of(part, response, "ETag"));
+    }
+    const std::string list = fmt("<CompleteMultipartUpload>{}</CompleteMultipartUpload>", parts);
+    HttpRequest end = upload;
+    end.body = list;
+    change("POST", end);
+  } catch (const Error& error) {
+    try {
+      change("DELETE", upload);  // parts are paid for, though no listing shows them
+    } catch (const Error&) {
+      throw Error(error);
+    }
+    throw;
+  }
+}
+
+void Bucket::put(const std::string& key, std::string_view body) {
+  HttpRequest request = request_for(key);
+  request.body = body;
+  change("PUT", request);
+}
+
+void Bucket::upload(const std::filesystem::path& file, const std::string& key) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string bytes;
+  const auto next = [&](int64_t size) -> std::string_view {
+    bytes.resize(static_cast<size_t>(size));
+    if (!stream.read(bytes.data(), size)) throw failed(fmt("can't read {}", file.string()));
+    return bytes;
+  };
+  const auto size = static_cast<int64_t>(file_size(file));
+  if (size <= usual_part_size) {
+    put(key, next(size));
+    return;
+  }
+  put_in_parts(request_for(key), size, [&](HttpRequest& part, int64_t, int64_t length) { part.body = next(length); });
+}
+
+void Bucket::copy(const S3Object& object, const std::string& key, const std::string& label) {
+  const std::string source = "x-amz-copy-source: " + request_for(object.key).url.path.substr(endpoint_.path.size());
+  HttpRequest request = request_for(key);
+  request.headers.push_back(fmt("{}: {}", label_header, label));
+  if (object.size <= usual_part_size) {
+    request.headers.insert(request.headers.end(), {source, "x-amz-metadata-directive: REPLACE"});
+    change("PUT", request);
+    return;
+  }
+  put_in_parts(request, object.size, [&](HttpRequest& part, int64_t start, int64_t length) {
+    part.headers.insert(part.headers.end(),
+                        {source, fmt("x-amz-copy-source-range: bytes={}-{}", start, start + length - 1)});
+  });
+}
+
+void Bucket::remove(const std::string& key) {
+  change("DELETE", request_for(key));
+}
+
 Error Bucket::refusal(const HttpRequest& request, const HttpResponse& response) const {
   const std::string code = error_code(response.body);
   const std::string region = response.header("x-amz-bucket-region");
-  std::string mend = "check the bucket's name in `path`, and the endpoint and region in the source's `s3`";
+  std::string mend = "check the bucket's name in `path`, and the endpoint and region in `s3`";
   if (!region.empty() && region != settings_.region) {
-    mend = fmt("the bucket is in another region: set `s3: {{region: {}}}` on the source", region);
+    mend = fmt("the bucket is in another region: set `s3: {{region: {}}}`", region);
   } else if (response.status == 403 || code.contains("Token")) {
     mend = settings_.access_key_id.empty()
-               ? "give a key in the source's `s3`, or as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
-               : "check the access key, and that it may list the bucket and get its objects";
+               ? "give a key in `s3`, or as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+               : fmt("check the access key, and that it may list the bucket and {} its objects",
+                     request.method.empty() ? "get" : "put and delete");
   }
   return request_failed(request, std::string(trim(fmt("the server answered {} {}", response.status, code))), mend);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "sources/http/client.hpp"
 
 namespace granary::sources {
@@ -8,9 +10,10 @@ struct S3Object {
   std::string key;
   std::string etag;
   int64_t size = 0;
+  std::string label;  // that copy() gave it; only find() tells
 };
 
-// The three requests of the S3 protocol that reading needs.
+// The requests of the S3 protocol that reading and publishing need.
 class Bucket {
  public:
   // What the source's `s3` leaves out comes from the AWS_ variables. With no key, requests are anonymous.
@@ -24,7 +27,21 @@ class Bucket {
   // False if the object is no longer the one with this ETag.
   bool download(const S3Object& object, const std::filesystem::path& file);
 
+  // For small objects. None if it is missing.
+  std::optional<std::string> get(const std::string& key);
+
+  // Each of these replaces an object at one instant, whatever its size.
+  void put(const std::string& key, std::string_view body);
+  void upload(const std::filesystem::path& file, const std::string& key);
+  void copy(const S3Object& object, const std::string& key, const std::string& label);
+
+  void remove(const std::string& key);
+
  private:
+  using FillPart = std::function<void(HttpRequest& request, int64_t start, int64_t size)>;
+
+  HttpResponse change(const std::string& method, HttpRequest request);
+  void put_in_parts(const HttpRequest& whole, int64_t size, const FillPart& fill);
   HttpRequest request_for(const std::string& key) const;
   Error refusal(const HttpRequest& request, const HttpResponse& response) const;
 

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "project/source.hpp"
+
+namespace granary::project {
+
+enum class TargetType : uint8_t { Postgres, Parquet, DuckDb };
+
+// An entry of `publish`: a place that gets a copy of some tables.
+struct Target {
+  Text name;
+  TargetType type = TargetType::Postgres;
+  std::vector<Text> tables;  // names or globs
+  std::string path;          // absolute, or on s3://
+  std::string schema;        // in PostgreSQL
+  Source server;             // PostgreSQL or S3, which is reached as a source is. It has the step's name.
+  std::vector<Text> unset_variables;
+
+  const std::string& step() const { return server.name.value; }
+};
+
+}  // namespace granary::project

@@ -1,0 +1,62 @@
+#include "publish/shelf.hpp"
+#include "sources/s3/bucket.hpp"
+#include "sources/s3/s3.hpp"
+
+// S3 has no links. A stable path is a copy made by the server, and is labelled with the name of its file.
+namespace granary::publish {
+namespace {
+
+class BucketShelf final : public Shelf {
+ public:
+  BucketShelf(const project::Source& server, const std::string& place)
+      : bucket_(server, place.substr(0, place.find('/'))), root_(place.substr(place.find('/') + 1)) {}
+
+  std::optional<std::string> manifest() override { return bucket_.get(root_ + manifest_path); }
+
+  std::set<std::string> files() override {
+    std::set<std::string> names;
+    for (const sources::S3Object& object : bucket_.list(key_of(""))) {
+      names.insert(object.key.substr(key_of("").size()));
+      sizes_[object.key] = object.size;
+    }
+    return names;
+  }
+
+  void store(const std::filesystem::path& written, const std::string& name) override {
+    bucket_.upload(written, key_of(name));
+    sizes_[key_of(name)] = static_cast<int64_t>(file_size(written));
+  }
+
+  void discard(const std::string& name) override { bucket_.remove(key_of(name)); }
+
+  Sight look(const std::string& path) override {
+    const std::optional<sources::S3Object> object = bucket_.find(root_ + path);
+    if (!object) return {};
+    return {.is_foreign = object->label.empty(), .file = sources::percent_decoded(object->label)};
+  }
+
+  void withdraw(const std::string& path) override { bucket_.remove(root_ + path); }
+
+  void present(const std::string& manifest, const Showing& all, const Names& stale) override {
+    bucket_.put(root_ + manifest_path, manifest);
+    for (const std::string& path : stale) {
+      const std::string key = key_of(all.at(path));
+      bucket_.copy({.key = key, .size = sizes_.at(key)}, root_ + path, sources::percent_encoded(all.at(path)));
+    }
+  }
+
+ private:
+  std::string key_of(const std::string& name) const { return root_ + files_folder + name; }
+
+  sources::Bucket bucket_;
+  std::string root_;  // empty, or ends in a slash
+  std::map<std::string, int64_t> sizes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Shelf> bucket_shelf(const project::Target& target) {
+  return std::make_unique<BucketShelf>(target.server, target.path.substr(sources::s3_scheme.size()) + "/");
+}
+
+}  // namespace granary::publish

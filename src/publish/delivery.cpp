@@ -1,0 +1,97 @@
+#include "publish/delivery.hpp"
+
+#include "project/variables.hpp"
+#include "sql/print.hpp"
+
+namespace granary::publish {
+namespace {
+
+void deliver_by_type(Delivery& delivery) {
+  project::refuse_unset(delivery.target.unset_variables);
+  try {
+    switch (delivery.target.type) {
+      case project::TargetType::Postgres:
+        deliver_to_postgres(delivery);
+        break;
+      case project::TargetType::Parquet:
+        deliver_parquet(delivery);
+        break;
+      case project::TargetType::DuckDb:
+        deliver_to_duckdb(delivery);
+        break;
+    }
+  } catch (const std::filesystem::filesystem_error& error) {
+    const std::filesystem::path& place = error.path2().empty() ? error.path1() : error.path2();
+    throw failed(fmt("can't write {}: {}", place.string(), error.code().message()),
+                 "check `path`, and that there is room and leave to write there; the next run catches up");
+  }
+}
+
+}  // namespace
+
+// The folder is beside the warehouse, whose lock makes it ours alone. So what a killed run left is cleared by the next.
+Delivery::Delivery(const project::Project& of_project, const project::Target& to_target, std::vector<Table> wanted,
+                   engine::DuckDb& from_database, Ledger& known, Listener& listener)
+    : project(of_project),
+      target(to_target),
+      tables(std::move(wanted)),
+      database(from_database),
+      ledger(known),
+      bench(database, [this, &listener](const std::string& message) { listener.warn(target.step(), message); }),
+      result{.name = target.step()},
+      folder_(project.warehouse.string() + ".publishing") {}
+
+Delivery::~Delivery() {
+  std::error_code ignored;
+  remove(folder_ / "rows", ignored);
+  remove(folder_, ignored);
+}
+
+std::filesystem::path Delivery::export_rows(const sql::Rel& rows, const std::string& options) {
+  create_directories(folder_);
+  const std::filesystem::path file = folder_ / "rows";
+  remove(file);
+  database.execute_text(fmt("COPY ({}) TO {} ({})", sql::to_duckdb(rows), sql::quote_text(file.string()), options));
+  return file;
+}
+
+void Delivery::note_whole(const Table& table, int64_t replaced, const std::string& reason) {
+  note_changes(replaced, table.count, 0);
+  if (result.strategy != "full") result.reason = fmt("{} was sent whole: {}", table.name.text(), reason);
+  result.strategy = "full";
+}
+
+void Delivery::note_changes(int64_t removed, int64_t added, int64_t updated) {
+  note_upkeep();
+  result.rows_read += added;
+  result.inserted += added - updated;
+  result.updated += updated;
+  result.deleted += removed - updated;
+}
+
+void Delivery::note_upkeep() {
+  result.status = StepStatus::Done;
+  if (result.strategy.empty()) result.strategy = "incremental";
+}
+
+StepResult deliver(Delivery& delivery) {
+  StepResult& result = delivery.result;
+  TargetState& state = delivery.ledger.targets[result.name];
+  try {
+    if (delivery.tables.empty()) {
+      result = {.name = result.name, .status = StepStatus::Stopped, .error = "none of its tables has been built yet"};
+    } else {
+      deliver_by_type(delivery);
+      state.marks = marks_of(delivery.tables);
+      state.rows = 0;
+      for (const Table& table : delivery.tables) state.rows += table.count;
+    }
+  } catch (const Error& error) {
+    result = {.name = result.name, .status = StepStatus::Broken, .error = error.what()};
+  }
+  state.is_broken = result.status == StepStatus::Broken;
+  state.error = result.error;
+  return result;
+}
+
+}  // namespace granary::publish

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <filesystem>
+
+#include "base/step.hpp"
+#include "compile/workbench.hpp"
+#include "engine/duckdb/duckdb.hpp"
+#include "project/project.hpp"
+#include "publish/ledger.hpp"
+#include "publish/table.hpp"
+
+namespace granary::publish {
+
+// One step of `publish`: what a target is to hold, and what was done to bring that about.
+class Delivery {
+ public:
+  Delivery(const project::Project& of_project, const project::Target& to_target, std::vector<Table> wanted,
+           engine::DuckDb& from_database, Ledger& known, Listener& listener);
+  ~Delivery();
+  Delivery(const Delivery&) = delete;
+  Delivery& operator=(const Delivery&) = delete;
+
+  // Has the engine write rows to a file on this machine, which lasts until the next call. `options` are COPY's.
+  std::filesystem::path export_rows(const sql::Rel& rows, const std::string& options);
+
+  // Each of these makes the step `done`.
+  void note_whole(const Table& table, int64_t replaced, const std::string& reason);
+  void note_changes(int64_t removed, int64_t added, int64_t updated);
+  void note_upkeep();
+
+  const project::Project& project;
+  const project::Target& target;
+  const std::vector<Table> tables;
+  engine::DuckDb& database;
+  Ledger& ledger;
+  compile::Workbench bench;
+  StepResult result;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+// Each makes its kind of target hold the delivery's tables, at one instant, or throws and leaves it as it was.
+void deliver_to_postgres(Delivery& delivery);
+void deliver_parquet(Delivery& delivery);
+void deliver_to_duckdb(Delivery& delivery);
+
+// Runs the step, and notes in the ledger how it ended. A failure is part of the result.
+StepResult deliver(Delivery& delivery);
+
+}  // namespace granary::publish

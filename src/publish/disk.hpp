@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+namespace granary::publish {
+
+// Waits until a file's bytes, or a folder's entries, would outlast a power cut.
+void make_durable(const std::filesystem::path& path);
+
+// Puts a finished file in the place of another, at one instant. Whoever has the old one open keeps it.
+void replace_file(const std::filesystem::path& finished, const std::filesystem::path& file);
+
+}  // namespace granary::publish

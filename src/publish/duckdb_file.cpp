@@ -1,0 +1,167 @@
+#include <algorithm>
+
+#include "publish/delivery.hpp"
+#include "publish/disk.hpp"
+#include "publish/journal.hpp"
+#include "sources/stamp.hpp"
+#include "sql/print.hpp"
+
+// No process can write to a DuckDB file that another has open. So the changes go into a copy, which takes its place.
+namespace granary::publish {
+namespace {
+
+namespace fs = std::filesystem;
+
+const std::string catalog = "_published";
+const sql::TableName register_table{"main", "_granary_published", catalog};
+const Names register_columns{"schema", "name"};
+
+fs::path log_of(const fs::path& file) {
+  return file.string() + ".wal";
+}
+
+std::string stamp_of(const fs::path& file) {
+  if (fs::is_directory(file))
+    throw failed(fmt("{} is a folder", file.string()), "name a file in `path`, such as exports/readers.duckdb");
+  return sources::stamp_of(file).value_or(sources::Stamp{}).text;
+}
+
+Error not_ours(const fs::path& file) {
+  return failed(fmt("{} exists, and Granary didn't publish it", file.string()), "remove it, or name another `path`");
+}
+
+// The copy, attached to the warehouse's engine. Unless it is put in place, it is removed.
+class WorkingCopy {
+ public:
+  WorkingCopy(engine::DuckDb& database, fs::path file)
+      : database_(database), file_(std::move(file)), copy_(file_.string() + ".publishing") {}
+
+  ~WorkingCopy() {
+    try {
+      detach();
+      discard();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): open() clears what is left
+    }
+  }
+  WorkingCopy(const WorkingCopy&) = delete;
+  WorkingCopy& operator=(const WorkingCopy&) = delete;
+
+  void open() {
+    detach();
+    create_directories(file_.parent_path());
+    discard();
+    const bool is_copy = exists(file_) && copy_file(file_, copy_);
+    try {
+      database_.execute_text(fmt("ATTACH {} AS {} (TYPE duckdb)", sql::quote_text(copy_.string()), catalog));
+    } catch (const engine::SqlError& error) {
+      if (is_copy && std::string_view(error.what()).contains("not a valid DuckDB")) throw not_ours(file_);
+      throw;
+    }
+  }
+
+  void put_in_place() {
+    database_.execute_text("CHECKPOINT " + catalog);
+    detach();
+    replace_file(copy_, file_);
+  }
+
+ private:
+  void detach() { database_.execute_text("DETACH DATABASE IF EXISTS " + catalog); }
+
+  void discard() const {
+    remove(copy_);
+    remove(log_of(copy_));
+  }
+
+  engine::DuckDb& database_;
+  fs::path file_;
+  fs::path copy_;
+};
+
+sql::TableName in_copy(const sql::TableName& table) {
+  return {table.schema, table.name, catalog};
+}
+
+bool holds(engine::DuckDb& database, const sql::TableName& table) {
+  const sql::Expr is_it =
+      sql::all_of({sql::eq(sql::col("catalog"), sql::text(catalog)),
+                   sql::eq(sql::call("lower", {sql::col("schema")}), sql::text(lower(table.schema))),
+                   sql::eq(sql::call("lower", {sql::col("name")}), sql::text(lower(table.name)))});
+  return database.count(sql::opaque("SELECT table_catalog AS catalog, table_schema AS schema, table_name AS name "
+                                    "FROM information_schema.tables",
+                                    {"catalog", "schema", "name"})
+                            .filter(is_it)) > 0;
+}
+
+void apply(Delivery& delivery, const Table& table, const Changes& changes) {
+  const Names key = table.identity();
+  const auto remove_keys = [&](const sql::Rel& keys) {
+    const std::string prefix = "_removed.";
+    return delivery.database.execute(sql::Delete{in_copy(table.name), sql::equal_on(key, prefix, changes.has_null_key),
+                                                 keys.select(key).prefixed(prefix)});
+  };
+  const int64_t replaced = remove_keys(changes.rows.rows);
+  const int64_t deleted = remove_keys(changes.keys.rows);
+  const int64_t added = delivery.database.execute(sql::Insert{in_copy(table.name), changes.rows.rows});
+  delivery.note_changes(replaced + deleted, added, std::min(replaced, added));
+}
+
+// `mark` is empty if the table's rows in the file can't be vouched for.
+void bring_up_to_date(Delivery& delivery, const Table& table, const std::string& mark) {
+  if (mark == table.mark()) return;
+  if (const auto changes = changes_since(delivery.bench, delivery.ledger, table, mark)) {
+    apply(delivery, table, *changes);
+    return;
+  }
+  delivery.database.execute_text(fmt("CREATE SCHEMA IF NOT EXISTS {}.{}", catalog, sql::quote_name(table.name.schema)));
+  delivery.database.execute(sql::Drop{in_copy(table.name)});
+  delivery.database.execute(sql::CreateTable{in_copy(table.name), table.rows});
+  delivery.note_whole(table, 0, "the file has no copy whose changes are known");
+}
+
+// Drops those that are no longer wanted, and leaves the tables that others have put in the file.
+void renew_register(Delivery& delivery, bool has_register) {
+  engine::DuckDb& database = delivery.database;
+  Names ours;
+  for (const engine::Row& row :
+       has_register ? database.query(sql::scan(register_table, register_columns)) : engine::Rows()) {
+    const sql::TableName name{row[0].value_or(""), row[1].value_or("")};
+    ours.push_back(name.text());
+    if (!std::ranges::contains(delivery.tables, name, &Table::name)) database.execute(sql::Drop{in_copy(name)});
+  }
+  std::vector<sql::Exprs> rows;
+  for (const Table& table : delivery.tables) {
+    if (has_register && !contains(ours, table.name.text()) && holds(database, table.name)) {
+      throw failed(fmt("{} has a table {}, and Granary didn't make it", delivery.target.path, table.name.text()),
+                   "rename or drop it, or name another `path`");
+    }
+    rows.push_back({sql::text(table.name.schema), sql::text(table.name.name)});
+  }
+  database.execute(sql::Drop{register_table});
+  database.execute(sql::CreateTable{register_table, sql::values(register_columns, rows)});
+}
+
+}  // namespace
+
+void deliver_to_duckdb(Delivery& delivery) {
+  const fs::path file = delivery.target.path;
+  TargetState& state = delivery.ledger.targets[delivery.target.step()];
+  const std::string stamp = stamp_of(file);
+  Marks marks = !stamp.empty() && stamp == state.file_stamp ? state.marks : Marks();
+  if (marks == marks_of(delivery.tables)) return;
+  // DuckDB would replay the log onto the new file.
+  if (exists(log_of(file))) {
+    throw failed(fmt("another program is writing to {}, or was cut off while it did", file.string()),
+                 fmt("close it, or remove {}; readers should open the file read-only", log_of(file).string()));
+  }
+  WorkingCopy copy(delivery.database, file);
+  copy.open();
+  if (!stamp.empty() && !holds(delivery.database, register_table)) throw not_ours(file);
+  renew_register(delivery, !stamp.empty());
+  for (const Table& table : delivery.tables) bring_up_to_date(delivery, table, marks[table.name.text()]);
+  copy.put_in_place();
+  state.file_stamp = stamp_of(file);
+  delivery.note_upkeep();
+}
+
+}  // namespace granary::publish

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+
+#include "base/time.hpp"
+#include "sql/schema.hpp"
+
+// What the warehouse remembers of publishing. It is part of meta.state.
+namespace granary::publish {
+
+// For each table of a target, Table::mark().
+using Marks = std::map<std::string, std::string>;
+
+struct TargetState {
+  // Of its last publish that ended well:
+  Marks marks;
+  int64_t rows = 0;
+  std::optional<Instant> as_of;
+  std::string file_stamp;  // of a DuckDB file, as it was left
+  // How its last step ended, if not well:
+  bool is_broken = false;
+  std::string error;
+};
+
+struct JournalState {
+  sql::Columns key;
+  int64_t rows = 0;
+};
+
+struct Ledger {
+  std::string warehouse_id;                      // tells a target which warehouse its tables came from
+  std::map<std::string, TargetState> targets;    // by step
+  std::map<std::string, JournalState> journals;  // by Table::origin
+};
+
+}  // namespace granary::publish

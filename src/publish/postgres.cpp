@@ -1,0 +1,213 @@
+#include <algorithm>
+
+#include "publish/postgres_table.hpp"
+
+// The server itself records which state of each table it holds, in the same transaction as the rows. So whichever side
+// fails or is restored, the next step starts from what is really there.
+namespace granary::publish {
+namespace {
+
+using sources::postgres::Refusal;
+using sources::postgres::Session;
+
+const std::string register_name = "_granary_published";
+
+// A table is Granary's if its comment holds this. A comment goes with a dump of the table, but not with its name.
+std::string signature_of(const std::string& table) {
+  return fmt("Published by Granary as \"{}\".", table);
+}
+
+// A relation in the target's schema, and its row in the register.
+struct Found {
+  bool is_signed = false;
+  PostgresShape shape;
+  std::string storage;  // differs once it has been restored from a dump, or truncated
+  std::string step;
+  std::string warehouse_id;
+  std::string mark;  // empty if its rows can't be vouched for
+  int64_t rows = 0;
+};
+
+constexpr std::string_view storage_of_c = "c.oid || '/' || c.relfilenode";
+
+class Transaction {
+ public:
+  explicit Transaction(Delivery& delivery)
+      : delivery_(delivery),
+        target_(delivery.target),
+        session_(target_.server),
+        schema_(postgres_name(target_.schema)),
+        register_(schema_ + "." + register_name) {}
+
+  void run() {
+    // The lock also waits for the commit of a run that was killed just after sending it.
+    session_.run(
+        fmt("SET statement_timeout = 0; BEGIN ISOLATION LEVEL READ COMMITTED; "
+            "SELECT pg_advisory_xact_lock(hashtext({}))",
+            session_.quote(register_)));
+    read_catalog();
+    read_register();
+    std::vector<const Table*> tables;
+    for (const Table& table : delivery_.tables) tables.push_back(&table);
+    for (const Table* table : tables) require_ours(table->name.name);
+    // Altering a table locks its readers out until the commit, so that comes last.
+    std::ranges::stable_partition(tables, [&](const Table* table) {
+      const auto found = found_.find(table->name.name);
+      return found == found_.end() || PostgresTable(delivery_, session_, *table).has_columns_of(found->second.shape);
+    });
+    for (const Table* table : tables) bring_up_to_date(*table);
+    drop_unwanted();
+    session_.run("COMMIT");
+  }
+
+ private:
+  void read_catalog() {
+    const std::string in_schema =
+        fmt("c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = {})", session_.quote(target_.schema));
+    for (const Names& row : session_.run(fmt(
+             "SELECT c.relname, c.relkind, obj_description(c.oid, 'pg_class'), c.oid, {}, (SELECT t.relname FROM "
+             "pg_index i JOIN pg_class t ON t.oid = i.indrelid WHERE i.indexrelid = c.oid) FROM pg_class c WHERE {}",
+             storage_of_c, in_schema))) {
+      Found& found = found_[row[0]];
+      found.is_signed = row[1] == "r" && row[2].contains(signature_of(row[0]));
+      found.shape.id = row[3];
+      found.storage = row[4];
+      const std::string digits = row[0].starts_with(index_prefix) ? row[0].substr(index_prefix.size()) : "";
+      if (!row[5].empty() && !digits.empty() && digits.find_first_not_of("0123456789abcdef") == std::string::npos)
+        found_[row[5]].shape.indexes.push_back(row[0]);
+    }
+    for (const Names& row : session_.run(fmt(
+             "SELECT c.relname, a.attname, format_type(a.atttypid, a.atttypmod) FROM pg_class c JOIN pg_attribute a "
+             "ON a.attrelid = c.oid WHERE {} AND c.relkind = 'r' AND a.attnum > 0 AND NOT a.attisdropped",
+             in_schema))) {
+      found_[row[0]].shape.columns.push_back({row[1], row[2]});
+    }
+  }
+
+  void read_register() {
+    require_ours(register_name);
+    if (!found_.contains(register_name)) {
+      // IF NOT EXISTS would need the right to create a schema even where there is one.
+      if (session_.run("SELECT 1 FROM pg_namespace WHERE nspname = " + session_.quote(target_.schema)).empty())
+        session_.run("CREATE SCHEMA " + schema_);
+      session_.run(
+          fmt("CREATE TABLE {0} (name text PRIMARY KEY, step text, warehouse text, mark text, storage text, "
+              "rows bigint, published_at timestamptz); COMMENT ON TABLE {0} IS {1}",
+              register_, session_.quote(signature_of(register_name))));
+    }
+    for (const Names& row : session_.run("SELECT name, step, warehouse, mark, storage, rows FROM " + register_)) {
+      if (row[1] == target_.step() && row[2] == delivery_.ledger.warehouse_id) registered_.push_back(row[0]);
+      const auto found = found_.find(row[0]);
+      if (found == found_.end()) continue;
+      found->second.step = row[1];
+      found->second.warehouse_id = row[2];
+      if (row[4] == found->second.storage) found->second.mark = row[3];
+      found->second.rows = std::strtoll(row[5].c_str(), nullptr, 10);
+    }
+  }
+
+  // A new warehouse takes over from its namesake, and a renamed entry from its old name.
+  void require_ours(const std::string& name) const {
+    const auto entry = found_.find(name);
+    if (entry == found_.end()) return;
+    const Found& found = entry->second;
+    if (!found.is_signed) {
+      throw failed(fmt("{}.{} exists in PostgreSQL, and Granary didn't make it", target_.schema, name),
+                   "rename or drop it, or publish to another `schema`");
+    }
+    const bool was_renamed = found.warehouse_id == delivery_.ledger.warehouse_id &&
+                             !std::ranges::contains(delivery_.project.targets, found.step, &project::Target::step);
+    if (found.step.empty() || found.step == target_.step() || was_renamed) return;
+    throw failed(fmt("{}.{} is published by {} already", target_.schema, name, found.step),
+                 "publish to another `schema`, or drop the table if that entry is gone");
+  }
+
+  void bring_up_to_date(const Table& table) {
+    PostgresTable copy(delivery_, session_, table);
+    const auto entry = found_.find(table.name.name);
+    if (entry == found_.end()) {
+      const PostgresShape shape{.id = copy.create(signature_of(table.name.name))};
+      copy.fill();
+      copy.add_missing_indexes(shape);
+      delivery_.note_whole(table, 0, "the target lacked it");
+    } else if (const Found& found = entry->second; !is_current(table, copy, found)) {
+      copy.drop_outdated_indexes(found.shape);
+      if (const std::string reason = send_changes(table, copy, found); !reason.empty()) {
+        delivery_.note_whole(table, copy.clear(found.shape), reason);
+        copy.fill();
+      }
+      copy.add_missing_indexes(found.shape);
+    } else {
+      return;
+    }
+    enter(table);
+  }
+
+  bool is_current(const Table& table, const PostgresTable& copy, const Found& found) const {
+    return found.mark == table.mark() && found.step == target_.step() && copy.has_columns_of(found.shape) &&
+           copy.has_indexes_of(found.shape);
+  }
+
+  // Returns why that was not enough, if it wasn't.
+  std::string send_changes(const Table& table, PostgresTable& copy, const Found& found) {
+    if (!copy.has_columns_of(found.shape)) return "its columns changed";
+    if (found.mark.empty()) return "it was restored or emptied at the target";
+    if (found.mark == table.mark()) return {};
+    const std::optional<Changes> changes = changes_since(delivery_.bench, delivery_.ledger, table, found.mark);
+    if (!changes) return "the changes since the target's copy are not known";
+    return copy.apply(*changes, found.rows) ? "" : "something else has changed its rows at the target";
+  }
+
+  void enter(const Table& table) {
+    const std::string name = session_.quote(table.name.name);
+    session_.run(
+        fmt("DELETE FROM {0} WHERE name = {1}; INSERT INTO {0} SELECT {1}, {2}, {3}, {4}, {5}, {6}, now() "
+            "FROM pg_class c WHERE c.oid = {7}::regclass",
+            register_, name, session_.quote(target_.step()), session_.quote(delivery_.ledger.warehouse_id),
+            session_.quote(table.mark()), storage_of_c, table.count,
+            session_.quote(schema_ + "." + postgres_name(table.name.name))));
+    delivery_.note_upkeep();
+  }
+
+  void drop_unwanted() {
+    for (const std::string& name : registered_) {
+      if (std::ranges::any_of(delivery_.tables, [&](const Table& table) { return table.name.name == name; })) continue;
+      const auto found = found_.find(name);
+      const bool is_there = found != found_.end() && found->second.is_signed;
+      if (is_there) session_.run(fmt("DROP TABLE {}.{}", schema_, postgres_name(name)));
+      session_.run(fmt("DELETE FROM {} WHERE name = {}", register_, session_.quote(name)));
+      delivery_.note_changes(is_there ? found->second.rows : 0, 0, 0);
+    }
+  }
+
+  Delivery& delivery_;
+  const project::Target& target_;
+  Session session_;
+  std::string schema_;  // these two are quoted
+  std::string register_;
+  std::map<std::string, Found> found_;
+  Names registered_;  // by this step of this warehouse
+};
+
+std::string mend_for(const Refusal& refusal, const project::Target& target) {
+  const std::string& code = refusal.code();
+  if (code == sources::postgres::insufficient_privilege) {
+    return fmt("let the user in `url` create tables in the schema {} and temporary ones, and own those published there",
+               target.schema);
+  }
+  if (code == "2BP01") return "drop the views that depend on it, publish, and create them again";
+  if (code == "55P03" || code == "40P01") return "another session holds a lock; the next run catches up";
+  return "nothing was changed there, and the next run tries again";
+}
+
+}  // namespace
+
+void deliver_to_postgres(Delivery& delivery) {
+  try {
+    Transaction(delivery).run();
+  } catch (const Refusal& refusal) {
+    throw failed(refusal.cause(), mend_for(refusal, delivery.target));
+  }
+}
+
+}  // namespace granary::publish

@@ -1,0 +1,170 @@
+#include "publish/postgres_table.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <ranges>
+
+#include "publish/postgres_types.hpp"
+#include "sql/print.hpp"
+
+namespace granary::publish {
+namespace {
+
+const std::string keys_table = "pg_temp.granary_keys";
+const std::string stays_column = "_stays";
+
+Names quoted(const Names& names, const std::string& prefix = {}) {
+  Names all;
+  for (const std::string& name : names) all.push_back(prefix + postgres_name(name));
+  return all;
+}
+
+std::string definition_of(const sql::Column& column) {
+  return postgres_name(column.name) + " " + column.type;
+}
+
+std::string definitions_of(const sql::Columns& columns) {
+  Names definitions;
+  for (const sql::Column& column : columns) definitions.push_back(definition_of(column));
+  return join(definitions);
+}
+
+sql::Columns in_postgres(sql::Columns columns) {
+  for (sql::Column& column : columns) column.type = postgres_type(column.type);
+  return columns;
+}
+
+}  // namespace
+
+std::string postgres_name(const std::string& name) {
+  constexpr size_t longest = 63;
+  if (name.size() > longest)
+    throw failed(fmt("the name '{}' is longer than PostgreSQL's {} bytes", name, longest), "give it a shorter one");
+  return sql::quote_name(name);
+}
+
+PostgresTable::PostgresTable(Delivery& delivery, sources::postgres::Session& session, const Table& table)
+    : delivery_(delivery),
+      session_(session),
+      table_(table),
+      name_(postgres_name(delivery.target.schema) + "." + postgres_name(table.name.name)),
+      columns_(in_postgres(table.columns)) {}
+
+bool PostgresTable::has_columns_of(const PostgresShape& shape) const {
+  return std::ranges::is_permutation(shape.columns, columns_);
+}
+
+bool PostgresTable::has_indexes_of(const PostgresShape& shape) const {
+  return std::ranges::is_permutation(shape.indexes, wanted_indexes(shape) | std::views::keys);
+}
+
+std::string PostgresTable::create(const std::string& comment) {
+  return session_
+      .run(fmt("CREATE TABLE {0} ({1}); COMMENT ON TABLE {0} IS {2}; SELECT {3}::regclass::oid", name_,
+               definitions_of(columns_), session_.quote(comment), session_.quote(name_)))
+      .at(0)
+      .at(0);
+}
+
+// TRUNCATE, a new table, or a change of type in place would each look empty to a reader with an older snapshot.
+int64_t PostgresTable::clear(const PostgresShape& shape) {
+  const int64_t removed = std::stoll(
+      session_.run(fmt("WITH gone AS (DELETE FROM {} RETURNING 1) SELECT count(*) FROM gone", name_)).at(0).at(0));
+  Names edits;
+  for (const sql::Column& column : shape.columns) {
+    if (!std::ranges::contains(columns_, column)) edits.push_back("DROP COLUMN " + postgres_name(column.name));
+  }
+  for (const sql::Column& column : columns_) {
+    if (!std::ranges::contains(shape.columns, column)) edits.push_back("ADD COLUMN " + definition_of(column));
+  }
+  if (!edits.empty()) session_.run(fmt("ALTER TABLE {} {}", name_, join(edits)));
+  return removed;
+}
+
+void PostgresTable::fill() {
+  copy_into(name_, table_.rows, table_.columns);
+  session_.run("ANALYZE " + name_);
+}
+
+bool PostgresTable::apply(const Changes& changes, int64_t rows_before) {
+  const Names key = table_.identity();
+  sql::Columns columns;
+  for (const std::string& name : key) columns.push_back(*sql::find_column(table_.columns, name));
+  columns.push_back({stays_column, "BOOLEAN"});
+  const auto keys_that = [&](sql::JoinKind kind) {
+    return sql::matching(kind, changes.keys.rows, changes.rows.rows, key, changes.has_null_key)
+        .with({{stays_column, sql::boolean(kind == sql::JoinKind::Semi)}});
+  };
+  session_.run(fmt("CREATE TABLE {} ({})", keys_table, definitions_of(in_postgres(columns))));
+  copy_into(keys_table, sql::union_all({keys_that(sql::JoinKind::Semi), keys_that(sql::JoinKind::Anti)}), columns);
+  session_.run("ANALYZE " + keys_table);
+  const std::string ours = join(quoted(key, "t."));
+  const std::string sent = join(quoted(key, "k."));
+  Names conditions{fmt("({}) = ({})", ours, sent)};
+  // IS NOT DISTINCT FROM would compare every pair of rows.
+  if (changes.has_null_key)
+    conditions.push_back(
+        fmt("({} IS NULL) AND ROW({})::text = ROW({})::text", join(quoted(key, "t."), " IS NULL OR "), ours, sent));
+  int64_t removed = 0;
+  int64_t updated = 0;
+  for (const std::string& condition : conditions) {
+    const Names counts = session_
+                             .run(fmt("WITH gone AS (DELETE FROM {0} t USING {1} k WHERE {2} RETURNING k.{3}) "
+                                      "SELECT count(*), count(*) FILTER (WHERE {3}) FROM gone",
+                                      name_, keys_table, condition, stays_column))
+                             .at(0);
+    removed += std::stoll(counts[0]);
+    updated += std::stoll(counts[1]);
+  }
+  session_.run("DROP TABLE " + keys_table);
+  if (rows_before - removed + changes.rows.count != table_.count) return false;
+  if (changes.rows.count > 0) copy_into(name_, changes.rows.rows, table_.columns);
+  delivery_.note_changes(removed, changes.rows.count, std::min(updated, changes.rows.count));
+  return true;
+}
+
+// Names and statements. A name stands for its table and columns, so an edit of either shows as another name.
+std::map<std::string, std::string> PostgresTable::wanted_indexes(const PostgresShape& shape) const {
+  std::map<std::string, std::string> indexes;
+  const auto add = [&](const Names& columns, std::string_view kind) {
+    const std::string list = join(quoted(columns));
+    const std::string name = fmt("{}{}", index_prefix, digest(fmt("{} {} {}", shape.id, kind, list)));
+    indexes[name] = fmt("CREATE {} IF NOT EXISTS {} ON {} ({})", kind, name, name_, list);
+  };
+  if (!table_.key.empty()) add(table_.key, "UNIQUE INDEX");
+  for (const Names& columns : table_.lookups) {
+    if (columns != table_.key) add(columns, "INDEX");
+  }
+  return indexes;
+}
+
+void PostgresTable::drop_outdated_indexes(const PostgresShape& shape) {
+  const std::map<std::string, std::string> wanted = wanted_indexes(shape);
+  for (const std::string& index : shape.indexes) {
+    if (!wanted.contains(index)) session_.run(fmt("DROP INDEX {}.{}", postgres_name(delivery_.target.schema), index));
+  }
+}
+
+void PostgresTable::add_missing_indexes(const PostgresShape& shape) {
+  const bool may_have_gone = !has_columns_of(shape);  // with a column that was dropped
+  for (const auto& [name, statement] : wanted_indexes(shape)) {
+    if (may_have_gone || !contains(shape.indexes, name)) session_.run(statement);
+  }
+}
+
+// By way of a file, so that memory doesn't grow with the table.
+void PostgresTable::copy_into(const std::string& name, const sql::Rel& rows, const sql::Columns& columns) {
+  sql::Fields texts;
+  for (const sql::Column& column : columns)
+    texts.push_back({column.name, postgres_text(sql::col(column.name), column.type)});
+  const std::filesystem::path file =
+      delivery_.export_rows(rows.project(texts), "FORMAT csv, HEADER false, FORCE_QUOTE *");
+  std::ifstream stream(file, std::ios::binary);
+  std::string block(size_t{1} << 18U, '\0');
+  session_.copy_in(fmt("COPY {} ({}) FROM STDIN (FORMAT csv)", name, join(quoted(sql::names_of(columns)))), [&] {
+    if (!stream.read(block.data(), std::ssize(block)) && !stream.eof()) throw failed("can't read " + file.string());
+    return std::string_view(block.data(), static_cast<size_t>(stream.gcount()));
+  });
+}
+
+}  // namespace granary::publish

@@ -1,0 +1,73 @@
+#include "publish/selection.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+namespace granary::publish {
+namespace {
+
+compile::TableNames publishable(const compile::Graph& graph) {
+  compile::TableNames tables;
+  for (const compile::Node* node : graph.order()) {
+    if (node->model->is_dimension()) tables.push_back(node->name());
+  }
+  for (const compile::RoleView& view : graph.views()) tables.push_back(view.view);
+  for (const compile::Node* node : graph.order()) {
+    if (!node->model->is_dimension()) tables.push_back(node->name());
+  }
+  return tables;
+}
+
+// An item with no schema matches in any.
+std::string as_item(const Text& item, const sql::TableName& table) {
+  return item.value.contains('.') ? table.text() : table.name;
+}
+
+bool matches(const Text& item, const sql::TableName& table) {
+  const std::string name = lower(as_item(item, table));
+  return name == lower(item.value) || fnmatch(lower(item.value).c_str(), name.c_str(), 0) == 0;
+}
+
+Error matches_nothing(const compile::Graph& graph, const Text& item, const compile::TableNames& tables) {
+  const std::string cause = fmt("'{}' matches no table that can be published", item.value);
+  if (std::ranges::any_of(graph.sources(), [&](const sql::TableName& table) { return matches(item, table); }))
+    return invalid(item.where, cause, "select from the source table in a model under `ods`, and publish that");
+  Names known;
+  for (const sql::TableName& table : tables) {
+    const std::string name = item.value.ends_with(".*") ? table.schema + ".*" : as_item(item, table);
+    if (!contains(known, name)) known.push_back(name);
+  }
+  return invalid(item.where, cause, suggestion(item.value, known));
+}
+
+}  // namespace
+
+compile::TableNames selection(const compile::Graph& graph, const project::Target& target) {
+  if (graph.find_source({"publish", target.name.value}) != nullptr)
+    throw invalid(target.name.where, fmt("{} is the name of a source table too", target.step()), "rename one of them");
+  compile::TableNames tables = publishable(graph);
+  for (const Text& item : target.tables) {
+    if (std::ranges::none_of(tables, [&](const sql::TableName& table) { return matches(item, table); }))
+      throw matches_nothing(graph, item, tables);
+  }
+  std::erase_if(tables, [&](const sql::TableName& table) {
+    return std::ranges::none_of(target.tables, [&](const Text& item) { return matches(item, table); });
+  });
+  std::map<std::string, sql::TableName> by_name;
+  for (const sql::TableName& table : tables) {
+    const auto [first, is_new] = by_name.emplace(table.name, table);
+    if (is_new || target.type != project::TargetType::Postgres) continue;
+    throw invalid(target.name.where,
+                  fmt("{} and {} would both be {}.{}", first->second.text(), table.text(), target.schema, table.name),
+                  "publish one of them in another entry, with another `schema`");
+  }
+  return tables;
+}
+
+sql::TableName model_under(const compile::Graph& graph, const sql::TableName& table) {
+  const compile::RoleView* view = graph.find_view(table);
+  return view != nullptr ? view->dimension : table;
+}
+
+}  // namespace granary::publish

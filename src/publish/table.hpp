@@ -1,0 +1,33 @@
+#pragma once
+
+#include "publish/ledger.hpp"
+#include "sql/rel.hpp"
+
+namespace granary::publish {
+
+// A model's table or a role's view, as the last load left it.
+struct Table {
+  sql::TableName name;
+  sql::Columns columns;
+  sql::Rel rows;
+  int64_t count = 0;
+  Names key;                   // empty if it has none
+  std::vector<Names> lookups;  // what else readers join on: a natural key, and the key of each role
+  std::string origin;          // the model whose rows these are, in lower case
+  int64_t stamp = 0;           // of that model's last change
+
+  // Equal marks mean equal columns and rows, even across warehouses.
+  std::string mark() const { return mark_of(origin, stamp); }
+  static std::string mark_of(const std::string& origin, int64_t stamp) { return fmt("{}@{}", origin, stamp); }
+
+  // The columns by which rows are replaced.
+  Names identity() const { return key.empty() ? rows.columns() : key; }
+};
+
+inline Marks marks_of(const std::vector<Table>& tables) {
+  Marks marks;
+  for (const Table& table : tables) marks[table.name.text()] = table.mark();
+  return marks;
+}
+
+}  // namespace granary::publish

@@ -1,0 +1,157 @@
+#include "warehouse/targets.hpp"
+
+#include <algorithm>
+#include <random>
+#include <ranges>
+
+#include "publish/delivery.hpp"
+#include "publish/journal.hpp"
+#include "publish/selection.hpp"
+
+namespace granary::warehouse {
+namespace {
+
+publish::Table table_of(const sql::TableName& name, const ModelState& model, const compile::RoleView* view) {
+  const compile::Layout& layout = model.layout;
+  const Names stored = sql::names_of(layout.columns);
+  publish::Table table{.name = name,
+                       .columns = layout.columns,
+                       .rows = view != nullptr ? view->rows(stored) : sql::scan(model.table, stored),
+                       .count = model.tally.rows,
+                       .origin = key_of(model.table),
+                       .stamp = model.stamp};
+  for (size_t i = 0; i < stored.size(); ++i) table.columns[i].name = table.rows.columns()[i];
+  const auto as_shown = [&](Names names) {
+    for (std::string& column : names)
+      column =
+          table.columns.at(static_cast<size_t>(sql::find_column(layout.columns, column) - layout.columns.data())).name;
+    return names;
+  };
+  table.key = as_shown(layout.key);
+  if (layout.has_surrogates()) table.lookups.push_back(as_shown(layout.natural_key));
+  for (const compile::Role& role : layout.roles) table.lookups.push_back(as_shown({role.column()}));
+  return table;
+}
+
+// Leaves out those that have not been built.
+std::vector<publish::Table> tables_of(Warehouse& warehouse, const project::Target& target) {
+  std::vector<publish::Table> tables;
+  for (const sql::TableName& name : publish::selection(warehouse.graph(), target)) {
+    const ModelState& model = warehouse.state().of(publish::model_under(warehouse.graph(), name));
+    if (model.exists) tables.push_back(table_of(name, model, warehouse.graph().find_view(name)));
+  }
+  return tables;
+}
+
+// The models of which some target takes only the changes, and whether any such target is behind.
+std::map<std::string, bool> followed_models(Warehouse& warehouse) {
+  std::map<std::string, bool> followed;
+  for (const project::Target& target : warehouse.context().project.targets) {
+    if (target.type == project::TargetType::Parquet) continue;
+    const publish::Marks& marks = warehouse.state().load.ledger.targets[target.step()].marks;
+    for (const publish::Table& table : tables_of(warehouse, target)) {
+      const auto sent = marks.find(table.name.text());
+      followed[table.origin] |= sent == marks.end() || sent->second != table.mark();
+    }
+  }
+  return followed;
+}
+
+sql::Statements drop_spent_journals(publish::Ledger& ledger, const std::map<std::string, bool>& followed) {
+  sql::Statements statements;
+  for (const std::string& origin : ledger.journals | std::views::keys | std::ranges::to<Names>()) {
+    if (!followed.contains(origin) || !followed.at(origin)) sql::append(statements, drop_journal(ledger, origin));
+  }
+  return statements;
+}
+
+std::optional<Instant> oldest_data(const LoadState& load, const std::vector<publish::Table>& tables) {
+  std::optional<Instant> oldest;
+  for (const publish::Table& table : tables) {
+    const auto as_of = load.as_of.find(table.origin);
+    if (as_of != load.as_of.end()) oldest = std::min(oldest.value_or(as_of->second), as_of->second);
+  }
+  return oldest;
+}
+
+std::string standing(const publish::TargetState& state, const std::vector<publish::Table>& tables) {
+  if (!state.error.empty()) return state.is_broken ? "broken" : "stopped";
+  if (state.marks.empty()) return "new";
+  return state.marks == publish::marks_of(tables) ? "current" : "behind";
+}
+
+}  // namespace
+
+Targets targets_of(Warehouse& warehouse, const std::set<sql::TableName>& models) {
+  Targets targets;
+  for (const project::Target& target : warehouse.context().project.targets) {
+    const auto is_among = [&](const sql::TableName& table) {
+      return models.contains(publish::model_under(warehouse.graph(), table));
+    };
+    if (std::ranges::any_of(publish::selection(warehouse.graph(), target), is_among)) targets.push_back(&target);
+  }
+  return targets;
+}
+
+Targets targets_named(const project::Project& project, const Names& names) {
+  Targets targets;
+  Names known;
+  for (const project::Target& target : project.targets) {
+    known.push_back(target.name.value);
+    if (names.empty() || find_name(names, known.back()) || find_name(names, target.step())) targets.push_back(&target);
+  }
+  for (const std::string& name : names) {
+    const std::string entry = name.starts_with("publish.") ? name.substr(name.find('.') + 1) : name;
+    if (!find_name(known, entry))
+      throw invalid({}, fmt("`publish` has no entry '{}'", entry), suggestion(entry, known));
+  }
+  return targets;
+}
+
+sql::Statements journal_entries(Warehouse& warehouse, const LoadedModels& models) {
+  publish::Ledger& ledger = warehouse.state().load.ledger;
+  if (ledger.warehouse_id.empty())
+    ledger.warehouse_id = digest(fmt("{} {}", to_text(wall_clock()), std::random_device()()));
+  std::erase_if(ledger.targets, [&](const auto& entry) {
+    return !std::ranges::contains(warehouse.context().project.targets, entry.first, &project::Target::step);
+  });
+  const std::map<std::string, bool> followed = followed_models(warehouse);
+  sql::Statements statements = drop_spent_journals(ledger, followed);
+  for (const auto& [name, model] : models) {
+    if (followed.contains(name) && model.draft.is_changed())
+      sql::append(statements,
+                  extend_journal(ledger, name, warehouse.state().of(model.draft.table()).stamp, model.draft));
+  }
+  return statements;
+}
+
+sql::Statements publish_to(Warehouse& warehouse, const Targets& targets, std::vector<StepResult>& steps) {
+  const Context& context = warehouse.context();
+  LoadState& load = warehouse.state().load;
+  for (const project::Target* target : targets) {
+    const auto start = std::chrono::steady_clock::now();
+    context.listener.step_started(target->step());
+    publish::Delivery delivery(context.project, *target, tables_of(warehouse, *target), warehouse.database(),
+                               load.ledger, context.listener);
+    StepResult& step = steps.emplace_back(deliver(delivery));
+    if (step.error.empty()) load.ledger.targets[step.name].as_of = oldest_data(load, delivery.tables);
+    step.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    context.listener.step_ended(step.name);
+  }
+  return drop_spent_journals(load.ledger, followed_models(warehouse));
+}
+
+std::vector<TableReport> target_reports(Warehouse& warehouse) {
+  std::vector<TableReport> reports;
+  for (const project::Target& target : warehouse.context().project.targets) {
+    const publish::TargetState& state = warehouse.state().load.ledger.targets[target.step()];
+    reports.push_back({.name = target.step(),
+                       .status = standing(state, tables_of(warehouse, target)),
+                       .rows = state.rows,
+                       .as_of = state.as_of,
+                       .error = state.error});
+  }
+  return reports;
+}
+
+}  // namespace granary::warehouse

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "warehouse/loader.hpp"
+
+// The warehouse's side of `publish`: which of its tables each target gets, and the steps that send them.
+namespace granary::warehouse {
+
+using Targets = std::vector<const project::Target*>;
+
+// Those that have one of these models among their tables.
+Targets targets_of(Warehouse& warehouse, const std::set<sql::TableName>& models);
+
+// With or without "publish." before each name; all for no names.
+Targets targets_named(const project::Project& project, const Names& names);
+
+// What records a load's changes for the targets, in that load's commit. Call it before publication(), which moves the
+// models' stamps. Like publish_to(), it changes the state in memory.
+sql::Statements journal_entries(Warehouse& warehouse, const LoadedModels& models);
+
+// Runs their steps on the committed tables, and adds them to `steps`. Returns what drops the journals that are done.
+sql::Statements publish_to(Warehouse& warehouse, const Targets& targets, std::vector<StepResult>& steps);
+
+// Asks no target: it tells how the last step left each.
+std::vector<TableReport> target_reports(Warehouse& warehouse);
+
+}  // namespace granary::warehouse
