@@ -6,6 +6,11 @@
 namespace granary::publish {
 namespace {
 
+class Stopped : public Error {
+ public:
+  explicit Stopped(const std::string& cause) : Error(Failure::Failed, cause) {}
+};
+
 void deliver_by_type(Delivery& delivery) {
   project::refuse_unset(delivery.target.unset_variables);
   try {
@@ -23,7 +28,7 @@ void deliver_by_type(Delivery& delivery) {
   } catch (const std::filesystem::filesystem_error& error) {
     const std::filesystem::path& place = error.path2().empty() ? error.path1() : error.path2();
     throw failed(fmt("can't write {}: {}", place.string(), error.code().message()),
-                 "check `path`, and that there is room and leave to write there; the next run catches up");
+                 "check `path`, and that it can be written and has room; the next run catches up");
   }
 }
 
@@ -55,6 +60,13 @@ std::filesystem::path Delivery::export_rows(const sql::Rel& rows, const std::str
   return file;
 }
 
+void Delivery::stop_if_it_holds_unbuilt(const std::function<bool(const sql::TableName&)>& holds) const {
+  for (const sql::TableName& table : unbuilt) {
+    if (holds(table))
+      throw Stopped(fmt("its input {} has not been built yet, and the target has an older copy", table.text()));
+  }
+}
+
 void Delivery::note_whole(const Table& table, int64_t replaced, const std::string& reason) {
   note_changes(replaced, table.count, 0);
   if (result.strategy != "full") result.reason = fmt("{} was sent whole: {}", table.name.text(), reason);
@@ -78,14 +90,13 @@ StepResult deliver(Delivery& delivery) {
   StepResult& result = delivery.result;
   TargetState& state = delivery.ledger.targets[result.name];
   try {
-    if (delivery.tables.empty()) {
-      result = {.name = result.name, .status = StepStatus::Stopped, .error = "none of its tables has been built yet"};
-    } else {
-      deliver_by_type(delivery);
-      state.marks = marks_of(delivery.tables);
-      state.rows = 0;
-      for (const Table& table : delivery.tables) state.rows += table.count;
-    }
+    if (delivery.tables.empty()) throw Stopped("none of its tables has been built yet");
+    deliver_by_type(delivery);
+    state.marks = marks_of(delivery.tables);
+    state.rows = 0;
+    for (const Table& table : delivery.tables) state.rows += table.count;
+  } catch (const Stopped& error) {
+    result = {.name = result.name, .status = StepStatus::Stopped, .error = error.what()};
   } catch (const Error& error) {
     result = {.name = result.name, .status = StepStatus::Broken, .error = error.what()};
   }

@@ -23,6 +23,10 @@ class Delivery {
   // Has the engine write rows to a file on this machine, which lasts until the next call. `options` are COPY's.
   std::filesystem::path export_rows(const sql::Rel& rows, const std::string& options);
 
+  // A new warehouse may have failed to build a table that the target has from an earlier one. That copy would not fit
+  // the other tables' new keys, and to remove it would break its readers.
+  void stop_if_it_holds_unbuilt(const std::function<bool(const sql::TableName&)>& holds) const;
+
   // Each of these makes the step `done`.
   void note_whole(const Table& table, int64_t replaced, const std::string& reason);
   void note_changes(int64_t removed, int64_t added, int64_t updated);
@@ -31,6 +35,7 @@ class Delivery {
   const project::Project& project;
   const project::Target& target;
   const std::vector<Table> tables;
+  std::vector<sql::TableName> unbuilt;  // wanted too
   engine::DuckDb& database;
   Ledger& ledger;
   compile::Workbench bench;

@@ -157,6 +157,7 @@ void deliver_to_duckdb(Delivery& delivery) {
   WorkingCopy copy(delivery.database, file);
   copy.open();
   if (!stamp.empty() && !holds(delivery.database, register_table)) throw not_ours(file);
+  delivery.stop_if_it_holds_unbuilt([&](const sql::TableName& table) { return holds(delivery.database, table); });
   renew_register(delivery, !stamp.empty());
   for (const Table& table : delivery.tables) bring_up_to_date(delivery, table, marks[table.name.text()]);
   copy.put_in_place();

@@ -65,7 +65,7 @@ std::optional<Changes> changes_since(compile::Workbench& bench, const Ledger& le
   const Names identity = table.identity();
   const int64_t stamp = std::strtoll(mark.substr(mark.rfind('@') + 1).c_str(), nullptr, 10);
   if (found == ledger.journals.end() || mark != Table::mark_of(table.origin, stamp)) return std::nullopt;
-  // The key may have been edited with no change to the rows. That of a role's view has another name, and is never.
+  // The key may have been edited with no change to the rows. A role's view has its dimension's, by another name.
   const bool is_view = lower(table.name.text()) != table.origin;
   if (!is_view && sql::names_of(found->second.key) != identity) return std::nullopt;
   const Names stored = numbered(identity.size());

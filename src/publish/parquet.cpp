@@ -73,7 +73,8 @@ void deliver_parquet(Delivery& delivery) {
   const project::Target& target = delivery.target;
   const std::unique_ptr<Shelf> shelf =
       target.path.starts_with(sources::s3_scheme) ? bucket_shelf(target) : folder_shelf(target);
-  Manifest before = read_manifest(*shelf, delivery);
+  const Manifest before = read_manifest(*shelf, delivery);
+  delivery.stop_if_it_holds_unbuilt([&](const sql::TableName& table) { return before.tables.contains(table.text()); });
   Manifest after{target.step(), delivery.ledger.warehouse_id, to_text(wall_clock())};
   Showing showing;
   Names stale;

@@ -11,6 +11,7 @@ using sources::postgres::Refusal;
 using sources::postgres::Session;
 
 const std::string register_name = "_granary_published";
+const Names lock_failures{"55P03", "57014", "40P01"};  // lock_timeout, statement_timeout and deadlock
 
 // A table is Granary's if its comment holds this. A comment goes with a dump of the table, but not with its name.
 std::string signature_of(const std::string& table) {
@@ -47,15 +48,23 @@ class Transaction {
             session_.quote(register_)));
     read_catalog();
     read_register();
-    std::vector<const Table*> tables;
-    for (const Table& table : delivery_.tables) tables.push_back(&table);
-    for (const Table* table : tables) require_ours(table->name.name);
-    // Altering a table locks its readers out until the commit, so that comes last.
-    std::ranges::stable_partition(tables, [&](const Table* table) {
-      const auto found = found_.find(table->name.name);
-      return found == found_.end() || PostgresTable(delivery_, session_, *table).has_columns_of(found->second.shape);
-    });
-    for (const Table* table : tables) bring_up_to_date(*table);
+    for (const Table& table : delivery_.tables) require_ours(table.name.name);
+    delivery_.stop_if_it_holds_unbuilt([&](const sql::TableName& table) { return is_ours(table.name); });
+    // Altering or dropping a table locks its readers out until the commit, so that comes last.
+    std::vector<const Table*> altered;
+    Names to_lock = unwanted_;
+    std::erase_if(to_lock, [&](const std::string& name) { return !is_ours(name); });
+    for (const Table& table : delivery_.tables) {
+      if (is_ours(table.name.name) &&
+          PostgresTable(delivery_, session_, table).must_be_altered(found_.at(table.name.name).shape)) {
+        altered.push_back(&table);
+        to_lock.push_back(table.name.name);
+      } else {
+        bring_up_to_date(table);
+      }
+    }
+    if (!to_lock.empty()) lock_out_readers(to_lock);
+    for (const Table* table : altered) bring_up_to_date(*table);
     drop_unwanted();
     session_.run("COMMIT");
   }
@@ -96,7 +105,10 @@ class Transaction {
               register_, session_.quote(signature_of(register_name))));
     }
     for (const Names& row : session_.run("SELECT name, step, warehouse, mark, storage, rows FROM " + register_)) {
-      if (row[1] == target_.step() && row[2] == delivery_.ledger.warehouse_id) registered_.push_back(row[0]);
+      const bool is_wanted =
+          std::ranges::any_of(delivery_.tables, [&](const Table& table) { return table.name.name == row[0]; });
+      if (!is_wanted && row[1] == target_.step() && row[2] == delivery_.ledger.warehouse_id)
+        unwanted_.push_back(row[0]);
       const auto found = found_.find(row[0]);
       if (found == found_.end()) continue;
       found->second.step = row[1];
@@ -105,6 +117,8 @@ class Transaction {
       found->second.rows = std::strtoll(row[5].c_str(), nullptr, 10);
     }
   }
+
+  bool is_ours(const std::string& name) const { return found_.contains(name) && found_.at(name).is_signed; }
 
   // A new warehouse takes over from its namesake, and a renamed entry from its old name.
   void require_ours(const std::string& name) const {
@@ -131,6 +145,9 @@ class Transaction {
       copy.add_missing_indexes(shape);
       delivery_.note_whole(table, 0, "the target lacked it");
     } else if (const Found& found = entry->second; !is_current(table, copy, found)) {
+      if (!found.warehouse_id.empty() && found.warehouse_id != delivery_.ledger.warehouse_id)
+        delivery_.bench.warn(
+            fmt("{}.{} came from another warehouse, and is replaced", target_.schema, table.name.name));
       copy.drop_outdated_indexes(found.shape);
       if (const std::string reason = send_changes(table, copy, found); !reason.empty()) {
         delivery_.note_whole(table, copy.clear(found.shape), reason);
@@ -169,14 +186,33 @@ class Transaction {
     delivery_.note_upkeep();
   }
 
+  // Each try gives up sooner than the server looks for deadlocks, so that no reader is killed, or queued for long.
+  void lock_out_readers(Names tables) {
+    for (std::string& name : tables) name = schema_ + "." + postgres_name(name);
+    const auto deadline = std::chrono::steady_clock::now() + session_.patience();
+    session_.run("SAVEPOINT locking");
+    while (true) {
+      try {
+        session_.run("SET statement_timeout = '500ms'");
+        session_.run(fmt("LOCK TABLE {}; SET statement_timeout = 0", join(tables)));
+        return;
+      } catch (const Refusal& refusal) {
+        if (!contains(lock_failures, refusal.code())) throw;
+        if (std::chrono::steady_clock::now() > deadline) {
+          throw failed(fmt("other sessions kept using {}, which must be altered or dropped", join(tables, " or ")),
+                       "end their transactions, or give the entry a longer `timeout`; the next run catches up");
+        }
+      }
+      session_.run("ROLLBACK TO locking");
+      session_.run("SELECT pg_sleep(0.25)");
+    }
+  }
+
   void drop_unwanted() {
-    for (const std::string& name : registered_) {
-      if (std::ranges::any_of(delivery_.tables, [&](const Table& table) { return table.name.name == name; })) continue;
-      const auto found = found_.find(name);
-      const bool is_there = found != found_.end() && found->second.is_signed;
-      if (is_there) session_.run(fmt("DROP TABLE {}.{}", schema_, postgres_name(name)));
+    for (const std::string& name : unwanted_) {
+      if (is_ours(name)) session_.run(fmt("DROP TABLE {}.{}", schema_, postgres_name(name)));
       session_.run(fmt("DELETE FROM {} WHERE name = {}", register_, session_.quote(name)));
-      delivery_.note_changes(is_there ? found->second.rows : 0, 0, 0);
+      delivery_.note_changes(is_ours(name) ? found_.at(name).rows : 0, 0, 0);
     }
   }
 
@@ -186,7 +222,7 @@ class Transaction {
   std::string schema_;  // these two are quoted
   std::string register_;
   std::map<std::string, Found> found_;
-  Names registered_;  // by this step of this warehouse
+  Names unwanted_;  // published by this step of this warehouse, but no longer among its tables
 };
 
 std::string mend_for(const Refusal& refusal, const project::Target& target) {
@@ -196,7 +232,7 @@ std::string mend_for(const Refusal& refusal, const project::Target& target) {
                target.schema);
   }
   if (code == "2BP01") return "drop the views that depend on it, publish, and create them again";
-  if (code == "55P03" || code == "40P01") return "another session holds a lock; the next run catches up";
+  if (contains(lock_failures, code)) return "another session is in the way; the next run catches up";
   return "nothing was changed there, and the next run tries again";
 }
 

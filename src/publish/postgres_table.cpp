@@ -58,6 +58,12 @@ bool PostgresTable::has_indexes_of(const PostgresShape& shape) const {
   return std::ranges::is_permutation(shape.indexes, wanted_indexes(shape) | std::views::keys);
 }
 
+bool PostgresTable::must_be_altered(const PostgresShape& shape) const {
+  const std::map<std::string, std::string> wanted = wanted_indexes(shape);
+  return !has_columns_of(shape) ||
+         !std::ranges::all_of(shape.indexes, [&](const std::string& index) { return wanted.contains(index); });
+}
+
 std::string PostgresTable::create(const std::string& comment) {
   return session_
       .run(fmt("CREATE TABLE {0} ({1}); COMMENT ON TABLE {0} IS {2}; SELECT {3}::regclass::oid", name_,

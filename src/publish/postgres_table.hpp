@@ -20,6 +20,7 @@ class PostgresTable {
 
   bool has_columns_of(const PostgresShape& shape) const;
   bool has_indexes_of(const PostgresShape& shape) const;
+  bool must_be_altered(const PostgresShape& shape) const;  // in a way that locks readers out
 
   // Returns its id.
   std::string create(const std::string& comment);

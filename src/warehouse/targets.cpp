@@ -133,6 +133,9 @@ sql::Statements publish_to(Warehouse& warehouse, const Targets& targets, std::ve
     context.listener.step_started(target->step());
     publish::Delivery delivery(context.project, *target, tables_of(warehouse, *target), warehouse.database(),
                                load.ledger, context.listener);
+    for (const sql::TableName& name : publish::selection(warehouse.graph(), *target)) {
+      if (!std::ranges::contains(delivery.tables, name, &publish::Table::name)) delivery.unbuilt.push_back(name);
+    }
     StepResult& step = steps.emplace_back(deliver(delivery));
     if (step.error.empty()) load.ledger.targets[step.name].as_of = oldest_data(load, delivery.tables);
     step.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();

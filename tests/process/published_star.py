@@ -80,6 +80,17 @@ class PublishedStar(ProjectTest):
         for table, columns in tables.items():
             self.assertCountEqual(self.published(table, columns), self.rows(f"select {columns} from {table}"), table)
 
+    def assert_half_a_warehouse_replaces_no_whole_one(self) -> None:
+        self.publish()
+        before = [self.published(table, columns) for table, columns in TABLES.items()]
+        (self.folder / "warehouse.duckdb").unlink()
+        self.write("customers.csv", "id,name,city\n9,Di,Oslo\n")
+        (self.folder / "sales.csv").unlink()
+        self.assertIn("stopped: publish.out: its input dw.fact_sales", self.granary("run", status=1).stderr)
+        self.assertEqual([self.published(table, columns) for table, columns in TABLES.items()], before)
+        self.publish()
+        self.assert_published()
+
     def assert_keeps_no_secret(self) -> None:
         self.assertNotIn(PASSWORD, self.granary("status").stdout)
         self.assertNotIn(

@@ -57,6 +57,9 @@ class PublishToFolder(PublishedStar):
         self.target("type: parquet, path: lake", name="other")
         self.assertIn("published by publish.out of another warehouse", self.publish("broken")["error"])
 
+    def test_a_new_warehouse_that_lacks_a_table(self) -> None:
+        self.assert_half_a_warehouse_replaces_no_whole_one()
+
     def test_wide_sums_and_intervals_lose_nothing(self) -> None:
         self.write("models/more.yml", f"marts:\n  wide:\n    sql: select {10**30 + 1}::hugeint n, -interval 1 day i\n")
         self.publish()
@@ -163,6 +166,9 @@ class PublishToDuckDb(PublishedStar):
             reader.communicate()
             self.assert_published()
         self.assertEqual([file.name for file in self.folder.glob("readers*")], ["readers.duckdb"])
+
+    def test_a_new_warehouse_that_lacks_a_table(self) -> None:
+        self.assert_half_a_warehouse_replaces_no_whole_one()
 
     def test_edits_removals_and_an_older_file(self) -> None:
         self.publish()

@@ -5,6 +5,7 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from harness import HANG_SECONDS
 from published_star import TABLES, PublishedStar
 from relay import Relay
 from servers import PASSWORD, PROGRAMS, shared_postgres
@@ -210,6 +211,26 @@ class PublishToPostgres(PublishedStar):
         del self.sales[1]
         self.publish()
         self.assert_published()
+
+    def test_a_new_warehouse_that_lacks_a_table(self) -> None:
+        self.assert_half_a_warehouse_replaces_no_whole_one()
+
+    def test_an_edit_gives_way_to_a_reader_that_locks_in_another_order(self) -> None:
+        self.publish()
+        client = self.open_client(self.server.psql(self.database))
+        self.assertEqual(self.ask(client, "begin; select count(*) from bi.fact_sales;"), "4")
+        self.edit("id, name, city from", "id, name, city, 1 as one from")
+        self.edit("customer, amount from", "customer, amount, 2 as two from")
+        self.target(self.settings + ", timeout: 3s")
+        self.assertIn("other sessions kept using", self.publish("broken")["error"])
+        self.target(self.settings)
+        asked = threading.Event()
+        self.relay.on_send = lambda data: asked.set() if b"LOCK TABLE" in data else None
+        process = self.start("publish")
+        self.assertTrue(asked.wait(HANG_SECONDS))
+        self.assertEqual(self.ask(client, "select count(*) from bi.dim_customer where id > 0; commit;"), "3")
+        self.assertEqual(process.wait(), 0)
+        self.assert_published({"dw.dim_customer": "id, one", "dw.fact_sales": "id, two"})
 
     def test_edits_and_removals_are_followed(self) -> None:
         self.publish()
