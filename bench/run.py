@@ -14,7 +14,8 @@ from pathlib import Path
 from balances import balances
 from figures import Figure, markdown_table
 from many_models import write_project
-from measure import execute, median
+from measure import Cost, execute, median
+from postgres_workload import Orders
 from retail_workload import BASELINE, WAREHOUSE, Race, Retail, median_race
 
 BUILD = Path(__file__).absolute().parent.parent / "build"
@@ -115,8 +116,34 @@ def models(setup: Setup) -> list[Figure]:
     ]
 
 
+def in_turn(rounds: int, race: Callable[[], tuple[Cost, Cost]]) -> Race:
+    return median_race([Race(*race()) for _ in range(rounds)])
+
+
+def postgres_copy(setup: Setup) -> list[Figure]:
+    orders = Orders(setup.binary, setup.folder, int(3_000_000 * setup.scale))
+    copy = in_turn(setup.first_loads, lambda: (orders.first_collect(), orders.psql_into_duckdb()))
+    figures = [time_of("a first collect of 3M rows", copy, 1.3)]
+    for rows in ("3M", "9M"):
+        peak = orders.first_collect(settings="memory_limit: 400MB").gigabytes
+        figures.append(Figure(f"peak memory for {rows} rows, with a limit of 400MB", "GB", peak))
+        if rows == "3M":
+            orders.grow_to(3 * orders.rows)
+    orders.server.remove()
+    return figures
+
+
+def postgres_log(setup: Setup) -> list[Figure]:
+    orders = Orders(setup.binary, setup.folder, int(1_000_000 * setup.scale))
+    orders.first_collect("log")
+    backlog = in_turn(setup.first_loads, lambda: orders.backlog(int(1_000_000 * setup.scale)))
+    orders.server.remove()
+    return [time_of("a backlog of 1M changes", backlog, 1.5)]
+
+
 SCENARIOS: dict[str, Callable[[Setup], list[Figure]]] = {
-    scenario.__name__: scenario for scenario in (retail, scale, aging, backdated, scattered, models, balances)
+    scenario.__name__: scenario
+    for scenario in (retail, scale, aging, backdated, scattered, models, balances, postgres_copy, postgres_log)
 }
 
 

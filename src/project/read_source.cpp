@@ -11,8 +11,7 @@ namespace granary::project {
 namespace {
 
 void check_source_name(const Text& name) {
-  const Names reserved{
-      "psa", "ods", "dw", "mart", "meta", "main", "system", "memory", "pg_catalog", "information_schema", "temp"};
+  const Names reserved = reserved_source_names();
   if (find_name(reserved, name.value) || name.value.starts_with('_')) {
     throw invalid(name.where, fmt("a source can't be named '{}'", name.value),
                   fmt("rename it: the warehouse keeps {} and names that start with _", join(reserved)));
@@ -192,6 +191,10 @@ void read_connection(const Settings& settings, Source& source, Project& project)
 }
 
 }  // namespace
+
+Names reserved_source_names() {
+  return {"psa", "ods", "dw", "mart", "meta", "main", "system", "memory", "pg_catalog", "information_schema", "temp"};
+}
 
 void read_source(const Setting& entry, Project& project) {
   check_source_name(entry.key());

@@ -7,4 +7,6 @@ namespace granary::project {
 // Adds an entry of `sources` to a project that already has its maps and time zone.
 void read_source(const Setting& entry, Project& project);
 
+Names reserved_source_names();
+
 }  // namespace granary::project

@@ -159,6 +159,30 @@ class Typist {
     }
   }
 
+  bool is_instant(const std::string& name) const {
+    const StoredColumn* column = job_.state.column(name);
+    return column != nullptr && column->type == "TIMESTAMP";
+  }
+
+  // Such an expression means the same in any zone, so it can stay in UTC, where no hour is repeated.
+  bool only_picks_instants(const Expr& expression) const {
+    if (expression->kind == sql::ExprKind::Column) return is_instant(expression->name);
+    const bool picks =
+        expression->kind == sql::ExprKind::Call && contains({"coalesce", "greatest", "least"}, expression->name);
+    return expression->kind == sql::ExprKind::Null ||
+           (picks &&
+            std::ranges::all_of(expression->args, [&](const Expr& each) { return only_picks_instants(each); }));
+  }
+
+  // With TIMESTAMP columns as the source's clock showed them, like its dates and its text.
+  Expr on_source_clock(const Expr& expression) const {
+    sql::Fields local;
+    for (const std::string& name : sql::columns_in(expression)) {
+      if (is_instant(name)) local.push_back({name, converter_.to_local(col(name))});
+    }
+    return sql::substitute(expression, local);
+  }
+
   Expr stated_time(const sql::Rel& rows, Reasons& flaws) const {
     if (!changed_ || (changed_->kind != sql::ExprKind::Column && sql::columns_in(changed_).empty() &&
                       sql::any_node(changed_, [](const auto& node) { return node.kind == sql::ExprKind::Null; }))) {
@@ -170,11 +194,8 @@ class Typist {
       throw Error(Failure::Failed, fmt("`changed_at` must be a date or a timestamp, and this is {}", type),
                   "for seconds since 1970, write to_timestamp(column)", setting.where);
     }
-    // What is worked out from a TIMESTAMP column is in UTC already.
-    const bool is_utc = type == "TIMESTAMP" && std::ranges::any_of(sql::columns_in(changed_), [&](const auto& name) {
-                          return job_.state.column(name) != nullptr && job_.state.column(name)->type == type;
-                        });
-    const Attempt stated = attempt(changed_);
+    const bool is_utc = type == "TIMESTAMP" && only_picks_instants(changed_);
+    const Attempt stated = attempt(is_utc ? changed_ : on_source_clock(changed_));
     const Expr time = is_utc ? stated.value : converter_.from_source(stated.value, type, "TIMESTAMP", {});
     const std::string name(trim(setting.value));
     flaws.add(stated.failed, sql::text(fmt("changed_at: {} can't be worked out for this row", name)));

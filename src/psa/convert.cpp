@@ -49,6 +49,21 @@ Expr nested_from_json(const Expr& json, const std::string& type, bool declared) 
                  call("json_transform", {text, sql::cast(call("to_json", {sql::text(type)}), "VARCHAR")}));
 }
 
+// Spreadsheets leave out a time of midnight, so one column has both.
+Expr with_and_without_time(const std::string& format) {
+  const size_t time = std::min({format.find("%H"), format.find("%I"), format.find("%-H"), format.find("%-I")});
+  Names formats{format};
+  if (time == std::string::npos) {
+    formats.insert(formats.end(), {format + " %H:%M", format + " %H:%M:%S"});
+  } else if (const size_t last = format.substr(0, time).find_last_not_of(" T,");
+             last != std::string::npos && !format.substr(time).contains("%d")) {
+    formats.push_back(format.substr(0, last + 1));
+  }
+  sql::Exprs texts;
+  for (const std::string& each : formats) texts.push_back(sql::text(each));
+  return call("list_value", texts);
+}
+
 }  // namespace
 
 Expr Converter::to_utc(const Expr& local) const {
@@ -98,8 +113,8 @@ Expr Converter::time_from_text(const Expr& text, const std::string& type) const 
                                  from_source(zoned, zoned_type, type, {}), sql::null()});
   if (!spelling_.date_format) return iso;
   const std::string& format = spelling_.date_format->value;
-  const Expr parsed = call("try_strptime", {text, sql::text(format)});
   const bool has_zone = format.contains("%z") || format.contains("%Z");
+  const Expr parsed = call("try_strptime", {text, has_zone ? sql::text(format) : with_and_without_time(format)});
   // %Y takes "24" for the year 24.
   const Expr plausible = only_if(sql::infix(call("year", {parsed}), ">=", sql::integer(100)), parsed);
   return sql::coalesce({has_zone ? from_source(plausible, zoned_type, type, {}) : from_local(plausible), iso});

@@ -109,15 +109,17 @@ std::string first_type(Job& job, const Staged& staged, const StagedColumn& colum
   const std::string type = narrowest_type(column.values);
   if (file.date_format && (type == "VARCHAR" || type == "BIGINT" || type == "DATE")) {
     const std::string& format = file.date_format->value;
-    const std::string time = format.contains("%H") || format.contains("%I") ? "TIMESTAMP" : "DATE";
-    Expr converted = job.settings.converter().from_source(col(column.name), "VARCHAR", time, {});
-    if (type == "BIGINT") {
-      // A number is a date only if it is spelled in full: 20240301, but not 2431.
-      const Expr parsed = sql::call("try_strptime", {col(column.name), sql::text(format)});
-      converted = sql::if_else(sql::eq(sql::call("strftime", {parsed, sql::text(format)}), col(column.name)), converted,
-                               sql::null());
+    for (const std::string& time :
+         format.contains("%H") || format.contains("%I") ? Names{"TIMESTAMP"} : Names{"DATE", "TIMESTAMP"}) {
+      Expr converted = job.settings.converter().from_source(col(column.name), "VARCHAR", time, {});
+      if (type == "BIGINT") {
+        // A number is a date only if it is spelled in full: 20240301, but not 2431.
+        const Expr parsed = sql::call("try_strptime", {col(column.name), sql::text(format)});
+        converted = sql::if_else(sql::eq(sql::call("strftime", {parsed, sql::text(format)}), col(column.name)),
+                                 converted, sql::null());
+      }
+      if (misfits(job, staged, column.name, converted) == 0) return time;
     }
-    if (misfits(job, staged, column.name, converted) == 0) return time;
   }
   if (type == "VARCHAR") warn_of_text(job, column);
   return type;
@@ -147,6 +149,13 @@ void take_in(Job& job, const Staged& staged, const StagedColumn& news, StoredCol
     column.settled = true;
   } else if (!column.declared) {
     column.type = widened(column.type, column.values, news.values);
+    if (column.type == "DATE" && job.settings.table.file.date_format && news.values.has(Profile::LocalDate)) {
+      const auto misfits_as = [&](const std::string& type) {
+        return misfits(job, staged, news.name,
+                       job.settings.converter().from_source(col(news.name), "VARCHAR", type, {}));
+      };
+      if (misfits_as("TIMESTAMP") < misfits_as("DATE")) column.type = "TIMESTAMP";
+    }
   }
   column.values.merge(news.values);
 }

@@ -9,9 +9,10 @@ namespace {
 
 using enum Profile::Trait;
 
-// Eighteen digits are worked with as one machine word, so the wider form is taken only when it must be.
-std::string decimal_type(int digits, int scale) {
-  return fmt("DECIMAL({},{})", digits + scale <= bigint_digits ? bigint_digits : decimal_digits, scale);
+// The widest, because the engine gives the product of two narrower ones only 18 digits, which everyday amounts
+// overflow.
+std::string decimal_type(int scale) {
+  return fmt("DECIMAL({},{})", decimal_digits, scale);
 }
 
 // Inside a list or a struct, times stay text: there is no converting them to UTC in place.
@@ -41,7 +42,7 @@ std::string widened_number(const std::string& type, const Capacity& room, const 
   if (room.is_integer && room.digits <= bigint_digits && !new_values.has(Decimal)) return "BIGINT";
   digits = std::min(digits, decimal_digits - room.scale);
   scale = std::min(scale, decimal_digits - digits);
-  return decimal_type(digits, scale);
+  return decimal_type(scale);
 }
 
 }  // namespace
@@ -100,7 +101,7 @@ std::string narrowest_type(const Profile& values) {
   if (values.only(Boolean)) return "BOOLEAN";
   if (values.only(Whole)) return "BIGINT";
   if (values.only(Whole | Decimal) && values.digits + values.scale <= decimal_digits) {
-    return decimal_type(values.digits, values.scale);
+    return decimal_type(values.scale);
   }
   if (values.only(Profile::numbers) && !values.has(BeyondDouble)) return "DOUBLE";
   if (values.only(Date)) return "DATE";

@@ -48,7 +48,7 @@ class Types(MysqlTest):
             ("int(5) zerofill", "42", "BIGINT", "42"),
             ("decimal(10,2)", "-12345678.90", "DECIMAL(10,2)", "-12345678.90"),
             ("decimal(6,2) zerofill", "1.5", "DECIMAL(6,2)", "1.50"),
-            ("decimal(65,30)", "1234567890.25", "DECIMAL(18,2)", "1234567890.25"),
+            ("decimal(65,30)", "1234567890.25", "DECIMAL(38,2)", "1234567890.25"),
             ("decimal(65,0)", "9" * 60, "VARCHAR", "9" * 60),
             ("float", "0.1", "DOUBLE", "0.1"),
             ("float", "16777216", "DOUBLE", "16777216.0"),

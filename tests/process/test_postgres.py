@@ -1,5 +1,8 @@
 """PostgreSQL by `full` and `watermark`, and `reconcile`."""
 
+import os
+from unittest.mock import patch
+
 from postgres_project import PostgresTest
 from servers import PASSWORD, free_port
 
@@ -125,3 +128,27 @@ class Live(PostgresTest):
             self.assertEqual(done.stdout, "n\n2\n")
         self.assertIn("division by zero", self.granary("query", "--live", "select n from pg.t", status=1).stderr)
         self.assertEqual(self.slots(), [])
+
+
+class Drafts(PostgresTest):
+    def test_a_draft_runs_with_its_password_in_a_variable(self) -> None:
+        self.sql("""create schema sales; create table "Genre" ("GenreId" int primary key, "Name" text);
+            create table "Track" ("TrackId" serial primary key, "GenreId" int references "Genre", tags text[], extra jsonb);
+            create table sales.invoice (id uuid primary key, track bigint references "Track", total numeric, sold timestamptz, updated_at timestamp);
+            insert into "Genre" values (1, 'Jazz'); insert into "Track" values (1, 1, '{a}', '{}');
+            insert into sales.invoice values (gen_random_uuid(), 1, 0.99, '2024-01-01Z', '2024-01-01')""")
+        url = self.server.url(self.database)
+        for folder, given in [
+            ("first", url),
+            ("second", url.replace(f":{PASSWORD}", "") + f"?password={PASSWORD}&sslmode=disable"),
+        ]:
+            drafted = self.granary("init", folder, "--from", given).stdout
+            self.assertNotIn(PASSWORD, drafted + (self.folder / folder / "granary.yml").read_text())
+            variable = f"{self.database.upper()}_URL"
+            self.assertIn(variable, drafted)
+            with patch.dict(os.environ, {variable: url} if folder == "first" else {"PGPASSWORD": PASSWORD}):
+                self.steps("run", "--project", folder)
+            report = self.granary(
+                "report", "--measures", "total", "--by", "track.genre_name", "--format", "csv", "--project", folder
+            )
+            self.assertEqual(report.stdout, "track_genre_name,total\nJazz,0.99\n")

@@ -5,6 +5,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/examples.hpp"
+#include "draft/draft.hpp"
 #include "engine/duckdb/duckdb.hpp"
 #include "sql/print.hpp"
 
@@ -49,8 +50,21 @@ void generate_data(const fs::path& folder, std::string_view script) {
   }
 }
 
+int init_from(const std::string& address, const fs::path& folder) {
+  refuse_existing(folder / "granary.yml");
+  const draft::Draft draft = draft::draft_project(address, folder);
+  write_file(folder / "granary.yml", draft.project);
+  print_line(fmt("Drafted a project in {}", printable(fs::canonical(folder).string())));
+  for (const std::string& note : draft.notes) print_line(printable(note, "\n"));
+  print_line("Read its granary.yml, and run `granary run` there.");
+  return 0;
+}
+
 int init(const Arguments& arguments) {
   const fs::path folder = arguments.get("DIR", arguments.get("--project", "."));
+  if (arguments.has("--from") && arguments.has("--example"))
+    throw invalid({}, "give --example or --from, and not both");
+  if (arguments.has("--from")) return init_from(arguments.get("--from"), folder);
   const std::vector<ExampleFile> files = files_of(arguments.get("--example", "blank"));
   for (const ExampleFile& file : files) refuse_existing(folder / file.path);
   for (const ExampleFile& file : files) write_file(folder / file.path, file.content);
@@ -69,8 +83,10 @@ Command init_command() {
   return {"init",
           "Start a project",
           {{"DIR", Arity::Optional, "Its folder (default: .)"},
-           {"--example", Arity::Optional, "Copy a working example: shop, retail, campus or library", "NAME", "shop"}},
-          {"granary init warehouse", "granary init shop --example shop"},
+           {"--example", Arity::Optional, "Copy a working example: shop, retail, campus or library", "NAME", "shop"},
+           {"--from", Arity::Optional, "Draft stars from a database, or from data files", "URL_OR_PATH"}},
+          {"granary init warehouse", "granary init shop --example shop",
+           "granary init crm --from postgresql://ann@localhost/crm"},
           init};
 }
 

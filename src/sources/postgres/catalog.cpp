@@ -107,7 +107,7 @@ std::vector<CatalogTable> list_tables(Session& session, Types& types) {
     CatalogTable& table = tables.emplace_back(row[1], sql::Columns(), relation.key, references_of(session, row[0]));
     for (const Column& column : relation.columns) {
       table.columns.push_back({column.field.name, column.form == Form::Timestamp ? "TIMESTAMP"
-                                                  : column.type.empty()          ? "DECIMAL(18,0)"
+                                                  : column.type.empty()          ? "DECIMAL(38,0)"
                                                                                  : column.type});
     }
   }

@@ -171,7 +171,7 @@ std::vector<SourceColumn> Landing::columns() const {
     const std::string whole(digits, '9');
     const std::string fraction = "." + std::string(scale, '9');
     if (digits > 0) column.samples = scale > 0 ? Names{whole, "0" + fraction, whole + fraction} : Names{whole};
-    if (digits == 0 && column.type.empty()) column.type = "DECIMAL(18,0)";  // it widens when values come
+    if (digits == 0 && column.type.empty()) column.type = "DECIMAL(38,0)";  // it widens when values come
   }
   return result;
 }
