@@ -14,7 +14,8 @@ ORDERS = """
 create table if not exists orders (id bigint primary key, customer_id int, status text, note text, quantity int,
   amount numeric(12,2), updated_at timestamptz);
 """
-ROWS = """insert into orders select i, i * 7919 % 100000, (array['new', 'paid', 'sent'])[i % 3 + 1], md5(i::text), i % 9,
+ROWS = """insert into orders select i, i * 7919 % 100000, (array['new', 'paid', 'sent'])[i % 3 + 1],
+      md5(i::text), i % 9,
   i % 100000 / 100.0, timestamptz '2024-01-01Z' + i * interval '1 second' from generate_series({}::bigint, {}) i"""
 DIGEST = "select count(*), sum(id), sum(quantity), sum(amount), sum(length(note || status)) from {}"
 BASELINE_COLUMNS = (
@@ -81,7 +82,8 @@ class Orders:
         self.sql(f"""do $$ begin for t in 1..{transactions} loop
             {ROWS.format(f"({last} - {6 * tenth - 1})", last)};
             update orders set status = 'sent', quantity = quantity + 1, updated_at = now()
-              where id = any (array(select 1 + (t * {3 * tenth}::bigint + n) * 104729 % ({self.rows}) from generate_series(1, {3 * tenth}) n));
+              where id = any (array(select 1 + (t * {3 * tenth}::bigint + n) * 104729 % ({self.rows})
+                from generate_series(1, {3 * tenth}) n));
             delete from orders where id between {last} - {12 * tenth} and {last} - {11 * tenth + 1};
             commit; end loop; end $$""")
         self.rows += transactions * 6 * tenth

@@ -9,8 +9,10 @@ from servers import PASSWORD, free_port
 
 class Copies(PostgresTest):
     def test_names_keys_and_queries(self) -> None:
-        self.sql("""create schema "Odd one"; create table "Odd one"."A.b" ("Select" int, "x y" int, primary key ("x y", "Select"));
-            insert into "Odd one"."A.b" values (1, 2); create table "Invoice" (id int primary key); insert into "Invoice" values (5)""")
+        self.sql("""create schema "Odd one";
+            create table "Odd one"."A.b" ("Select" int, "x y" int, primary key ("x y", "Select"));
+            insert into "Odd one"."A.b" values (1, 2); create table "Invoice" (id int primary key);
+            insert into "Invoice" values (5)""")
         self.declare("""
             odd: {from: Odd one.A.b}
             quoted: {from: '"Odd one"."A.b"'}
@@ -57,7 +59,8 @@ class Copies(PostgresTest):
 
     def test_one_snapshot_and_a_truncation_under_it(self) -> None:
         self.sql(
-            "create table gate (id int); create table t (id int primary key); create table u (id int primary key); insert into t values (1); insert into u values (1)"
+            """create table gate (id int); create table t (id int primary key); create table u (id int primary key);
+            insert into t values (1); insert into u values (1)"""
         )
         self.declare("gate: {}\nt: {}\nu: {}")
         self.steps()
@@ -73,9 +76,12 @@ class Copies(PostgresTest):
 
 class Watermarks(PostgresTest):
     def test_each_kind_of_watermark_reads_only_what_is_new(self) -> None:
-        self.sql("""create table t (id int primary key, n numeric, day date, local timestamp, zoned timestamptz, code text, iso text);
-            create function row_of(i int) returns t return (i, i / 2.0, date '2024-01-01' + 3 * i, timestamp '2024-01-01' + i * interval '3h',
-              timestamptz '2024-01-01Z' + i * interval '1s', 'c' || i, (date '2024-01-01' + 3 * i)::text || 'T10:00:00Z')::t;
+        self.sql("""create table t (id int primary key, n numeric, day date, local timestamp,
+              zoned timestamptz, code text, iso text);
+            create function row_of(i int) returns t return (i, i / 2.0, date '2024-01-01' + 3 * i,
+              timestamp '2024-01-01' + i * interval '3h',
+              timestamptz '2024-01-01Z' + i * interval '1s', 'c' || i,
+                (date '2024-01-01' + 3 * i)::text || 'T10:00:00Z')::t;
             insert into t select (row_of(i)).* from generate_series(1, 5) i""")
         columns = ["id", "n", "day", "local", "zoned", "code", "iso"]
         self.declare(
@@ -99,12 +105,14 @@ class Watermarks(PostgresTest):
 
     def test_reconcile_counts_what_had_drifted(self) -> None:
         self.sql(
-            "create table t (id int primary key, v text, at date); insert into t select i, 'a', date '2024-01-01' + i from generate_series(1, 5) i"
+            """create table t (id int primary key, v text, at date);
+            insert into t select i, 'a', date '2024-01-01' + i from generate_series(1, 5) i"""
         )
         self.declare("t: {extract: watermark, changed_at: at}", "ods:\n  o: {sql: 'select id, v from pg.t', key: id}")
         self.steps()
         self.sql(
-            "delete from t where id = 1; update t set v = 'missed' where id = 2; insert into t values (6, 'new', '2024-02-01')"
+            """delete from t where id = 1; update t set v = 'missed' where id = 2;
+            insert into t values (6, 'new', '2024-02-01')"""
         )
         step = self.steps("reconcile")["pg.t"]
         self.assertEqual([step[count] for count in ["inserted", "updated", "deleted", "drifted"]], [1, 1, 1, 2])
@@ -133,8 +141,10 @@ class Live(PostgresTest):
 class Drafts(PostgresTest):
     def test_a_draft_runs_with_its_password_in_a_variable(self) -> None:
         self.sql("""create schema sales; create table "Genre" ("GenreId" int primary key, "Name" text);
-            create table "Track" ("TrackId" serial primary key, "GenreId" int references "Genre", tags text[], extra jsonb);
-            create table sales.invoice (id uuid primary key, track bigint references "Track", total numeric, sold timestamptz, updated_at timestamp);
+            create table "Track" ("TrackId" serial primary key, "GenreId" int references "Genre",
+              tags text[], extra jsonb);
+            create table sales.invoice (id uuid primary key, track bigint references "Track", total numeric,
+              sold timestamptz, updated_at timestamp);
             insert into "Genre" values (1, 'Jazz'); insert into "Track" values (1, 1, '{a}', '{}');
             insert into sales.invoice values (gen_random_uuid(), 1, 0.99, '2024-01-01Z', '2024-01-01')""")
         url = self.server.url(self.database)

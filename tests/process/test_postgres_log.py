@@ -56,7 +56,8 @@ class Log(PostgresTest):
         self.sql(f"select pg_replication_origin_create('{self.database}')")
         for value, time in [("x", "2080-01-02"), ("y", "2080-01-01"), ("z", "2080-01-01")]:
             self.sql(f"""select pg_replication_origin_session_setup('{self.database}'); begin;
-                select pg_replication_origin_xact_setup('0/1', '{time}Z'); update t set v = '{value}' where id = 1; commit""")
+                select pg_replication_origin_xact_setup('0/1', '{time}Z'); update t set v = '{value}' where id = 1;
+                commit""")
         self.steps()
         self.assertEqual(
             self.rows("select v, _effective_at from psa.pg__t where _batch = 2 order by 2"),
@@ -135,7 +136,8 @@ class Log(PostgresTest):
 
     def test_rows_with_no_key(self) -> None:
         self.sql(
-            "create table k (a int, b text); alter table k replica identity full; insert into k values (1, null), (1, null), (2, 'x')"
+            """create table k (a int, b text); alter table k replica identity full;
+            insert into k values (1, null), (1, null), (2, 'x')"""
         )
         self.follow("k: {extract: log}")
         for script in [
@@ -198,14 +200,16 @@ class Log(PostgresTest):
 
     def test_partitions(self) -> None:
         self.sql("""create table p (id int, day int, primary key (id, day)) partition by range (day);
-            create table p1 partition of p for values from (0) to (10); create table p2 partition of p for values from (10) to (20);
+            create table p1 partition of p for values from (0) to (10);
+            create table p2 partition of p for values from (10) to (20);
             insert into p values (1, 1), (2, 2)""")
         self.follow("p: {extract: log}")
         self.sql("insert into p values (3, 11); update p set day = 12 where id = 1")
         self.assert_from_log_alone("p")
         for silent in [
             "truncate p1",
-            "create table p3 (like p including all); insert into p3 values (4, 25); alter table p attach partition p3 for values from (20) to (30)",
+            """create table p3 (like p including all); insert into p3 values (4, 25);
+            alter table p attach partition p3 for values from (20) to (30)""",
             "drop table p2",
         ]:
             self.sql(silent)

@@ -8,7 +8,8 @@ from contextlib import suppress
 from postgres_project import PostgresTest
 from servers import PROGRAMS
 
-BALANCES = """select (select sum(abalance) from pg.accounts) as accounts, (select sum(bbalance) from pg.branches) as branches,
+BALANCES = """select (select sum(abalance) from pg.accounts) as accounts, (select sum(bbalance)
+      from pg.branches) as branches,
     (select sum(tbalance) from pg.tellers) as tellers, (select coalesce(sum(delta), 0) from pg.history) as history"""
 MODELS = """
 ods:

@@ -216,7 +216,9 @@ class OwnServer(PostgresTest):
     def test_a_commit_that_is_in_the_log_but_not_visible_yet(self) -> None:
         self.steps()
         self.restart(synchronous_standby_names="absent")
-        waiting = self.open_transaction("update t set v = 'late'; insert into u values (2)")
+        waiting = self.open_transaction(
+            "set client_min_messages = error; update t set v = 'late'; insert into u values (2)"
+        )
         assert waiting.stdin is not None
         print("commit;", file=waiting.stdin, flush=True)
         waiter = "from pg_stat_activity where wait_event = 'SyncRep'"

@@ -95,10 +95,13 @@ class Types(PostgresTest):
 
         columns = ", ".join(f"c{i} {source_type}" for i, (source_type, _, _) in enumerate(TYPES))
         self.sql(f"""
-            create type mood as enum ('sad', 'glad'); create domain price as numeric(8,2); create type pair as (a int, b int);
+            create type mood as enum ('sad', 'glad'); create domain price as numeric(8,2);
+            create type pair as (a int, b int);
             create table t (id int primary key, {columns});
-            alter database {self.database} set datestyle = 'German'; alter database {self.database} set timezone = 'Asia/Tokyo';
-            alter database {self.database} set extra_float_digits = -3; alter database {self.database} set bytea_output = 'escape';
+            alter database {self.database} set datestyle = 'German';
+            alter database {self.database} set timezone = 'Asia/Tokyo';
+            alter database {self.database} set extra_float_digits = -3;
+            alter database {self.database} set bytea_output = 'escape';
             alter database {self.database} set intervalstyle = 'iso_8601';""")
         self.declare("t: {extract: log}", settings="timezone: Europe/Oslo")
         insert(0)

@@ -42,16 +42,6 @@ std::string type_of(const char* declaration) {
                                                                               : "";
 }
 
-// As DuckDB spells a BLOB.
-void escape_bytes(std::string_view bytes, std::string& text) {
-  constexpr std::string_view digits = "0123456789ABCDEF";
-  text.clear();
-  for (const char c : bytes) {
-    const auto byte = static_cast<unsigned char>(c);
-    text += {'\\', 'x', digits[byte >> 4U], digits[byte & 0xFU]};
-  }
-}
-
 void spell_real(double number, std::string& text) {
   std::array<char, 32> digits{};
   const double size = std::abs(number);
@@ -73,12 +63,12 @@ bool read_value(const Statement& row, int column, const std::string& type, Value
     value.text = std::to_string(number);
     if (type == "BOOLEAN" && (number == 0 || number == 1)) value.text = number == 1 ? "true" : "false";
   } else if (storage == SQLITE_BLOB || type == "BLOB") {
-    escape_bytes(bytes_at(row, column), value.text);
+    spell_bytes(bytes_at(row, column), value.text);
   } else {
     const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(row.get(), column));
     value.text.assign(text, static_cast<size_t>(sqlite3_column_bytes(row.get(), column)));
     if (is_utf8(value.text)) return true;
-    escape_bytes(std::string(value.text), value.text);
+    spell_bytes(std::string(value.text), value.text);
     return false;
   }
   return true;
