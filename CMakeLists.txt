@@ -6,7 +6,6 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF) # clang-tidy can't read GCC's module flags
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-option(GRANARY_PRECOMPILE "Precompile the standard headers" OFF)
 
 # Designated initializers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Werror -Wno-missing-field-initializers)
@@ -16,7 +15,7 @@ find_package(yaml-cpp REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_path(DUCKDB_INCLUDE duckdb.h REQUIRED)
-foreach(library duckdb sqlite3 pq mariadb curl archive expat freexl iconv)
+foreach(library duckdb sqlite3 pq mariadb curl archive expat iconv)
   find_library(${library}_LIBRARY ${library} PATH_SUFFIXES mariadb REQUIRED)
   list(APPEND native_libraries ${${library}_LIBRARY})
 endforeach()
@@ -49,11 +48,9 @@ set_source_files_properties(src/cli/command_line.cpp PROPERTIES COMPILE_DEFINITI
 add_executable(granary)
 target_link_libraries(granary PRIVATE granary_cli)
 
-if(GRANARY_PRECOMPILE)
-  target_precompile_headers(granary_core PRIVATE <algorithm> <chrono> <filesystem> <format> <functional> <map>
-                            <memory> <optional> <ranges> <set> <string> <variant> <vector>)
-  target_precompile_headers(granary_cli REUSE_FROM granary_core)
-endif()
+target_precompile_headers(granary_core PRIVATE <algorithm> <chrono> <filesystem> <format> <functional> <map> <memory>
+                          <optional> <ranges> <set> <string> <variant> <vector>)
+target_precompile_headers(granary_cli REUSE_FROM granary_core)
 
 find_package(GTest REQUIRED)
 file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.cpp)

@@ -94,7 +94,7 @@ class Previewer {
   sql::Columns columns_of(project::SourceTable table) {
     table.name = {project_.sources[0].name.value, "previewed"};
     project_.sources[0].tables = {std::move(table)};
-    return psa::Store(database(), project_, silent_).preview(project_.sources[0].tables[0].name);
+    return psa::Store(database(), project_, silent_).preview(project_.sources[0].tables[0].name).columns;
   }
 
   // An expression has no declared type, so its values decide.

@@ -230,19 +230,22 @@ void collect(Job& job, sources::Connector& connector, const CollectOptions& opti
                        : "the source has given no rows yet, so there are no columns");
   }
   if (is_rejudge_due(job.settings, job.before)) {
-    reshape_versions(job, scan_versions(job.settings.name(), job.before));
-    write(job, {});
+    rewrite(job);
   } else if (!job.statements.empty() || !job.before.has_row || job.before.read_by != job.state.read_by ||
              job.before.log_position != job.state.log_position) {
     seal(job);
   }
 }
 
+void rewrite(Job& job) {
+  reshape_versions(job, scan_versions(job.settings.name(), job.before));
+  write(job, {});
+}
+
 void rejudge(Job& job) {
   if (!is_rejudge_due(job.settings, job.before)) return;
   redeclare(job);
-  reshape_versions(job, scan_versions(job.settings.name(), job.before));
-  write(job, {});
+  rewrite(job);
 }
 
 void retire(Job& job) {
@@ -269,7 +272,7 @@ void copy(Job& job, const std::string& catalog, Batch through) {
   write(job, {});
 }
 
-sql::Columns preview(Job& job, sources::Connector& connector, bool with_values) {
+void preview(Job& job, sources::Connector& connector, bool with_values) {
   redeclare(job);
   if (job.settings.table.extract != Extract::None) {
     sources::Request request = request_for(job);
@@ -289,7 +292,6 @@ sql::Columns preview(Job& job, sources::Connector& connector, bool with_values) 
   if (job.state.columns.empty()) throw failed(fmt("{} has no columns yet", job.settings.name().text()));
   job.state.collected = true;
   require_sound_checks(job);
-  return mirror_columns(job.state);
 }
 
 }  // namespace granary::psa

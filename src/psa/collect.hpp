@@ -8,6 +8,8 @@ namespace granary::psa {
 
 void collect(Job& job, sources::Connector& connector, const CollectOptions& options);
 void rejudge(Job& job);
+// Under the columns of job.state.
+void rewrite(Job& job);
 // In place of collect(), for `extract: none`.
 void retire(Job& job);
 void retry(Job& job);
@@ -16,8 +18,8 @@ void purge(Job& job, Instant clock);
 // The job's `before` is the table's state in another warehouse.
 void copy(Job& job, const std::string& catalog, Batch through);
 
-// Writes nothing.
-sql::Columns preview(Job& job, sources::Connector& connector, bool with_values);
+// Only gives job.state its columns.
+void preview(Job& job, sources::Connector& connector, bool with_values);
 
 bool is_rejudge_due(const Settings& settings, const TableState& state);
 

@@ -140,7 +140,7 @@ void warn_of_first_sight(Job& job, const Staged& staged, int64_t rows) {
                        suggestion(name.value, staged.parts.front().source_names)));
   }
   if (rows == 0 && !std::ranges::all_of(job.state.columns, &StoredColumn::settled)) {
-    job.bench.warn("there are no rows yet, so columns with no declared `type` are text until their first values come");
+    job.bench.warn("there are no rows yet, so columns with no declared `type` have none until their first values come");
   }
 }
 

@@ -32,6 +32,14 @@ std::string position_of(const TableState& state) {
   return names.size() == 1 ? last.part.name : fmt("{} files, up to {}", names.size(), *names.rbegin());
 }
 
+Names untyped_columns(const TableState& state) {
+  Names names;
+  for (const StoredColumn& column : state.columns) {
+    if (!column.settled && !column.excluded && column.mapped_type.empty()) names.push_back(column.name);
+  }
+  return names;
+}
+
 }  // namespace
 
 struct Store::Impl {
@@ -197,6 +205,7 @@ TableStatus Store::status(const sql::TableName& table) const {
       .error = state.error,
       .columns = mirror_columns(state),
       .unique = state.collected ? unique_columns(settings, state) : Names{},
+      .untyped = untyped_columns(state),
       .rows = state.rows,
       .generation = state.generation,
       .changed_batch = state.changed_batch,
@@ -264,6 +273,15 @@ std::vector<StepResult> Store::retry_quarantined(const std::vector<sql::TableNam
   return results;
 }
 
+void Store::assume_types(const sql::TableName& table, const sql::Columns& columns) {
+  const StepResult result = impl_->attempt(impl_->tables.at(table), impl_->database, [&](Job& job) {
+    for (const std::string& name : untyped_columns(job.state))
+      job.state.column(name)->type = sql::find_column(columns, name)->type;
+    rewrite(job);
+  });
+  if (result.status == StepStatus::Broken) throw failed(fmt("{}: {}", result.name, result.error));
+}
+
 void Store::purge(const sql::TableName& table, Instant clock) {
   if (!impl_->tables.at(table).settings.table.purge_after) return;
   const StepResult result =
@@ -295,11 +313,12 @@ bool Store::reset(const sql::TableName& table) {
   return true;
 }
 
-sql::Columns Store::preview(const sql::TableName& table, bool with_values) const {
+compile::TableShape Store::preview(const sql::TableName& table, bool with_values) const {
   const auto& [settings, state] = impl_->tables.at(table);
   Listener silent;
   Job job(settings, state, impl_->database, silent);
-  return psa::preview(job, *sources::connect(impl_->project, settings.source, impl_->database), with_values);
+  psa::preview(job, *sources::connect(impl_->project, settings.source, impl_->database), with_values);
+  return {mirror_columns(job.state), status(table).unique, untyped_columns(job.state)};
 }
 
 compile::Feed Store::mirror(const sql::TableName& table, std::optional<Batch> since) const {

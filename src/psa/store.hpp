@@ -6,6 +6,7 @@
 #include "base/step.hpp"
 #include "compile/feed.hpp"
 #include "compile/scan_filters.hpp"
+#include "compile/unique.hpp"
 #include "engine/duckdb/duckdb.hpp"
 #include "project/project.hpp"
 
@@ -17,6 +18,7 @@ struct TableStatus {
   std::string error;       // why its last collect broke, if it did
   sql::Columns columns;    // the mirror's
   Names unique;            // columns on which the mirror is proved unique, and so its history at each instant; or none
+  Names untyped;           // as in TableShape
   int64_t rows = 0;        // in the mirror
   // Rises with any change that feeds can't express as rows that came and went: columns, types, maps, checks, the
   // opening balance, a reset. It never returns to an earlier value.
@@ -79,6 +81,9 @@ class Store {
   // Writes. Reads the quarantined rows that could not be parsed again, under today's settings, as a new batch.
   std::vector<StepResult> retry_quarantined(const std::vector<sql::TableName>& tables, const CollectOptions& options);
 
+  // Writes. Gives its untyped columns the stand-in types that they have in `columns`.
+  void assume_types(const sql::TableName& table, const sql::Columns& columns);
+
   // Writes. Applies `purge_after`.
   void purge(const sql::TableName& table, Instant clock);
 
@@ -87,7 +92,7 @@ class Store {
 
   // The mirror's columns as the next collect would leave them, from a brief look at the source. Throws if the source
   // can't be read. Without `with_values`, no row is read, so only a database's own types are known.
-  sql::Columns preview(const sql::TableName& table, bool with_values = true) const;
+  compile::TableShape preview(const sql::TableName& table, bool with_values = true) const;
 
   // For a reader that last saw the table, in its present generation, after batch `since`. With none, only `now`.
   compile::Feed mirror(const sql::TableName& table, std::optional<Batch> since) const;

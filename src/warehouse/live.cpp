@@ -62,7 +62,7 @@ class LiveQuery {
     if (databases_.empty()) return;
     compile::Shapes shapes;
     for (const sql::TableName& table : files_) shapes[table] = memory_.store().status(table).columns;
-    for (const sql::TableName& table : databases_) shapes[table] = memory_.store().preview(table, false);
+    for (const sql::TableName& table : databases_) shapes[table] = memory_.store().preview(table, false).columns;
     // So that a slip of the pen costs no read. In SQLite, the query may rely on types that only the values tell.
     if (!reads_sqlite_) memory_.database().describe_over(shapes, query_.text.value);
     sql::Rel rows;

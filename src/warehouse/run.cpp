@@ -97,7 +97,15 @@ RunResult Run::load(Instant clock, bool rebuild) {
     options.inferred = compile::Inferred::Drop;
     warehouse_.disown_altered_tables();
   }
-  const LoadedModels models = load_models(warehouse_, options);
+  LoadedModels models = load_models(warehouse_, options);
+  const auto is_broken = [](const auto& entry) {
+    return entry.second.result && entry.second.result->status == StepStatus::Broken;
+  };
+  if (std::ranges::any_of(models, is_broken) && assume_types(warehouse_, options.clock)) {
+    for (const auto& [name, model] : models)
+      warehouse_.database().execute(sql::Drop{compile::hidden_build(model.draft.table())});
+    models = load_models(warehouse_, options);
+  }
   sql::Statements statements = journal_entries(warehouse_, models);
   sql::append(statements, publication(warehouse_, models, options));
   for (const auto& [name, model] : models) {
