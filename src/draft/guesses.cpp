@@ -15,7 +15,14 @@ const Names words_of_creation{"created", "create_", "inserted"};
 
 std::string changed_at_of(const Table& table) {
   for (const sql::Column& column : table.columns) {
-    if (!table.key.empty() && psa::is_time(column.type) && has_word(column.name, words_of_change)) return column.name;
+    // Not password_changed_at, say, which most changes of the row leave alone.
+    std::string name = "_" + snake_case(column.name) + "_";
+    for (const std::string& word :
+         Names{"at", "on", "last", "date", "time", "timestamp", "ts", "utc", "row", noun_of(table.name)}) {
+      if (const size_t at = name.find("_" + word + "_"); at != std::string::npos) name.erase(at, word.size() + 1);
+    }
+    const Names of_the_row{"_updated_", "_update_", "_modified_", "_changed_", "_lastmodified_", "_lastupdated_"};
+    if (!table.key.empty() && psa::is_time(column.type) && contains(of_the_row, name)) return column.name;
   }
   return {};
 }

@@ -236,7 +236,12 @@ class Stars {
           has_word(amount, {"total"}) || !has_word(amount, {"price", "rate", "rating", "percent", "score", "unit_"});
       add(adds_up ? column : "average_" + column, adds_up ? "sum" : "avg", column);
       if (!adds_up && has_word(amount, {"price"})) price = Select::path(select.root(), amount);
-      if (has_word(amount, {"quantity", "qty"})) quantity = Select::path(select.root(), amount);
+      if (has_word(amount, {"quantity", "qty"})) {
+        // The product of two narrow integers is as narrow.
+        const bool is_narrow =
+            contains({"TINYINT", "SMALLINT", "INTEGER"}, sql::find_column(table.columns, amount)->type);
+        quantity = Select::path(select.root(), amount) + (is_narrow ? "::bigint" : "");
+      }
     }
     if (!price.empty() && !quantity.empty())
       add("revenue", "sum", select.add_value(price + " * " + quantity, "amount"));

@@ -82,10 +82,8 @@ class Previewer {
 
   void fill_in(Table& table, const CatalogTable& listed) {
     const SourceType type = project_.sources[0].type;
-    // A server's types are what its catalog says.
-    table.columns = type == SourceType::Postgres ? listed.columns
-                    : type == SourceType::Files  ? columns_of({.file = {.path = {listed.name}}})
-                                                 : columns_of({.from = Text{listed.name}});
+    table.columns = type == SourceType::Files ? columns_of({.file = {.path = {listed.name}}})
+                                              : columns_of({.from = Text{listed.name}});
     std::erase_if(table.columns, [](const sql::Column& column) { return column.name == psa::row_id_column; });
     if (type == SourceType::Sqlite) find_times_in_text(table, listed.name);
   }

@@ -138,6 +138,7 @@ sql::Rel take_changes(Job& job, const Staged& staged) {
   const Arrival changes = survey(job, rows, false);
   job.result.rows_read += changes.count;
   quarantine_rows(job, changes, {});
+  note_overtaken(job, changes);
   return versions_of_log(job, staged, changes);
 }
 

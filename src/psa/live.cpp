@@ -71,7 +71,9 @@ void add_filter(sources::Request& request, Job& job, const Need& need, const com
 
 void narrow(sources::Request& request, Job& job, const Need& need) {
   const project::SourceTable& table = job.settings.table;
-  if (need.columns) request.columns = needed_columns(job, need);
+  // The id of a row with no key is a digest of all its columns.
+  if (need.columns && sql::find_column(*need.columns, row_id_column) == nullptr)
+    request.columns = needed_columns(job, need);
   for (const compile::ScanFilter& filter : need.filters) add_filter(request, job, need, filter);
   if (!need.window || !table.changed_at) return;
   // A `changed_at` that is an expression is the name of no column, and so narrows nothing.

@@ -14,7 +14,7 @@ using sql::Expr;
 
 const sql::TableName rejects_table{"meta", "rejects"};
 const sql::Columns rejects_columns{
-    {"source_table", "VARCHAR"},  {"kind", "VARCHAR"},       // version, unparsed, malformed or duplicate
+    {"source_table", "VARCHAR"},  {"kind", "VARCHAR"},       // version, unparsed, malformed, duplicate or overtaken
     {"fingerprint", "VARCHAR"},                              // the same wherever the same row comes again
     {"batch", "BIGINT"},          {"last_batch", "BIGINT"},  // that brought it
     {"released_batch", "BIGINT"},                            // or 0
@@ -148,6 +148,22 @@ void quarantine_rows(Job& job, const Arrival& arrival, const sql::Rel& losers) {
   job.statements.emplace_back(sql::Insert{rejects_table, news});
 }
 
+void note_overtaken(Job& job, const Arrival& changes) {
+  if (changes.flawed == 0 && job.before.quarantined == 0) return;
+  const std::string last = working_prefix + "last";
+  // A row that lacks values, or has no key to tell its later changes by, is never worth a retry.
+  const Expr is_partial =
+      job.state.identity.key.empty() ? sql::boolean(true) : sql::not_null(col(sources::unchanged_column));
+  const Expr after = sql::infix(col(place_column), "+", sql::cast(is_partial, "BIGINT"));
+  const sql::Rel keys =
+      changes.rows.group({{working_prefix + "key", key_as_text(job.state)}}, {{last, sql::aggregate("max", {after})}});
+  job.statements.emplace_back(sql::Update{
+      rejects_table,
+      {{"kind", sql::text("overtaken")}},
+      sql::all_of({is_held_row(job), sql::equal_on({"key"}, working_prefix), sql::infix(col("place"), "<", col(last))}),
+      keys});
+}
+
 void release_mended(Job& job, const Staged& staged, const sql::Rel& rows) {
   if (!job.may_mend) return;
   job.quarantine_touched = true;
@@ -197,7 +213,7 @@ void unlist_versions(Job& job, const sql::Rel& versions) {
 }
 
 sql::Rel unparsed_rows(const Job& job) {
-  sql::Exprs conditions{is_held_row(job), sql::negate(is("kind", "duplicate"))};
+  sql::Exprs conditions{is_held_row(job), sql::negate(is("kind", "duplicate")), sql::negate(is("kind", "overtaken"))};
   if (job.before.extract() == Extract::Full) {
     conditions.push_back(sql::eq(col("last_batch"), bigint(job.before.reads.back().batch)));
   }

@@ -11,6 +11,9 @@ sql::Statements create_quarantine();
 // Records the arrival's flawed rows and the `losers` among rows with one key, unless they are there already.
 void quarantine_rows(Job& job, const Arrival& arrival, const sql::Rel& losers);
 
+// Keeps a retry from bringing back a row that a log's changes have since replaced or deleted. It stays listed.
+void note_overtaken(Job& job, const Arrival& changes);
+
 // Releases the rows that have now come without a flaw, as these.
 void release_mended(Job& job, const Staged& staged, const sql::Rel& rows);
 

@@ -151,6 +151,20 @@ struct Store::Impl {
     return results;
   }
 
+  // Of tables that have left the project, and with them the last `log` table of their source.
+  void warn_of_forgotten_slots() const {
+    for (const auto& [name, state] : states) {
+      const auto keeps_it_moving = [&](const auto& entry) {
+        return !entry.second.state.log_position.empty() && name.starts_with(lower(entry.first.schema) + ".");
+      };
+      if (state.log_position.empty() || std::ranges::any_of(tables, keeps_it_moving)) continue;
+      listener.warn(name,
+                    fmt("it has left the project at {}, which holds back the server's log; `granary reset {} --yes` "
+                        "drops the slot, and so does a run with `extract: none`, which keeps the history",
+                        position_of(state), name));
+    }
+  }
+
   // Tables of one database share a connector, and so a snapshot. Each other table is a task of its own.
   std::vector<std::vector<size_t>> tasks_for(const std::vector<sql::TableName>& names) const {
     std::vector<std::vector<size_t>> tasks;
@@ -230,6 +244,7 @@ std::vector<StepResult> Store::collect(const std::vector<sql::TableName>& tables
     const std::vector<StepResult> together = impl_->collect_together(names, session, options, seen);
     for (size_t i = 0; i < names.size(); ++i) results[tasks[task][i]] = together[i];
   });
+  impl_->warn_of_forgotten_slots();
   // The tables that had nothing to commit share one statement.
   Names idle;
   for (size_t i = 0; i < tables.size(); ++i) {

@@ -147,6 +147,11 @@ class Pages(ApiTest):
         )
         self.assert_collects_all()
 
+    def test_pages_may_end_in_null(self) -> None:
+        self.project("records: data, paginate: {page: p}")
+        self.api.answer = lambda r: Reply({"data": two_from(int(r.params["p"]) * 2 - 2) or None})
+        self.assert_collects_all()
+
     def test_offsets_count_rows(self) -> None:
         self.project("paginate: {offset: skip}")
         self.api.answer = lambda r: Reply(two_from(r.params["skip"]))

@@ -234,3 +234,29 @@ class Failures(MysqlTest):
         self.assertTrue(asked.wait(HANG_SECONDS))
         run.send_signal(signal.SIGINT)
         self.assertIn("interrupted", run.communicate(timeout=HANG_SECONDS)[1], "it stopped in good order")
+
+
+class Catalog(MysqlTest):
+    def test_a_draft_follows_its_keys(self) -> None:
+        self.sql("""create table part (maker char(3), code int, name text, primary key (maker, code));
+            create table sale (id int primary key, c int, m char(3), day date, unit_price smallint, quantity smallint,
+              foreign key (m, c) references part (maker, code));
+            insert into part values ('a', 1, 'Bolt'); insert into sale values (1, 1, 'a', '2024-01-01', 500, 100)""")
+        self.granary("init", "--from", self.url)
+        with patch.dict(os.environ, {f"{self.database.upper()}_URL": self.url}):
+            self.granary("run")
+        report = self.granary("report", "--measures", "revenue", "--by", "part.name", "--format", "csv")
+        self.assertEqual(report.stdout, "part_name,revenue\nBolt,50000\n")
+
+    def test_a_locked_table_breaks_only_its_step(self) -> None:
+        self.sql("create table t (id int); create table u (id int); insert into u values (1)")
+        self.project("t: {}, u: {}", "timeout: 4s")
+        locker = threading.Thread(target=self.sql, args=["lock table t write; select sleep(1000)"])
+        locker.start()
+        sleeper = "select id from information_schema.processlist where state = 'User sleep' and db = database()"
+        while not (sleepers := self.server.sql(self.database, sleeper)):
+            pass
+        self.addCleanup(locker.join)
+        self.addCleanup(self.sql, f"kill query {sleepers[0]}")
+        self.assert_breaks("Lock wait timeout")
+        self.assertEqual(self.rows("from db.u"), ["1"])

@@ -144,9 +144,10 @@ class Drafts(PostgresTest):
             create table "Track" ("TrackId" serial primary key, "GenreId" int references "Genre",
               tags text[], extra jsonb);
             create table sales.invoice (id uuid primary key, track bigint references "Track", total numeric,
-              sold timestamptz, updated_at timestamp);
+              sold timestamptz, paid_changed_at date,
+              updated_at timestamp);
             insert into "Genre" values (1, 'Jazz'); insert into "Track" values (1, 1, '{a}', '{}');
-            insert into sales.invoice values (gen_random_uuid(), 1, 0.99, '2024-01-01Z', '2024-01-01')""")
+            insert into sales.invoice values (gen_random_uuid(), 1, 0.99, '2024-01-01Z', null, '2024-01-01')""")
         url = self.server.url(self.database)
         for folder, given in [
             ("first", url),
@@ -154,6 +155,7 @@ class Drafts(PostgresTest):
         ]:
             drafted = self.granary("init", folder, "--from", given).stdout
             self.assertNotIn(PASSWORD, drafted + (self.folder / folder / "granary.yml").read_text())
+            self.assertIn("changed_at: updated_at", (self.folder / folder / "granary.yml").read_text())
             variable = f"{self.database.upper()}_URL"
             self.assertIn(variable, drafted)
             with patch.dict(os.environ, {variable: url} if folder == "first" else {"PGPASSWORD": PASSWORD}):

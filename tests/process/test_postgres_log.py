@@ -161,6 +161,32 @@ class Log(PostgresTest):
             ["1,a,,false", "1,before,,false", "1,before,7,false", "2,b,,false", "2,b,8,false"],
         )
 
+    def test_changes_hold_across_a_wider_type_and_a_declared_name(self) -> None:
+        self.sql("alter table t add n int default 1")
+        self.follow()
+        self.sql("update t set n = 2; update t set n = 3; alter table t alter n type bigint, alter v type varchar(9)")
+        self.sql("alter table t rename n to m; update t set m = 4000000000")
+        self.declare("t: {extract: log, columns: {n: {from: m}}}")
+        self.steps()
+        self.assertEqual(
+            self.rows("select n from psa.pg__t where id = 1 order by _effective_at"), ["1", "2", "3", "4000000000"]
+        )
+
+    def test_a_retry_brings_back_only_what_still_stands(self) -> None:
+        self.sql(f"update t set v = '1'; alter table t add long text; update t set long = {LONG.format('x')}")
+        self.follow("t: {extract: log, columns: {v: integer}}")
+        self.sql("""insert into t values (3, '1.5'), (4, '1.5'), (5, '1.5'); update t set v = '2.5' where id = 3;
+            delete from t where id = 4""")
+        self.steps()
+        self.sql("delete from t where id = 5; update t set v = '3.5' where id = 1")
+        self.steps()
+        self.declare("t: {extract: log, columns: {v: double}}")
+        self.steps("quarantine", "retry")
+        self.assertEqual(
+            self.rows("select id, v, long is null from pg.t order by id"), ["1,3.5,false", "2,1.0,false", "3,2.5,true"]
+        )
+        self.assertEqual(self.rows("""select count(*) from meta.quarantine where (row ->> 'v') = '1.5'"""), ["3"])
+
     def test_alterations_that_send_nothing(self) -> None:
         self.sql("create type mood as enum ('sad'); alter table t add n int default 1, add m mood default 'sad'")
         self.follow()
@@ -188,7 +214,17 @@ class Log(PostgresTest):
         self.assertEqual(self.history("t", "id, v"), ["1,a,false", "1,x,false", "2,b,false", "2,x,false"])
 
     def test_generated_columns(self) -> None:
-        self.sql("alter table t add loud text generated always as (upper(v)) stored")
+        self.sql("alter table t add kept text generated always as (upper(v)) stored, replica identity full")
+        self.follow()
+        self.sql("update t set v = v || '!'; update t set v = rtrim(v, '!')")
+        self.assert_from_log_alone()
+        self.assertEqual(self.history("t", "id, kept")[:3], ["1,A,false", "1,A!,false", "1,A,false"])
+
+    def test_virtual_columns(self) -> None:
+        self.sql("alter table t add loud text generated always as (upper(v)) virtual, replica identity full")
+        self.declare("t: {extract: log}")
+        self.assertIn("would block its updates", self.error_of("t"))
+        self.sql("alter table t replica identity default")
         self.follow()
         self.sql("update t set v = 'x' where id = 1")
         self.steps()

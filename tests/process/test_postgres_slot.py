@@ -60,6 +60,16 @@ class SetUp(PostgresTest):
         self.steps()
         self.assert_mirrored("u")
 
+    def test_another_readers_slot_is_left_alone(self) -> None:
+        name = f"theirs_{self.database}"
+        self.sql(f"""{TABLES}; create publication {name} for table u;
+            select pg_create_logical_replication_slot('{name}', 'pgoutput'); insert into u values (2)""")
+        before = self.slots("confirmed_flush_lsn")
+        self.declare("t: {extract: log}", settings=f"slot: {name}")
+        self.assertIn("was not made for these tables", self.error_of("t"))
+        self.granary("reset", "pg.t", "--yes")
+        self.assertEqual(self.slots("confirmed_flush_lsn"), before)
+
     def test_check_makes_no_slot(self) -> None:
         self.sql(TABLES)
         self.declare("t: {extract: log}", "ods:\n  o: {sql: select nothing from pg.t}")
@@ -104,6 +114,18 @@ class Place(PostgresTest):
         self.assertEqual(self.steps("run", "--select", "pg.u")["pg.u"]["inserted"], 1)
         steps = self.steps()
         self.assertEqual((steps["pg.t"]["updated"], steps["pg.u"]["rows_read"], self.warnings), (2, 0, ""))
+
+    def test_a_publication_that_leaves_rows_out(self) -> None:
+        self.sql(f"alter publication {self.slot} set table t where (id < 5), u")
+        self.assertIn("leaves out rows or columns", self.error_of("t"))
+
+    def test_a_slot_that_the_project_forgot(self) -> None:
+        self.declare("u: {extract: log}")
+        self.steps()
+        self.assertEqual(self.warnings, "")
+        self.declare("copied: {from: t}")
+        self.steps()
+        self.assertIn("granary reset pg.u --yes", self.warnings)
 
     def test_a_warehouse_from_a_backup(self) -> None:
         shutil.copy(self.folder / "warehouse.duckdb", self.folder / "backup")

@@ -68,6 +68,9 @@ class RecordFinder final : public nlohmann::json_sax<Json> {
   // The value at `noted_path`, without its members.
   const Value& noted() const { return noted_; }
 
+  // Null may stand for an empty list.
+  void allow_null() { allows_null_ = true; }
+
   bool found_object() const { return found_object_; }
 
   // Why the document was no good, if it wasn't.
@@ -114,6 +117,7 @@ class RecordFinder final : public nlohmann::json_sax<Json> {
   bool open(Kind kind) {
     open_.push_back({.kind = kind, .name = std::exchange(name_, {})});
     if (open_.size() > deepest_nesting) problem_ = fmt("JSON may be nested {} levels deep at most", deepest_nesting);
+    if (at_path() && kind == Kind::Null && allows_null_) found_ = true;
     if (at_path() && (kind == Kind::List || kind == Kind::Object)) {
       found_ = true;
       found_object_ = kind == Kind::Object;
@@ -160,6 +164,7 @@ class RecordFinder final : public nlohmann::json_sax<Json> {
   std::string name_;
   size_t record_depth_ = 0;  // 0 outside the list of rows
   int64_t record_line_ = 0;
+  bool allows_null_ = false;
   bool found_ = false;
   bool found_object_ = false;
   std::string problem_;
@@ -303,6 +308,7 @@ JsonPage JsonPages::read(TextStream& text) {
   skip_space(text);
   do {
     RecordFinder finder(text, records_path_, on_record, next_path_);
+    if (std::exchange(has_begun_, true)) finder.allow_null();  // as some servers end their pages
     parse_document(text, finder);
     page.is_one_object = finder.found_object() && page.rows == 1;
     const Value& next = finder.noted();

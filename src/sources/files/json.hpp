@@ -28,6 +28,7 @@ class JsonPages {
   std::string next_path_;
   Sink& sink_;
   std::unique_ptr<RowMaker> rows_;
+  bool has_begun_ = false;
 };
 
 }  // namespace granary::sources

@@ -107,14 +107,18 @@ Url Api::follow(const HttpRequest& from, const std::string& link) const {
                          "if the page gives a token and not a link, use `paginate: {cursor: PATH, param: NAME}`");
   }
   if (url->origin() == base_.origin()) return *url;
-  // Any parameter may be a key, and leaving one out could change the rows. It may also be nested in another's value.
+  // Any parameter but a page's size may be a key, and leaving one out could change the rows. It may also be nested in
+  // another's value.
   const auto plain = [](const std::string& text) {
     std::string decoded = percent_decoded(percent_decoded(text));
     std::ranges::replace(decoded, '+', ' ');
     return decoded;
   };
   for (const std::string& item : first_page_.query) {
-    if (!plain(url->text()).contains(plain(item))) continue;
+    constexpr size_t longest_count = 5;
+    const std::string value = item.substr(item.find('=') + 1);
+    const bool is_count = value.size() <= longest_count && value.find_first_not_of("0123456789") == std::string::npos;
+    if (is_count || !plain(url->text()).contains(plain(item))) continue;
     throw request_failed(from, fmt("it leads on to {} with the table's parameters, which may be secret", url->origin()),
                          "if you trust that server, put it in the source's `url`");
   }

@@ -88,6 +88,9 @@ Connection::Connection(Address address, const project::Source& source)
     : address_(std::move(address)), handle_(nullptr, mysql_close) {
   connect(source);
   for (const char* statement : session_start) query(statement, database());
+  // A wait for a lock must end before the silence does, which would end the snapshot for all the other tables.
+  const std::chrono::seconds for_a_lock = std::max<std::chrono::seconds>(1s, timeout_of(source, 61s) - 1s);
+  query(fmt("SET SESSION lock_wait_timeout = {}", for_a_lock.count()), database());
   socket_ = fcntl(mysql_get_socket(handle_.get()), F_DUPFD_CLOEXEC, 0);
   hook_.emplace([this] { hang_up(); });
 }

@@ -50,6 +50,16 @@ void Follower::attempt(const std::function<void()>& work) {
   }
 }
 
+void Follower::for_each_sound(const std::function<void(Followed&)>& work) {
+  for (Followed& each : tables_) {
+    try {
+      if (!each.error) work(each);
+    } catch (const Error& error) {
+      each.error = error;
+    }
+  }
+}
+
 void Follower::prepare(std::span<const Standing> standings, Types& types, engine::DuckDb& engine,
                        compile::Workbench& bench) {
   for (const Standing& standing : standings) {
@@ -59,17 +69,22 @@ void Follower::prepare(std::span<const Standing> standings, Types& types, engine
   attempt([&] {
     slot_.require_logical_decoding();
     stream_.emplace(source_, Session::Purpose::Replication);
-    for (Followed& each : tables_) {
-      try {
-        each.relation = find_relation(session_, types, *each.table);
-        const Names key = key_of(*each.table, each.relation);
-        slot_.publish(each.relation, key, each.to);
-        each.changes.emplace(engine, bench, *each.table, each.relation, key);
-        by_id_.emplace(each.relation.id, &each);
-      } catch (const Error& error) {
-        each.error = error;
-      }
-    }
+    std::vector<uint32_t> ids;
+    for_each_sound([&](Followed& each) {
+      each.relation = find_relation(session_, types, *each.table);
+      ids.push_back(each.relation.id);
+    });
+    const auto uses_slot = [&](const Standing& standing) {
+      const std::optional<Position> at = Position::from_text(standing.position);
+      return at && at->slot == slot_.name();
+    };
+    if (source_.slot && std::ranges::none_of(standings, uses_slot)) slot_.require_unused(ids);
+    for_each_sound([&](Followed& each) {
+      const Names key = key_of(*each.table, each.relation);
+      slot_.publish(each.relation, key, each.to);
+      each.changes.emplace(engine, bench, *each.table, each.relation, key);
+      by_id_.emplace(each.relation.id, &each);
+    });
     if (!by_id_.empty()) resume(standings);
   });
 }

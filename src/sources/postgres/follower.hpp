@@ -34,11 +34,15 @@ class Follower {
 
   Followed& followed(const project::SourceTable& table);
 
+  // It has gone on from the slot, or made it anew.
+  bool has_slot() const { return confirmed_ != 0; }
+
   // Where the tables stand after catch_up(). None if it failed.
   std::optional<Lsn> reached() const { return reached_; }
 
  private:
   void attempt(const std::function<void()>& work);
+  void for_each_sound(const std::function<void(Followed&)>& work);
   void resume(std::span<const Standing> standings);
   Lsn end_of_log();
   void take(const Message& message, const Commit& commit, bool is_seen);

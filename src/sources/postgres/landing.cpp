@@ -17,14 +17,12 @@ Number parsed(std::string_view text) {
   return value;
 }
 
-// From PostgreSQL's epoch and infinities to DuckDB's. False if it is too late for that.
+// From PostgreSQL's epoch and infinities to DuckDB's.
 template <class Integer>
-bool shift(Integer& value, Integer epoch) {
+Integer shifted(Integer value, Integer epoch) {
   constexpr Integer infinity = std::numeric_limits<Integer>::max();
-  if (value == infinity) return true;
-  if (value >= infinity - epoch) return false;
-  value = value < -infinity ? -infinity : value + epoch;
-  return true;
+  if (value >= infinity - epoch) return infinity;
+  return value < -infinity ? -infinity : value + epoch;
 }
 
 }  // namespace
@@ -60,18 +58,12 @@ void Landing::add_binary(size_t column, std::string_view bytes) {
       spell_numeric(bytes, buffer_);
       add_numeral(column, buffer_);
       return;
-    case Form::Date: {
-      auto days = value.number<int32_t>();
-      if (!shift(days, epoch_days)) refuse_message();
-      appender_->add(days);
+    case Form::Date:
+      appender_->add(shifted(value.number<int32_t>(), epoch_days));
       return;
-    }
-    case Form::Timestamp: {
-      auto microseconds = value.number<int64_t>();
-      if (!shift(microseconds, epoch_microseconds)) refuse_timestamp(column);
-      appender_->add(microseconds);
+    case Form::Timestamp:
+      appender_->add(shifted(value.number<int64_t>(), epoch_microseconds));
       return;
-    }
     case Form::Uuid:
       add_uuid(bytes);
       return;
@@ -110,12 +102,9 @@ void Landing::add_text(size_t column, std::string_view text) {
     case Form::Date:
       appender_->add(date_from_text(text));
       return;
-    case Form::Timestamp: {
-      const std::optional<int64_t> microseconds = timestamp_from_text(text);
-      if (!microseconds) refuse_timestamp(column);
-      appender_->add(*microseconds);
+    case Form::Timestamp:
+      appender_->add(timestamp_from_text(text));
       return;
-    }
     case Form::Uuid:
       bytes_from_hex(text, buffer_);
       add_uuid(buffer_);
@@ -149,11 +138,6 @@ void Landing::add_uuid(std::string_view bytes) {
   Bytes value(bytes);
   const uint64_t upper = value.number<uint64_t>() ^ (uint64_t{1} << 63U);
   appender_->add(std::array{value.number<uint64_t>(), upper});
-}
-
-void Landing::refuse_timestamp(size_t column) const {
-  throw failed(fmt("{} holds a time after the year 294247, which no TIMESTAMP can", columns_[column].field.name),
-               "mend it at the source, or `exclude` the column");
 }
 
 sql::Rel Landing::rows() {

@@ -28,7 +28,6 @@ class Landing {
 
   void add_numeral(size_t column, std::string_view text);
   void add_uuid(std::string_view bytes);
-  [[noreturn]] void refuse_timestamp(size_t column) const;
 
   std::vector<Column> columns_;
   std::vector<Extent> extents_;

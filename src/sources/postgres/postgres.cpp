@@ -81,7 +81,7 @@ class Postgres final : public Connector, public ChangeLog {
   }
 
   void acknowledge(std::span<const Standing> standings) override {
-    if (!follower_ || !has_begun_) return;
+    if (!follower_ || !follower_->has_slot()) return;
     Names positions;
     for (const Standing& standing : standings) positions.push_back(standing.position);
     for (const Standing& before : standings_) {
@@ -108,6 +108,7 @@ class Postgres final : public Connector, public ChangeLog {
 
   void release(const std::string& position, const Names& others) override {
     const std::optional<Position> was = Position::from_text(position);
+    if (!was && source_.slot) return;  // nothing shows that such a slot is ours
     Slot slot = outside_snapshot(was ? was->slot : slot_);
     const auto is_needed = [&](const auto& also) {
       return std::ranges::any_of(others, [&](const std::string& other) {

@@ -50,7 +50,7 @@ std::string mend_for_connecting(std::string_view message, const std::string& use
   }
   if (message.contains("max_wal_senders")) return "raise max_wal_senders on the server, and restart it";
   if (message.contains("pg_hba.conf")) return "add a line for this user and host to pg_hba.conf, and reload the server";
-  if (message.contains("password")) return "mend the user and password in `url`";
+  if (message.contains("password")) return "mend the user and password in `url`, or set the variable that it reads";
   return "check `url`, and that the server is up; the next run catches up";
 }
 

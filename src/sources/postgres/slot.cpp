@@ -26,7 +26,7 @@ std::string writing(const std::string& statement) {
   return fmt("BEGIN READ WRITE; {}; COMMIT", statement);
 }
 
-const std::string publishes_all = "publish = 'insert, update, delete, truncate', publish_via_partition_root = true";
+constexpr int first_to_publish_generated = 18;
 
 }  // namespace
 
@@ -50,6 +50,18 @@ void Slot::require_identity(const Relation& table, const Names& key) {
       "pg_attribute WHERE indexrelid = pg_get_replica_identity_index(c.oid) AND indimmediate AND attrelid = c.oid AND "
       "attnum = ANY (indkey[:indnkeyatts - 1]))) FROM pg_class c WHERE oid IN ({}) AND relkind <> 'p' ORDER BY 1",
       !key.empty(), join(quoted), family_of(table)));
+  // There, a full identity with a column that isn't published blocks updates too.
+  const auto blocks = [&] {
+    return session_.run(
+        fmt("SELECT attname FROM pg_attribute JOIN pg_class c ON c.oid = attrelid WHERE attgenerated = 'v' "
+            "AND NOT attisdropped AND relreplident = 'f' AND c.oid IN ({})",
+            family_of(table)));
+  };
+  if (const Rows columns = session_.version() < first_to_publish_generated ? Rows() : blocks(); !columns.empty()) {
+    throw failed(fmt("to publish {} would block its updates, as its replica identity has the virtual column '{}'",
+                     table.name, columns[0][0]),
+                 fmt("give it a primary key, and run: ALTER TABLE {} REPLICA IDENTITY DEFAULT;", table.name));
+  }
   Names mends;
   for (const Names& row : family) {
     if (row[1] == "f") {
@@ -79,21 +91,28 @@ void Slot::alter_publication(const std::string& statement, const Relation& table
 void Slot::publish(const Relation& table, const Names& key, Position& position) {
   require_identity(table, key);
   const std::string name = sql::quote_name(name_);
+  const std::string options =
+      std::string("publish_via_partition_root = true") +
+      (session_.version() < first_to_publish_generated ? "" : ", publish_generated_columns = stored");
+  // As JSON, a row also answers for columns that older servers lack.
   const auto look = [&] {
-    return session_.run(fmt(
-        "SELECT p.oid || ' ' || p.xmin, (SELECT oid FROM pg_publication_rel WHERE prpubid = p.oid AND prrelid = {0}), "
-        "pubinsert AND pubupdate AND pubdelete AND pubtruncate AND pubviaroot, "
-        "{0} IN (SELECT relid FROM pg_get_publication_tables(pubname::text)) FROM pg_publication p WHERE pubname = {1}",
-        table.id, session_.quote(name_)));
+    return session_.run(
+        fmt("SELECT p.oid || ' ' || p.xmin, r.oid, pubinsert AND pubupdate AND pubdelete AND pubtruncate AND "
+            "pubviaroot AND "
+            "coalesce(to_jsonb(p) ->> 'pubgencols', 's') = 's', {0} IN (SELECT relid FROM "
+            "pg_get_publication_tables(pubname::text)), "
+            "coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') NOTNULL FROM pg_publication p "
+            "LEFT JOIN pg_publication_rel r ON prpubid = p.oid AND prrelid = {0} WHERE pubname = {1}",
+            table.id, session_.quote(name_)));
   };
   Rows found = look();
   if (found.empty()) {
-    alter_publication(
-        fmt("CREATE PUBLICATION {} FOR TABLE {} WITH (publish_via_partition_root = true)", name, table.name), table);
+    alter_publication(fmt("CREATE PUBLICATION {} FOR TABLE {} WITH ({})", name, table.name, options), table);
     found = look();
   }
   if (found.at(0)[2] == "f") {
-    alter_publication(fmt("ALTER PUBLICATION {} SET ({})", name, publishes_all), table);
+    alter_publication(fmt("ALTER PUBLICATION {} SET (publish = 'insert, update, delete, truncate', {})", name, options),
+                      table);
     found = look();
   }
   if (found.at(0)[3] == "f" && found[0][1].empty()) {
@@ -103,6 +122,11 @@ void Slot::publish(const Relation& table, const Names& key, Position& position) 
   if (found.at(0)[3] == "f") {
     throw failed(fmt("the changes of {} are published as those of the table that it is a partition of", table.name),
                  "read that table, and filter it in a model");
+  }
+  if (found[0][4] == "t") {
+    throw failed(
+        fmt("the publication {} leaves out rows or columns of {}", name_, table.name),
+        fmt("run: ALTER PUBLICATION {0} DROP TABLE {1}; ALTER PUBLICATION {0} ADD TABLE {1};", name, table.name));
   }
   position.table = table.id;
   position.publication = found[0][0];
@@ -120,6 +144,19 @@ void Slot::publish(const Relation& table, const Names& key, Position& position) 
               "pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = {0})))",
               table.id, family_of(table)))
           .at(0)[0]);
+}
+
+void Slot::require_unused(const std::vector<uint32_t>& tables) {
+  Names ids{"0"};
+  for (const uint32_t id : tables) ids.push_back(std::to_string(id));
+  const Rows foreign =
+      session_.run(fmt("SELECT FROM pg_replication_slots LEFT JOIN pg_publication ON pubname = slot_name WHERE "
+                       "slot_name = {} AND (pubname ISNULL "
+                       "OR EXISTS (SELECT FROM pg_get_publication_tables(pubname::text) WHERE relid NOT IN ({})))",
+                       session_.quote(name_), join(ids)));
+  if (foreign.empty()) return;
+  throw failed(fmt("the replication slot {} exists, and was not made for these tables", name_),
+               "give `slot` another name, or drop that one with pg_drop_replication_slot()");
 }
 
 void Slot::unpublish(uint32_t table) {

@@ -18,6 +18,8 @@ class Slot {
   // Adds the table to the publication, once it is sure that this doesn't block the source's own updates. `key` is
   // empty for a table whose rows are known by their content. Fills in what the position says of the catalog.
   void publish(const Relation& table, const Names& key, Position& position);
+  // Throws if there is such a slot, and it seems to be another reader's: its publication is not just of these tables.
+  void require_unused(const std::vector<uint32_t>& tables);
   void unpublish(uint32_t table);
 
   // From where the slot can stream. None if it is missing or no longer whole.

@@ -79,7 +79,7 @@ int32_t date_from_text(std::string_view text) {
   return static_cast<int32_t>(take_days(text));
 }
 
-std::optional<int64_t> timestamp_from_text(std::string_view text) {
+int64_t timestamp_from_text(std::string_view text) {
   if (text.ends_with("infinity")) return (text.starts_with('-') ? -1 : 1) * std::numeric_limits<int64_t>::max();
   const size_t point = text.find('.');
   std::string fraction(point == std::string_view::npos ? "" : text.substr(point + 1, 6));
@@ -92,7 +92,7 @@ std::optional<int64_t> timestamp_from_text(std::string_view text) {
   int64_t value = 0;
   if (__builtin_mul_overflow(days, microseconds_in_a_day, &value) ||
       __builtin_add_overflow(value, (seconds * 1'000'000) + take_number(digits), &value)) {
-    return std::nullopt;
+    return std::numeric_limits<int64_t>::max();
   }
   return value;
 }

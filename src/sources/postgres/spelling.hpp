@@ -6,8 +6,8 @@
 namespace granary::sources::postgres {
 
 int32_t date_from_text(std::string_view text);
-// None if it is later than any TIMESTAMP.
-std::optional<int64_t> timestamp_from_text(std::string_view text);
+// The last 30 years that PostgreSQL has are beyond any TIMESTAMP, and count as infinity.
+int64_t timestamp_from_text(std::string_view text);
 
 // Of hex digits, among which dashes are skipped.
 void bytes_from_hex(std::string_view hex, std::string& bytes);

@@ -13,6 +13,11 @@ TableChanges::TableChanges(engine::DuckDb& session, compile::Workbench& bench, c
   for (const std::string& name : relation_.column_names()) {
     is_wanted_.push_back(is_wanted({table}, name));
     is_key_.push_back(contains(key, name));
+    Names& aliases = aliases_.emplace_back(Names{name});
+    for (const project::ColumnSetting& setting : table.columns) {
+      const Names names = concat(values_of(setting.from), {setting.name.value});
+      if (find_name(names, name)) aliases = concat(aliases, names);
+    }
   }
 }
 
@@ -26,19 +31,22 @@ void TableChanges::give_up(const std::string& doubt) {
   is_usable_ = false;
 }
 
-// Across a column that came or one that went, the changes still hold. Anything else could be a column's new name or
-// type, under which they would make false versions.
+// The changes still hold across a column that came, went, widened or was renamed as `from` says. Under any other new
+// name or type they would make false versions.
 void TableChanges::match_fields() {
   const Names names = relation_.column_names();
-  const bool one_went = std::ranges::any_of(fields_, [&](const Field& field) { return !contains(names, field.name); });
+  const bool one_went = std::ranges::any_of(fields_, [&](const Field& field) {
+    return std::ranges::none_of(aliases_, [&](const Names& aliases) { return contains(aliases, field.name); });
+  });
   const std::string altered = "its columns have changed";
   for (size_t i = 0; i < names.size(); ++i) {
     const Column& column = relation_.columns[i];
-    const auto found = std::ranges::find(fields_, names[i], &Field::name);
+    auto found = std::ranges::find(fields_, names[i], &Field::name);
+    if (found == fields_.end()) found = std::ranges::find_first_of(fields_, aliases_[i], {}, &Field::name);
     cells_.push_back(found == fields_.end() ? std::nullopt : std::optional<size_t>(found - fields_.begin()));
     if (!is_wanted_[i]) continue;
     if (found != fields_.end()) {
-      if (found->type != column.field.type) give_up(altered);
+      if (!widens_to(found->type, column)) give_up(altered);
     } else if (column.is_generated) {
       give_up(fmt("the log lacks its generated column '{}'; `exclude` that, and work it out in a model", names[i]));
     } else if (one_went || is_key_[i] || !has_key_) {

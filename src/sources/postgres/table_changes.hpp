@@ -34,6 +34,7 @@ class TableChanges {
   engine::DuckDb& session_;
   compile::Workbench& bench_;
   Relation relation_;
+  std::vector<Names> aliases_;  // of each column
   std::vector<bool> is_wanted_;
   std::vector<bool> is_key_;
   bool has_key_;

@@ -79,6 +79,15 @@ Column Types::column_of(const Field& field, int dimensions) {
   return array;
 }
 
+bool widens_to(uint32_t type, const Column& column) {
+  const auto found = built_in.find(type);
+  if (type == column.field.type || found == built_in.end()) return type == column.field.type;
+  const Form was = found->second.first;
+  const bool was_integer = was >= Form::Int2 && was <= Form::Int8;
+  if (column.form == Form::Text) return was_integer || was == Form::Text || was == Form::Uuid || was == Form::Numeric;
+  return was_integer && (column.form == Form::Numeric || (column.form >= was && column.form <= Form::Int8));
+}
+
 std::string staged_type(const Column& column) {
   if (column.form == Form::Numeric || column.form >= Form::Printed) return "VARCHAR";
   return column.form == Form::Timestamp ? "TIMESTAMP" : column.type;

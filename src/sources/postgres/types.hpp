@@ -49,6 +49,9 @@ class Types {
   std::map<uint32_t, Names> definitions_;
 };
 
+// Whether each value of the type with this id is printed as the same value of the column would be.
+bool widens_to(uint32_t type, const Column& column);
+
 // The type of the scratch column that holds its values. Those that may not fit their type are held as text.
 std::string staged_type(const Column& column);
 
