@@ -118,9 +118,8 @@ class Adviser {
     const double cycles = std::chrono::duration<double, std::micro>(std::chrono::days(1)) / length;
     option.cost = {cycles * static_cast<double>(collected_.size()), cycles * static_cast<double>(rows)};
     for (const ParsedReport& report : reports_) {
-      // With no live query, it has nowhere else to go.
-      const bool moves = serves(period, report) || !report.live;
-      (moves ? option.in_warehouse : option.live).push_back(report.name());
+      const bool moves = serves(period, report);
+      (moves ? option.in_warehouse : report.live ? option.live : option.stale).push_back(report.name());
       if (moves) continue;
       add(option.cost, live_cost(report));
       tie(option.ties, report.live_reads);

@@ -29,6 +29,7 @@ struct Option {
   double lag_hours = 0;
   Cost cost;  // of its cycles, and of the reports that stay live
   Names in_warehouse;
+  Names stale;  // it is not fresh enough for these, and they have no `live`
   Names live;
   Ties ties;  // of the latter
 };

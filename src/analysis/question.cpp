@@ -43,10 +43,11 @@ Declared find_measure(const project::Project& project, const Attribute& name, co
 }
 
 sql::Expr bind_argument(engine::Syntax& syntax, const Text& expression, Names columns) {
-  // With no columns to go by, the 1 of `count: 1` is a number, and 2024 is a name.
+  // With no columns to go by, the 10 of `sum: 10` is a number, and a year is a name.
   const std::string_view text = trim(expression.value);
-  const bool is_digit = text.size() == 1 && text.front() >= '0' && text.front() <= '9';
-  if (columns.empty() && !is_digit) columns = compile::names_in_expression(syntax, expression);
+  const bool is_year = text.size() == 4 && (text.starts_with("19") || text.starts_with("20"));
+  const bool is_number = text.find_first_not_of("0123456789.") == std::string_view::npos && !is_year;
+  if (columns.empty() && !is_number) columns = compile::names_in_expression(syntax, expression);
   return compile::bind_expression(syntax, expression, columns);
 }
 

@@ -83,8 +83,8 @@ bool print_failures(const warehouse::RunResult& result) {
     if (step.status != StepStatus::Broken && step.status != StepStatus::Stopped) continue;
     const std::string_view label = step.status == StepStatus::Broken ? "error" : "stopped";
     print_note(fmt("{}: {}: {}", label, step.name, step.error));
-    // With none broken, a stopped step only waits for a source's first rows.
-    any = any || step.status == StepStatus::Broken;
+    // With none broken, a stopped model only waits for a source's first rows.
+    any = any || step.status == StepStatus::Broken || step.name.starts_with("publish.");
   }
   return any;
 }

@@ -11,7 +11,7 @@ Table step_table(const warehouse::RunResult& result);
 // The steps and a line of totals, for people.
 void print_summary(const warehouse::RunResult& result, double seconds);
 
-// Tells on standard error why steps are broken or stopped. False if none is broken.
+// Tells on standard error why steps are broken or stopped. False if that is no failure of the run.
 bool print_failures(const warehouse::RunResult& result);
 
 }  // namespace granary::cli

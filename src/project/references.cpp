@@ -55,6 +55,14 @@ void check_role(const Model& model, const Role& role, const Model& dimension) {
   }
 }
 
+// The same names in another order mean the same columns.
+void match_by_name(Role& role, const Model& junk) {
+  const Names columns = values_of(junk.key);
+  if (!std::ranges::is_permutation(values_of(role.by), columns, same_name)) return;
+  std::ranges::sort(role.by, {},
+                    [&](const Text& name) { return std::ranges::find(columns, find_name(columns, name.value)); });
+}
+
 // Facts may share a view, as long as they mean the same dimension by it.
 void check_role_views(const Project& project) {
   struct Owner {
@@ -108,6 +116,7 @@ void resolve_references(Project& project) {
       const Model& dimension = find_dimension(project, role.to);
       role.to.value = dimension.name.name;
       check_role(model, role, dimension);
+      if (dimension.kind == ModelKind::JunkDimension) match_by_name(role, dimension);
     }
   }
   check_role_views(project);

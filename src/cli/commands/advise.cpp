@@ -60,7 +60,8 @@ std::string to_json(const Option& option, const Advice& advice) {
                               {"dimensions", json::string(style_of(option))},
                               {"lag_hours", number(option.lag_hours)},
                               {"in_warehouse", json::strings(option.in_warehouse)},
-                              {"live", json::strings(option.live)}};
+                              {"live", json::strings(option.live)},
+                              {"stale", json::strings(option.stale)}};
   return json::object(with_ties(with_cost(members, option.cost, advice), option.ties));
 }
 
@@ -127,6 +128,7 @@ void print_findings(const Advice& advice) {
   if (advice.direct.rows > 0 && best.cost.rows > advice.direct.rows)
     say("That is more than the reports would read by themselves.");
   if (!best.live.empty()) say(fmt("Still live: {}.", join(best.live)));
+  if (!best.stale.empty()) say(fmt("Too stale at that period, and with no `live` query: {}.", join(best.stale)));
   print_line("");
   const auto row = [](const char* who, const analysis::Ties& ties) -> engine::Row {
     return {who, std::to_string(ties.connections), std::to_string(ties.owners.size())};

@@ -16,6 +16,16 @@ bool is_instant(const Layout& layout, const std::string& column) {
   return layout.type_of(column).starts_with("TIMESTAMP");
 }
 
+// A cast alone would drop an offset, and refuse a date that is spelled like its key.
+Expr from_text(const Expr& text, const std::string& type, const std::string& zone) {
+  const auto matches = [&](const char* pattern) { return sql::call("regexp_full_match", {text, sql::text(pattern)}); };
+  const Expr instant = sql::cast(sql::try_cast(text, "TIMESTAMP WITH TIME ZONE"), "TIMESTAMP");
+  return sql::case_of({matches(R"(\d{4}-.*:\d\d(\.\d+)?(Z|[+-]\d\d(:?\d\d)?))"),
+                       type == "TIMESTAMP" ? instant : sql::cast(wall_time(instant, zone), type), matches(R"(\d{8})"),
+                       sql::cast(sql::call("try_strptime", {text, sql::text("%Y%m%d")}), type),
+                       sql::try_cast(text, type)});
+}
+
 // Through text, so that a column whose type was guessed from nothing but NULLs is no obstacle.
 Expr parsed(const Layout& layout, const std::string& column, const std::string& type, const std::string& purpose) {
   if (layout.type_of(column) == type) return col(column);
@@ -27,7 +37,7 @@ Expr parsed(const Layout& layout, const std::string& column, const std::string& 
   }
   message.push_back(
       sql::text(fmt("; use try_cast({} as {}) in the query, or declare the type at the source", column, lower(type))));
-  const Expr value = sql::try_cast(written, type);
+  const Expr value = from_text(written, type, layout.timezone);
   return sql::if_else(sql::all_of({sql::not_null(written), sql::is_null(value)}),
                       sql::call("error", {sql::call("concat", message)}), value);
 }

@@ -10,8 +10,8 @@ sql::Columns time_columns(const std::string& surrogate) {
 
 sql::Expr time_key_of(const sql::Expr& time) {
   constexpr int hour_place = 100;
-  return sql::infix(sql::infix(sql::call("hour", {time}), "*", sql::integer(hour_place)), "+",
-                    sql::call("minute", {time}));
+  const sql::Expr hour = sql::infix(sql::call("hour", {time}), "%", sql::integer(24));  // a TIME can be 24:00
+  return sql::infix(sql::infix(hour, "*", sql::integer(hour_place)), "+", sql::call("minute", {time}));
 }
 
 sql::Rel minutes_of_day(const std::string& surrogate) {
