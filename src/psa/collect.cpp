@@ -142,13 +142,6 @@ sql::Rel take_changes(Job& job, const Staged& staged) {
   return versions_of_log(job, staged, changes);
 }
 
-News joined(const Job& job, const sql::Rel& versions, const News& news) {
-  if (!versions) return news;
-  if (!news.versions) return {versions};
-  const sql::Columns columns = version_columns(job.state);
-  return {sql::union_all({padded(versions, columns), padded(news.versions, columns)})};
-}
-
 // A replaced snapshot releases all its rows, so that needs no search.
 bool may_mend(const Job& job, const Staged& staged) {
   if (job.before.quarantined == 0 || job.state.extract() == Extract::Snapshots) return false;
@@ -187,7 +180,8 @@ void take(Job& job, const Staged& staged, sources::Connector& connector, const s
       job.state.reads.back().watermark = next_watermark(job, arrival, offer.open_since);
     }
   }
-  write(job, joined(job, logged, news), [&] {
+  if (logged) news = {both(job, logged, news.versions)};
+  write(job, news, [&] {
     if (!all_text) connector.confirm();
   });
 }

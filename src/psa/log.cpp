@@ -58,13 +58,29 @@ class Replay {
     Rel changes = arrival.rows.with({{line, line_of_place()}, {is_flawed, sql::not_null(col(flaw_column))}});
     changes = job_.state.identity.key.empty() ? with_row_ids(changes.filter(sql::negate(col(is_flawed))))
                                               : changes.filter(sql::negate(sql::any_is_null(key_)));
-    Rel rows = sql::union_all({before(staged_.truncations.empty() ? changes : Rel()), padded(changes, columns_)});
-    if (!staged_.truncations.empty()) rows = sql::union_all({rows, truncated(rows)});
-    rows = as_committed(with_unchanged_values(rows)).filter(sql::negate(col(is_flawed)));
-    return timed(differing(rows)).filter(sql::infix(col(line), ">", sql::integer(0)));
+    if (!staged_.truncations.empty()) return replayed(changes, {});
+    // Most keys change once, and whole. For those the log is just a part of a copy, which needs no window.
+    const Expr is_simple = sql::all_of({sql::eq(sql::count_rows(), sql::integer(1)),
+                                        sql::eq(sql::aggregate("count", {col(unchanged_column)}), sql::integer(0))});
+    const Rel counted = changes.group(sql::fields_of(key_), {{working_prefix + "is_simple", is_simple}});
+    const engine::Scratch busy =
+        job_.bench.stash("busy", counted.filter(sql::negate(col(working_prefix + "is_simple"))).select(key_));
+    const Rel simple = sql::matching(JoinKind::Anti, changes, busy.rows, key_).filter(sql::negate(col(is_flawed)));
+    return both(job_, news_of_present(job_, arrival, {simple}, false).versions,
+                busy.count == 0 ? Rel() : replayed(sql::matching(JoinKind::Semi, changes, busy.rows, key_), busy.rows));
   }
 
  private:
+  // `keys` are those of the changes, or null if all stored keys matter. Null if there are no versions.
+  Rel replayed(const Rel& changes, const Rel& keys) const {
+    Rel rows = job_.bench.stash("replay", sql::union_all({before(keys), padded(changes, columns_)})).rows;
+    if (!staged_.truncations.empty()) rows = sql::union_all({rows, truncated(rows)});
+    rows = as_committed(with_unchanged_values(rows)).filter(sql::negate(col(is_flawed)));
+    rows = timed(differing(rows)).filter(sql::infix(col(line), ">", sql::integer(0)));
+    const engine::Scratch versions = job_.bench.stash("logged", rows.select(version_names(job_)));
+    return versions.count == 0 ? Rel() : versions.rows;
+  }
+
   Expr along_key(const Expr& function, const sql::Frame& frame = {}) const {
     return sql::over(function, sql::cols(key_), {{col(line)}}, frame);
   }
@@ -259,9 +275,7 @@ class Replay {
 }  // namespace
 
 Rel versions_of_log(Job& job, const Staged& staged, const Arrival& changes) {
-  const engine::Scratch versions =
-      job.bench.stash("logged", Replay(job, staged).versions(changes).select(version_names(job)));
-  return versions.count == 0 ? Rel() : versions.rows;
+  return Replay(job, staged).versions(changes);
 }
 
 }  // namespace granary::psa

@@ -58,6 +58,12 @@ Names version_names(const Job& job) {
                      {place_column, effective_column, deleted_column});
 }
 
+sql::Rel both(const Job& job, const sql::Rel& versions, const sql::Rel& more) {
+  if (!versions || !more) return versions ? versions : more;
+  const sql::Columns columns = version_columns(job.state);
+  return sql::union_all({padded(versions, columns), padded(more, columns)});
+}
+
 Copy one_row_a_key(Job& job, const Arrival& arrival, bool several_copies) {
   const sql::Rel rows = arrival.sound();
   const Names key = several_copies ? concat(job.state.key(), {seen_column}) : job.state.key();
@@ -134,9 +140,7 @@ News news_of_present(Job& job, const Arrival& arrival, const Copy& copy, bool wh
   const engine::Scratch rows = job.bench.stash("changed", changed.select(version_names(job)));
   if (whole && arrival.unidentified > 0) warn_of_blind_copy(job, "this copy");
   const sql::Rel deletes = whole && arrival.unidentified == 0 ? missing_keys(job, arrival, latest) : sql::Rel();
-  if (!deletes) return {rows.count == 0 ? sql::Rel() : rows.rows, true};
-  const sql::Columns columns = version_columns(job.state);
-  return {sql::union_all({padded(rows.rows, columns), padded(deletes, columns)}), true};
+  return {both(job, rows.count == 0 ? sql::Rel() : rows.rows, deletes), true};
 }
 
 sql::Rel not_yet_collected(Job& job, const Staged& staged, const sql::Rel& rows) {

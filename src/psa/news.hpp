@@ -16,6 +16,9 @@ struct News {
 // The columns that News::versions may have.
 Names version_names(const Job& job);
 
+// Two sets of News::versions as one.
+sql::Rel both(const Job& job, const sql::Rel& versions, const sql::Rel& more);
+
 // One row for each key of each copy, and the differing rows that lost to them (null if there are none).
 struct Copy {
   sql::Rel rows;

@@ -58,10 +58,9 @@ class Writer {
     const Expr old_ended = col(old_prefix + ended_column);
     const Expr ended = sql::case_of(
         {sql::infix(old_ended, ">", sql::integer(0)), old_ended, is_latest(), bigint(0), bigint(job_.batch)});
-    const Rel remarked =
-        marked(sql::union_all({padded(fresh, columns), padded(neighbours.with(old), columns)}), key_, in_opening_)
-            .with({{ended_column, ended}})
-            .filter(sql::any_of({is_new(), differs_from(old_prefix, sql::names_of(marker_columns))}));
+    const Rel remarked = marked_quickly(sql::union_all({padded(fresh, columns), padded(neighbours.with(old), columns)}))
+                             .with({{ended_column, ended}})
+                             .filter(sql::any_of({is_new(), differs_from(old_prefix, sql::names_of(marker_columns))}));
     const engine::Scratch marks = job_.bench.stash("marks", remarked);
     if (marks.count == 0) return;
     const Tally tally =
@@ -129,6 +128,18 @@ class Writer {
   };
 
   Expr is_new() const { return sql::eq(col(batch_column), bigint(job_.batch)); }
+
+  // In a large batch, it pays to keep the keys that have one version out of the window.
+  Rel marked_quickly(const Rel& versions) const {
+    constexpr int64_t large_batch = 100'000;
+    if (job_.result.rows_read < large_batch) return marked(versions, key_, in_opening_);
+    const Rel repeated = repeated_keys(job_, versions, key_);
+    const Rel alone = versions.with(markers_alone(in_opening_));
+    if (!repeated) return alone;
+    return sql::union_all(
+        {sql::matching(JoinKind::Anti, alone, repeated, key_),
+         marked(sql::matching(JoinKind::Semi, versions, repeated, key_), key_, in_opening_).select(alone.columns())});
+  }
 
   Rel stamped(const Rel& versions) const {
     return padded(versions.with({{collected_column, sql::instant(job_.seen)},

@@ -16,7 +16,7 @@ void inherit_keys(Warehouse& copy, const std::string& catalog, const std::map<st
   };
   retire(in_catalog(catalog, compile::retired_keys_table, compile::retired_keys_columns()));
   for (const auto& [name, state] : original) {
-    if (state.layout.kind != project::ModelKind::Dimension) continue;
+    if (!state.layout.has_surrogates()) continue;
     if (state.exists)
       retire(compile::retired_keys(state.table, state.layout, in_catalog(catalog, state.table, state.layout.columns)));
     copy.state().models[name] = {.table = state.table,

@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include <array>
+#include <thread>
 
 #include "base/interrupt.hpp"
 #include "sources/timeout.hpp"
@@ -26,6 +27,11 @@ constexpr std::string_view pinned_settings =
 std::string first_line(const char* message) {
   const std::string_view text = message == nullptr ? "" : message;
   return std::string(trim(text.substr(0, text.find('\n'))));
+}
+
+bool is_ready(const PGconn* connection, short events, milliseconds longest) {
+  pollfd socket{PQsocket(connection), events, 0};
+  return poll(&socket, 1, static_cast<int>(longest.count())) > 0;
 }
 
 // libpq quotes what it can't make sense of, and that may be a piece of the password.
@@ -102,14 +108,13 @@ void Session::require(bool succeeded) {
 // False if nothing happened in that time.
 bool Session::await(short events, milliseconds longest) {
   throw_if_interrupted();
-  pollfd socket{PQsocket(connection_.get()), events, 0};
-  const bool is_ready = poll(&socket, 1, static_cast<int>(longest.count())) > 0;
-  silence_ = is_ready ? milliseconds(0) : silence_ + longest;
+  const bool ready = is_ready(connection_.get(), events, longest);
+  silence_ = ready ? milliseconds(0) : silence_ + longest;
   if (silence_ >= longest_silence_) {
     lose(fmt("{} didn't answer for {} s", source_, silence_.count() / 1000),
          "if it is only slow, give it a longer `timeout`");
   }
-  return is_ready;
+  return ready;
 }
 
 void Session::await_input() {
@@ -183,6 +188,9 @@ bool Session::next_message(const std::function<void(std::string_view)>& on_messa
     require(size == -1);
     return false;
   }
+  // The server sends each change by itself. Waking for each one slows it by more than this pause does.
+  if (size == 0 && reports_lulls && !is_ready(connection_.get(), POLLIN, milliseconds(0)))
+    std::this_thread::sleep_for(milliseconds(1));
   if (size == 0) await_input();
   try {
     if (size > 0 || (reports_lulls && silence_ > milliseconds(0))) on_message({bytes, static_cast<size_t>(size)});
