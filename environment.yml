@@ -19,8 +19,6 @@ dependencies:
   - libcurl=8.23.0
   - libexpat=2.8.5
   - expat=2.8.5
-  - freexl=2.0.0
-  - duckdb-extension-httpfs=1.5.1
   # duckdb.h comes from DuckDB's npm package
   - nodejs=26.10.0
   # Tests and benchmarks
