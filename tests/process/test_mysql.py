@@ -259,4 +259,4 @@ class Catalog(MysqlTest):
         self.addCleanup(locker.join)
         self.addCleanup(self.sql, f"kill query {sleepers[0]}")
         self.assert_breaks("Lock wait timeout")
-        self.assertEqual(self.rows("from db.u"), ["1"])
+        self.assertEqual(self.rows("select id from db.u"), ["1"])

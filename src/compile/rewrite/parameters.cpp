@@ -32,11 +32,14 @@ const sql::Exprs& all_parameters() {
 // An interval with no months in it, so that adding it undoes subtracting it.
 bool is_fixed_length(const Expr& interval) {
   if (!sql::columns_in(interval).empty() || has_parameter(interval) || sql::has_subquery(interval)) return false;
-  if (interval->kind == ExprKind::Call) return contains({"to_weeks", "to_days", "to_hours", "to_minutes", "to_seconds"}, interval->name);
-  if (interval->type != "INTERVAL" || interval->args.empty() || interval->args[0]->kind != ExprKind::Literal) return false;
+  if (interval->kind == ExprKind::Call)
+    return contains({"to_weeks", "to_days", "to_hours", "to_minutes", "to_seconds"}, interval->name);
+  if (interval->type != "INTERVAL" || interval->args.empty() || interval->args[0]->kind != ExprKind::Literal)
+    return false;
   std::string unit = lower(interval->args[0]->name);
   unit.erase(0, unit.find_first_not_of("0123456789 "));
-  return contains({"week", "day", "hour", "minute", "second"}, unit.ends_with('s') ? unit.substr(0, unit.size() - 1) : unit);
+  return contains({"week", "day", "hour", "minute", "second"},
+                  unit.ends_with('s') ? unit.substr(0, unit.size() - 1) : unit);
 }
 
 // A comparison as one of just a parameter with a time on the wall clock.

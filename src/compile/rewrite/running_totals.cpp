@@ -24,7 +24,8 @@ bool has_shortcut(Workbench& bench, const Rel& aggregate, Floats floats) {
     if (!contains({"count", "sum", "avg", "min", "max"}, total.name)) return false;
     if (total.name == "sum" || total.name == "avg") sums.push_back(aggregate->fields[i].name);
   }
-  return sums.empty() || std::ranges::all_of(bench.engine().describe(aggregate.select(sums)), [&](const sql::Column& sum) {
+  return sums.empty() ||
+         std::ranges::all_of(bench.engine().describe(aggregate.select(sums)), [&](const sql::Column& sum) {
            return is_exact_sum(sum) || (sum.type == "DOUBLE" && floats == Floats::MayRound);
          });
 }
@@ -89,7 +90,8 @@ class RunningTotals {
   bool is_reversible() {
     const sql::Columns columns = bench_.engine().describe(parts_by_interval_);
     return std::ranges::all_of(parts_, [&](const sql::Field& part) {
-      return part.value->name == "count" || (part.value->name == "sum" && is_exact_sum(*sql::find_column(columns, part.name)));
+      return part.value->name == "count" ||
+             (part.value->name == "sum" && is_exact_sum(*sql::find_column(columns, part.name)));
     });
   }
 
@@ -134,7 +136,8 @@ class RunningTotals {
 
 }  // namespace
 
-Timed running_totals(Workbench& bench, const Rel& aggregate, const Timed& input, Floats floats, const ByCutting& by_cutting) {
+Timed running_totals(Workbench& bench, const Rel& aggregate, const Timed& input, Floats floats,
+                     const ByCutting& by_cutting) {
   if (!has_shortcut(bench, aggregate, floats)) return by_cutting(aggregate, input);
   return RunningTotals(bench, aggregate, input).history(by_cutting);
 }

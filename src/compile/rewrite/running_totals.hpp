@@ -14,6 +14,7 @@ using ByCutting = std::function<Timed(const sql::Rel& aggregate, const Timed& in
 enum class Floats : uint8_t { MustHoldStill, MayRound };
 
 // The same by the shortcut, as far as it applies.
-Timed running_totals(Workbench& bench, const sql::Rel& aggregate, const Timed& input, Floats floats, const ByCutting& by_cutting);
+Timed running_totals(Workbench& bench, const sql::Rel& aggregate, const Timed& input, Floats floats,
+                     const ByCutting& by_cutting);
 
 }  // namespace granary::compile

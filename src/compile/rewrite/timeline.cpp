@@ -310,7 +310,8 @@ class Rewriter {
     };
     const Timed input{whole.rows->inputs[0], whole.from, whole.until};
     if (rel->kind != RelKind::Aggregate) return by_cutting(whole.rows, input);
-    return running_totals(bench_, whole.rows, input, periods_ != nullptr ? Floats::MayRound : Floats::MustHoldStill, by_cutting);
+    return running_totals(bench_, whole.rows, input, periods_ != nullptr ? Floats::MayRound : Floats::MustHoldStill,
+                          by_cutting);
   }
 
   Timed grouped(const Rel& rel, const Timed& whole) {

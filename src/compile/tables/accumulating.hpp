@@ -9,6 +9,7 @@ namespace granary::compile {
 std::string first_collect(Workbench& bench, const BoundModel& model, const Inputs& inputs);
 
 // The query's rows now, each with its milestones, for the keys that `only` picks or for all.
-sql::Rel with_milestones(Evaluator& evaluator, BoundModel model, const Restriction* only, const std::string& first_collect);
+sql::Rel with_milestones(Evaluator& evaluator, BoundModel model, const Restriction* only,
+                         const std::string& first_collect);
 
 }  // namespace granary::compile

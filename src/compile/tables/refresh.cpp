@@ -29,8 +29,7 @@ void enforce_grain(Workbench& bench, const BoundModel& model, const Rel& rows) {
 
 Error repeated_keys(const BoundModel& model, const std::string& examples) {
   const project::Model& declared = *model.node->model;
-  return {Failure::Failed, "the query gives more than one row for a key: " + examples,
-          mend_for(model, "`key`"),
+  return {Failure::Failed, "the query gives more than one row for a key: " + examples, mend_for(model, "`key`"),
           declared.key.empty() ? declared.where : declared.key.front().where};
 }
 

@@ -92,7 +92,8 @@ Rel members_as(const Draft& draft, const Layout& next, const Rel& rows, const Na
     fields.push_back({column, stored.type == type ? col(stored.name) : sql::try_cast(col(stored.name), type)});
     if (stored.type == type) continue;
     const Expr value = fields.back().value;
-    fits.push_back(next.is_junk() ? sql::same(sql::try_cast(value, stored.type), col(stored.name)) : sql::not_null(value));
+    fits.push_back(next.is_junk() ? sql::same(sql::try_cast(value, stored.type), col(stored.name))
+                                  : sql::not_null(value));
   }
   for (const std::string& column : others) fields.push_back({column, col(column)});
   return rows.filter(sql::all_of(fits)).project(fields);
