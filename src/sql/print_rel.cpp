@@ -44,6 +44,12 @@ Rel with_bloom_filter(const RelNode& join) {
   return key->kind == ExprKind::Column && contains(right.columns(), key->name) ? right.filter(eq(key, key)) : right;
 }
 
+// DuckDB 1.5.1 hands a join's Bloom filter to a scan before it is filled. A scan beneath an aggregate, a sort or a
+// limit may be running by then, and loses rows at random. The filter follows plain columns only, so this stops it.
+std::string shielded(const std::string& column) {
+  return fmt("least({})", column);
+}
+
 }  // namespace
 
 std::string nested(std::string_view select) {
@@ -99,7 +105,9 @@ Block Printer::plain(const Rel& rel, const Scope& outer) {
 }
 
 Block Printer::table_reference(const Rel& rel, const Scope& outer) {
+  ++joins_above_;
   const Block inner = plain(rel, outer);
+  --joins_above_;
   return inner.joined || !inner.where.empty() ? derived(render(inner), rel.columns()) : inner;
 }
 
@@ -154,7 +162,12 @@ Block Printer::summarise(const RelNode& node, const Scope& outer) {
   result.stage = node.kind == RelKind::Window ? Stage::Computed : Stage::Closed;
   if (node.kind == RelKind::Aggregate) {
     Names positions;
-    for (size_t i = 1; i <= node.group_count; ++i) positions.push_back(std::to_string(i));
+    for (size_t i = 0; i < node.group_count; ++i) {
+      std::string& group = result.select[i].second;
+      const bool is_column = node.fields[i].value->kind == ExprKind::Column;
+      positions.push_back(joins_above_ > 0 && is_column ? group : std::to_string(i + 1));
+      if (joins_above_ > 0) group = shielded(group);
+    }
     if (!positions.empty()) result.tail = "GROUP BY " + granary::join(positions);
     if (node.fields.empty()) result.select.emplace_back("_one", "count(*)");
   }
@@ -168,6 +181,10 @@ Block Printer::limit(const RelNode& node, const Scope& outer) {
   if (node.offset > 0) tail += fmt(" OFFSET {}", node.offset);
   result.tail = trim(tail);
   result.stage = Stage::Closed;
+  if (joins_above_ == 0) return result;
+  result = derived(render(result), node.columns);
+  for (auto& [name, spelling] : result.select) spelling = shielded(spelling);
+  result.stage = Stage::Computed;
   return result;
 }
 
@@ -181,6 +198,14 @@ Block Printer::opaque(const RelNode& node, const Scope& outer) {
 }
 
 Block Printer::block(const Rel& rel, const Scope& outer) {
+  const int joins = rel->kind == RelKind::Join || std::ranges::any_of(expressions(*rel), has_subquery) ? 1 : 0;
+  joins_above_ += joins;
+  Block result = by_kind(rel, outer);
+  joins_above_ -= joins;
+  return result;
+}
+
+Block Printer::by_kind(const Rel& rel, const Scope& outer) {
   const RelNode& node = *rel;
   switch (node.kind) {
     case RelKind::Scan: {

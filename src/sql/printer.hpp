@@ -40,6 +40,7 @@ class Printer {
   std::string window(const ExprNode& node, const Scope& scope);
 
   Block block(const Rel& rel, const Scope& outer);
+  Block by_kind(const Rel& rel, const Scope& outer);
   Block plain(const Rel& rel, const Scope& outer);
   Block derived(const std::string& select, const Names& columns);
   Block named_columns(const std::string& source, const Names& columns);
@@ -52,6 +53,7 @@ class Printer {
   std::string next_alias();
 
   int aliases_ = 0;
+  int joins_above_ = 0;  // and subqueries, which the engine makes joins of
 };
 
 // On lines of its own between parentheses.

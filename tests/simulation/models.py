@@ -191,7 +191,7 @@ class Project:
         return {table}.union(*(self.upstream(name) for name in self.inputs(table)))
 
     def yaml(self) -> list[str]:
-        lines = ["version: 1", "threads: 1", f"timezone: {self.calendar.zone}"]
+        lines = ["version: 1", "threads: 2", f"timezone: {self.calendar.zone}"]
         lines += ["sources:", "  src:", "    type: files", "    timezone: UTC", "    tables:"]
         lines += [f"      {table.name}: {json.dumps(table.declaration())}" for table in self.sources.values()]
         kinds = {

@@ -109,6 +109,8 @@ class Scenario:
         catalog = self.project.catalog()
         for table, rows in observed.items():
             columns, expected = catalog[table].types, self.oracle.tables[table]
+            if table == JUNK_DIMENSION and len(expected) == 1:
+                columns = {"flags_key": columns["flags_key"]}  # the others have no types until a fact has been built
             if isinstance(self.project.models.get(table), Dimension):
                 # A version that is missing has no key to show in the case.
                 self.recording.compare(table, [name for name in columns if name != surrogate_of(table)], expected, rows)

@@ -5,6 +5,7 @@
 
 #include "engine/duckdb/connection.hpp"
 #include "sql/print.hpp"
+#include "sql/walk.hpp"
 
 namespace granary::engine {
 namespace {
@@ -14,6 +15,21 @@ using sql::quote_text;
 // The file is attached under a name of ours. Under its own it could clash with a source's schema.
 constexpr std::string_view warehouse_catalog = "_warehouse";
 constexpr std::string_view scratch_catalog = "_scratch";
+
+// In DuckDB 1.5.1 the first can swap the columns of a PARTITION BY under `QUALIFY row_number() = 1`, and the second can
+// take two subqueries for one.
+constexpr std::string_view faulty_optimizers = "top_n_window_elimination,common_subplan";
+
+// Text that a user wrote lacks the printer's shield against Bloom filters, so from then on joins push no filters down.
+void prepare_for_users_text(Connection& connection) {
+  connection.execute(fmt("SET GLOBAL disabled_optimizers = '{},join_filter_pushdown'", faulty_optimizers));
+}
+
+bool has_users_text(const sql::Rel& rel) {
+  return rel && sql::any_node(rel, [](const sql::RelNode& node) {
+           return node.kind == sql::RelKind::Opaque && !node.inputs.empty();
+         });
+}
 
 std::string as_text(const std::string& select) {
   return fmt("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM ({}\n)", select);
@@ -106,7 +122,13 @@ class Session final : public DuckDb {
     connection_.execute(fmt("USE {}; SET errors_as_json = true", warehouse_catalog));
   }
 
-  int64_t execute(const sql::Statement& statement) override { return connection_.execute(sql::to_duckdb(statement)); }
+  int64_t execute(const sql::Statement& statement) override {
+    const auto* creation = std::get_if<sql::CreateTable>(&statement);
+    const auto* insert = std::get_if<sql::Insert>(&statement);
+    if (has_users_text(creation ? creation->rows : insert ? insert->rows : sql::Rel()))
+      prepare_for_users_text(connection_);
+    return connection_.execute(sql::to_duckdb(statement));
+  }
 
   std::vector<int64_t> commit(const sql::Statements& statements) override {
     std::vector<int64_t> written;
@@ -121,7 +143,10 @@ class Session final : public DuckDb {
     return written;
   }
 
-  Rows query(const sql::Rel& rel) override { return query_text(sql::to_duckdb(rel)); }
+  Rows query(const sql::Rel& rel) override {
+    if (has_users_text(rel)) prepare_for_users_text(connection_);
+    return query_text(sql::to_duckdb(rel));
+  }
 
   sql::Columns describe(const sql::Rel& rel) override { return describe_text(sql::to_duckdb(rel)); }
 
@@ -184,6 +209,7 @@ class Session final : public DuckDb {
 
   void stream(const std::string& select, const std::function<void(const sql::Columns&)>& on_columns,
               const std::function<void(const Row&)>& on_row) override {
+    prepare_for_users_text(connection_);
     // query() takes one SELECT and nothing else, whatever comments or semicolons follow it.
     const std::string rows = fmt("FROM query({})", quote_text(select));
     sql::Columns columns = describe_text(rows);
@@ -228,8 +254,7 @@ std::unique_ptr<DuckDb> DuckDb::open(const DuckDbOptions& options) {
   Connection setup(database);
   setup.execute(
       fmt("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'; ATTACH ':memory:' AS {}", scratch_catalog));
-  // In DuckDB 1.5.1 this optimizer can swap the columns of a PARTITION BY under `QUALIFY row_number() = 1`.
-  setup.execute("SET GLOBAL disabled_optimizers = 'top_n_window_elimination'");
+  setup.execute(fmt("SET GLOBAL disabled_optimizers = '{}'", faulty_optimizers));
   if (options.file.empty()) {
     setup.execute(fmt("ATTACH ':memory:' AS {}", warehouse_catalog));
   } else {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <array>
 #include <bit>
-#include <cstring>
 
 #include "base/error.hpp"
 
@@ -21,16 +21,16 @@ class Bytes {
 
   std::string_view take(size_t size) {
     if (size > rest_.size()) refuse_message();
-    const std::string_view taken(rest_.data(), size);
+    const std::string_view taken = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return taken;
   }
 
   template <class Integer>
   Integer number() {
-    Integer value = 0;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
-    return std::byteswap(value);
+    std::array<char, sizeof(Integer)> bytes{};
+    take(bytes.size()).copy(bytes.data(), bytes.size());
+    return std::byteswap(std::bit_cast<Integer>(bytes));
   }
 
   char letter() { return take(1)[0]; }

@@ -19,14 +19,13 @@ int take_number(std::string_view& text) {
 }
 
 int64_t take_days(std::string_view& text) {
-  using namespace std::chrono;
   constexpr int cycle_years = 400;
   constexpr int64_t cycle_days = 146097;
   const int written = take_number(text);
   const int full_year = text.ends_with("BC") ? 1 - written : written;
-  const month in_year(static_cast<unsigned>(take_number(text)));
+  const std::chrono::month in_year(static_cast<unsigned>(take_number(text)));
   // The library's years stop long before the server's do.
-  const sys_days in_cycle = year(full_year % cycle_years) / in_year / take_number(text);
+  const std::chrono::sys_days in_cycle = std::chrono::year(full_year % cycle_years) / in_year / take_number(text);
   return in_cycle.time_since_epoch().count() + (full_year / cycle_years * cycle_days);
 }
 
