@@ -80,14 +80,15 @@ int init(const Arguments& arguments) {
 }  // namespace
 
 Command init_command() {
-  return {"init",
-          "Start a project",
-          {{"DIR", Arity::Optional, "Its folder (default: .)"},
-           {"--example", Arity::Optional, "Copy a working example: shop, retail, campus or library", "NAME", "shop"},
-           {"--from", Arity::Optional, "Draft stars from a database, or from data files", "URL_OR_PATH"}},
-          {"granary init warehouse", "granary init shop --example shop",
-           "granary init crm --from postgresql://ann@localhost/crm"},
-          init};
+  return {
+      "init",
+      "Start a project",
+      {{"DIR", Arity::Optional, "Its folder (default: .)"},
+       {"--example", Arity::Optional, "Copy a working example: shop, retail, campus or library", "NAME", "shop"},
+       {"--from", Arity::Optional, "Draft stars from a postgresql:// or mysql:// URL, a SQLite file, or data files",
+        "URL_OR_PATH"}},
+      {"granary init warehouse", "granary init shop --example shop", "granary init drafted --from data/products.csv"},
+      init};
 }
 
 }  // namespace granary::cli
