@@ -32,10 +32,6 @@ sql::Rel typed_rows(Job& job, const Staged& staged);
 // The same from those changes, if there are any. They keep change_columns, and have no row_id_column yet.
 sql::Rel typed_changes(Job& job, const Staged& staged);
 
-// A row with no key is known by a digest of its content, and by which occurrence of that it is, from 1.
-sql::Expr content_digest(const TableState& state);
-sql::Expr row_id_of(const sql::Expr& digest, const sql::Expr& occurrence);
-
 // Without `stash`, each use of its rows reads the source again.
 Arrival survey(Job& job, const sql::Rel& rows, bool stash);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "psa/news.hpp"
+#include "psa/row_ids.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::psa {
@@ -56,7 +57,7 @@ class Replay {
 
   Rel versions(const Arrival& arrival) {
     Rel changes = arrival.rows.with({{line, line_of_place()}, {is_flawed, sql::not_null(col(flaw_column))}});
-    changes = job_.state.identity.key.empty() ? with_row_ids(changes.filter(sql::negate(col(is_flawed))))
+    changes = job_.state.identity.key.empty() ? with_occurrences(changes.filter(sql::negate(col(is_flawed))))
                                               : changes.filter(sql::negate(sql::any_is_null(key_)));
     if (!staged_.truncations.empty()) return replayed(changes, {});
     // Most keys change once, and whole. For those the log is just a part of a copy, which needs no window.
@@ -92,7 +93,7 @@ class Replay {
   }
 
   // Of equal rows, an insert adds the next occurrence and a delete takes the last.
-  Rel with_row_ids(const Rel& changes) const {
+  Rel with_occurrences(const Rel& changes) const {
     const std::string content = working_prefix + "content";
     const std::string stored = working_prefix + "stored";
     const std::string added = working_prefix + "added";

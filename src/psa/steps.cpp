@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <list>
+
+#include "base/parallel.hpp"
+#include "psa/collect.hpp"
+#include "psa/log_keeper.hpp"
+#include "psa/store_impl.hpp"
+#include "psa/write.hpp"
+
+namespace granary::psa {
+
+using project::Extract;
+
+void Store::Impl::work_on(const std::vector<Job*>& jobs, const std::function<void()>& work) {
+  const auto start = std::chrono::steady_clock::now();
+  try {
+    work();
+  } catch (const std::runtime_error& error) {
+    for (Job* job : jobs) {
+      job->result = {.name = job->result.name, .status = StepStatus::Broken, .error = error.what()};
+      job->sealed = false;
+    }
+  }
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  for (Job* job : jobs) job->result.seconds += taken.count() / static_cast<double>(jobs.size());
+}
+
+void Store::Impl::commit_sealed(engine::DuckDb& session, std::vector<Job*> jobs) const {
+  std::erase_if(jobs, [](const Job* job) { return !job->sealed; });
+  work_on(jobs, [&] { commit(session, jobs); });
+  for (Job* job : jobs) {
+    if (job->sealed) tables.at(job->settings.name()).state = std::move(job->state);
+  }
+}
+
+StepResult Store::Impl::attempt(const Table& table, engine::DuckDb& session,
+                                const std::function<void(Job&)>& change) const {
+  Job job(table.settings, table.state, session, listener);
+  work_on({&job}, [&] { change(job); });
+  commit_sealed(session, {&job});
+  return job.result;
+}
+
+Instant Store::Impl::seen_at(Instant clock) const {
+  for (const auto& [name, state] : states) {
+    if (state.seen) clock = std::max(clock, *state.seen + std::chrono::microseconds(1));
+  }
+  return clock;
+}
+
+void Store::Impl::start(Job& job, const CollectOptions& options, Instant seen) {
+  job.batch = options.batch;
+  job.clock = options.clock;
+  job.seen = seen;
+  job.allow_deletes = options.allow_deletes;
+}
+
+void Store::Impl::mark_broken(const Table& table, engine::DuckDb& session, const std::string& error) const {
+  attempt(table, session, psa::rejudge);
+  table.state.error = error;
+  session.execute(save_state(table.settings.name(), table.state));
+  table.state.has_row = true;
+}
+
+std::vector<StepResult> Store::Impl::collect_together(const std::vector<sql::TableName>& names, engine::DuckDb& session,
+                                                      const CollectOptions& options, Instant seen) const {
+  const project::Source& source = tables.at(names.front()).settings.source;
+  const std::unique_ptr<sources::Connector> connector = sources::connect(project, source, session);
+  LogKeeper log(source, *connector, states, listener);
+  if (!options.live) log.follow(names);
+  std::list<Job> jobs;
+  std::vector<Job*> all;
+  for (const sql::TableName& name : names) {
+    const Table& table = tables.at(name);
+    Job& job = *all.emplace_back(&jobs.emplace_back(table.settings, table.state, session, listener));
+    listener.step_started(name.text());
+    start(job, options, seen);
+    work_on({&job}, [&] {
+      if (table.settings.table.extract == Extract::None) {
+        psa::retire(job);
+      } else {
+        psa::collect(job, *connector, options);
+      }
+    });
+    listener.step_ended(name.text());
+  }
+  commit_sealed(session, all);
+  std::vector<StepResult> results;
+  for (const Job& job : jobs) {
+    if (job.result.status == StepStatus::Broken) mark_broken(tables.at(job.settings.name()), session, job.result.error);
+    results.push_back(job.result);
+  }
+  log.settle();
+  return results;
+}
+
+void Store::Impl::warn_of_forgotten_slots() const {
+  for (const auto& [name, state] : states) {
+    const auto keeps_it_moving = [&](const auto& entry) {
+      return !entry.second.state.log_position.empty() && name.starts_with(lower(entry.first.schema) + ".");
+    };
+    if (state.log_position.empty() || std::ranges::any_of(tables, keeps_it_moving)) continue;
+    listener.warn(name,
+                  fmt("it has left the project at {}, which holds back the server's log; `granary reset {} --yes` "
+                      "drops the slot, and so does a run with `extract: none`, which keeps the history",
+                      state.log_position.substr(0, state.log_position.find('\n')), name));
+  }
+}
+
+std::vector<std::vector<size_t>> Store::Impl::tasks_for(const std::vector<sql::TableName>& names) const {
+  std::vector<std::vector<size_t>> tasks;
+  std::map<const project::Source*, size_t> shared;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const project::Source& source = tables.at(names[i]).settings.source;
+    const size_t task =
+        sources::is_database(source) ? shared.try_emplace(&source, tasks.size()).first->second : tasks.size();
+    tasks.resize(std::max(tasks.size(), task + 1));
+    tasks[task].push_back(i);
+  }
+  // The biggest tables go first, so that the small ones fill in beside them.
+  std::ranges::stable_sort(tasks, std::greater(),
+                           [&](const auto& task) { return tables.at(names[task[0]]).state.rows; });
+  return tasks;
+}
+
+std::vector<StepResult> Store::collect(const std::vector<sql::TableName>& tables, const CollectOptions& options) {
+  const Instant seen = impl_->seen_at(options.clock);
+  const std::vector<std::vector<size_t>> tasks = impl_->tasks_for(tables);
+  std::vector<StepResult> results(tables.size());
+  std::vector<std::unique_ptr<engine::DuckDb>> sessions(impl_->database.workers());
+  for_each_parallel(tasks.size(), sessions.size(), [&](size_t task, size_t worker) {
+    if (worker > 0 && !sessions[worker]) sessions[worker] = impl_->database.connect();
+    engine::DuckDb& session = worker == 0 ? impl_->database : *sessions[worker];
+    std::vector<sql::TableName> names;
+    for (const size_t index : tasks[task]) names.push_back(tables[index]);
+    const std::vector<StepResult> together = impl_->collect_together(names, session, options, seen);
+    for (size_t i = 0; i < names.size(); ++i) results[tasks[task][i]] = together[i];
+  });
+  impl_->warn_of_forgotten_slots();
+  // The tables that had nothing to commit share one statement.
+  Names idle;
+  for (size_t i = 0; i < tables.size(); ++i) {
+    TableState& state = impl_->tables.at(tables[i]).state;
+    if (results[i].status == StepStatus::Broken || state.seen == seen) continue;
+    idle.push_back(state_name(tables[i]));
+    state.collected_at = options.clock;
+    state.seen = seen;
+    state.error.clear();
+  }
+  if (!idle.empty()) impl_->database.execute(save_collect_time(idle, options.clock, seen));
+  return results;
+}
+
+}  // namespace granary::psa
