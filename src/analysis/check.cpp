@@ -2,6 +2,7 @@
 
 #include "analysis/parsed_report.hpp"
 #include "analysis/summary.hpp"
+#include "base/lines.hpp"
 #include "compile/query.hpp"
 #include "sql/print.hpp"
 #include "warehouse/bindings.hpp"
@@ -56,10 +57,9 @@ class Checker {
       syntax_.describe_over(shapes, sql::to_duckdb(drill_across(question, summaries).project(answer_fields(question))));
     } catch (const engine::SqlError& error) {
       const std::string_view message = error.what();
-      throw invalid(
-          measure.name.where,
-          fmt("the measure '{}' can't be worked out: {}", measure.name.value, message.substr(0, message.find('\n'))),
-          "cast its expression, or give the column another type");
+      throw invalid(measure.name.where,
+                    fmt("the measure '{}' can't be worked out: {}", measure.name.value, first_line(message)),
+                    "cast its expression, or give the column another type");
     }
   }
 

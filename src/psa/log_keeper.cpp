@@ -3,14 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/lines.hpp"
+
 namespace granary::psa {
-namespace {
-
-std::string first_line(std::string_view text) {
-  return std::string(text.substr(0, text.find('\n')));
-}
-
-}  // namespace
 
 const std::string& LogKeeper::position_of(const sql::TableName& table) const {
   return states_.at(state_name(table)).log_position;

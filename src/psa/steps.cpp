@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <list>
 
+#include "base/lines.hpp"
 #include "base/parallel.hpp"
 #include "psa/collect.hpp"
 #include "psa/log_keeper.hpp"
@@ -103,7 +104,7 @@ void Store::Impl::warn_of_forgotten_slots() const {
     listener.warn(name,
                   fmt("it has left the project at {}, which holds back the server's log; `granary reset {} --yes` "
                       "drops the slot, and so does a run with `extract: none`, which keeps the history",
-                      state.log_position.substr(0, state.log_position.find('\n')), name));
+                      first_line(state.log_position), name));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lines.hpp"
 #include "psa/collect.hpp"
 #include "psa/feeds.hpp"
 #include "psa/log_keeper.hpp"
@@ -18,7 +19,7 @@ namespace {
 using project::Extract;
 
 std::string position_of(const TableState& state) {
-  if (!state.log_position.empty()) return state.log_position.substr(0, state.log_position.find('\n'));
+  if (!state.log_position.empty()) return first_line(state.log_position);
   if (state.reads.empty()) return {};
   const Read& last = state.reads.back();
   if (last.extract == Extract::Watermark) {

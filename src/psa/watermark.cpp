@@ -5,7 +5,7 @@
 namespace granary::psa {
 namespace {
 
-using Kind = sources::LowerBound::Kind;
+using Kind = sources::Comparison::Kind;
 using sql::col;
 
 // A database may keep its times in a column of text.
@@ -46,11 +46,11 @@ std::string local_bound(const Settings& settings, engine::Engine& session, Insta
   return *session.query(sql::values({"local"}, {{bound}})).at(0).at(0);
 }
 
-std::optional<sources::LowerBound> lower_bound(Job& job) {
+std::optional<sources::Comparison> lower_bound(Job& job) {
   const std::optional<std::string> last = last_watermark(job);
   if (!last) return std::nullopt;
   const StoredColumn& column = *job.state.column(job.state.watermark_column);
-  sources::LowerBound bound{job.settings.source_names(column.name), kind_of(column), *last};
+  sources::Comparison bound{job.settings.source_names(column.name), kind_of(column), *last};
   if (bound.kind != Kind::Time) return bound;
   const std::optional<Instant> mark = parse_instant(*last);
   if (!mark) return std::nullopt;  // it is -infinity, or before our era
@@ -85,7 +85,7 @@ std::optional<std::string> next_watermark(Job& job, const Arrival& arrival, std:
 }
 
 sql::Expr is_behind_watermark(Job& job) {
-  const std::optional<sources::LowerBound> bound = lower_bound(job);
+  const std::optional<sources::Comparison> bound = lower_bound(job);
   if (!bound) return sql::boolean(false);
   const StoredColumn& column = *job.state.column(job.state.watermark_column);
   return sql::infix(compared_value(job, column), "<", sql::try_cast(sql::text(bound->value), compared_type(column)));

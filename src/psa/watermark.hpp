@@ -8,7 +8,7 @@ namespace granary::psa {
 std::string local_bound(const Settings& settings, engine::Engine& session, Instant time, const std::string& op);
 
 // Which rows the next collect of a `watermark` table reads. None for all.
-std::optional<sources::LowerBound> lower_bound(Job& job);
+std::optional<sources::Comparison> lower_bound(Job& job);
 
 // The watermark once these rows have been collected.
 std::optional<std::string> next_watermark(Job& job, const Arrival& arrival, std::optional<Instant> open_since);

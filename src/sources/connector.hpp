@@ -92,8 +92,6 @@ struct Comparison {
   std::string op = ">=";  // or "<=", or for a Number or a Text "="
 };
 
-using LowerBound = Comparison;
-
 // A row passes if any of these holds.
 using Filter = std::vector<Comparison>;
 
@@ -101,7 +99,7 @@ struct Request {
   const project::SourceTable& table;
   // By name, as each was last read. Of a table that is read whole, just the parts of its last copy.
   std::map<std::string, Part> known;
-  std::optional<LowerBound> bound;  // rows are wanted if it holds, or their value is NULL
+  std::optional<Comparison> bound;  // rows are wanted if it holds, or their value is NULL
   // A connector may give more than these three ask for. See narrowing.hpp.
   std::optional<Names> columns;
   std::vector<Filter> filters;
@@ -129,8 +127,7 @@ struct ForeignKey {
 
 // A table as the database's catalog has it.
 struct CatalogTable {
-  std::string name;      // as `from` takes it
-  sql::Columns columns;  // a type is DuckDB's, or empty if the values decide
+  std::string name;  // as `from` takes it
   Names key;
   std::vector<ForeignKey> references;
 };

@@ -143,6 +143,10 @@ RunResult Run::commit(sql::Statements statements, Instant clock) {
   return result_;
 }
 
+void require_file(const Context& context) {
+  if (!std::filesystem::exists(context.project.warehouse)) Warehouse(context, Access::Read).require_file();
+}
+
 RunResult run(const Context& context, const RunOptions& options) {
   validate_before_creating(context, options.select);
   Warehouse warehouse(context, Access::Write);
@@ -153,7 +157,7 @@ RunResult run(const Context& context, const RunOptions& options) {
 
 RunResult publish_alone(const Context& context, const Names& targets) {
   validate_before_creating(context, {});
-  if (!std::filesystem::exists(context.project.warehouse)) Warehouse(context, Access::Read).require_file();
+  require_file(context);
   Warehouse warehouse(context, Access::Write);
   return Run(warehouse, "publish", {}).publish(targets);
 }

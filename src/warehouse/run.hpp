@@ -4,6 +4,9 @@
 
 namespace granary::warehouse {
 
+// For a command that writes, and must not create the warehouse.
+void require_file(const Context& context);
+
 // One command that writes: its phases, and its entry in the log.
 class Run {
  public:

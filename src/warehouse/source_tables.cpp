@@ -20,10 +20,6 @@ compile::TableNames sources_named(Warehouse& warehouse, const Names& names) {
   return tables;
 }
 
-void require_file(const Context& context) {
-  if (!std::filesystem::exists(context.project.warehouse)) Warehouse(context, Access::Read).require_file();
-}
-
 }  // namespace
 
 RunResult retry_quarantine(const Context& context, const Names& tables) {

@@ -10,8 +10,8 @@ namespace {
 constexpr int most_redirects = 10;
 
 // Times are cut to whole seconds, which asks for a little more and is what every server takes.
-std::string spelled(const LowerBound& bound, const std::string& format) {
-  if (bound.kind != LowerBound::Kind::Time) return bound.value;
+std::string spelled(const Comparison& bound, const std::string& format) {
+  if (bound.kind != Comparison::Kind::Time) return bound.value;
   const Instant instant = parse_instant(format.empty() ? bound.value : bound.local).value();
   const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(instant).time_since_epoch().count();
   std::tm fields{};
@@ -21,7 +21,7 @@ std::string spelled(const LowerBound& bound, const std::string& format) {
 }
 
 // Fills in {watermark} and {watermark:FORMAT}. None if it has one of them and there is no watermark yet.
-std::optional<std::string> filled_in(std::string value, const std::optional<LowerBound>& bound) {
+std::optional<std::string> filled_in(std::string value, const std::optional<Comparison>& bound) {
   constexpr std::string_view opening = "{watermark";
   for (size_t at = value.find(opening); at != std::string::npos; at = value.find(opening, at + 1)) {
     const size_t rest = at + opening.size();

@@ -77,9 +77,6 @@ class Mysql final : public Connector {
       if (listed.at(1) != "BASE TABLE" && listed[1] != "SYSTEM VERSIONED") continue;
       const std::string table = quote_name(listed[0]);
       tables.push_back({.name = listed[0], .key = key_of(table), .references = references_of(listed[0])});
-      for (const Column& column : columns_of(table)) {
-        tables.back().columns.push_back({column.source.name, column.source.type});
-      }
     }
     return tables;
   }

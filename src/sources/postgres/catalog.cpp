@@ -103,13 +103,7 @@ std::vector<CatalogTable> list_tables(Session& session, Types& types) {
            fmt("SELECT c.oid, {} FROM {} WHERE c.relkind IN ('r', 'p') AND {} AND has_table_privilege(c.oid, 'SELECT') "
                "AND has_schema_privilege(n.oid, 'USAGE') ORDER BY 2",
                short_name, relations, is_users))) {
-    const Relation relation = relation_of(session, types, row[0], row[1]);
-    CatalogTable& table = tables.emplace_back(row[1], sql::Columns(), relation.key, references_of(session, row[0]));
-    for (const Column& column : relation.columns) {
-      table.columns.push_back({column.field.name, column.form == Form::Timestamp ? "TIMESTAMP"
-                                                  : column.type.empty()          ? "DECIMAL(38,0)"
-                                                                                 : column.type});
-    }
+    tables.push_back({row[1], relation_of(session, types, row[0], row[1]).key, references_of(session, row[0])});
   }
   return tables;
 }

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/interrupt.hpp"
+#include "base/lines.hpp"
 #include "sources/timeout.hpp"
 #include "sql/print.hpp"
 
@@ -24,9 +25,9 @@ constexpr std::string_view pinned_settings =
     "SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3; "
     "SET bytea_output = 'hex'; SET standard_conforming_strings = on; SET idle_in_transaction_session_timeout = 0";
 
-std::string first_line(const char* message) {
-  const std::string_view text = message == nullptr ? "" : message;
-  return std::string(trim(text.substr(0, text.find('\n'))));
+// Of a text of libpq's, which may be null.
+std::string brief(const char* text) {
+  return std::string(trim(first_line(text == nullptr ? "" : text)));
 }
 
 bool is_ready(const PGconn* connection, short events, milliseconds longest) {
@@ -86,7 +87,7 @@ void Session::open(const project::Source& source, Purpose purpose) {
   while (state != PGRES_POLLING_OK) {
     if (state == PGRES_POLLING_FAILED) {
       const std::string message = PQerrorMessage(connection);
-      lose(fmt("can't connect to {}: {}", source_, first_line(message.c_str())), mend_for_connecting(message, user()));
+      lose(fmt("can't connect to {}: {}", source_, brief(message.c_str())), mend_for_connecting(message, user()));
     }
     if (await(state == PGRES_POLLING_READING ? POLLIN : POLLOUT, lull)) state = PQconnectPoll(connection);
   }
@@ -101,7 +102,7 @@ void Session::lose(const std::string& cause, const std::string& mend) {
 void Session::require(bool succeeded) {
   if (lost_) throw Error(*lost_);
   if (succeeded) return;
-  lose(fmt("lost the connection to {}: {}", source_, first_line(PQerrorMessage(connection_.get()))),
+  lose(fmt("lost the connection to {}: {}", source_, brief(PQerrorMessage(connection_.get()))),
        "nothing was left half done, and the next run catches up");
 }
 
@@ -141,7 +142,7 @@ Session::Result Session::finish() {
     if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) return result;
     if (status == PGRES_TUPLES_OK) last = std::move(result);
     if (status != PGRES_FATAL_ERROR) continue;
-    const auto field = [&](int code) { return first_line(PQresultErrorField(result.get(), code)); };
+    const auto field = [&](int code) { return brief(PQresultErrorField(result.get(), code)); };
     require(!field(PG_DIAG_SQLSTATE).empty() && field(PG_DIAG_SEVERITY_NONLOCALIZED) == "ERROR");
     refusal.emplace(field(PG_DIAG_SQLSTATE), fmt("{} says: {}", source_, field(PG_DIAG_MESSAGE_PRIMARY)),
                     field(PG_DIAG_MESSAGE_HINT));
@@ -256,11 +257,11 @@ std::string Session::quote(std::string_view text) const {
 }
 
 std::string Session::user() const {
-  return first_line(PQuser(connection_.get()));
+  return brief(PQuser(connection_.get()));
 }
 
 std::string Session::database() const {
-  return first_line(PQdb(connection_.get()));
+  return brief(PQdb(connection_.get()));
 }
 
 int Session::version() const {

@@ -159,9 +159,6 @@ class Sqlite final : public Connector {
          column_of("SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table' "
                    "AND name NOT GLOB 'sqlite_*' ORDER BY name")) {
       CatalogTable& table = tables.emplace_back(CatalogTable{.name = name, .key = key_of(name)});
-      for (const SourceColumn& column : columns_of("SELECT * FROM " + sql::quote_name(name))) {
-        table.columns.push_back({column.name, column.type});
-      }
       const std::string list = fmt("FROM pragma_foreign_key_list({})", sql::quote_text(name));
       for (const std::string& id : column_of("SELECT DISTINCT id " + list)) {
         const auto part = [&](std::string_view field) {
