@@ -47,6 +47,8 @@ set_source_files_properties(src/cli/command_line.cpp PROPERTIES COMPILE_DEFINITI
 
 add_executable(granary)
 target_link_libraries(granary PRIVATE granary_cli)
+include(cmake/page.cmake)
+include(cmake/install.cmake)
 
 target_precompile_headers(granary_core PRIVATE <algorithm> <chrono> <filesystem> <format> <functional> <map> <memory>
                           <optional> <ranges> <set> <string> <variant> <vector>)
@@ -57,3 +59,4 @@ file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
 add_executable(unit_tests EXCLUDE_FROM_ALL ${unit_sources})
 target_link_libraries(unit_tests PRIVATE granary_core GTest::gtest_main)
 add_subdirectory(tests/simulation)
+add_subdirectory(tests/faults)

@@ -17,9 +17,10 @@ dependencies:
   - libpq=18.6
   - mariadb-connector-c=3.4.8
   - libcurl=8.23.0
+  - cpp-httplib=0.43.2
   - libexpat=2.8.5
   - expat=2.8.5
-  # duckdb.h comes from DuckDB's npm package
+  # Builds the page, and fetches duckdb.h from DuckDB's npm package
   - nodejs=26.10.0
   # Tests and benchmarks
   - gtest=1.18.0

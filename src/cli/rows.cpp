@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/json.hpp"
 #include "cli/console.hpp"
-#include "cli/json.hpp"
 
 namespace granary::cli {
 namespace {

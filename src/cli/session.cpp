@@ -1,8 +1,8 @@
 #include "cli/session.hpp"
 
 #include "analysis/cube.hpp"
+#include "base/json.hpp"
 #include "cli/console.hpp"
-#include "cli/json.hpp"
 #include "cli/run_report.hpp"
 
 namespace granary::cli {

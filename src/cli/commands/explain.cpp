@@ -1,6 +1,6 @@
+#include "base/json.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/json.hpp"
 #include "cli/session.hpp"
 
 namespace granary::cli {

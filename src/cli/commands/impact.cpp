@@ -1,8 +1,8 @@
 #include "analysis/impact.hpp"
 
+#include "base/json.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/json.hpp"
 #include "cli/session.hpp"
 
 namespace granary::cli {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "base/duration_text.hpp"
+#include "base/json.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/json.hpp"
 #include "cli/session.hpp"
 
 namespace granary::cli {

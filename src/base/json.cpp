@@ -1,8 +1,8 @@
-#include "cli/json.hpp"
+#include "base/json.hpp"
 
 #include <nlohmann/json.hpp>
 
-namespace granary::cli::json {
+namespace granary::json {
 
 std::string string(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
@@ -24,4 +24,4 @@ std::string object(const Members& members) {
   return "{" + join(parts) + "}";
 }
 
-}  // namespace granary::cli::json
+}  // namespace granary::json

@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 
 // JSON is put together as text, so that a DECIMAL or a HUGEINT keeps every digit.
-namespace granary::cli::json {
+namespace granary::json {
 
 // Keys, and values that are already JSON.
 using Members = std::vector<std::pair<std::string, std::string>>;
@@ -13,4 +13,4 @@ std::string array(const Names& values);
 std::string strings(const Names& texts);
 std::string object(const Members& members);
 
-}  // namespace granary::cli::json
+}  // namespace granary::json

@@ -1,0 +1,1 @@
+# Builds web/ into the program.
