@@ -17,6 +17,7 @@ struct Project {
   std::string memory_limit;         // empty for the default
   int threads = 0;                  // 0 for the default
   Text timezone{"UTC"};
+  std::optional<Duration> load_every;  // for `serve`; without it, a load follows each collect that brings news
   std::map<std::string, CodeMap> maps;
   std::vector<Source> sources;
   std::vector<Model> models;

@@ -10,6 +10,10 @@
 #include "engine/duckdb/duckdb.hpp"
 #include "project/project.hpp"
 
+namespace granary::sources {
+class Subscriptions;
+}
+
 // The persistent staging area: every version of every source row, the mirrors over it, and the quarantine.
 namespace granary::psa {
 
@@ -43,6 +47,7 @@ struct CollectOptions {
   Instant clock;
   bool allow_deletes = false;
   bool reconcile = false;
+  sources::Subscriptions* subscriptions = nullptr;  // change logs that stay open from one collect to the next
   // For a warehouse that is thrown away: no log is followed, and sources may leave out what isn't needed.
   std::optional<std::map<sql::TableName, Need>> live;
   // The model whose SQL names this column of this table, if one does. Slow: ask only about a column that vanished.

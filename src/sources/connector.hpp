@@ -154,9 +154,11 @@ class Connector {
   virtual ChangeLog* change_log() { return nullptr; }
 };
 
-// `session` is used for the scans, and must outlive the connector.
+class Subscriptions;
+
+// `session` is used for the scans, and must outlive the connector. With `kept`, a change log stays open after it.
 std::unique_ptr<Connector> connect(const project::Project& project, const project::Source& source,
-                                   engine::DuckDb& session);
+                                   engine::DuckDb& session, Subscriptions* kept = nullptr);
 
 // Whether its tables must go through one connector, to be read in one snapshot.
 bool is_database(const project::Source& source);

@@ -6,6 +6,10 @@
 #include "engine/engine.hpp"
 #include "project/project.hpp"
 
+namespace granary::engine {
+class Instance;
+}
+
 // What can be done with a project's warehouse. Each function opens it, for writing only if it must, and closes it.
 // They throw Error, and Interrupted; a step that fails is part of the result.
 //
@@ -17,6 +21,7 @@ struct Context {
   const project::Project& project;
   Instant clock;
   Listener& listener;
+  engine::Instance* served = nullptr;  // the warehouse, where this process keeps it open
 };
 
 struct RunOptions {

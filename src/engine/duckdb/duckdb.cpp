@@ -203,6 +203,8 @@ class Session final : public DuckDb {
 
   std::unique_ptr<DuckDb> connect() override { return std::make_unique<Session>(connection_.database()); }
 
+  void cancel() override { duckdb_interrupt(connection_.handle()); }
+
   int64_t execute_text(const std::string& statement) override { return connection_.execute(statement); }
 
   Rows query_text(const std::string& select) override { return connection_.read(as_text(select)); }

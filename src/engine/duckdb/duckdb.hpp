@@ -41,6 +41,9 @@ class DuckDb : public Engine, public Syntax {
   virtual std::unique_ptr<DuckDb> connect() = 0;
   std::unique_ptr<Engine> session() final { return connect(); }
 
+  // From any thread: fails the statement that is running, if one is.
+  virtual void cancel() = 0;
+
   // SQL as text, for what only DuckDB does: reading files, and staging what was read.
   virtual int64_t execute_text(const std::string& statement) = 0;
   virtual Rows query_text(const std::string& select) = 0;
