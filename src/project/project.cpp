@@ -29,9 +29,10 @@ Settings read_yaml(const fs::path& folder, const std::string& path) {
   // The version goes first: a newer one may explain keys that are unknown here.
   const Settings unchecked(whole.key(), whole.entries());
   if (const Setting* version = unchecked.find("version"); version && version->text().value != "1") {
-    throw unsupported(version->text().where, fmt("'version: {}'", version->text().value), "write 'version: 1'");
+    throw invalid(version->text().where, fmt("'version: {}' is not supported by this version", version->text().value),
+                  "write 'version: 1'");
   }
-  return whole.settings("the project", {concat(section_keys(), project_keys())});
+  return whole.settings("the project", concat(section_keys(), project_keys()));
 }
 
 std::string read_memory_limit(const Text& setting) {
@@ -58,7 +59,7 @@ void read_project_settings(const Settings& settings, Project& project) {
   project.timezone = settings.text("timezone").value_or(project.timezone);
   if (const auto limit = settings.text("memory_limit")) project.memory_limit = read_memory_limit(*limit);
   if (const Setting* threads = settings.find("threads")) project.threads = threads->integer(1, 1024);
-  if (const Setting* every = settings.find("load_every")) project.load_every = every->duration();
+  if (const Setting* every = settings.find("load_every")) project.load_every = every->period();
 }
 
 void read_maps(const std::vector<Settings>& files, Project& project) {

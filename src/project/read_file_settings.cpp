@@ -77,7 +77,7 @@ FileSettings read_file_settings(const Settings& table, Extract extract, std::vec
   FileSettings file;
   file.path = extract == Extract::None ? table.text("path").value_or(Text()) : read_path(table, unset_variables);
   if (const Setting* format = table.find("format")) {
-    file.format = format->choice_of<FileFormat>({{"csv", "tsv", "json", "jsonl", "parquet", "lines", "xlsx"}});
+    file.format = format->choice_of<FileFormat>({"csv", "tsv", "json", "jsonl", "parquet", "lines", "xlsx"});
   }
   if (const auto format = file.format ? file.format : format_by_ending(file.path.value)) {
     refuse_keys_of_other_formats(table, *format);
@@ -86,7 +86,7 @@ FileSettings read_file_settings(const Settings& table, Extract extract, std::vec
   if (const Setting* skip = table.find("skip")) file.skip = skip->integer(0, 1'000'000);
   if (const Setting* header = table.find("header")) file.header = header->flag();
   if (!file.header) table.require("columns", "with no header, 'columns' names the columns in order");
-  if (const Setting* decimal = table.find("decimal")) file.decimal = decimal->choice({{".", ","}}) == 0 ? '.' : ',';
+  if (const Setting* decimal = table.find("decimal")) file.decimal = decimal->choice({".", ","}) == 0 ? '.' : ',';
   file.encoding = table.text("encoding");
   file.date_format = table.text("date_format");
   file.records = table.text("records");
@@ -96,7 +96,7 @@ FileSettings read_file_settings(const Settings& table, Extract extract, std::vec
 
 S3Settings read_s3_settings(const Setting& setting, std::vector<Text>& unset_variables) {
   const Settings settings =
-      setting.settings("'s3'", {{"endpoint", "region", "access_key_id", "secret_access_key", "session_token"}});
+      setting.settings("'s3'", {"endpoint", "region", "access_key_id", "secret_access_key", "session_token"});
   const auto value = [&](std::string_view key) {
     return std::string(trim(expand_variables(settings.text(key).value_or(Text()), unset_variables).value));
   };

@@ -14,7 +14,7 @@ bool has_watermark(const Text& text) {
 }
 
 Pagination read_pagination(const Setting& setting) {
-  const Settings settings = setting.settings("'paginate'", {{"next", "cursor", "param", "page", "offset"}});
+  const Settings settings = setting.settings("'paginate'", {"next", "cursor", "param", "page", "offset"});
   const std::optional<Text> cursor = settings.text("cursor");
   if (!cursor) settings.refuse({"param"}, "'paginate' without 'cursor'");
   if (settings.all().size() - (settings.find("param") ? 1 : 0) != 1) {

@@ -11,14 +11,14 @@ namespace {
 namespace fs = std::filesystem;
 
 // The kind goes first, so that one that is missing is named before any of its keys.
-std::optional<size_t> read_kind(const Setting& entry, const Vocabulary& kinds) {
+std::optional<size_t> read_kind(const Setting& entry, const Names& kinds) {
   const Settings settings(entry.key(), entry.entries());
   const Setting* kind = settings.find("kind");
   return kind ? std::optional(kind->choice(kinds)) : std::nullopt;
 }
 
 int read_history_type(const Setting& setting) {
-  return static_cast<int>(setting.choice({{"0", "1", "2", "3"}}));
+  return static_cast<int>(setting.choice({"0", "1", "2", "3"}));
 }
 
 void read_history(const Setting& history, Model& model) {
@@ -66,7 +66,7 @@ std::string default_surrogate(std::string_view dimension) {
 }
 
 Role read_role(const Setting& entry) {
-  const Settings settings = entry.settings("a role", {{"to", "by", "current"}});
+  const Settings settings = entry.settings("a role", {"to", "by", "current"});
   Role role{.name = entry.key()};
   role.to = settings.require("to", "name the dimension that it refers to").text();
   role.by = settings.require("by", "name the columns that hold the dimension's key").names();
@@ -76,7 +76,7 @@ Role read_role(const Setting& entry) {
 
 Measure read_measure(const Setting& entry) {
   const Names kinds{"sum", "count", "last", "avg", "min", "max", "distinct", "ratio"};  // as in MeasureKind
-  const Settings settings = entry.settings("a measure", {kinds});
+  const Settings settings = entry.settings("a measure", kinds);
   if (settings.all().size() != 1) {
     throw invalid(entry.key().where, fmt("the measure '{}' needs exactly one of {}", entry.key().value, join(kinds)),
                   "write it like {sum: amount}");
@@ -96,10 +96,10 @@ Measure read_measure(const Setting& entry) {
 Periodic read_periodic(const Settings& settings) {
   const Names periods{"day", "week", "month", "quarter", "year"};  // as in Period
   Periodic periodic{
-      .every = settings.require("every", "choose from " + join(periods)).choice_of<Period>({periods}),
+      .every = settings.require("every", "choose from " + join(periods)).choice_of<Period>(periods),
       .since = settings.require("since", "give a date in the first period, like 2024-01-01").instant(),
   };
-  if (const Setting* as_of = settings.find("as_of")) periodic.as_of_now = as_of->choice({{"now"}}) == 0;
+  if (const Setting* as_of = settings.find("as_of")) periodic.as_of_now = as_of->choice({"now"}) == 0;
   return periodic;
 }
 
@@ -124,22 +124,22 @@ void read_query(const Settings& settings, const fs::path& folder, Model& model) 
   model.sql = resolve_sql(folder, settings.require("sql", "give it a SELECT, or the path of a .sql file").text());
   model.key = settings.names("key");
   model.checks = read_checks(settings);
-  if (const Setting* refresh = settings.find("refresh")) model.refresh_full = refresh->choice({{"full"}}) == 0;
+  if (const Setting* refresh = settings.find("refresh")) model.refresh_full = refresh->choice({"full"}) == 0;
 }
 
 Model read_ods(const Setting& entry, const fs::path& folder) {
   Model model = named_model(entry, "ods", ModelKind::Ods);
-  read_query(entry.settings("an ODS table", {query_keys()}), folder, model);
+  read_query(entry.settings("an ODS table", query_keys()), folder, model);
   return model;
 }
 
 Model read_dimension(const Setting& entry, const fs::path& folder) {
   constexpr std::array kinds{ModelKind::DateDimension, ModelKind::TimeDimension, ModelKind::JunkDimension};
-  const std::optional<size_t> kind = read_kind(entry, {{"date", "time", "junk"}});
+  const std::optional<size_t> kind = read_kind(entry, {"date", "time", "junk"});
   const Names of_members = concat(query_keys(), {"history", "roles"});
   const Names of_dates{"from", "to", "fiscal_year_starts"};
   const Settings settings =
-      entry.settings("a dimension", {concat(concat(of_members, of_dates), {"surrogate", "kind", "columns"})});
+      entry.settings("a dimension", concat(concat(of_members, of_dates), {"surrogate", "kind", "columns"}));
   Model model = named_model(entry, "dw", kind ? kinds.at(*kind) : ModelKind::Dimension);
   model.surrogate = default_surrogate(model.name.name);
   if (model.kind != ModelKind::DateDimension) settings.refuse(of_dates, "a dimension without 'kind: date'");
@@ -163,11 +163,10 @@ Model read_dimension(const Setting& entry, const fs::path& folder) {
 
 Model read_fact(const Setting& entry, const fs::path& folder) {
   const Names kinds{"transaction", "periodic", "accumulating"};
-  const std::string& kind = kinds[read_kind(entry, {kinds}).value_or(0)];
+  const std::string& kind = kinds[read_kind(entry, kinds).value_or(0)];
   const Names of_periods{"every", "since", "as_of"};
   const Settings settings = entry.settings(
-      "a fact",
-      {concat(concat(query_keys(), of_periods), {"kind", "time", "roles", "measures", "keep", "milestones"})});
+      "a fact", concat(concat(query_keys(), of_periods), {"kind", "time", "roles", "measures", "keep", "milestones"}));
   Model model = named_model(entry, "dw", ModelKind::Fact);
   read_query(settings, folder, model);
   if (kind != "accumulating") settings.refuse({"milestones"}, "a fact without 'kind: accumulating'");

@@ -40,7 +40,7 @@ double read_frequency(const Setting& setting) {
 }
 
 Report read_report(const Setting& entry, const Project& project) {
-  const Settings settings = entry.settings("a report", {{"sql", "live", "windows", "freshness", "runs_per_day"}});
+  const Settings settings = entry.settings("a report", {"sql", "live", "windows", "freshness", "runs_per_day"});
   const Setting& sql = settings.require("sql", "give it a SELECT on the warehouse, or the path of a .sql file");
   Report report{.name = entry.key(), .sql = resolve_sql(project.folder, sql.text())};
   if (const auto live = settings.text("live")) report.live = resolve_sql(project.folder, *live);

@@ -24,7 +24,7 @@ ColumnSetting read_column(const Setting& entry, const Project& project) {
     column.type = entry.text();
     return column;
   }
-  const Settings settings = entry.settings("a column", {{"type", "from", "map"}});
+  const Settings settings = entry.settings("a column", {"type", "from", "map"});
   column.type = settings.text("type");
   column.from = settings.names("from");
   column.map = settings.text("map");
@@ -65,7 +65,7 @@ void check_excluded(const SourceTable& table) {
 Extract read_extract(const Settings& settings, SourceType type) {
   const Setting* setting = settings.find("extract");
   if (!setting) return Extract::Full;
-  const auto extract = setting->choice_of<Extract>({{"full", "watermark", "changes", "snapshots", "none", "log"}});
+  const auto extract = setting->choice_of<Extract>({"full", "watermark", "changes", "snapshots", "none", "log"});
   if (extract == Extract::Log && type != SourceType::Postgres) {
     throw invalid(setting->text().where, "'extract: log' reads the change log of PostgreSQL, and of no other source",
                   type == SourceType::Files ? "choose from full, changes, snapshots, none"
@@ -117,13 +117,13 @@ void read_database_settings(const Settings& settings, const Project& project, So
 SourceTable read_table(const Setting& entry, const Source& source, Project& project) {
   const Names keys{"key",     "extract", "changed_at", "watermark", "lookback",    "delete_when", "deletes",
                    "columns", "exclude", "checks",     "opening",   "purge_after", "from",        "query"};
-  const Settings settings = entry.settings("a source table", {concat(concat(keys, file_keys()), http_keys())});
+  const Settings settings = entry.settings("a source table", concat(concat(keys, file_keys()), http_keys()));
   SourceTable table{.name = {source.name.value, entry.key().value}, .where = entry.key().where};
   table.key = settings.names("key");
   table.extract = read_extract(settings, source.type);
   read_time_settings(settings, table);
   table.delete_when = settings.text("delete_when");
-  if (const Setting* deletes = settings.find("deletes")) table.ignore_deletes = deletes->choice({{"ignore"}}) == 0;
+  if (const Setting* deletes = settings.find("deletes")) table.ignore_deletes = deletes->choice({"ignore"}) == 0;
   if (const Setting* columns = settings.find("columns")) table.columns = read_columns(*columns, project);
   table.exclude = settings.names("exclude");
   table.checks = read_checks(settings);
@@ -202,10 +202,10 @@ void read_source(const Setting& entry, Project& project) {
   Source source{.name = entry.key()};
   source.type = Settings(entry.key(), entry.entries())
                     .require("type", "add 'type:' with files, sqlite, postgres, mysql or http")
-                    .choice_of<SourceType>({{"files", "sqlite", "postgres", "mysql", "http"}});
-  const Settings settings = entry.settings("a source", {{"type", "path", "url", "headers", "s3", "timeout", "retries",
-                                                         "slot", "owner", "every", "timezone", "tables"}});
-  if (const Setting* every = settings.find("every")) source.every = every->duration();
+                    .choice_of<SourceType>({"files", "sqlite", "postgres", "mysql", "http"});
+  const Settings settings = entry.settings("a source", {"type", "path", "url", "headers", "s3", "timeout", "retries",
+                                                        "slot", "owner", "every", "timezone", "tables"});
+  if (const Setting* every = settings.find("every")) source.every = every->period();
   source.owner = settings.text("owner").value_or(Text()).value;
   source.timezone = settings.text("timezone").value_or(project.timezone);
   for (const Setting& table : settings.require("tables", "list its tables under 'tables'").named()) {

@@ -22,10 +22,6 @@ void refuse_if_cut_at_comma(const Setting& setting) {
 
 }  // namespace
 
-Error unsupported(const Location& where, const std::string& what, const std::string& mend) {
-  return invalid(where, what + " is not supported by this version", mend);
-}
-
 void Declarations::add(const Text& name) {
   if (trim(name.value).empty()) throw invalid(name.where, "a name can't be blank");
   if (const auto [first, is_new] = places_.emplace(lower(name.value), name.where); !is_new) {
@@ -94,19 +90,21 @@ Duration Setting::duration() const {
                 "write it like 30s, 10m, 3h, 7d, 2w, 6mo or 2y, up to 1000 years");
 }
 
+Duration Setting::period() const {
+  if (const Duration value = duration(); value != Duration{}) return value;
+  throw invalid(value_place(), fmt("'{}' must be longer than zero", key().value), "write it like 30s, 10m or 3h");
+}
+
 Instant Setting::instant() const {
   if (const auto value = parse_instant(text().value)) return *value;
   throw invalid(value_place(), fmt("'{}' is not a date", text().value), "write it like 2024-03-01");
 }
 
-size_t Setting::choice(const Vocabulary& words) const {
+size_t Setting::choice(const Names& words) const {
   const std::string word = text().value;
-  const auto found = std::ranges::find(words.known, word);
-  if (found != words.known.end()) return static_cast<size_t>(found - words.known.begin());
-  if (contains(words.unsupported, word)) {
-    throw unsupported(value_place(), fmt("'{}: {}'", key().value, word), "choose from " + join(words.known));
-  }
-  throw invalid(value_place(), fmt("'{}' can't be '{}'", key().value, word), suggestion(word, words.known));
+  const auto found = std::ranges::find(words, word);
+  if (found != words.end()) return static_cast<size_t>(found - words.begin());
+  throw invalid(value_place(), fmt("'{}' can't be '{}'", key().value, word), suggestion(word, words));
 }
 
 std::vector<Setting> Setting::entries() const {
@@ -129,16 +127,13 @@ std::vector<Setting> Setting::named() const {
   return all;
 }
 
-Settings Setting::settings(const std::string& what, const Vocabulary& keys) const {
+Settings Setting::settings(const std::string& what, const Names& keys) const {
   std::vector<Setting> all = entries();
   for (const Setting& setting : all) {
     const Text& name = setting.key();
-    if (contains(keys.known, name.value)) continue;
-    if (contains(keys.unsupported, name.value)) {
-      throw unsupported(name.where, fmt("'{}' in {}", name.value, what), "remove it");
-    }
+    if (contains(keys, name.value)) continue;
     refuse_if_cut_at_comma(setting);
-    throw invalid(name.where, fmt("unknown key '{}' in {}", name.value, what), suggestion(name.value, keys.known));
+    throw invalid(name.where, fmt("unknown key '{}' in {}", name.value, what), suggestion(name.value, keys));
   }
   return {key(), std::move(all)};
 }

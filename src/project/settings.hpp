@@ -6,12 +6,6 @@
 // Typed reading of the YAML tree. Every function throws an Error of kind Invalid that points at what is wrong.
 namespace granary::project {
 
-// The words that may stand in some place.
-struct Vocabulary {
-  Names known;
-  Names unsupported;  // planned, and refused as such
-};
-
 class Settings;
 
 // A key and its value.
@@ -30,14 +24,15 @@ class Setting {
   bool flag() const;
   int integer(int lowest, int highest) const;
   Duration duration() const;
+  Duration period() const;  // a duration that is not zero
   Instant instant() const;
 
-  // The index of the value among the known words.
-  size_t choice(const Vocabulary& words) const;
+  // The index of the value among the words.
+  size_t choice(const Names& words) const;
 
   // The same, for an enum whose values are in the order of the words.
   template <class Enum>
-  Enum choice_of(const Vocabulary& words) const {
+  Enum choice_of(const Names& words) const {
     return static_cast<Enum>(choice(words));
   }
 
@@ -48,7 +43,7 @@ class Setting {
   std::vector<Setting> named() const;
 
   // A mapping whose keys are Granary's. `what` is for messages: "a fact".
-  Settings settings(const std::string& what, const Vocabulary& keys) const;
+  Settings settings(const std::string& what, const Names& keys) const;
 
  private:
   Location value_place() const;
@@ -77,9 +72,6 @@ class Settings {
   Text name_;
   std::vector<Setting> entries_;
 };
-
-// "WHAT is not supported by this version".
-Error unsupported(const Location& where, const std::string& what, const std::string& mend = {});
 
 // Names that SQL could not tell apart must not be declared twice.
 class Declarations {
