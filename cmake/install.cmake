@@ -1,1 +1,30 @@
-# What an installation holds.
+# What an installation holds. `./dev install` copies it to a prefix, and `./dev package` into an archive.
+
+# The libraries get a folder of their own, so that they shadow none of the system's.
+set(private lib/granary)
+set_target_properties(granary PROPERTIES INSTALL_RPATH "$ORIGIN/../${private}/lib;$ORIGIN/../${private}/lib/mariadb")
+install(TARGETS granary DESTINATION bin)
+install(FILES packaging/granary.schema.json DESTINATION share/granary)
+install(FILES README.md ARCHITECTURE.md LICENSE DESTINATION share/doc/granary)
+install(DIRECTORY docs DESTINATION share/doc/granary)
+
+set(installed "\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}")
+install(CODE "
+  execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${CMAKE_PREFIX_PATH}/bin/python\"
+    \"${PROJECT_SOURCE_DIR}/packaging/bundle.py\" \"$<TARGET_FILE:granary>\" \"${CMAKE_PREFIX_PATH}\"
+    \"${installed}/${private}\" \"${installed}/share/doc/granary/third-party\")")
+
+function(install_completion shell folder name)
+  install(CODE "
+    file(MAKE_DIRECTORY \"${installed}/${folder}\")
+    execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${installed}/bin/granary\" completion ${shell}
+      OUTPUT_FILE \"${installed}/${folder}/${name}\")")
+endfunction()
+install_completion(bash share/bash-completion/completions granary)
+install_completion(zsh share/zsh/site-functions _granary)
+install_completion(fish share/fish/vendor_completions.d granary.fish)
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_SYSTEM_NAME linux-x86_64)
+set(CPACK_STRIP_FILES ON)
+include(CPack)

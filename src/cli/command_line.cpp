@@ -16,11 +16,6 @@ Run `granary COMMAND --help` for a command's options.
 Exit status: 0 success; 1 a step or query failed, or verify found a difference;
 2 a wrong call or an invalid project; 3 the warehouse is in use; 130 interrupted.)";
 
-std::vector<Parameter> common_parameters() {
-  return {{"--project", Arity::Optional, "The project's folder (default: .)", "DIR"},
-          {"--now", Arity::Optional, "The clock; UTC unless it has an offset", "TIMESTAMP"}};
-}
-
 std::string examples_text(const Names& examples) {
   return "Examples:\n  " + join(examples, "\n  ");
 }
@@ -131,6 +126,11 @@ class CommandLine {
 };
 
 }  // namespace
+
+std::vector<Parameter> common_parameters() {
+  return {{"--project", Arity::Optional, "The project's folder (default: .)", "DIR"},
+          {"--now", Arity::Optional, "The clock; UTC unless it has an offset", "TIMESTAMP"}};
+}
 
 int dispatch(const std::vector<Command>& commands, const Names& words) {
   const bool asks_for_help = !words.empty() && words.front() == "help";

@@ -3,6 +3,7 @@
 #include "cli/command_line.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/libraries.hpp"
 #include "cli/signals.hpp"
 
 namespace granary::cli {
@@ -15,6 +16,7 @@ int report(const std::exception& error, Failure failure) {
 
 int run(const Names& words) {
   try {
+    locate_library_files();
     watch_signals();
     const int status = dispatch(all_commands(), words);
     flush_results();

@@ -56,7 +56,7 @@ Names table_cells(const engine::Row& row) {
 }  // namespace
 
 std::vector<Parameter> with_output_parameters(std::vector<Parameter> parameters) {
-  parameters.push_back({"--format", Arity::Optional, "table (default), csv or json", "FORMAT"});
+  parameters.push_back({"--format", Arity::Optional, "How rows are printed (default: table)", "table|csv|json"});
   parameters.push_back({"--json", Arity::Flag, "Print the whole result as JSON"});
   return parameters;
 }

@@ -84,7 +84,7 @@ Command init_command() {
       "init",
       "Start a project",
       {{"DIR", Arity::Optional, "Its folder (default: .)"},
-       {"--example", Arity::Optional, "Copy a working example: shop, retail, campus or library", "NAME", "shop"},
+       {"--example", Arity::Optional, "Copy a working example", "shop|retail|campus|library", "shop"},
        {"--from", Arity::Optional, "Draft stars from a postgresql:// or mysql:// URL, a SQLite file, or data files",
         "URL_OR_PATH"}},
       {"granary init warehouse", "granary init shop --example shop", "granary init drafted --from data/products.csv"},

@@ -72,6 +72,7 @@ class Transfer {
       if (!request.signing.empty()) curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, request.signing.c_str());
     }
     if (const char* authorities = std::getenv("SSL_CERT_FILE")) curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
+    if (const char* authorities = std::getenv("SSL_CERT_DIR")) curl_easy_setopt(curl, CURLOPT_CAPATH, authorities);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, timeout.count());
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);

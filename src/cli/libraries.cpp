@@ -1,0 +1,21 @@
+#include "cli/libraries.hpp"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+namespace granary::cli {
+
+// An installation keeps the toolchain's layout (see packaging/bundle.py), so this holds in a build too.
+void locate_library_files() {
+  Dl_info openssl{};
+  dladdr(dlsym(RTLD_DEFAULT, "OPENSSL_init_crypto"), &openssl);
+  const std::filesystem::path lib = std::filesystem::path(openssl.dli_fname).parent_path();
+  setenv("MARIADB_PLUGIN_DIR", (lib / "mariadb/plugin").c_str(), 0);
+  if (std::getenv("SSL_CERT_FILE") != nullptr) return;
+  setenv("SSL_CERT_FILE", (lib / "../ssl/cacert.pem").c_str(), 0);
+  setenv("SSL_CERT_DIR", "/etc/ssl/certs", 0);  // the machine's own authorities
+}
+
+}  // namespace granary::cli
