@@ -17,8 +17,7 @@ class Checker {
         syntax_(warehouse.database()),
         graph_(warehouse.graph()),
         clock_(warehouse.clock_at(warehouse.context().clock)),
-        bindings_(syntax_, graph_, clock_,
-                  [&](const sql::TableName& table) { return warehouse::expected_shape(warehouse, table); }),
+        bindings_(warehouse),
         reader_(project_, syntax_,
                 [this](const sql::TableName& table) { return sql::names_of(bindings_.shape_of(table).columns); }) {}
 
@@ -67,10 +66,7 @@ class Checker {
     engine::Shapes shapes;
     for (const sql::TableName& table : reads) shapes[table] = bindings_.shape_of(table).columns;
     for (const compile::RoleView& view : graph_.views()) {
-      if (!shapes.contains(view.dimension)) continue;
-      sql::Columns& columns = shapes[view.view] = shapes.at(view.dimension);
-      const Names names = view.rows(sql::names_of(columns)).columns();
-      for (size_t i = 0; i < columns.size(); ++i) columns[i].name = names[i];
+      if (shapes.contains(view.dimension)) compile::add_view(shapes, view);
     }
     compile::bind_query(syntax_, query, shapes, clock_);
   }

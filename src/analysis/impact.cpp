@@ -7,6 +7,7 @@
 #include "analysis/parsed_report.hpp"
 #include "analysis/volumes.hpp"
 #include "psa/drift.hpp"
+#include "warehouse/model_naming.hpp"
 
 namespace granary::analysis {
 namespace {

@@ -36,12 +36,10 @@ std::map<sql::TableName, Descent> descendants(const compile::Graph& graph, wareh
   std::map<sql::TableName, Descent> reached{{table, {{column}}}};
   for (const compile::Node* node : graph.order()) {
     if (std::ranges::none_of(node->feeds, [&](const sql::TableName& feed) { return reached.contains(feed); })) continue;
-    try {
-      const Descent descent = descent_of(bindings.of(*node), reached);
-      if (descent.steers || !descent.columns.empty()) reached[node->name()] = descent;
-    } catch (const Error&) {
-      continue;
-    }
+    const compile::BoundModel* model = bindings.find(*node);
+    if (model == nullptr) continue;
+    const Descent descent = descent_of(*model, reached);
+    if (descent.steers || !descent.columns.empty()) reached[node->name()] = descent;
   }
   return reached;
 }

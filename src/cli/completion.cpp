@@ -21,7 +21,7 @@ struct Place {
   std::vector<std::pair<std::string, std::string>> subcommands;  // each with its summary
 };
 
-Values values_of(const Parameter& parameter) {
+Values offer_for(const Parameter& parameter) {
   std::string name = parameter.value_name.empty() ? parameter.name : parameter.value_name;
   if (name == "DIR") return {Values::Kind::Folders};
   if (name == "FILE" || name.ends_with("PATH")) return {Values::Kind::Files};
@@ -36,7 +36,7 @@ Place place_after(const Command& command, const std::vector<Command>& commands) 
     if (parameter.name.starts_with('-')) {
       place.options.push_back(parameter);
     } else {
-      place.arguments = values_of(parameter);
+      place.arguments = offer_for(parameter);
     }
   }
   for (const Parameter& parameter : common_parameters()) place.options.push_back(parameter);
@@ -96,7 +96,7 @@ std::string bash_completion(const std::vector<Command>& commands) {
     for (const Parameter& option : place.options) {
       options.push_back(option.name);
       if (option.arity != Arity::Flag)
-        cases += fmt("    {}/{}/*) {} ;;\n", word(place.command), option.name, bash_offer(values_of(option)));
+        cases += fmt("    {}/{}/*) {} ;;\n", word(place.command), option.name, bash_offer(offer_for(option)));
     }
     cases += fmt("    {}/*/-*) {} ;;\n", word(place.command), bash_offer({.words = join(options, " ")}));
     for (const auto& [name, summary] : place.subcommands) place.arguments.words += " " + name;
@@ -123,7 +123,7 @@ std::string zsh_completion(const std::vector<Command>& commands) {
     Names specs;
     for (const Parameter& option : place.options) {
       const bool is_flag = option.arity == Arity::Flag;
-      const std::string value = is_flag ? "" : fmt(":{}:{}", option.value_name, zsh_offer(values_of(option)));
+      const std::string value = is_flag ? "" : fmt(":{}:{}", option.value_name, zsh_offer(offer_for(option)));
       specs.push_back(word(fmt("{}{}{}[{}]{}", option.arity == Arity::Many ? "*" : "", option.name, is_flag ? "" : "=",
                                escaped(option.help, "[]"), value)));
     }
@@ -165,7 +165,7 @@ complete -c granary -f
     script += fmt("{} {}\n", start, fish_offer(place.arguments));
     for (const Parameter& option : place.options) {
       script += fmt("{} -l {} -d {}{}\n", start, option.name.substr(2), word(option.help),
-                    option.arity == Arity::Flag ? "" : " -r " + fish_offer(values_of(option)));
+                    option.arity == Arity::Flag ? "" : " -r " + fish_offer(offer_for(option)));
     }
   }
   return script;

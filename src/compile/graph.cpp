@@ -38,7 +38,7 @@ void append(std::string& text, std::string_view label, const Names& values) {
   for (const std::string& value : values) text += fmt(" {}:{}", value.size(), value);
 }
 
-std::string settings_of(const project::Model& model) {
+std::string settings_text(const project::Model& model) {
   std::string text;
   append(text, "key", values_of(model.key));
   for (const project::Check& check : model.checks) append(text, "check", {check.predicate.value});
@@ -166,7 +166,7 @@ void Graph::visit(Node& node, std::vector<const Node*>& path) {
 }
 
 void Graph::complete(Node& node) {
-  std::string text = node.query.fingerprint + settings_of(*node.model);
+  std::string text = node.query.fingerprint + settings_text(*node.model);
   const project::Model& model = *node.model;
   if (!model.roles.empty() || model.periodic || model.keep) append(text, "zone", {project_.timezone.value});
   for (const project::Role& role : model.roles) {
@@ -205,14 +205,13 @@ void Graph::refuse_under_history(const Node& history, const Node& node) const {
                   history.model->periodic ? "use $period_start or $period_end in the snapshot's own query"
                                           : "keep the date as a column, and compare it with the clock in a mart");
   }
-  for (const project::Source& source : project_.sources) {
-    for (const project::SourceTable& table : source.tables) {
-      if (!table.purge_after || !std::ranges::contains(node.reads, table.name)) continue;
-      throw invalid(table.purge_after_where,
-                    fmt("purge_after would erase versions of {} that the history of {} is drawn from",
-                        table.name.text(), history.name().text()),
-                    "remove purge_after, or don't read this table there");
-    }
+  for (const sql::TableName& read : node.reads) {
+    const project::SourceTable* table = find_source(read);
+    if (table == nullptr || !table->purge_after) continue;
+    throw invalid(table->purge_after_where,
+                  fmt("purge_after would erase versions of {} that the history of {} is drawn from", read.text(),
+                      history.name().text()),
+                  "remove purge_after, or don't read this table there");
   }
 }
 

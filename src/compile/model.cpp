@@ -88,11 +88,7 @@ class QueryBinder {
     }
     for (const TableUse& use : node.query.tables) {
       const RoleView* view = graph_.find_view(use.table);
-      if (view == nullptr) continue;
-      sql::Columns columns = shapes.at(view->dimension);
-      const Rel rows = definitions[view->view] = view->rows(sql::names_of(columns));
-      for (size_t i = 0; i < columns.size(); ++i) columns[i].name = rows.columns()[i];
-      shapes[view->view] = columns;
+      if (view != nullptr) definitions[view->view] = add_view(shapes, *view);
     }
     BoundQuery query = bind_query(syntax_, node.query, shapes, clock_);
     if (query.opaque_because.empty()) query.opaque_because = opaque_because;

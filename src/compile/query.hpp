@@ -8,6 +8,10 @@
 namespace granary::compile {
 
 using engine::Shapes;
+struct RoleView;
+
+// Lets a query name the view, given that `tables` has its dimension. Returns the view's rows.
+sql::Rel add_view(Shapes& tables, const RoleView& view);
 
 // Without regard to case.
 Shapes::const_iterator find_table(const Shapes& tables, const sql::TableName& written);

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
-#include <nlohmann/json.hpp>
+
+#include "base/json.hpp"
 
 namespace granary::draft {
 
@@ -11,7 +12,7 @@ std::string scalar(const std::string& text) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.' || c == '/';
   };
   if (!text.empty() && std::ranges::all_of(text, is_plain) && !same_name(text, "null")) return text;
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return json::string(text);
 }
 
 std::string name_list(const Names& names) {

@@ -17,8 +17,7 @@ sql::Expr known_by(Batch batch) {
 }
 
 sql::Rel signed_changes(const sql::Rel& went, const sql::Rel& came) {
-  return sql::union_all(
-      {went.with({{compile::sign_column, sql::integer(-1)}}), came.with({{compile::sign_column, sql::integer(1)}})});
+  return sql::union_all({compile::with_sign(went, -1), compile::with_sign(came, 1)});
 }
 
 // Whatever happens to a key, a new version of it is the cause.

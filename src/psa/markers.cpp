@@ -1,6 +1,7 @@
 #include "psa/markers.hpp"
 
 #include "compile/feed.hpp"
+#include "sql/walk.hpp"
 
 namespace granary::psa {
 namespace {
@@ -79,6 +80,15 @@ sql::Rel history_of(const sql::Rel& versions, sql::Fields fields) {
   fields.push_back({compile::until_column, col(ends_column)});
   const Expr lasted = sql::infix(col(ends_column), ">", col(effective_column));
   return versions.filter(sql::all_of({lasted, sql::negate(col(deleted_column))})).project(std::move(fields));
+}
+
+sql::Rel without_opening(const sql::Rel& history) {
+  sql::RelNode node = *sql::map_children(history, without_opening);
+  for (sql::Field& field : node.fields) {
+    if (field.name == compile::from_column)
+      field.value = sql::substitute(field.value, {{opens_column, sql::boolean(false)}});
+  }
+  return sql::make(std::move(node));
 }
 
 }  // namespace granary::psa

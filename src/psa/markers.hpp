@@ -28,4 +28,7 @@ sql::Rel mirror_of(const sql::Rel& versions, const sql::Fields& fields);
 // And for those that were ever in force, with the interval in which they were.
 sql::Rel history_of(const sql::Rel& versions, sql::Fields fields);
 
+// Any relation over history_of(), as if there were no opening balance.
+sql::Rel without_opening(const sql::Rel& history);
+
 }  // namespace granary::psa

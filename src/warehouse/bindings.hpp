@@ -14,15 +14,18 @@ class Bindings {
            compile::ShapeOf source_shape)
       : syntax_(syntax), graph_(graph), clock_(clock), source_shape_(std::move(source_shape)) {}
 
+  // Over the sources' expected_shape(), at the command's clock.
+  explicit Bindings(Warehouse& warehouse);
+
   // Throws as bind_model() does, for the model or an input. Untyped columns of sources take types that suit it.
   const compile::BoundModel& of(const compile::Node& node);
+  const compile::BoundModel* find(const compile::Node& node);  // null where of() throws
   compile::TableShape shape_of(const sql::TableName& table);
 
  private:
   const compile::BoundModel& bind(const compile::Node& node);
   compile::TableShape bind_shape(const sql::TableName& table);
   std::optional<std::string> error_under(const compile::TableShapes& sources, const compile::Node& node) const;
-  bool find_types(const compile::Node& node, const std::string& error, compile::TableShapes& sources, int& tries) const;
 
   engine::Syntax& syntax_;
   const compile::Graph& graph_;
@@ -39,11 +42,5 @@ compile::TableShape expected_shape(Warehouse& warehouse, const sql::TableName& t
 
 // Writes. Gives untyped columns of sources the types that models need of them. False if none needed another.
 bool assume_types(Warehouse& warehouse, const compile::Clock& clock);
-
-// The first model that would no longer mean the same if this column had another name. `sources` has the tables that
-// have been collected.
-std::optional<std::string> model_naming(engine::Syntax& syntax, const compile::Graph& graph,
-                                        const compile::TableShapes& sources, const sql::TableName& table,
-                                        const std::string& column);
 
 }  // namespace granary::warehouse

@@ -5,8 +5,7 @@ namespace granary::warehouse {
 void check(const Context& context) {
   Warehouse warehouse(context, Access::Read);
   warehouse.validate();
-  Bindings bindings(warehouse.database(), warehouse.graph(), warehouse.clock_at(context.clock),
-                    [&](const sql::TableName& table) { return expected_shape(warehouse, table); });
+  Bindings bindings(warehouse);
   const auto warn_unless_invalid = [&](const sql::TableName& table) {
     try {
       bindings.shape_of(table);

@@ -114,8 +114,7 @@ Explanation explain(const Context& context, const std::string& table) {
                   "name a model; `granary status` shows a source's position");
   }
   const compile::Clock clock = warehouse.clock_at(context.clock);
-  Bindings bindings(warehouse.database(), graph, clock,
-                    [&](const sql::TableName& source) { return expected_shape(warehouse, source); });
+  Bindings bindings(warehouse);
   const BoundModel& model = bindings.of(*graph.find(name));
   Explanation explanation{name.text(), "full", model.full_because};
   if (model.full_because.empty()) explanation = {name.text(), "incremental", why_incremental(model)};

@@ -6,7 +6,7 @@
 #include "compile/tables/date_dimension.hpp"
 #include "compile/tables/fact.hpp"
 #include "compile/tables/junk_dimension.hpp"
-#include "warehouse/histories.hpp"
+#include "psa/markers.hpp"
 
 namespace granary::warehouse {
 namespace {
@@ -39,6 +39,20 @@ struct Job {
   LoadedModel* model = nullptr;
   compile::Inputs inputs;
 };
+
+// A snapshot keeps a source's opening balance only where the source doesn't date its rows itself.
+void settle_openings(const compile::Graph& graph, compile::Inputs& inputs) {
+  for (auto& [table, feed] : inputs.feeds) {
+    inputs.recorded[table] = psa::without_opening(feed.now);
+    if (graph.find_source(table)->changed_at) {
+      const sql::Rel changed_keys = feed.changed_keys;
+      feed = feed.mapped(psa::without_opening);
+      feed.changed_keys = changed_keys;
+    } else {
+      inputs.undated.push_back(table);
+    }
+  }
+}
 
 class Loader {
  public:

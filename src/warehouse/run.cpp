@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "warehouse/bindings.hpp"
+#include "warehouse/model_naming.hpp"
 #include "warehouse/publication.hpp"
 #include "warehouse/run_log.hpp"
 #include "warehouse/targets.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compile/bind/binder.hpp"
+#include "compile/graph.hpp"
 #include "compile/prune.hpp"
 #include "compile/ties.hpp"
 #include "engine/engine.hpp"
@@ -131,6 +132,13 @@ std::string text_at_clock(engine::Syntax& syntax, const ParsedQuery& query, cons
   Json statement = query.tree->statement;
   substitute_clock(statement, clock);
   return as_text(syntax, std::move(statement));
+}
+
+sql::Rel add_view(Shapes& tables, const RoleView& view) {
+  sql::Columns& columns = tables[view.view] = tables.at(view.dimension);
+  sql::Rel rows = view.rows(sql::names_of(columns));
+  for (size_t i = 0; i < columns.size(); ++i) columns[i].name = rows.columns()[i];
+  return rows;
 }
 
 BoundQuery bind_query(engine::Syntax& syntax, const ParsedQuery& query, const Shapes& tables, const Clock& clock) {
