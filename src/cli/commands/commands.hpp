@@ -23,6 +23,7 @@ Command explain_command();
 Command verify_command();
 Command rebuild_command();
 Command reset_command();
+Command backup_command();
 Command completion_command();
 
 // In the order of --help.
@@ -36,7 +37,8 @@ inline std::vector<Command> all_commands() {
           quarantine_command(), quarantine_retry_command(),
           explain_command(),    verify_command(),
           rebuild_command(),    reset_command(),
-          publish_command(),    completion_command()};
+          publish_command(),    backup_command(),
+          completion_command()};
 }
 
 }  // namespace granary::cli
