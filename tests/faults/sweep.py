@@ -1,0 +1,93 @@
+#!/usr/bin/env python3
+"""Makes a run go wrong at each point in turn, runs again, and requires the undisturbed result.
+
+It does so for a first load (day 1) and for an incremental one (day 2). fault_shim.so must lie beside the binary.
+"""
+
+import argparse
+import random
+import re
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parent.parent / "process"))
+
+from mishaps import SWEEPS, Trial
+from picture import Picture, ViolationError, require
+from promises import require_undisturbed, require_whole
+from rig import Rig
+from sources import CLOCKS
+
+
+def run_to_the_end(rig: Rig) -> Picture:
+    run = rig.run()
+    require(run.returncode == 0, f"the next run ends with {run.returncode}: {run.stderr}")
+    return rig.picture()
+
+
+def attempt(rig: Rig, trial: Trial, before: Picture, after: Picture) -> bool:
+    """Whether the fault kept the run from succeeding."""
+    rig.rewind()
+    run = trial.run()
+    try:
+        require(run.returncode in trial.statuses, f"it ends with {run.returncode}")
+        require(run.returncode <= 0 or run.stderr != "", "it fails without a word")
+        require_whole(run, before, rig.picture(without=trial.destroys), after)
+        require_undisturbed(before, run_to_the_end(rig), after)
+    except ViolationError as violation:
+        violation.add_note("  it said: " + " ".join(re.findall(r"^(?:error|broken|warning).*", run.stderr, re.M)))
+        raise
+    return run.returncode != 0
+
+
+def sweep_a_day(rig: Rig, options: argparse.Namespace, tallies: dict[str, Counter[str]]) -> None:
+    rig.start_next_day()
+    before, after = rig.picture(), run_to_the_end(rig)
+    for name in options.sweeps if rig.day in options.days else ():
+        trials = [trial for trial in SWEEPS[name](rig) if re.search(options.matching, trial.name)]
+        tallies[name]["possible"] += len(trials)
+        if options.sample is not None:
+            trials = random.Random(options.seed).sample(trials, min(options.sample, len(trials)))
+        for trial in trials:
+            tallies[name]["tried"] += 1
+            try:
+                tallies[name]["failed the run"] += attempt(rig, trial, before, after)
+            except ViolationError as violation:
+                tallies[name]["violations"] += 1
+                notes = getattr(violation, "__notes__", [])
+                print(f"FAIL {name}, day {rig.day}, {trial.name}\n  {violation}", *notes, sep="\n", flush=True)
+        print(
+            f"{name} through day {rig.day}:", ", ".join(f"{n} {what}" for what, n in tallies[name].items()), flush=True
+        )
+    rig.rewind()
+    require_undisturbed(before, run_to_the_end(rig), after)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("--sweeps", nargs="+", choices=SWEEPS, default=list(SWEEPS))
+    parser.add_argument("--days", nargs="+", type=int, choices=CLOCKS, default=list(CLOCKS))
+    parser.add_argument("--matching", default="", metavar="REGEX", help="only the trials with such a name")
+    parser.add_argument("--sample", type=int, metavar="N", help="only so many trials of each sweep and day")
+    parser.add_argument("--seed", type=int, default=1, help="of the sample")
+    options = parser.parse_args()
+
+    started = time.monotonic()
+    tallies: dict[str, Counter[str]] = {name: Counter() for name in options.sweeps}
+    with (
+        tempfile.TemporaryDirectory(prefix="granary-faults-") as folder,
+        Rig(options.binary.absolute(), Path(folder).resolve()) as rig,
+    ):
+        while rig.day < max(options.days):
+            sweep_a_day(rig, options, tallies)
+    total = sum(tallies.values(), Counter[str]())
+    print(f"{total['tried']} trials, {total['violations']} violations in {time.monotonic() - started:.0f} s")
+    return int(total["violations"] > 0 or total["failed the run"] == 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
