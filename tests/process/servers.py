@@ -14,6 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = Path(os.environ.get("GRANARY_SERVERS", ROOT / ".toolchain" / "servers")) / "bin"
+CHECKERS = PROGRAMS.parents[1] / "checkers" / "bin"  # of packaging/environment.yml
 PASSWORD = "c0rrect-h0rse"
 START_SECONDS = 120
 
