@@ -114,7 +114,7 @@ class Previewer {
 
   project::Project project_;
   Listener silent_;
-  warehouse::Warehouse memory_{{project_, wall_clock(), silent_}, warehouse::Access::Read, {}};
+  warehouse::Warehouse memory_{{project_, wall_clock(), silent_}, engine::DuckDb::open({})};
 };
 
 // By the table's spelling. Empty if it lacks one of them.

@@ -261,7 +261,7 @@ void copy(Job& job, const std::string& catalog, Batch through) {
   job.state.error.clear();
   job.state.log_position.clear();  // the slot stays with the other warehouse
   job.state.changed_batch = std::min(job.state.changed_batch, through);
-  job.statements = {save_reads(table, job.state.reads), copy_quarantine(table, catalog, through),
+  job.statements = {copy_reads(table, catalog, through), copy_quarantine(table, catalog, through),
                     copy_copy_keys(table, catalog, job.state.reads.back().id)};
   job.quarantine_touched = true;
   write(job, {});

@@ -69,6 +69,18 @@ Read read_in(const engine::Row& row) {
   };
 }
 
+// In a state's JSON: the first and the last batch that read it, unless what earlier reads found must be known.
+constexpr const char* ends_key = "read_batches";
+
+bool supersedes_earlier_reads(const Read& read) {
+  return read.extract == Extract::Log || read.extract == Extract::Watermark ||
+         (read.extract == Extract::Full && read.part.stamp.empty());
+}
+
+void sort_by_id(std::vector<Read>& reads) {
+  if (!std::ranges::is_sorted(reads, {}, &Read::id)) std::ranges::sort(reads, {}, &Read::id);
+}
+
 }  // namespace
 
 Names TableState::key() const {
@@ -104,28 +116,46 @@ std::string state_name(const sql::TableName& table) {
 
 std::map<std::string, TableState> load_states(engine::Engine& engine, const std::string& catalog) {
   std::map<std::string, TableState> states;
+  sql::Exprs read_whole;
+  sql::Exprs ends;
   for (const engine::Row& row : engine.query(whole(sources_table, sources_columns, catalog))) {
     TableState& state = states[*row[0]];
-    nlohmann::json::parse(*row[1]).get_to(state);
+    const auto json = nlohmann::json::parse(*row[1]);
+    json.get_to(state);
+    for (const Batch batch : json.value(ends_key, std::vector<Batch>())) ends.push_back(sql::integer(batch));
+    if (!json.contains(ends_key)) read_whole.push_back(sql::text(*row[0]));
     state.has_row = true;
     state.error = row[2].value_or("");
     state.collected_at = instant_in(row[3]);
     state.seen = instant_in(row[4]);
     state.quarantined = engine::to_integer(row[5]);
   }
-  for (const engine::Row& row : engine.query(whole(reads_table, reads_columns, catalog))) {
-    states[*row[0]].reads.push_back(read_in(row));
-  }
-  for (auto& [name, state] : states) {
-    if (!std::ranges::is_sorted(state.reads, {}, &Read::id)) std::ranges::sort(state.reads, {}, &Read::id);
-  }
+  const auto load = [&](const sql::Expr& is_wanted) {
+    for (const engine::Row& row : engine.query(whole(reads_table, reads_columns, catalog).filter(is_wanted)))
+      states[*row[0]].reads.push_back(read_in(row));
+  };
+  const sql::Expr is_read_whole =
+      read_whole.empty() ? sql::boolean(false) : sql::in_list(col("source_table"), read_whole);
+  if (!read_whole.empty()) load(is_read_whole);
+  if (!ends.empty()) load(sql::all_of({sql::in_list(col("batch"), ends), sql::negate(is_read_whole)}));
+  for (auto& [name, state] : states) sort_by_id(state.reads);
   return states;
 }
 
+std::vector<Read> all_reads(engine::Engine& engine, const sql::TableName& table, const std::string& catalog) {
+  std::vector<Read> reads;
+  for (const engine::Row& row : engine.query(whole(reads_table, reads_columns, catalog).filter(is_table(table))))
+    reads.push_back(read_in(row));
+  sort_by_id(reads);
+  return reads;
+}
+
 sql::Statement save_state(const sql::TableName& table, const TableState& state, const sql::Rel& quarantined) {
-  const std::string json = nlohmann::json(state).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  nlohmann::json json = state;
+  if (!state.reads.empty() && supersedes_earlier_reads(state.reads.back()))
+    json[ends_key] = {state.reads.front().batch, state.reads.back().batch};
   sql::Fields fields{
-      {"state", sql::text(json)},
+      {"state", sql::text(json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace))},
       {"error", state.error.empty() ? sql::null("VARCHAR") : sql::text(state.error)},
       {"collected_at", instant_or_null(state.collected_at)},
       {"seen_at", instant_or_null(state.seen)},
@@ -165,6 +195,11 @@ sql::Statements save_changed_reads(const sql::TableName& table, std::span<const 
   for (const Read& read : reads) ids.push_back(sql::integer(read.id));
   return {sql::Delete{reads_table, sql::all_of({is_table(table), sql::in_list(col("read"), ids)})},
           save_reads(table, reads)};
+}
+
+sql::Statement copy_reads(const sql::TableName& table, const std::string& catalog, Batch through) {
+  const sql::Expr is_wanted = sql::all_of({is_table(table), sql::infix(col("batch"), "<=", sql::integer(through))});
+  return sql::Insert{reads_table, whole(reads_table, reads_columns, catalog).filter(is_wanted)};
 }
 
 sql::Statement forget_reads(const sql::TableName& table) {

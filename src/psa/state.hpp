@@ -66,7 +66,8 @@ struct TableState {
   Batch changed_batch = 0;
   Batch purged_through = 0;
 
-  std::vector<Read> reads;  // by id
+  // By id. A server adds reads all day, so where only the first and the last batch matter, others may be left out.
+  std::vector<Read> reads;
 
   // The last that it was collected by.
   project::Extract extract() const { return reads.empty() ? project::Extract::None : reads.back().extract; }
@@ -82,6 +83,7 @@ sql::Statements create_state_tables();
 
 // By the table's name in lower case, which is also how meta.sources and meta.reads know it.
 std::map<std::string, TableState> load_states(engine::Engine& engine, const std::string& catalog = {});
+std::vector<Read> all_reads(engine::Engine& engine, const sql::TableName& table, const std::string& catalog = {});
 std::string state_name(const sql::TableName& table);
 
 // Writes all but the reads. `quarantined` is a relation of one count, or null to leave that as it is.
@@ -92,6 +94,7 @@ sql::Statement save_collect_time(const Names& state_names, Instant clock, Instan
 
 sql::Statement save_reads(const sql::TableName& table, std::span<const Read> reads);
 sql::Statements save_changed_reads(const sql::TableName& table, std::span<const Read> reads);
+sql::Statement copy_reads(const sql::TableName& table, const std::string& catalog, Batch through);
 sql::Statement forget_reads(const sql::TableName& table);
 
 // Of all tables' reads: source_table, read and part.

@@ -66,7 +66,8 @@ void Store::Impl::mark_broken(const Table& table, engine::DuckDb& session, const
 std::vector<StepResult> Store::Impl::collect_together(const std::vector<sql::TableName>& names, engine::DuckDb& session,
                                                       const CollectOptions& options, Instant seen) const {
   const project::Source& source = tables.at(names.front()).settings.source;
-  const std::unique_ptr<sources::Connector> connector = sources::connect(project, source, session);
+  const std::unique_ptr<sources::Connector> connector =
+      sources::connect(project, source, session, options.subscriptions);
   LogKeeper log(source, *connector, states, listener);
   if (!options.live) log.follow(names);
   std::list<Job> jobs;

@@ -103,6 +103,8 @@ std::vector<StepResult> Store::retry_quarantined(const std::vector<sql::TableNam
   const Instant seen = impl_->seen_at(options.clock);
   std::vector<StepResult> results;
   for (const sql::TableName& table : tables) {
+    TableState& state = impl_->tables.at(table).state;
+    if (state.quarantined > 0) state.reads = all_reads(impl_->database, table);
     const StepResult judged = rejudge(table);
     results.push_back(judged.status == StepStatus::Broken
                           ? judged
@@ -188,8 +190,9 @@ sql::Rel Store::replayed_history(const sql::TableName& table, Batch through) con
 void Store::copy_from(const std::string& catalog, Batch through) {
   std::map<std::string, TableState> others = load_states(impl_->database, catalog);
   for (auto& [name, table] : impl_->tables) {
-    const TableState& other = others[state_name(name)];
+    TableState& other = others[state_name(name)];
     if (!other.collected) continue;
+    other.reads = all_reads(impl_->database, name, catalog);
     Job job(table.settings, other, impl_->database, impl_->listener);
     copy(job, catalog, through);
     if (!job.sealed) continue;

@@ -20,7 +20,7 @@ std::string folded(std::string_view name) {
 }
 
 std::unique_ptr<Connector> connect(const project::Project& project, const project::Source& source,
-                                   engine::DuckDb& session, Subscriptions* /*kept*/) {
+                                   engine::DuckDb& session, Subscriptions* kept) {
   switch (source.type) {
     case project::SourceType::Files:
       return connect_files(project.folder, source, session);
@@ -31,7 +31,7 @@ std::unique_ptr<Connector> connect(const project::Project& project, const projec
     case project::SourceType::Http:
       return connect_http(source);
     case project::SourceType::Postgres:
-      return connect_postgres(project, source, session);
+      return connect_postgres(project, source, session, kept);
   }
   std::unreachable();
 }

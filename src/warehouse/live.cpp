@@ -16,7 +16,7 @@ class LiveQuery {
  public:
   LiveQuery(const Context& context, const std::string& select, const Windows& windows)
       : context_(context),
-        memory_({context.project, context.clock, silent_}, Access::Read, {}),
+        memory_({context.project, context.clock, silent_}, engine::DuckDb::open(engine_options(context.project))),
         clock_(memory_.clock_at(context.clock)) {
     memory_.store().validate();
     const auto file = std::make_shared<const SourceFile>("the query", select);
@@ -34,7 +34,8 @@ class LiveQuery {
     collect(files_);
     narrow();
     collect(databases_);
-    memory_.database().stream(compile::text_at_clock(memory_.database(), query_, clock_), sink.on_columns, sink.on_row);
+    memory_.database().stream(compile::text_at_clock(memory_.database(), query_, clock_), sink.on_columns, sink.on_row,
+                              {});
   }
 
  private:

@@ -5,7 +5,7 @@ namespace granary::warehouse {
 void query(const Context& context, const std::string& select, const RowSink& sink) {
   Warehouse warehouse(context, Access::Read);
   try {
-    warehouse.database().stream(select, sink.on_columns, sink.on_row);
+    warehouse.database().stream(select, sink.on_columns, sink.on_row, {});
   } catch (const engine::SqlError& error) {
     if (!std::string_view(error.what()).contains("single SELECT")) {
       warehouse.require_file();

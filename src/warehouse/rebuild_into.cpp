@@ -30,7 +30,7 @@ void inherit_keys(Warehouse& copy, const std::string& catalog, const std::map<st
 RunResult rebuild_into(const Context& context, std::optional<Batch> through, const std::filesystem::path& file) {
   if (std::filesystem::exists(file))
     throw invalid({}, file.string() + " exists already", "name a new file, or remove this one");
-  Warehouse original(context, Access::Read);
+  Warehouse original(context, Access::ReadStill);
   original.require_file();
   original.validate();
   const Batch last = original.last_batch();
@@ -39,8 +39,9 @@ RunResult rebuild_into(const Context& context, std::optional<Batch> through, con
   project::Project unpublished = context.project;  // the targets follow the original
   unpublished.targets.clear();
   try {
-    Warehouse copy({unpublished, context.clock, context.listener}, Access::Write, file);
-    const std::string catalog = copy.database().attach_read_only(context.project.warehouse);
+    create_directories(absolute(file).parent_path());
+    Warehouse copy({unpublished, context.clock, context.listener}, original.database().open_beside(file));
+    const std::string catalog = original.database().own_catalog();
     copy.store().copy_from(catalog, through.value_or(last));
     inherit_keys(copy, catalog, original.state().models);
     copy.state().load.batch = through.value_or(last);

@@ -65,6 +65,21 @@ void Run::collect(const RunOptions& wanted) {
   result_.steps = warehouse_.store().collect(selected_sources(), options);
 }
 
+void Run::collect(const compile::TableNames& tables, sources::Subscriptions& subscriptions) {
+  psa::CollectOptions options = next_batch();
+  options.subscriptions = &subscriptions;
+  result_.steps = warehouse_.store().collect(tables, options);
+}
+
+void Run::put_off(const Names& steps) {
+  put_off_ = steps;
+  const auto is_left_out = [&](const sql::TableName& table) { return !selected_.contains(table); };
+  for (const compile::Node* node : warehouse_.graph().order()) {
+    if (contains(steps, node->name().text()) || std::ranges::any_of(node->inputs, is_left_out))
+      selected_.erase(node->name());
+  }
+}
+
 void Run::retry_quarantined(const compile::TableNames& tables) {
   result_.steps = warehouse_.store().retry_quarantined(tables, next_batch());
 }
@@ -117,7 +132,8 @@ RunResult Run::load(Instant clock, bool rebuild) {
   commit(std::move(statements), clock);
   // After the load, which may have needed the versions that ended.
   for (const sql::TableName& table : selected_sources()) warehouse_.store().purge(table, clock);
-  const Targets targets = targets_of(warehouse_, selected_);
+  Targets targets = targets_of(warehouse_, selected_);
+  std::erase_if(targets, [&](const project::Target* target) { return contains(put_off_, target->step()); });
   return targets.empty() ? result_ : commit_again(publish_to(warehouse_, targets, result_.steps), clock);
 }
 

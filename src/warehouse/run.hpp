@@ -14,7 +14,11 @@ class Run {
   Run(Warehouse& warehouse, std::string command, const Names& select);
 
   void collect(const RunOptions& wanted);
+  void collect(const compile::TableNames& tables, sources::Subscriptions& subscriptions);
   void retry_quarantined(const compile::TableNames& tables);
+
+  // Leaves out these steps of the load, and the models that depend on them.
+  void put_off(const Names& steps);
 
   // Ends the run, with or without a load.
   RunResult load(Instant clock, bool rebuild = false);
@@ -34,6 +38,7 @@ class Run {
   std::string command_;
   std::set<sql::TableName> selected_;
   bool selects_all_;
+  Names put_off_;
   RunResult result_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };

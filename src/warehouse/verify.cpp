@@ -119,7 +119,7 @@ Verdict verify_model(compile::Workbench& bench, const LoadedModel& model) {
 }  // namespace
 
 std::vector<Verdict> verify(const Context& context) {
-  Warehouse warehouse(context, Access::Read);
+  Warehouse warehouse(context, Access::ReadStill);
   warehouse.require_file();
   warehouse.validate();
   compile::Workbench bench(warehouse.database(), {});

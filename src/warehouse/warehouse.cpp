@@ -2,33 +2,51 @@
 
 #include <algorithm>
 
+#include "engine/duckdb/instance.hpp"
 #include "publish/selection.hpp"
 #include "warehouse/format.hpp"
 
 namespace granary::warehouse {
+namespace {
 
-Warehouse::Warehouse(const Context& context, Access access, const std::filesystem::path& file) : context_(context) {
-  engine::DuckDbOptions options{.memory_limit = context.project.memory_limit, .threads = context.project.threads};
-  const auto open = [&] {
-    database_ = engine::DuckDb::open(options);
-    tables_ = database_->tables();
-  };
-  if (access == Access::Write) std::filesystem::create_directories(file.parent_path());
-  if (std::filesystem::exists(file) || access == Access::Write) {
-    options.file = file;
-    options.read_only = access == Access::Read;
-    open();
-  }
+std::unique_ptr<engine::DuckDb> open(const Context& context, Access access) {
+  const std::filesystem::path& file = context.project.warehouse;
+  const engine::Turn turn{
+      access != Access::Read,
+      [&] { context.listener.warn("warehouse", "waiting for `granary serve` to finish what it is doing"); }};
+  if (context.served != nullptr) return context.served->open(turn);
+  if (const auto served = engine::Instance::reach(file)) return served->open(turn);
+  engine::DuckDbOptions options = engine_options(context.project);
+  if (access == Access::Write) create_directories(file.parent_path());
+  if (exists(file) || access == Access::Write) options.file = file;
+  options.read_only = access != Access::Write;
+  return engine::DuckDb::open(options);
+}
+
+}  // namespace
+
+engine::DuckDbOptions engine_options(const project::Project& project) {
+  return {.memory_limit = project.memory_limit, .threads = project.threads};
+}
+
+Warehouse::Warehouse(const Context& context, Access access)
+    : context_(context), database_(open(context, access)), tables_(database_->tables()) {
+  if (tables_.empty() && access != Access::Write) database_ = engine::DuckDb::open(engine_options(context.project));
+  adopt();
+}
+
+Warehouse::Warehouse(const Context& context, std::unique_ptr<engine::DuckDb> database)
+    : context_(context), database_(std::move(database)), tables_(database_->tables()) {
+  adopt();
+}
+
+void Warehouse::adopt() {
   is_new_ = tables_.empty();
-  if (!is_new_) {
-    check_format(*database_, tables_, file);
-    return;
+  if (is_new_) {
+    create_warehouse(*database_);
+  } else {
+    check_format(*database_, tables_, context_.project.warehouse);
   }
-  if (access == Access::Read) {
-    options.file.clear();
-    open();
-  }
-  create_warehouse(*database_);
 }
 
 const compile::Graph& Warehouse::graph() {

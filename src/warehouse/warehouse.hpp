@@ -7,14 +7,19 @@
 
 namespace granary::warehouse {
 
-enum class Access : uint8_t { Read, Write };
+// While a server has the warehouse, loads go on between the statements of a Read, but wait for the other two.
+enum class Access : uint8_t { Read, ReadStill, Write };
+
+// With the project's settings, and no file.
+engine::DuckDbOptions engine_options(const project::Project& project);
 
 // An open warehouse, with the project that it is kept by. Where there is no file yet, writing creates one and reading
 // sees an empty warehouse.
 class Warehouse {
  public:
-  Warehouse(const Context& context, Access access) : Warehouse(context, access, context.project.warehouse) {}
-  Warehouse(const Context& context, Access access, const std::filesystem::path& file);
+  Warehouse(const Context& context, Access access);
+  // Another than the project's own, which is created if it is empty.
+  Warehouse(const Context& context, std::unique_ptr<engine::DuckDb> database);
 
   const Context& context() const { return context_; }
   engine::DuckDb& database() { return *database_; }
@@ -43,6 +48,8 @@ class Warehouse {
   void require_file() const;
 
  private:
+  void adopt();
+
   Context context_;
   std::unique_ptr<engine::DuckDb> database_;
   std::vector<sql::TableName> tables_;

@@ -1,7 +1,7 @@
 #include <cstring>
 #include <utility>
 
-#include "engine/duckdb/connection.hpp"
+#include "engine/duckdb/embedded.hpp"
 
 namespace granary::engine {
 namespace {
@@ -12,8 +12,10 @@ void discard(duckdb_appender* appender) {
 
 class DuckDbAppender final : public Appender {
  public:
-  DuckDbAppender(Connection& connection, const sql::TableName& table) {
-    check(duckdb_appender_create_ext(connection.handle(), table.catalog.empty() ? nullptr : table.catalog.c_str(),
+  DuckDbAppender(Database& database, duckdb_connection connection, const sql::TableName& table)
+      : planning_(database.planning) {
+    const std::shared_lock planning(planning_);
+    check(duckdb_appender_create_ext(connection, table.catalog.empty() ? nullptr : table.catalog.c_str(),
                                      table.schema.c_str(), table.name.c_str(), handle_.address()));
     std::vector<duckdb_logical_type> types(duckdb_appender_column_count(handle_.get()));
     for (size_t i = 0; i < types.size(); ++i) types[i] = duckdb_appender_column_type(handle_.get(), i);
@@ -22,6 +24,13 @@ class DuckDbAppender final : public Appender {
     columns_.resize(types.size());
     start_chunk();
   }
+
+  ~DuckDbAppender() override {
+    const std::shared_lock planning(planning_);
+    duckdb_appender_close(handle_.get());
+  }
+  DuckDbAppender(const DuckDbAppender&) = delete;
+  DuckDbAppender& operator=(const DuckDbAppender&) = delete;
 
   void add_text(std::string_view value) override {
     duckdb_vector_assign_string_element_len(columns_.at(column_++).vector, row_, value.data(), value.size());
@@ -47,6 +56,7 @@ class DuckDbAppender final : public Appender {
 
   void flush() override {
     if (row_ > 0) end_chunk();
+    const std::shared_lock planning(planning_);
     check(duckdb_appender_flush(handle_.get()));
   }
 
@@ -68,6 +78,7 @@ class DuckDbAppender final : public Appender {
 
   void end_chunk() {
     duckdb_data_chunk_set_size(chunk_.get(), row_);
+    const std::shared_lock planning(planning_);
     check(duckdb_append_data_chunk(handle_.get(), chunk_.get()));
     start_chunk();
   }
@@ -76,6 +87,7 @@ class DuckDbAppender final : public Appender {
     if (state == DuckDBError) throw_engine_error(duckdb_appender_error(handle_.get()));
   }
 
+  std::shared_mutex& planning_;  // the engine writes appended rows by a statement of its own
   Owned<duckdb_appender, discard> handle_;
   Owned<duckdb_data_chunk, duckdb_destroy_data_chunk> chunk_;
   std::vector<Column> columns_;
@@ -86,8 +98,8 @@ class DuckDbAppender final : public Appender {
 
 }  // namespace
 
-std::unique_ptr<Appender> make_appender(Connection& connection, const sql::TableName& table) {
-  return std::make_unique<DuckDbAppender>(connection, table);
+std::unique_ptr<Appender> make_appender(Database& database, duckdb_connection connection, const sql::TableName& table) {
+  return std::make_unique<DuckDbAppender>(database, connection, table);
 }
 
 }  // namespace granary::engine

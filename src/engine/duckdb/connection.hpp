@@ -1,64 +1,60 @@
 #pragma once
 
-#include <duckdb.h>
-
 #include <atomic>
 
-#include "base/interrupt.hpp"
-#include "engine/duckdb/duckdb.hpp"
+#include "engine/duckdb/instance.hpp"
 
-// Owners for the handles of DuckDB's C API. Only this folder includes it.
+// What a session needs of an instance, wherever that runs. Only this folder includes it.
 namespace granary::engine {
 
-template <class Handle, void (*destroy)(Handle*)>
-class Owned {
- public:
-  Owned() = default;
-  explicit Owned(Handle handle) : handle_(handle) {}
-  ~Owned() { destroy(&handle_); }
-  Owned(const Owned&) = delete;
-  Owned& operator=(const Owned&) = delete;
+// The file is attached under a name of ours. Under its own it could clash with a source's schema.
+constexpr std::string_view warehouse_catalog = "_warehouse";
 
-  Handle get() const { return handle_; }
-  Handle* address() { return &handle_; }
+// Text that a user wrote lacks the printer's shield against Bloom filters, so its joins push no filters down.
+enum class Author : uint8_t { Granary, User };
 
- private:
-  Handle handle_{};
-};
-
-// What the sessions of one warehouse share.
-struct Database {
-  Owned<duckdb_database, duckdb_close> handle;
-  std::atomic<int64_t> names_given = 0;
-  size_t threads = 1;
-};
-
-// Throws Interrupted or SqlError for a message of DuckDB's.
-[[noreturn]] void throw_engine_error(const char* message);
+using RowHandler = std::function<void(const Row&)>;
 
 class Connection {
  public:
-  explicit Connection(std::shared_ptr<Database> database);
+  virtual ~Connection() = default;
 
-  const std::shared_ptr<Database>& database() const { return database_; }
-  duckdb_connection handle() const { return handle_.get(); }
+  // Hands over the rows of the last statement, whose columns must be VARCHAR or BIGINT.
+  virtual void run(const std::string& statements, Author author, const RowHandler& on_row) = 0;
 
-  // Returns the number of rows written.
-  int64_t execute(const std::string& statement);
-
-  // Every column of the result must be VARCHAR.
-  void read(const std::string& select, const std::function<void(const Row&)>& on_row);
-  Rows read(const std::string& select);
+  // As a SELECT gives them, repeated or not. None if it is invalid.
+  virtual Names column_names(const std::string& select) = 0;
 
   // Also after an interrupt. Failure is ignored: the transaction is then over already.
-  void roll_back() noexcept;
+  virtual void roll_back() noexcept = 0;
 
- private:
-  std::shared_ptr<Database> database_;
-  Owned<duckdb_connection, duckdb_disconnect> handle_;
-  std::optional<InterruptHook> hook_;
+  virtual void cancel() = 0;
+  virtual std::unique_ptr<Appender> appender(const sql::TableName& table) = 0;
+
+  // Returns the number of rows written.
+  int64_t execute(const std::string& statements, Author author = Author::Granary);
+  Rows read(const std::string& select, Author author = Author::Granary);
 };
 
-std::unique_ptr<Appender> make_appender(Connection& connection, const sql::TableName& table);
+// One operation's use of an instance. When it and its connections have ended, the catalogs that it named are detached.
+class Lease : public std::enable_shared_from_this<Lease> {
+ public:
+  virtual ~Lease() = default;
+  virtual std::unique_ptr<Connection> connect() = 0;
+
+  std::string catalog_prefix() const { return fmt("_{}_", number); }
+  std::string new_name(std::string_view purpose) { return fmt("{}_{}", purpose, ++names_given_); }
+  std::string new_catalog(std::string_view purpose) { return catalog_prefix() + new_name(purpose); }
+
+  std::shared_ptr<Instance> instance;
+  int64_t number = 0;
+  size_t threads = 1;
+  bool sees_other_writers = false;
+
+ private:
+  std::atomic<int64_t> names_given_ = 0;
+};
+
+void attach(Connection& connection, const std::filesystem::path& file, std::string_view catalog, bool read_only);
 
 }  // namespace granary::engine

@@ -13,6 +13,7 @@ struct DuckDbOptions {
   bool read_only = false;
   std::string memory_limit;  // such as "4GB"; empty for DuckDB's default
   int threads = 0;           // 0 for one a core
+  bool is_served = false;    // operations overlap
 };
 
 // Bulk-loads rows into a table, by way of column chunks. Each value must be of its column's type.
@@ -41,7 +42,8 @@ class DuckDb : public Engine, public Syntax {
   virtual std::unique_ptr<DuckDb> connect() = 0;
   std::unique_ptr<Engine> session() final { return connect(); }
 
-  // From any thread: fails the statement that is running, if one is.
+  // From any thread: fails the statement that is running, and all later ones. One that is just starting can miss a
+  // call.
   virtual void cancel() = 0;
 
   // SQL as text, for what only DuckDB does: reading files, and staging what was read.
@@ -50,12 +52,16 @@ class DuckDb : public Engine, public Syntax {
 
   // Runs one SELECT that a user wrote, and hands over its columns and then each row.
   virtual void stream(const std::string& select, const std::function<void(const sql::Columns&)>& on_columns,
-                      const std::function<void(const Row&)>& on_row) = 0;
+                      const std::function<void(const Row&)>& on_row, std::optional<int64_t> most_rows) = 0;
 
   virtual std::unique_ptr<Appender> appender(const sql::TableName& table) = 0;
 
-  // Makes another warehouse file readable, under the catalog name that is returned.
-  virtual std::string attach_read_only(const std::filesystem::path& file) = 0;
+  // An unused name to attach a file under. It is detached when this session and those made from it have ended.
+  virtual std::string catalog_name(std::string_view purpose) = 0;
+
+  // A session with another warehouse, in which this one's tables can be read under own_catalog().
+  virtual std::unique_ptr<DuckDb> open_beside(const std::filesystem::path& file) = 0;
+  virtual std::string own_catalog() const = 0;
 };
 
 }  // namespace granary::engine

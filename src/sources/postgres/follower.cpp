@@ -28,8 +28,8 @@ Names key_of(const project::SourceTable& table, const Relation& relation) {
 }
 
 // Why the log can't go on from `was`. Empty if it can.
-std::string gap_between(const Position& was, const Position& is, std::optional<Lsn> confirmed, Lsn end) {
-  if (was.server != is.server || was.lsn > end) return "the server is another, or has been restored";
+std::string gap_between(const Position& was, const Position& is, std::optional<Lsn> confirmed, const Stream& stream) {
+  if (was.server != is.server || !stream.server_has(was.lsn)) return "the server is another, or has been restored";
   if (was.slot != is.slot) return "`slot` has changed";
   if (!confirmed) return fmt("the replication slot {} is gone, or has lost its log", is.slot);
   if (*confirmed > was.lsn) return fmt("the replication slot {} has been made anew, or advanced by another", is.slot);
@@ -68,7 +68,7 @@ void Follower::prepare(std::span<const Standing> standings, Types& types, engine
   }
   attempt([&] {
     slot_.require_logical_decoding();
-    stream_.emplace(source_, Session::Purpose::Replication);
+    if (!stream_ || !stream_->position()) stream_.emplace(source_);
     std::vector<uint32_t> ids;
     for_each_sound([&](Followed& each) {
       each.relation = find_relation(session_, types, *each.table);
@@ -89,16 +89,12 @@ void Follower::prepare(std::span<const Standing> standings, Types& types, engine
   });
 }
 
-void Follower::resume(std::span<const Standing> standings) {
-  const Names system = stream_->run("IDENTIFY_SYSTEM").at(0);
-  const std::optional<Lsn> confirmed = slot_.confirmed();
-  const Lsn end = lsn_from_text(system.at(2));
-  const auto is_newcomer = [](const auto& entry) { return !entry.second->from; };
+void Follower::find_gaps(std::optional<Lsn> confirmed) {
   for (const auto& [id, each] : by_id_) {
     each->to.slot = slot_.name();
-    each->to.server = fmt("{} {} {}", system[0], system[1], system.at(3));
+    each->to.server = stream_->server();
     if (each->from) {
-      each->doubt = gap_between(*each->from, each->to, confirmed, end);
+      each->doubt = gap_between(*each->from, each->to, confirmed, *stream_);
       if (each->doubt.empty() && (each->from->table != id || each->from->membership != each->to.membership)) {
         each->doubt = "it was made anew, or dropped from the publication " + slot_.name();
       }
@@ -106,10 +102,23 @@ void Follower::resume(std::span<const Standing> standings) {
     if (!each->doubt.empty()) each->from.reset();
     if (each->from && each->from->shape != each->to.shape) each->doubt = "its columns or partitions have changed";
   }
+}
+
+void Follower::resume(std::span<const Standing> standings) {
+  const std::optional<Lsn> confirmed = slot_.confirmed();
+  find_gaps(confirmed);
+  const auto is_newcomer = [](const auto& entry) { return !entry.second->from; };
+  const auto can_go_on = [&, position = stream_->position()](const auto& entry) {
+    return position && !is_newcomer(entry) && entry.second->from->lsn >= *position;
+  };
+  if (stream_->is_started() && !std::ranges::all_of(by_id_, can_go_on)) {
+    stream_.emplace(source_);
+    find_gaps(confirmed);
+  }
   // A slot that no table can go on from would only be read for nothing, and may not be readable.
   const bool is_of_use = std::ranges::any_of(standings, [&](const Standing& standing) {
     const std::optional<Position> was = Position::from_text(standing.position);
-    return was && gap_between(*was, by_id_.begin()->second->to, confirmed, end).empty();
+    return was && gap_between(*was, by_id_.begin()->second->to, confirmed, *stream_).empty();
   });
   confirmed_ = is_of_use ? *confirmed : slot_.create();
   try {
@@ -128,8 +137,8 @@ Lsn Follower::end_of_log() {
   if (ends[0] == ends[1]) return lsn_from_text(ends[0]);
   // Only what is on disk is streamed. Committing an empty message puts it there, and changes no data.
   return lsn_from_text(stream_
-                           ->run("BEGIN READ WRITE; SET LOCAL synchronous_commit = local; "
-                                 "SELECT pg_logical_emit_message(true, 'granary', ''); COMMIT")
+                           ->run_aside("BEGIN READ WRITE; SET LOCAL synchronous_commit = local; "
+                                       "SELECT pg_logical_emit_message(true, 'granary', ''); COMMIT")
                            .at(0)[0]);
 }
 
@@ -154,38 +163,45 @@ void Follower::take(const Message& message, const Commit& commit, bool is_seen) 
   if (message.kind == Kind::Relation || message.kind == Kind::Change) for_table(message.table);
 }
 
+// Returns the commits that were taken after the first that the snapshot doesn't see.
+std::vector<Lsn> Follower::read_up_to(const Snapshot& snapshot) {
+  using Verdict = Stream::Verdict;
+  const Lsn end = end_of_log();
+  std::optional<Lsn> first_unseen;
+  std::vector<Lsn> ahead;
+  std::optional<Commit> open;
+  bool is_seen = false;
+  if (!stream_->is_started()) stream_->start(slot_, confirmed_);
+  for (const auto& [id, each] : by_id_) {
+    if (stream_->relations().contains(id)) each->changes->describe(stream_->relations().at(id));
+  }
+  stream_->read([&](const Message& message) {
+    if (message.kind == Kind::Begin) {
+      if (message.commit.lsn >= end) return Verdict::PutBackAndLast;
+      open = message.commit;
+      is_seen = snapshot.sees(message.transaction);
+      if (is_seen && first_unseen) ahead.push_back(open->lsn);
+      if (!is_seen && !first_unseen) first_unseen = open->lsn;
+    }
+    if (message.kind == Kind::Commit) open.reset();
+    if (open) take(message, *open, is_seen);
+    if (open || message.passed < end) return first_unseen ? Verdict::PutBack : Verdict::Used;
+    return first_unseen ? Verdict::PutBackAndLast : Verdict::UsedAndLast;
+  });
+  reached_ = first_unseen.value_or(end);
+  stream_->reach(*reached_);
+  return ahead;
+}
+
 void Follower::catch_up(const Snapshot& snapshot) {
   if (by_id_.empty()) return;
   attempt([&] {
-    const Lsn end = end_of_log();
-    std::optional<Lsn> first_unseen;
-    std::vector<Lsn> ahead;
-    Message message;
-    std::optional<Commit> open;
-    bool is_seen = false;
-    slot_.start(*stream_, confirmed_);
-    stream_->stream([&](std::string_view bytes) {
-      if (!bytes.empty()) message.parse(bytes);
-      if (bytes.empty() || (message.kind == Kind::Progress && message.wants_reply)) {
-        stream_->send(status_message(0, bytes.empty()));
-      }
-      if (bytes.empty()) return true;
-      if (message.kind == Kind::Begin) {
-        if (message.commit.lsn >= end) return false;
-        open = message.commit;
-        is_seen = snapshot.sees(message.transaction);
-        if (is_seen && first_unseen) ahead.push_back(open->lsn);
-        if (!is_seen && !first_unseen) first_unseen = open->lsn;
-      }
-      if (message.kind == Kind::Commit) open.reset();
-      if (open) take(message, *open, is_seen);
-      return open || message.passed < end;
-    });
-    reached_ = first_unseen.value_or(end);
+    const bool is_replay = !stream_->is_started();
+    const std::vector<Lsn> ahead = read_up_to(snapshot);
     for (const auto& [id, each] : by_id_) {
       each->to.lsn = *reached_;
       each->to.ahead = ahead;
-      if (each->from && each->replayed != each->from->last &&
+      if (is_replay && each->from && each->replayed != each->from->last &&
           (each->replayed.lsn > 0 || each->from->last.lsn >= confirmed_)) {
         each->doubt = "the server has been restored";
         each->from.reset();
@@ -194,7 +210,6 @@ void Follower::catch_up(const Snapshot& snapshot) {
       if (each->from && each->doubt.empty()) each->doubt = each->changes->doubt();
     }
   });
-  stream_.reset();  // so that the server has nothing to wait for during a long collect
 }
 
 Followed& Follower::followed(const project::SourceTable& table) {

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "sources/postgres/slot.hpp"
+#include "sources/postgres/stream.hpp"
 #include "sources/postgres/table_changes.hpp"
 
 namespace granary::sources::postgres {
@@ -26,8 +26,9 @@ struct Followed {
 // A failure of either call becomes the error of the tables that it concerns.
 class Follower {
  public:
-  Follower(const project::Source& source, Session& session, Slot slot)
-      : source_(source), session_(session), slot_(std::move(slot)) {}
+  // `stream` is that of an earlier collect, if there is one. It is replaced unless every table can go on with it.
+  Follower(const project::Source& source, Session& session, Slot slot, std::optional<Stream>& stream)
+      : source_(source), session_(session), slot_(std::move(slot)), stream_(stream) {}
 
   void prepare(std::span<const Standing> standings, Types& types, engine::DuckDb& engine, compile::Workbench& bench);
   void catch_up(const Snapshot& snapshot);
@@ -44,13 +45,15 @@ class Follower {
   void attempt(const std::function<void()>& work);
   void for_each_sound(const std::function<void(Followed&)>& work);
   void resume(std::span<const Standing> standings);
+  void find_gaps(std::optional<Lsn> confirmed);
   Lsn end_of_log();
+  std::vector<Lsn> read_up_to(const Snapshot& snapshot);
   void take(const Message& message, const Commit& commit, bool is_seen);
 
   const project::Source& source_;
   Session& session_;
   Slot slot_;
-  std::optional<Session> stream_;
+  std::optional<Stream>& stream_;
   Lsn confirmed_ = 0;
   std::optional<Lsn> reached_;
   std::list<Followed> tables_;

@@ -76,11 +76,11 @@ void Message::parse(std::string_view bytes) {
   }
 }
 
-std::string status_message(Lsn safe, bool wants_reply) {
+std::string status_message(Lsn received, Lsn safe, bool wants_reply) {
   std::string message = "r";
   const auto now = static_cast<uint64_t>(wall_clock().time_since_epoch().count() - epoch_microseconds);
   // Written, flushed, applied.
-  for (const uint64_t number : {safe, safe, safe, now}) {
+  for (const uint64_t number : {received, safe, safe, now}) {
     const uint64_t swapped = std::byteswap(number);
     message.append(reinterpret_cast<const char*>(&swapped), sizeof swapped);
   }

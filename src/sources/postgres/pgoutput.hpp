@@ -42,7 +42,7 @@ struct Message {
   void parse(std::string_view bytes);
 };
 
-// Tells the server that all before `safe` is stored. 0 tells it nothing.
-std::string status_message(Lsn safe, bool wants_reply);
+// Tells the server that all before `received` has come, and all before `safe` is stored. 0 tells it nothing.
+std::string status_message(Lsn received, Lsn safe, bool wants_reply);
 
 }  // namespace granary::sources::postgres

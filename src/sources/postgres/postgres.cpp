@@ -4,6 +4,7 @@
 
 #include "sources/narrowing.hpp"
 #include "sources/postgres/follower.hpp"
+#include "sources/subscriptions.hpp"
 #include "sql/print.hpp"
 
 namespace granary::sources::postgres {
@@ -19,13 +20,30 @@ std::string usual_slot(const project::Project& project, const project::Source& s
   return fmt("granary_{}_{}", name, digest(project.warehouse.lexically_normal().string() + "\n" + source.name.value));
 }
 
+// The connections of a collect, which the next can go on with.
+struct Line final : Subscription {
+  explicit Line(const project::Source& source) : queries(source) {}
+  int descriptor() const override { return stream->descriptor(); }
+  bool attend() override { return stream->attend(); }
+
+  Session queries;
+  std::optional<Stream> stream;
+};
+
 class Postgres final : public Connector, public ChangeLog {
  public:
-  Postgres(const project::Project& project, const project::Source& source, engine::DuckDb& engine)
+  Postgres(const project::Project& project, const project::Source& source, engine::DuckDb& engine, Subscriptions* kept)
       : source_(source),
+        kept_(kept),
         engine_(engine),
         bench_(engine, {}),
         slot_(source.slot.value_or(usual_slot(project, source))) {}
+
+  ~Postgres() override {
+    if (kept_ != nullptr && is_settled_ && line_->stream) kept_->keep(source_.name.value, std::move(line_));
+  }
+  Postgres(const Postgres&) = delete;
+  Postgres& operator=(const Postgres&) = delete;
 
   Offer look(const Request& request) override {
     begin();
@@ -97,13 +115,13 @@ class Postgres final : public Connector, public ChangeLog {
       if (standing.table->extract != Extract::Log || !at || at->slot != slot_ || at->lsn < *confirmed) continue;
       safe = std::min(safe.value_or(at->lsn), at->lsn);
     }
-    if (!safe) slot.drop();  // every table needs a copy anyway
+    if (!safe) {  // every table needs a copy anyway
+      line_->stream.reset();
+      slot.drop();
+    }
     safe = std::min(safe, follower_->reached());
-    if (safe <= confirmed) return;
-    Session stream(source_, Session::Purpose::Replication);
-    slot.start(stream, *safe);
-    stream.send(status_message(*safe, false));
-    stream.end_stream();
+    if (safe > confirmed) tell(slot, *safe);
+    is_settled_ = true;
   }
 
   void release(const std::string& position, const Names& others) override {
@@ -133,12 +151,30 @@ class Postgres final : public Connector, public ChangeLog {
   Session& session() {
     if (unreachable_) throw Error(*unreachable_);
     try {
-      if (!session_) types_.emplace(session_.emplace(source_));
+      if (!line_) line_ = std::make_unique<Line>(source_);
+      if (!types_) types_.emplace(line_->queries);
     } catch (const Error& error) {
       unreachable_ = error;
       throw;
     }
-    return *session_;
+    return line_->queries;
+  }
+
+  void take_kept_line() {
+    std::unique_ptr<Subscription> kept = kept_ == nullptr ? nullptr : kept_->take(source_.name.value);
+    if (kept && dynamic_cast<Line&>(*kept).queries.is_alive()) line_.reset(dynamic_cast<Line*>(kept.release()));
+  }
+
+  void tell(Slot& slot, Lsn safe) {
+    if (line_->stream && !line_->stream->position()) line_->stream.reset();
+    if (line_->stream) {
+      line_->stream->acknowledge(safe);
+      return;
+    }
+    Stream stream(source_);
+    stream.start(slot, safe);
+    stream.acknowledge(safe);
+    stream.end();
   }
 
   Slot outside_snapshot(const std::string& name) {
@@ -148,12 +184,12 @@ class Postgres final : public Connector, public ChangeLog {
 
   void begin() {
     if (has_begun_) return;
+    const bool follows = std::ranges::any_of(
+        standings_, [](const Standing& each) { return each.is_selected && each.table->extract == Extract::Log; });
+    if (follows && !line_) take_kept_line();
     Session& server = session();
-    const auto is_followed = [](const Standing& each) {
-      return each.is_selected && each.table->extract == Extract::Log;
-    };
-    if (std::ranges::any_of(standings_, is_followed)) {
-      follower_.emplace(source_, server, Slot(server, slot_));
+    if (follows) {
+      follower_.emplace(source_, server, Slot(server, slot_), line_->stream);
       follower_->prepare(standings_, *types_, engine_, bench_);
     }
     // Before the snapshot, so that whatever it misses started no earlier.
@@ -165,7 +201,10 @@ class Postgres final : public Connector, public ChangeLog {
         server.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT txid_current_snapshot(); SAVEPOINT clean")
             .at(0)[0]);
     has_begun_ = true;
-    if (follower_) follower_->catch_up(snapshot);
+    if (!follower_) return;
+    follower_->catch_up(snapshot);
+    // So that the server has nothing to wait for during a long collect.
+    if (kept_ == nullptr || !follower_->reached()) line_->stream.reset();
   }
 
   std::string select() {
@@ -194,15 +233,17 @@ class Postgres final : public Connector, public ChangeLog {
   }
 
   const project::Source& source_;
+  Subscriptions* kept_;
   engine::DuckDb& engine_;
   compile::Workbench bench_;
   std::string slot_;
   std::vector<Standing> standings_;
-  std::optional<Session> session_;
+  std::unique_ptr<Line> line_;
   std::optional<Error> unreachable_;
   std::optional<Types> types_;
   std::optional<Follower> follower_;
   bool has_begun_ = false;
+  bool is_settled_ = false;  // the snapshot has ended, and the server knows what is safe
   std::optional<Instant> open_since_;
   // Of the last look():
   const Request* request_ = nullptr;
@@ -217,8 +258,8 @@ class Postgres final : public Connector, public ChangeLog {
 namespace granary::sources {
 
 std::unique_ptr<Connector> connect_postgres(const project::Project& project, const project::Source& source,
-                                            engine::DuckDb& session) {
-  return std::make_unique<postgres::Postgres>(project, source, session);
+                                            engine::DuckDb& session, Subscriptions* kept) {
+  return std::make_unique<postgres::Postgres>(project, source, session, kept);
 }
 
 }  // namespace granary::sources

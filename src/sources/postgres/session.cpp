@@ -237,6 +237,29 @@ void Session::stream(const std::function<bool(std::string_view)>& on_message) {
   }
 }
 
+bool Session::take_waiting(const std::function<void(std::string_view)>& on_message) {
+  require(PQconsumeInput(connection_.get()) == 1);
+  char* bytes = nullptr;
+  const int size = PQgetCopyData(connection_.get(), &bytes, 1);
+  const std::unique_ptr<char, void (*)(void*)> owner(bytes, PQfreemem);
+  require(size >= 0);
+  if (size > 0) on_message({bytes, static_cast<size_t>(size)});
+  return size > 0;
+}
+
+int Session::socket() const {
+  return PQsocket(connection_.get());
+}
+
+bool Session::is_alive() {
+  try {
+    run("");
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 void Session::send(std::string_view message) {
   require(PQputCopyData(connection_.get(), message.data(), static_cast<int>(message.size())) == 1 &&
           PQflush(connection_.get()) == 0);

@@ -61,6 +61,12 @@ class Session {
   void stream(const std::function<bool(std::string_view)>& on_message);
   void send(std::string_view message);
   void end_stream();
+  // Hands over one message if it has come already, and says whether it had.
+  bool take_waiting(const std::function<void(std::string_view)>& on_message);
+  int socket() const;
+
+  // For one that has been idle. It asks the server.
+  bool is_alive();
 
   std::string quote(std::string_view text) const;
   std::string user() const;

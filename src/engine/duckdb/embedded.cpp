@@ -1,0 +1,80 @@
+#include "engine/duckdb/embedded.hpp"
+
+#include <thread>
+
+namespace granary::engine {
+namespace {
+
+class EmbeddedLease final : public Lease {
+ public:
+  explicit EmbeddedLease(Database& database) : database_(database) {}
+  ~EmbeddedLease() override { detach_all(database_, catalog_prefix()); }
+  EmbeddedLease(const EmbeddedLease&) = delete;
+  EmbeddedLease& operator=(const EmbeddedLease&) = delete;
+
+  std::unique_ptr<Connection> connect() override { return make_connection(database_, shared_from_this()); }
+
+ private:
+  Database& database_;
+};
+
+void start_database(Database& database, const DuckDbOptions& options) {
+  Owned<duckdb_config, duckdb_destroy_config> config;
+  duckdb_create_config(config.address());
+  const auto set = [&](const char* name, const std::string& value) {
+    if (duckdb_set_config(config.get(), name, value.c_str()) == DuckDBError) {
+      throw invalid({}, fmt("DuckDB doesn't accept {} = {}", name, value));
+    }
+  };
+  set("autoinstall_known_extensions", "false");
+  set("autoload_known_extensions", "false");
+  if (options.threads > 0) set("threads", std::to_string(options.threads));
+  if (!options.memory_limit.empty()) set("memory_limit", options.memory_limit);
+  if (!options.file.empty()) set("temp_directory", options.file.string() + ".tmp");
+  char* error = nullptr;
+  if (duckdb_open_ext(nullptr, database.handle.address(), config.get(), &error) == DuckDBError) {
+    const std::string message = error;
+    duckdb_free(error);
+    throw failed("DuckDB didn't start: " + message);
+  }
+}
+
+class Embedded final : public Instance {
+ public:
+  explicit Embedded(const DuckDbOptions& options)
+      : threads_(options.threads > 0 ? static_cast<size_t>(options.threads)
+                                     : std::max<size_t>(1, std::thread::hardware_concurrency())),
+        is_served_(options.is_served) {
+    start_database(database_, options);
+    const std::unique_ptr<Connection> setup = make_connection(database_, nullptr);
+    setup->execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'");
+    if (options.file.empty()) {
+      setup->execute(fmt("ATTACH ':memory:' AS {}", warehouse_catalog));
+    } else {
+      attach(*setup, options.file, warehouse_catalog, options.read_only);
+    }
+  }
+
+  std::shared_ptr<Lease> lease(const Turn& turn) override {
+    auto lease = std::make_shared<EmbeddedLease>(database_);
+    lease->instance = shared_from_this();
+    lease->number = ++leases_given_;
+    lease->threads = threads_;
+    lease->sees_other_writers = is_served_ && !turn.is_wanted;
+    return lease;
+  }
+
+ private:
+  Database database_;
+  size_t threads_;
+  bool is_served_;
+  std::atomic<int64_t> leases_given_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<Instance> Instance::start(const DuckDbOptions& options) {
+  return std::make_shared<Embedded>(options);
+}
+
+}  // namespace granary::engine
