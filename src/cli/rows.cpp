@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/json.hpp"
 #include "cli/console.hpp"
 
 namespace granary::cli {
@@ -10,12 +9,6 @@ namespace {
 
 constexpr size_t rows_that_decide_widths = 1000;
 constexpr size_t widest_padding = 120;  // a longer value is printed whole, but doesn't widen its column
-
-bool is_number(std::string_view type) {
-  if (type.ends_with(']')) return false;
-  return type.ends_with("INT") || type.ends_with("INTEGER") || type.starts_with("DECIMAL") || type == "DOUBLE" ||
-         type == "FLOAT";
-}
 
 // An empty text is quoted, to tell it from NULL.
 std::string csv_field(const engine::Cell& cell) {
@@ -30,21 +23,6 @@ std::string csv_line(const engine::Row& row) {
   Names fields;
   for (const engine::Cell& cell : row) fields.push_back(csv_field(cell));
   return join(fields, ",");
-}
-
-std::string json_value(const engine::Cell& cell, std::string_view type) {
-  if (!cell) return "null";
-  if (type == "BOOLEAN") return *cell;
-  if (!is_number(type) || cell->contains('n')) return json::string(*cell);  // JSON has no nan or inf
-  const size_t start = cell->starts_with('-') ? 1 : 0;
-  return (*cell)[start] == '.' ? std::string(*cell).insert(start, "0") : *cell;
-}
-
-std::string json_row(const sql::Columns& columns, const engine::Row& row) {
-  json::Members members;
-  for (size_t i = 0; i < columns.size(); ++i)
-    members.emplace_back(columns[i].name, json_value(row[i], columns[i].type));
-  return json::object(members);
 }
 
 Names table_cells(const engine::Row& row) {
@@ -99,7 +77,7 @@ void RowPrinter::add(const engine::Row& row) {
       print_line(csv_line(row));
       break;
     case Format::Json:
-      print((count_ == 0 ? "\n" : ",\n") + json_row(columns_, row));
+      print((count_ == 0 ? "\n" : ",\n") + views::to_json(columns_, row));
       break;
   }
   ++count_;
@@ -128,23 +106,11 @@ void RowPrinter::print_held_rows() {
 void RowPrinter::print_aligned(const Names& cells) const {
   Names padded;
   for (size_t i = 0; i < cells.size(); ++i) {
-    padded.push_back(is_number(columns_[i].type) ? fmt("{:>{}}", cells[i], widths_[i])
-                                                 : fmt("{:<{}}", cells[i], widths_[i]));
+    padded.push_back(views::is_number(columns_[i].type) ? fmt("{:>{}}", cells[i], widths_[i])
+                                                        : fmt("{:<{}}", cells[i], widths_[i]));
   }
   const std::string line = join(padded, "  ");
   print_line(std::string_view(line).substr(0, line.find_last_not_of(' ') + 1));
-}
-
-sql::Column text_column(std::string name) {
-  return {std::move(name), "VARCHAR"};
-}
-
-sql::Column number_column(std::string name) {
-  return {std::move(name), "DOUBLE"};
-}
-
-engine::Cell null_if_empty(const std::string& text) {
-  return text.empty() ? std::nullopt : std::optional(text);
 }
 
 void print_table(const Table& table, Format format) {
@@ -152,12 +118,6 @@ void print_table(const Table& table, Format format) {
   printer.begin(table.columns);
   for (const engine::Row& row : table.rows) printer.add(row);
   printer.end();
-}
-
-std::string to_json(const Table& table) {
-  Names objects;
-  for (const engine::Row& row : table.rows) objects.push_back(json_row(table.columns, row));
-  return json::array(objects);
 }
 
 }  // namespace granary::cli

@@ -1,10 +1,15 @@
 #pragma once
 
 #include "cli/command.hpp"
-#include "engine/engine.hpp"
+#include "views/cells.hpp"
 
 // Printing rows as a table for people, as CSV or as JSON.
 namespace granary::cli {
+
+using views::null_if_empty;
+using views::number_column;
+using views::Table;
+using views::text_column;
 
 enum class Format : uint8_t { Table, Csv, Json };
 
@@ -34,19 +39,6 @@ class RowPrinter {
   std::vector<size_t> widths_;  // empty until those are printed
 };
 
-// A small result that a command made itself.
-struct Table {
-  sql::Columns columns;
-  engine::Rows rows;
-};
-
-sql::Column text_column(std::string name);
-sql::Column number_column(std::string name);
-engine::Cell null_if_empty(const std::string& text);
-
 void print_table(const Table& table, Format format);
-
-// A list with an object for each row.
-std::string to_json(const Table& table);
 
 }  // namespace granary::cli

@@ -1,30 +1,11 @@
-#include "base/json.hpp"
+#include "views/explain.hpp"
+
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/session.hpp"
 
 namespace granary::cli {
 namespace {
-
-std::string input_json(const warehouse::InputExplanation& input) {
-  json::Members updates;
-  for (const auto& [column, effect] : input.on_update) updates.emplace_back(column, json::string(effect));
-  return json::object({{"table", json::string(input.table)},
-                       {"alias", json::string(input.alias)},
-                       {"insert", json::string(input.on_insert)},
-                       {"delete", json::string(input.on_delete)},
-                       {"update", json::object(updates)}});
-}
-
-std::string explanation_json(const warehouse::Explanation& explanation) {
-  Names inputs;
-  for (const warehouse::InputExplanation& input : explanation.inputs) inputs.push_back(input_json(input));
-  return json::object({{"name", json::string(explanation.name)},
-                       {"strategy", json::string(explanation.strategy)},
-                       {"reason", json::string(explanation.reason)},
-                       {"inputs", json::array(inputs)},
-                       {"sql", json::string(explanation.sql)}});
-}
 
 Table change_table(const warehouse::Explanation& explanation) {
   Table table{{text_column("input"), text_column("alias"), text_column("change"), text_column("effect")}};
@@ -42,7 +23,7 @@ int explain(const Arguments& arguments) {
   const Session session(arguments);
   const warehouse::Explanation explanation = warehouse::explain(session.context(), arguments.get("NAME"));
   if (session.format() == Format::Json) {
-    print_line(explanation_json(explanation));
+    print_line(views::to_json(explanation));
   } else if (session.format() == Format::Csv) {
     print_table(change_table(explanation), Format::Csv);
   } else {

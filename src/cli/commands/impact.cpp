@@ -1,6 +1,5 @@
-#include "analysis/impact.hpp"
+#include "views/impact.hpp"
 
-#include "base/json.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/session.hpp"
@@ -15,38 +14,6 @@ using analysis::StepImpact;
 
 std::string to_text(Fate fate) {
   return fate == Fate::Intact ? "intact" : fate == Fate::Broken ? "broken" : "stopped";
-}
-
-Names steps_that_are(const Impact& impact, Fate fate) {
-  Names names;
-  for (const StepImpact& step : impact.steps) {
-    if (step.fate == fate) names.push_back(step.name);
-  }
-  return names;
-}
-
-Names reports_that(const Impact& impact, bool ReportImpact::* flag) {
-  Names names;
-  for (const ReportImpact& report : impact.reports) {
-    if (report.*flag) names.push_back(report.name);
-  }
-  return names;
-}
-
-std::string to_json(const Impact& impact) {
-  json::Members lineage;
-  for (const StepImpact& step : impact.steps) {
-    if (!step.columns.empty()) lineage.emplace_back(step.name, json::strings(step.columns));
-  }
-  return json::object({{"table", json::string(impact.table)},
-                       {"column", json::string(impact.column)},
-                       {"owner", impact.owner.empty() ? "null" : json::string(impact.owner)},
-                       {"broken", json::strings(steps_that_are(impact, Fate::Broken))},
-                       {"stopped", json::strings(steps_that_are(impact, Fate::Stopped))},
-                       {"intact", json::strings(steps_that_are(impact, Fate::Intact))},
-                       {"reports_dropped", json::strings(reports_that(impact, &ReportImpact::is_dropped))},
-                       {"reports_broken_live", json::strings(reports_that(impact, &ReportImpact::is_broken_live))},
-                       {"lineage", json::object(lineage)}});
 }
 
 Table rows_of(const Impact& impact) {
@@ -70,7 +37,7 @@ class Tree {
     for (const StepImpact& step : impact_.steps) {
       if (step.name == impact_.table || step.fate == Fate::Broken) roots.push_back({label_of(step), &step});
     }
-    for (const std::string& report : reports_that(impact_, &ReportImpact::is_broken_live))
+    for (const std::string& report : views::reports_that(impact_, &ReportImpact::is_broken_live))
       roots.push_back({fmt("report {}: its live query breaks", report)});
     print_branches(roots, "");
   }
@@ -123,14 +90,14 @@ int show_impact(const Arguments& arguments) {
   const Session session(arguments);
   const Impact impact = analysis::impact(session.context(), arguments.get("COLUMN"));
   if (arguments.has("--json")) {
-    print_line(to_json(impact));
+    print_line(views::to_json(impact));
   } else if (session.format() != Format::Table) {
     print_table(rows_of(impact), session.format());
   } else {
     const std::string owner = impact.owner.empty() ? "" : fmt(" (owner: {})", impact.owner);
     print_line(printable(fmt("If {}.{} is lost{}", impact.table, impact.column, owner)));
     Tree(impact).print();
-    const Names intact = steps_that_are(impact, Fate::Intact);
+    const Names intact = views::steps_that_are(impact, Fate::Intact);
     if (!intact.empty()) print_line(printable("Intact: " + join(intact)));
   }
   return 0;

@@ -1,0 +1,181 @@
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "analysis/parsed_report.hpp"
+#include "base/duration_text.hpp"
+#include "base/json.hpp"
+#include "compile/tables/versions.hpp"
+#include "publish/selection.hpp"
+#include "views/answers.hpp"
+#include "views/cells.hpp"
+#include "warehouse/warehouse.hpp"
+
+// The project's tables, targets and reports, with the columns that the warehouse has for them. No setting that could
+// hold a secret is among them.
+namespace granary::views {
+namespace {
+
+using project::Model;
+using project::ModelKind;
+using warehouse::Warehouse;
+
+// In the order of their enums.
+constexpr std::array source_types{"files", "sqlite", "postgres", "mysql", "http"};
+constexpr std::array extracts{"full", "watermark", "changes", "snapshots", "none", "log"};
+constexpr std::array model_kinds{"ods", "dimension", "dimension", "fact", "mart", "dimension", "dimension"};
+constexpr std::array measure_kinds{"sum", "count", "last", "avg", "min", "max", "distinct", "ratio"};
+constexpr std::array periods{"day", "week", "month", "quarter", "year"};
+constexpr std::array target_types{"postgres", "parquet", "duckdb"};
+
+std::string word(const auto& words, auto value) {
+  return json::string(words.at(std::to_underlying(value)));
+}
+
+std::string duration_or_null(const std::optional<Duration>& duration) {
+  return duration ? json::string(to_text(*duration)) : "null";
+}
+
+std::string node(const std::string& name, const std::string& kind, const compile::TableNames& inputs,
+                 const json::Members& details) {
+  Names names;
+  for (const sql::TableName& input : inputs) {
+    if (!contains(names, input.text())) names.push_back(input.text());
+  }
+  json::Members members{{"name", json::string(name)}, {"kind", kind}, {"inputs", json::strings(names)}};
+  members.insert(members.end(), details.begin(), details.end());
+  return json::object(members);
+}
+
+json::Members column_members(const sql::Column& column) {
+  return {{"name", json::string(column.name)}, {"type", json::string(column.type)}};
+}
+
+std::string source_node(const project::Source& source, const project::SourceTable& table,
+                        const psa::TableStatus& status) {
+  Names columns;
+  for (const sql::Column& column : status.columns) columns.push_back(json::object(column_members(column)));
+  return node(table.name.text(), json::string("source"), {},
+              {{"type", word(source_types, source.type)},
+               {"extract", word(extracts, table.extract)},
+               {"owner", text_or_null(source.owner)},
+               {"key", json::strings(table.key.empty() ? status.unique : values_of(table.key))},
+               {"columns", json::array(columns)}});
+}
+
+int declared_history(const Model& model, const std::string& column) {
+  for (const project::ColumnHistory& setting : model.history) {
+    if (same_name(setting.column.value, column)) return setting.type;
+  }
+  return model.default_history;
+}
+
+// Only a dimension's attributes have one: not its keys, nor the columns that Granary adds.
+std::string history_of(const Model& model, const compile::Layout& layout, const std::string& column) {
+  if (model.kind != ModelKind::Dimension || contains(concat(layout.key, layout.natural_key), column)) return "null";
+  std::map<std::string, int> types;
+  for (const sql::Column& each : layout.columns) types[each.name] = declared_history(model, each.name);
+  const bool is_added = sql::find_column(compile::added_columns(layout.columns, types), column) != nullptr;
+  return is_added ? "null" : std::to_string(types.at(column));
+}
+
+std::string type_of(const Model& model) {
+  if (model.kind == ModelKind::DateDimension) return "date";
+  if (model.kind == ModelKind::TimeDimension) return "time";
+  if (model.kind == ModelKind::JunkDimension) return "junk";
+  if (model.periodic) return "periodic";
+  if (!model.milestones.empty()) return "accumulating";
+  if (model.kind == ModelKind::Fact) return "transaction";
+  return model.cube ? "cube" : "";
+}
+
+std::string roles_of(const Model& model) {
+  Names roles;
+  for (const project::Role& role : model.roles) {
+    roles.push_back(json::object({{"name", json::string(role.name.value)},
+                                  {"to", json::string("dw." + role.to.value)},
+                                  {"by", json::strings(values_of(role.by))},
+                                  {"current", role.current ? "true" : "false"}}));
+  }
+  return json::array(roles);
+}
+
+std::string measures_of(const Model& model) {
+  Names measures;
+  for (const project::Measure& measure : model.measures) {
+    const std::string operand =
+        measure.parts.empty() ? measure.expression.value_or(Text{"*"}).value : join(values_of(measure.parts));
+    measures.push_back(json::object({{"name", json::string(measure.name.value)},
+                                     {"kind", word(measure_kinds, measure.kind)},
+                                     {"of", json::string(operand)}}));
+  }
+  return json::array(measures);
+}
+
+std::string model_node(const compile::Node& compiled, const warehouse::ModelState& state) {
+  const Model& model = *compiled.model;
+  const compile::Layout layout = state.exists ? state.layout : compile::Layout{};
+  Names columns;
+  for (const sql::Column& column : layout.columns) {
+    json::Members members = column_members(column);
+    members.emplace_back("history", history_of(model, layout, column.name));
+    columns.push_back(json::object(members));
+  }
+  return node(model.name.text(), word(model_kinds, model.kind), compiled.inputs,
+              {{"type", text_or_null(type_of(model))},
+               {"key", json::strings(state.exists ? layout.query_key() : values_of(model.key))},
+               {"surrogate", text_or_null(model.is_dimension() ? model.surrogate : "")},
+               {"time", text_or_null(model.time.value_or(Text{}).value)},
+               {"every", model.periodic ? word(periods, model.periodic->every) : "null"},
+               {"keep", duration_or_null(model.keep)},
+               {"columns", json::array(columns)},
+               {"roles", roles_of(model)},
+               {"measures", measures_of(model)},
+               {"sql", text_or_null(model.sql.value)}});
+}
+
+std::string target_node(const compile::Graph& graph, const project::Target& target) {
+  compile::TableNames inputs;
+  for (const sql::TableName& table : publish::selection(graph, target))
+    inputs.push_back(publish::model_under(graph, table));
+  return node(target.step(), json::string("publish"), inputs, {{"type", word(target_types, target.type)}});
+}
+
+// A load doesn't need the reports to be valid, so the graph doesn't either.
+std::string report_node(Warehouse& warehouse, const project::Report& report) {
+  compile::TableNames reads;
+  std::string error;
+  try {
+    reads = analysis::parse_report(warehouse.database(), warehouse.graph(), report).reads;
+  } catch (const Error& invalid) {
+    error = invalid.what();
+  }
+  return node(report.name.value, json::string("report"), reads,
+              {{"freshness", duration_or_null(report.freshness)},
+               {"sql", json::string(report.sql.value)},
+               {"live", text_or_null(report.live.value_or(Text{}).value)},
+               {"error", text_or_null(error)}});
+}
+
+}  // namespace
+
+std::string graph(const warehouse::Context& context, const Parameters& /*parameters*/) {
+  Warehouse warehouse(context, warehouse::Access::Read);
+  const project::Project& project = context.project;
+  Names nodes;
+  Names reports;
+  for (const project::Source& source : project.sources) {
+    for (const project::SourceTable& table : source.tables)
+      nodes.push_back(source_node(source, table, warehouse.store().status(table.name)));
+  }
+  for (const compile::Node* model : warehouse.graph().order())
+    nodes.push_back(model_node(*model, warehouse.state().of(model->name())));
+  for (const project::Target& target : project.targets) nodes.push_back(target_node(warehouse.graph(), target));
+  for (const project::Report& report : project.reports) reports.push_back(report_node(warehouse, report));
+  const std::filesystem::path folder = std::filesystem::weakly_canonical(project.folder);
+  return json::object({{"project", json::string(folder.filename().string())},
+                       {"nodes", json::array(nodes)},
+                       {"reports", json::array(reports)}});
+}
+
+}  // namespace granary::views

@@ -1,0 +1,158 @@
+#include <algorithm>
+#include <array>
+
+#include "base/json.hpp"
+#include "views/answers.hpp"
+#include "views/cells.hpp"
+#include "views/request.hpp"
+#include "warehouse/warehouse.hpp"
+
+// The log of runs: as a list, and summed over spans of time.
+namespace granary::views {
+namespace {
+
+using sql::col;
+using sql::integer;
+using std::chrono::seconds;
+
+constexpr int64_t most_buckets = 90;
+constexpr int64_t day = 86'400;
+constexpr auto bucket_lengths = std::to_array<int64_t>({1, 5, 10, 30, 60, 300, 600, 1800, 3600, 10'800, 21'600, day});
+
+const Names row_counts{"rows_read", "inserted", "updated", "deleted", "quarantined"};
+
+sql::Rel logged_runs() {
+  return sql::scan({"meta", "runs"},
+                   {"run", "command", "batch", "clock", "seconds", "done", "unchanged", "broken", "stopped"});
+}
+
+sql::Rel logged_steps() {
+  return sql::scan({"meta", "steps"},
+                   concat(concat({"run", "name", "status"}, row_counts), {"seconds", "strategy", "error"}));
+}
+
+sql::Rel steps_asked(const Parameters& parameters) {
+  const auto step = given(parameters, "step");
+  return step ? logged_steps().filter(sql::eq(col("name"), sql::text(*step))) : logged_steps();
+}
+
+sql::Expr is_failure() {
+  return sql::in_list(col("status"), {sql::text("broken"), sql::text("stopped")});
+}
+
+Instant instant_of(const std::string& name, const std::string& text) {
+  if (const auto instant = parse_instant(text)) return *instant;
+  throw invalid({}, fmt("`{}` can't be '{}'", name, text), "write it like 2024-03-01T09:15:00");
+}
+
+sql::Rel runs_asked(const Parameters& parameters) {
+  sql::Rel runs = logged_runs();
+  const std::string failed = given(parameters, "failed").value_or("false");
+  if (failed != "true" && failed != "false")
+    throw invalid({}, fmt("`failed` can't be '{}'", failed), "give true or false");
+  if (failed == "true" || given(parameters, "step")) {
+    const sql::Rel steps = steps_asked(parameters);
+    runs = sql::matching(sql::JoinKind::Semi, runs, failed == "true" ? steps.filter(is_failure()) : steps, {"run"});
+  }
+  if (const auto until = given(parameters, "until"))
+    runs = runs.filter(sql::infix(col("clock"), "<", sql::instant(instant_of("until", *until))));
+  return runs;
+}
+
+// As JSON, by run.
+std::map<int64_t, Names> steps_of(engine::Engine& engine, const engine::Rows& runs) {
+  if (runs.empty()) return {};
+  sql::Exprs numbers;
+  for (const engine::Row& run : runs) numbers.push_back(integer(engine::to_integer(run[0])));
+  const Table table = fetch(engine, logged_steps().filter(sql::in_list(col("run"), numbers)));
+  std::map<int64_t, Names> steps;
+  for (const engine::Row& row : table.rows) steps[engine::to_integer(row[0])].push_back(to_json(table.columns, row));
+  return steps;
+}
+
+struct Span {
+  Instant from;
+  Instant to;
+};
+
+// Back from the clock by `window`, or else from the first run to the last.
+Span span_asked(warehouse::Warehouse& warehouse, const Parameters& parameters) {
+  const Instant clock = warehouse.context().clock;
+  if (const auto text = given(parameters, "window")) {
+    const auto window = parse_duration(*text);
+    if (!window || clock - *window < Instant{})
+      throw invalid({}, fmt("`window` can't be '{}'", *text), "write it like 15m, 6h or 30d");
+    return {clock - *window, clock};
+  }
+  const sql::Fields ends{{"first", sql::aggregate("min", {col("clock")})},
+                         {"last", sql::aggregate("max", {col("clock")})}};
+  const engine::Row row = warehouse.database().query(logged_runs().group({}, ends)).at(0);
+  return {parse_instant(row[0].value_or("")).value_or(clock), parse_instant(row[1].value_or("")).value_or(clock)};
+}
+
+int64_t bucket_seconds(const Span& span) {
+  const int64_t least = std::chrono::ceil<seconds>((span.to - span.from) / most_buckets).count();
+  const auto* const found = std::ranges::lower_bound(bucket_lengths, least);
+  return found == bucket_lengths.end() ? (least + day - 1) / day * day : *found;
+}
+
+sql::Fields sums_of(const Names& columns) {
+  sql::Fields sums;
+  for (const std::string& column : columns)
+    sums.push_back({column, sql::coalesce({sql::aggregate("sum", {col(column)}), integer(0)})});
+  return sums;
+}
+
+// A row for each run, with the totals of its steps. With one step asked for, the runs and the time are that step's.
+sql::Rel run_totals(const Parameters& parameters) {
+  const bool is_one_step = given(parameters, "step").has_value();
+  sql::Fields totals = sums_of(row_counts);
+  totals.push_back({"failures", sql::count_rows(is_failure())});
+  totals.push_back({"step_seconds", sql::aggregate("sum", {col("seconds")})});
+  const sql::Rel runs = logged_runs().join(is_one_step ? sql::JoinKind::Inner : sql::JoinKind::Left,
+                                           steps_asked(parameters).group({{"of_run", col("run")}}, totals),
+                                           sql::eq(col("run"), col("of_run")));
+  return is_one_step ? runs.with({{"seconds", col("step_seconds")}}) : runs;
+}
+
+}  // namespace
+
+std::string runs(const warehouse::Context& context, const Parameters& parameters) {
+  const Slice slice = slice_of(parameters);
+  const sql::Rel newest = runs_asked(parameters).sorted({{col("run"), true}}, slice.limit, slice.offset);
+  warehouse::Warehouse warehouse(context, warehouse::Access::Read);
+  const Table table = fetch(warehouse.database(), newest);
+  std::map<int64_t, Names> steps = steps_of(warehouse.database(), table.rows);
+  Names objects;
+  for (const engine::Row& row : table.rows) {
+    json::Members members;
+    for (size_t i = 0; i < row.size(); ++i)
+      members.emplace_back(table.columns[i].name, to_json(row[i], table.columns[i].type));
+    members.emplace_back("steps", json::array(steps[engine::to_integer(row[0])]));
+    objects.push_back(json::object(members));
+  }
+  return json::object({{"runs", json::array(objects)}});
+}
+
+std::string activity(const warehouse::Context& context, const Parameters& parameters) {
+  warehouse::Warehouse warehouse(context, warehouse::Access::Read);
+  const Span span = span_asked(warehouse, parameters);
+  const int64_t length = bucket_seconds(span);
+  const sql::Expr start = sql::call("time_bucket", {sql::call("to_seconds", {integer(length)}), col("clock")});
+  sql::Fields figures{{"runs", sql::count_rows()},
+                      {"failed", sql::count_rows(sql::infix(col("failures"), ">", integer(0)))},
+                      {"mean_seconds", sql::aggregate("avg", {col("seconds")})},
+                      {"max_seconds", sql::aggregate("max", {col("seconds")})}};
+  for (const sql::Field& sum : sums_of(row_counts)) figures.push_back(sum);
+  const sql::Rel buckets = run_totals(parameters)
+                               .filter(sql::all_of({sql::infix(col("clock"), ">=", sql::instant(span.from)),
+                                                    sql::infix(col("clock"), "<=", sql::instant(span.to))}))
+                               .group({{"start", start}}, figures)
+                               .sorted({{col("start")}});
+  return json::object({{"from", json::string(to_text(span.from))},
+                       {"to", json::string(to_text(span.to))},
+                       {"bucket_seconds", std::to_string(length)},
+                       {"buckets", to_json(fetch(warehouse.database(), buckets))}});
+}
+
+}  // namespace granary::views
