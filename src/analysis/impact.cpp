@@ -7,6 +7,7 @@
 #include "analysis/parsed_report.hpp"
 #include "analysis/volumes.hpp"
 #include "psa/drift.hpp"
+#include "publish/selection.hpp"
 #include "warehouse/model_naming.hpp"
 
 namespace granary::analysis {
@@ -134,6 +135,16 @@ class Forecast {
       impact.steps.push_back({.name = node->name().text(),
                               .fate = is_stopped ? Fate::Stopped : Fate::Intact,
                               .inputs = texts_of(node->inputs)});
+    }
+    // A target is sent the rows that stopped models still have, so it stops only if they have none.
+    const auto stays_unbuilt = [&](const sql::TableName& model) {
+      return down_.contains(model) && !warehouse_.state().of(model).exists;
+    };
+    for (const project::Target& target : project_.targets) {
+      const compile::TableNames models = publish::models_of(graph_, target);
+      impact.steps.push_back({.name = target.step(),
+                              .fate = std::ranges::all_of(models, stays_unbuilt) ? Fate::Stopped : Fate::Intact,
+                              .inputs = texts_of(models)});
     }
   }
 

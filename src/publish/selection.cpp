@@ -70,4 +70,13 @@ sql::TableName model_under(const compile::Graph& graph, const sql::TableName& ta
   return view != nullptr ? view->dimension : table;
 }
 
+compile::TableNames models_of(const compile::Graph& graph, const project::Target& target) {
+  compile::TableNames models;
+  for (const sql::TableName& table : selection(graph, target)) {
+    const sql::TableName model = model_under(graph, table);
+    if (!std::ranges::contains(models, model)) models.push_back(model);
+  }
+  return models;
+}
+
 }  // namespace granary::publish

@@ -11,4 +11,7 @@ compile::TableNames selection(const compile::Graph& graph, const project::Target
 // The model that holds the rows of a model or of a role's view.
 sql::TableName model_under(const compile::Graph& graph, const sql::TableName& table);
 
+// Those under a target's selection.
+compile::TableNames models_of(const compile::Graph& graph, const project::Target& target);
+
 }  // namespace granary::publish

@@ -135,10 +135,8 @@ std::string model_node(const compile::Node& compiled, const warehouse::ModelStat
 }
 
 std::string target_node(const compile::Graph& graph, const project::Target& target) {
-  compile::TableNames inputs;
-  for (const sql::TableName& table : publish::selection(graph, target))
-    inputs.push_back(publish::model_under(graph, table));
-  return node(target.step(), json::string("publish"), inputs, {{"type", word(target_types, target.type)}});
+  return node(target.step(), json::string("publish"), publish::models_of(graph, target),
+              {{"type", word(target_types, target.type)}});
 }
 
 // A load doesn't need the reports to be valid, so the graph doesn't either.

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "base/json.hpp"
 #include "views/answers.hpp"
@@ -70,24 +71,30 @@ std::map<int64_t, Names> steps_of(engine::Engine& engine, const engine::Rows& ru
   return steps;
 }
 
+// The runs within `window` of the clock, or all.
+sql::Rel runs_in_window(Instant clock, const Parameters& parameters) {
+  const auto text = given(parameters, "window");
+  if (!text) return logged_runs();
+  const auto window = parse_duration(*text);
+  if (!window || clock - *window < Instant{})
+    throw invalid({}, fmt("`window` can't be '{}'", *text), "write it like 15m, 6h or 30d");
+  return logged_runs().filter(sql::infix(col("clock"), ">=", sql::instant(clock - *window)));
+}
+
 struct Span {
   Instant from;
   Instant to;
+  int64_t first_run = 0;
 };
 
-// Back from the clock by `window`, or else from the first run to the last.
-Span span_asked(warehouse::Warehouse& warehouse, const Parameters& parameters) {
-  const Instant clock = warehouse.context().clock;
-  if (const auto text = given(parameters, "window")) {
-    const auto window = parse_duration(*text);
-    if (!window || clock - *window < Instant{})
-      throw invalid({}, fmt("`window` can't be '{}'", *text), "write it like 15m, 6h or 30d");
-    return {clock - *window, clock};
-  }
-  const sql::Fields ends{{"first", sql::aggregate("min", {col("clock")})},
-                         {"last", sql::aggregate("max", {col("clock")})}};
-  const engine::Row row = warehouse.database().query(logged_runs().group({}, ends)).at(0);
-  return {parse_instant(row[0].value_or("")).value_or(clock), parse_instant(row[1].value_or("")).value_or(clock)};
+Span span_of(engine::Engine& engine, const sql::Rel& runs, Instant clock) {
+  const sql::Fields ends{{"from", sql::aggregate("min", {col("clock")})},
+                         {"to", sql::aggregate("max", {col("clock")})},
+                         {"first_run", sql::aggregate("min", {col("run")})}};
+  const engine::Row row = engine.query(runs.group({}, ends)).at(0);
+  if (!row[2]) return {clock, clock, std::numeric_limits<int64_t>::max()};
+  return {parse_instant(row[0].value_or("")).value_or(clock), parse_instant(row[1].value_or("")).value_or(clock),
+          engine::to_integer(row[2])};
 }
 
 int64_t bucket_seconds(const Span& span) {
@@ -104,15 +111,15 @@ sql::Fields sums_of(const Names& columns) {
 }
 
 // A row for each run, with the totals of its steps. With one step asked for, the runs and the time are that step's.
-sql::Rel run_totals(const Parameters& parameters) {
+sql::Rel run_totals(const sql::Rel& runs, const Span& span, const Parameters& parameters) {
   const bool is_one_step = given(parameters, "step").has_value();
   sql::Fields totals = sums_of(row_counts);
   totals.push_back({"failures", sql::count_rows(is_failure())});
   totals.push_back({"step_seconds", sql::aggregate("sum", {col("seconds")})});
-  const sql::Rel runs = logged_runs().join(is_one_step ? sql::JoinKind::Inner : sql::JoinKind::Left,
-                                           steps_asked(parameters).group({{"of_run", col("run")}}, totals),
-                                           sql::eq(col("run"), col("of_run")));
-  return is_one_step ? runs.with({{"seconds", col("step_seconds")}}) : runs;
+  const sql::Rel steps = steps_asked(parameters).filter(sql::infix(col("run"), ">=", integer(span.first_run)));
+  const sql::Rel joined = runs.join(is_one_step ? sql::JoinKind::Inner : sql::JoinKind::Left,
+                                    steps.group({{"of_run", col("run")}}, totals), sql::eq(col("run"), col("of_run")));
+  return is_one_step ? joined.with({{"seconds", col("step_seconds")}}) : joined;
 }
 
 }  // namespace
@@ -135,8 +142,9 @@ std::string runs(const warehouse::Context& context, const Parameters& parameters
 }
 
 std::string activity(const warehouse::Context& context, const Parameters& parameters) {
+  const sql::Rel recent = runs_in_window(context.clock, parameters);
   warehouse::Warehouse warehouse(context, warehouse::Access::Read);
-  const Span span = span_asked(warehouse, parameters);
+  const Span span = span_of(warehouse.database(), recent, context.clock);
   const int64_t length = bucket_seconds(span);
   const sql::Expr start = sql::call("time_bucket", {sql::call("to_seconds", {integer(length)}), col("clock")});
   sql::Fields figures{{"runs", sql::count_rows()},
@@ -144,11 +152,8 @@ std::string activity(const warehouse::Context& context, const Parameters& parame
                       {"mean_seconds", sql::aggregate("avg", {col("seconds")})},
                       {"max_seconds", sql::aggregate("max", {col("seconds")})}};
   for (const sql::Field& sum : sums_of(row_counts)) figures.push_back(sum);
-  const sql::Rel buckets = run_totals(parameters)
-                               .filter(sql::all_of({sql::infix(col("clock"), ">=", sql::instant(span.from)),
-                                                    sql::infix(col("clock"), "<=", sql::instant(span.to))}))
-                               .group({{"start", start}}, figures)
-                               .sorted({{col("start")}});
+  const sql::Rel buckets =
+      run_totals(recent, span, parameters).group({{"start", start}}, figures).sorted({{col("start")}});
   return json::object({{"from", json::string(to_text(span.from))},
                        {"to", json::string(to_text(span.to))},
                        {"bucket_seconds", std::to_string(length)},

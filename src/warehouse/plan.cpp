@@ -1,4 +1,8 @@
+#include <algorithm>
+
+#include "publish/selection.hpp"
 #include "warehouse/outlook.hpp"
+#include "warehouse/targets.hpp"
 
 namespace granary::warehouse {
 namespace {
@@ -9,6 +13,13 @@ PlannedStep planned_source(const project::SourceTable& table, const psa::TableSt
   if (table.extract == project::Extract::None) return {name, "keep", "it is retired"};
   if (!status.error.empty()) return {name, "collect", "its last collect broke"};
   return {name, "collect", status.collected ? "" : "it has not been collected yet"};
+}
+
+PlannedStep planned_target(const TableReport& target, bool has_news) {
+  if (target.status == "new") return {target.name, "publish", "it has not been published yet"};
+  if (!target.error.empty()) return {target.name, "publish", "its last step failed"};
+  if (target.status == "behind") return {target.name, "publish", "it is behind the warehouse"};
+  return {target.name, has_news ? "publish" : "keep", has_news ? "its tables will be loaded" : ""};
 }
 
 }  // namespace
@@ -37,6 +48,14 @@ std::vector<PlannedStep> plan(const Context& context, const Names& select) {
   }
   for (const auto& [name, state] : orphans) {
     if (state.exists && select.empty()) steps.push_back({state.table.text(), "drop", "it has left the project"});
+  }
+  const std::vector<TableReport> reports = target_reports(warehouse);
+  const auto is_due = [&](const sql::TableName& model) {
+    return selected.contains(model) && prospects.at(model).need != Prospect::Need::None;
+  };
+  for (const project::Target* target : targets_of(warehouse, selected)) {
+    steps.push_back(planned_target(*std::ranges::find(reports, target->step(), &TableReport::name),
+                                   std::ranges::any_of(publish::models_of(graph, *target), is_due)));
   }
   return steps;
 }

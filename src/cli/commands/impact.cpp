@@ -61,7 +61,12 @@ class Tree {
     std::vector<Branch> branches;
     for (const StepImpact& step : impact_.steps) {
       const bool is_reached = step.fate != Fate::Intact || !step.columns.empty();
-      if (is_reached && contains(step.inputs, parent.name)) branches.push_back({label_of(step), &step});
+      if (!contains(step.inputs, parent.name)) continue;
+      if (is_reached) {
+        branches.push_back({label_of(step), &step});
+      } else if (parent.fate != Fate::Intact) {  // only a target of `publish` outlives its input
+        branches.push_back({step.name + ": intact, but gets no new rows of it"});
+      }
     }
     for (const ReportImpact& report : impact_.reports) {
       if (parent.fate != Fate::Intact && contains(report.reads, parent.name))
