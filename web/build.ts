@@ -29,4 +29,10 @@ const { metafile } = await build({
 
 const bundled = Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
 const libraries = new Set(bundled.flatMap((file) => file.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []));
-writeFileSync(join(outdir, "licences.txt"), [...libraries].sort().map(notice).join(`\n\n${"-".repeat(80)}\n\n`));
+writeFileSync(
+  join(outdir, "licences.txt"),
+  [...libraries]
+    .sort()
+    .map(notice)
+    .join(`\n\n${"-".repeat(80)}\n\n`),
+);

@@ -148,8 +148,13 @@ std::string report_node(Warehouse& warehouse, const project::Report& report) {
   } catch (const Error& invalid) {
     error = invalid.what();
   }
+  const Instant clock = warehouse.context().clock;
+  const auto seconds = report.freshness.transform([&](const Duration& freshness) {
+    return std::to_string(std::chrono::floor<std::chrono::seconds>(clock - (clock - freshness)).count());
+  });
   return node(report.name.value, json::string("report"), reads,
               {{"freshness", duration_or_null(report.freshness)},
+               {"freshness_seconds", seconds.value_or("null")},
                {"sql", json::string(report.sql.value)},
                {"live", text_or_null(report.live.value_or(Text{}).value)},
                {"error", text_or_null(error)}});

@@ -1,0 +1,34 @@
+import { encode, type Parameters } from "./address.ts";
+import type { Documents, Grid } from "./documents.ts";
+import { token } from "./token.ts";
+
+export class Unauthorized extends Error {}
+
+// The only numbers in lists are cells, which a double might round.
+function keepDigits(this: unknown, _key: string, value: unknown, context?: { source?: string }): unknown {
+  return typeof value === "number" && Array.isArray(this) ? (context?.source ?? String(value)) : value;
+}
+
+async function call<T>(path: string, request: RequestInit): Promise<T> {
+  // A header carries bytes, one to a character.
+  const bearer = String.fromCharCode(...new TextEncoder().encode(token() ?? ""));
+  const headers = { Authorization: `Bearer ${bearer}`, "Content-Type": "application/json" };
+  const response = await fetch(`api/${path}`, { ...request, headers, cache: "no-store" }).catch(() => {
+    throw new Error("The server doesn't answer.");
+  });
+  if (response.status === 401) throw new Unauthorized("The server doesn't accept this token.");
+  if (!response.headers.get("Content-Type")?.includes("json")) {
+    throw new Error(`The server answered with status ${response.status}.`);
+  }
+  const body = JSON.parse(await response.text(), keepDigits);
+  if (!response.ok) throw new Error(body.error);
+  return body;
+}
+
+export function get<Name extends keyof Documents>(name: Name, parameters: Parameters, signal: AbortSignal) {
+  return call<Documents[Name]>(name + encode(parameters), { signal });
+}
+
+export function query(sql: string, signal: AbortSignal): Promise<Grid> {
+  return call("query", { method: "POST", body: JSON.stringify({ sql }), signal });
+}

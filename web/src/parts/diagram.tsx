@@ -1,0 +1,56 @@
+import type { ComponentChildren } from "preact";
+import { useRef, useState } from "preact/hooks";
+import type { Layout, Link } from "../lib/layout.ts";
+import { useWidth } from "../lib/size.ts";
+
+// Smaller text can't be read, so a larger diagram scrolls until it is zoomed out by hand.
+const smallestFit = 0.7;
+const zoomStep = 1.25;
+
+interface DiagramProps {
+  layout: Layout;
+  linkClass?: (link: Link) => string;
+  legend: ComponentChildren;
+  children: ComponentChildren;
+}
+
+/** Boxes and their links, to be zoomed, scrolled and dragged. */
+export function Diagram({ layout, linkClass, legend, children }: DiagramProps) {
+  const frame = useRef<HTMLDivElement>(null);
+  const fit = Math.min(1, (useWidth(frame) - 1) / layout.width);
+  const [chosen, setScale] = useState<number | null>(null);
+  const scale = chosen ?? Math.max(smallestFit, fit);
+  const zoom = (factor: number) => setScale(Math.min(2, Math.max(0.1, scale * factor)));
+  const drag = (event: PointerEvent) => {
+    if (event.pointerType === "mouse" && event.buttons === 1)
+      frame.current?.scrollBy(-event.movementX, -event.movementY);
+  };
+  return (
+    <>
+      <div class="diagram" ref={frame}>
+        <div class="sheet" style={{ width: `${layout.width}px`, height: `${layout.height}px`, zoom: scale }}>
+          <svg width={layout.width} height={layout.height} aria-hidden="true" onPointerMove={drag}>
+            {layout.links.map((link) => (
+              <path d={link.path} class={linkClass?.(link)} />
+            ))}
+          </svg>
+          {children}
+        </div>
+      </div>
+      <footer class="legend">
+        {legend}
+        <fieldset class="segments" aria-label="Zoom">
+          <button type="button" aria-label="Zoom out" onClick={() => zoom(1 / zoomStep)}>
+            −
+          </button>
+          <button type="button" onClick={() => setScale(fit)}>
+            Fit
+          </button>
+          <button type="button" aria-label="Zoom in" onClick={() => zoom(zoomStep)}>
+            +
+          </button>
+        </fieldset>
+      </footer>
+    </>
+  );
+}

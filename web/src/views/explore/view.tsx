@@ -1,0 +1,118 @@
+import { Fragment } from "preact";
+import { useEffect } from "preact/hooks";
+import { amend, change, link } from "../../lib/address.ts";
+import { get, query } from "../../lib/api.ts";
+import { downloadCsv } from "../../lib/csv.ts";
+import type { Grid } from "../../lib/documents.ts";
+import { counted } from "../../lib/format.ts";
+import { useLoaded } from "../../lib/loading.ts";
+import { splitName, type ViewProps } from "../../lib/warehouse.ts";
+import { Await, Card, Empty } from "../../parts/basics.tsx";
+import { Chip, Segments, Select } from "../../parts/controls.tsx";
+import { Result } from "../../parts/table.tsx";
+import { MeasureCharts, shapes, usualShape } from "./charts.tsx";
+import { attributeChoices, type MeasureChoice, measureChoices } from "./choices.ts";
+import { Filters, filtersIn } from "./filters.tsx";
+
+function without(list: string[], item: string): string[] {
+  return list.filter((each) => each !== item);
+}
+
+function Measures({ choices, chosen }: { choices: MeasureChoice[]; chosen: string[] }) {
+  const toggle = (id: string) => change({ measure: chosen.includes(id) ? without(chosen, id) : [...chosen, id] });
+  return (
+    <section class="card menu" aria-label="Measures">
+      {[...Map.groupBy(choices, ({ fact }) => fact.name)].map(([fact, measures]) => (
+        <Fragment key={fact}>
+          <h3>{splitName(fact)[1]}</h3>
+          <div class="list">
+            {measures.map(({ id, name, definition }) => (
+              <label key={id} title={definition}>
+                <input type="checkbox" checked={chosen.includes(id)} onChange={() => toggle(id)} />
+                <span class="clip">{name}</span>
+              </label>
+            ))}
+          </div>
+        </Fragment>
+      ))}
+    </section>
+  );
+}
+
+function Answer({ sql, grid, groups, shape }: { sql: string; grid: Grid; groups: number; shape: string }) {
+  const tools = (
+    <>
+      <a href={link("sql", { text: sql })}>Open in the console</a>
+      <button type="button" onClick={() => downloadCsv(grid, "report")}>
+        Download CSV
+      </button>
+    </>
+  );
+  return (
+    <>
+      <MeasureCharts grid={grid} groups={groups} shape={shape} />
+      <Card title={counted(grid.rows.length, "row")} tools={tools}>
+        <Result key={sql} grid={grid} />
+      </Card>
+    </>
+  );
+}
+
+export function ExploreView({ warehouse, parameters }: ViewProps) {
+  const choices = measureChoices(warehouse.models);
+  const measures = parameters.getAll("measure");
+  const by = parameters.getAll("by");
+  const filters = filtersIn(parameters);
+  const facts = choices.filter(({ id }) => measures.includes(id)).map(({ fact }) => fact);
+  const attributes = attributeChoices(facts, warehouse.models);
+
+  // It opens on an example.
+  const isBlank = parameters.size === 0;
+  useEffect(() => {
+    const [first] = choices;
+    if (!isBlank || !first) return;
+    const possible = attributeChoices([first.fact], warehouse.models);
+    amend({ measure: first.id, by: possible.find((attribute) => attribute.endsWith(".date")) ?? possible[0] });
+  }, [isBlank]);
+
+  const question = { measures: measures.join(","), by, ...filters };
+  const ask = async (signal: AbortSignal) => {
+    const { sql } = await get("report", question, signal);
+    return { sql, grid: await query(sql, signal), groups: by.length };
+  };
+  const answer = useLoaded(measures.length > 0 ? JSON.stringify(question) : null, ask, warehouse.afterRuns);
+  const shape = parameters.get("chart") ?? (answer.value ? usualShape(answer.value.grid) : "");
+
+  if (choices.length === 0) return <Empty>No fact has measures yet. Declare some under a fact's `measures`.</Empty>;
+  const unused = attributes.filter((attribute) => !by.includes(attribute));
+  return (
+    <div class="split side-first">
+      <Measures choices={choices} chosen={measures} />
+      <div class="stack">
+        <section class="card question" aria-label="Question">
+          <span class="muted">By</span>
+          <div class="tools">
+            {by.map((group) => (
+              <Chip key={group} text={group} onRemove={() => change({ by: without(by, group) })} />
+            ))}
+            <Select
+              label="Add a group"
+              none="Add a group…"
+              value=""
+              options={unused}
+              onChange={(group) => change({ by: [...by, group] })}
+            />
+          </div>
+          <span class="muted">Only</span>
+          <div class="tools">
+            <Filters filters={filters} attributes={attributes} measure={measures[0] ?? ""} />
+          </div>
+          <span class="muted">As</span>
+          <Segments label="Chart" value={shape} options={shapes} onChange={(chart) => change({ chart })} />
+        </section>
+        {measures.length === 0 && <Empty>Choose a measure.</Empty>}
+        <Await loaded={answer}>{(value) => <Answer {...value} shape={shape} />}</Await>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,86 @@
+import { useEffect } from "preact/hooks";
+import { amend, change, changed, link } from "../../lib/address.ts";
+import type { Grid, ModelNode } from "../../lib/documents.ts";
+import { counted } from "../../lib/format.ts";
+import { useDocument } from "../../lib/loading.ts";
+import { hasMembers, type ViewProps } from "../../lib/warehouse.ts";
+import { Await, Badge, Empty } from "../../parts/basics.tsx";
+import { Entry, Pager, Select } from "../../parts/controls.tsx";
+import { MemberHistory } from "./member.tsx";
+import { rowsOf, textOf, trackedColumns } from "./versions.ts";
+
+const pageSize = 15;
+
+function MemberList({ dimension, grid, chosen }: { dimension: ModelNode; grid: Grid; chosen: string | null }) {
+  const attributes = dimension.columns.filter(({ history }) => typeof history === "number").map(({ name }) => name);
+  const entries = rowsOf(grid).map((row) => {
+    const member = String(row.get(dimension.surrogate ?? ""));
+    const versions = Number(row.get("_versions"));
+    return (
+      <a key={member} href={changed({ member })} aria-current={member === chosen}>
+        <span class="clip">
+          {textOf(row, dimension.key)}
+          <span class="clip muted">{textOf(row, attributes.slice(0, 3))}</span>
+        </span>
+        {versions > 1 && <Badge tone="plain">{counted(versions, "version")}</Badge>}
+      </a>
+    );
+  });
+  return entries.length > 0 ? <div class="list">{entries}</div> : <Empty>No such member.</Empty>;
+}
+
+function Members({ warehouse, parameters, dimension, names }: ViewProps & { dimension: ModelNode; names: string[] }) {
+  const search = parameters.get("search") ?? "";
+  const offset = Number(parameters.get("offset"));
+  // It reads the whole dimension, so it is not asked again after every run.
+  const refresh = { seconds: 3, revision: String(dimension.columns.length) };
+  const members = useDocument("members", { dimension: dimension.name, search, offset, limit: pageSize }, refresh);
+  const chosen = parameters.get("member");
+  const first = members.pending ? undefined : members.value?.rows[0]?.[0];
+  useEffect(() => {
+    if (chosen === null && first) amend({ dimension: dimension.name, member: String(first) });
+  }, [chosen, first]);
+  return (
+    <div class="split side-first wide">
+      <nav class="card menu" aria-label="Members">
+        <Select
+          label="Dimension"
+          value={dimension.name}
+          options={names}
+          onChange={(dimension) => location.assign(link("history", { dimension }))}
+        />
+        <Entry
+          label="Key or text"
+          action="Find"
+          type="search"
+          value={search}
+          onEnter={(search) => change({ search, offset: null, member: null })}
+        />
+        <Await loaded={members}>
+          {(grid) => (
+            <>
+              <MemberList dimension={dimension} grid={grid} chosen={chosen} />
+              <Pager
+                offset={offset}
+                size={pageSize}
+                shown={grid.rows.length}
+                onChange={(offset) => change({ offset })}
+              />
+            </>
+          )}
+        </Await>
+      </nav>
+      {chosen && <MemberHistory key={chosen} dimension={dimension} member={chosen} refresh={warehouse.afterRuns} />}
+    </div>
+  );
+}
+
+export function HistoryView(props: ViewProps) {
+  const dimensions = [...props.warehouse.models.values()].filter(hasMembers);
+  const dimension =
+    dimensions.find(({ name }) => name === props.parameters.get("dimension")) ??
+    dimensions.find((each) => trackedColumns(each).length > 0) ??
+    dimensions[0];
+  if (!dimension) return <Empty>The project has no dimension with members yet.</Empty>;
+  return <Members key={dimension.name} {...props} dimension={dimension} names={dimensions.map(({ name }) => name)} />;
+}

@@ -1,0 +1,112 @@
+import { changed, link } from "../../lib/address.ts";
+import type { Column, Impact, SourceNode } from "../../lib/documents.ts";
+import { compact, count, time } from "../../lib/format.ts";
+import type { Loaded } from "../../lib/loading.ts";
+import { selectAll, type Warehouse } from "../../lib/warehouse.ts";
+import { Await, Badge, Card, Problem, Properties } from "../../parts/basics.tsx";
+import { Sql } from "../../parts/sql.tsx";
+import { Lag } from "./graph.tsx";
+import { describe, type Node, presentLook } from "./steps.ts";
+
+function Loss({ impact }: { impact: Impact }) {
+  const list = (names: string[]) => names.length > 0 && names.map((name) => <div key={name}>{name}</div>);
+  const consequences = {
+    Breaks: list(impact.broken.map((name) => `${name}, since ${impact.named_by[name]} names it`)),
+    Stops: list(impact.stopped),
+    "Reports dropped": list(impact.reports_dropped),
+    "Live queries broken": list(impact.reports_broken_live),
+  };
+  return (
+    <section class="loss" aria-label="Impact">
+      <h3>
+        If <code>{impact.column}</code> is lost
+      </h3>
+      {Object.values(consequences).some(Boolean) ? <Properties of={consequences} /> : <p>Nothing breaks.</p>}
+    </section>
+  );
+}
+
+function ColumnLine({ column }: { column: Column }) {
+  return (
+    <>
+      <span class="clip">{column.name}</span>
+      <span class="type clip">{column.type}</span>
+    </>
+  );
+}
+
+function SourceColumns({ node, chosen }: { node: SourceNode; chosen: string | null }) {
+  return (
+    <>
+      <h3>Choose a column to see what its loss would break</h3>
+      <div class="list">
+        {node.columns.map((column) => (
+          <a
+            key={column.name}
+            href={changed({ column: column.name === chosen ? null : column.name })}
+            aria-current={column.name === chosen}
+          >
+            <ColumnLine column={column} />
+          </a>
+        ))}
+      </div>
+    </>
+  );
+}
+
+function Links({ node, quarantined }: { node: Node; quarantined: number }) {
+  if (node.kind === "report") return <a href={link("sql", { text: node.sql })}>Open in the console</a>;
+  return (
+    <p class="links">
+      {"roles" in node && <a href={link("stars", { table: node.name })}>Model</a>}
+      <a href={link("runs", { step: node.name })}>Runs</a>
+      {node.kind !== "publish" && <a href={link("sql", { text: selectAll(node.name) })}>Query</a>}
+      {quarantined > 0 && <a href={link("quarantine", { table: node.name })}>{count(quarantined)} in quarantine</a>}
+    </p>
+  );
+}
+
+interface DetailsProps {
+  warehouse: Warehouse;
+  node: Node;
+  column: string | null;
+  impact: Loaded<Impact>;
+}
+
+export function Details({ warehouse, node, column, impact }: DetailsProps) {
+  const look = presentLook(node, warehouse);
+  const table = node.kind === "report" ? undefined : warehouse.tables.get(node.name);
+  const error = node.kind === "report" ? node.error : table?.error;
+  const properties = {
+    Kind: describe(node),
+    Status: <Badge tone={look.tone}>{look.word}</Badge>,
+    Rows: table && count(table.rows),
+    "As of": table?.as_of && `${time(table.as_of)} UTC`,
+    Lag: typeof look.lag === "number" && <Lag seconds={look.lag} />,
+    Freshness: node.kind === "report" && node.freshness,
+    Extract: node.kind === "source" && node.extract,
+    Owner: node.kind === "source" && node.owner,
+    Key: "key" in node && node.key.join(", "),
+    Position: table?.position,
+    "Log retained": typeof table?.retained_bytes === "number" && `${compact(table.retained_bytes / 1e6)} MB`,
+  };
+  return (
+    <Card title={node.name} tools={<a href={changed({ step: null, column: null })}>Close</a>}>
+      {error && <Problem>{error}</Problem>}
+      {column !== null && <Await loaded={impact}>{(value) => <Loss impact={value} />}</Await>}
+      {column === null && <Properties of={properties} />}
+      <Links node={node} quarantined={table?.quarantined ?? 0} />
+      {node.kind === "source" && node.columns.length > 0 && <SourceColumns node={node} chosen={column} />}
+      {node.kind === "report" && <Sql text={node.sql} />}
+      {"roles" in node && (
+        <div class="list">
+          {node.columns.map((each) => (
+            <div key={each.name}>
+              <ColumnLine column={each} />
+            </div>
+          ))}
+        </div>
+      )}
+    </Card>
+  );
+}
