@@ -21,10 +21,11 @@ list(TRANSFORM page_names PREPEND ${page}/ OUTPUT_VARIABLE page_paths)
 file(GLOB_RECURSE page_sources CONFIGURE_DEPENDS ${web}/src/*)
 add_custom_command(
   OUTPUT ${page_paths}
+  COMMAND ${NPM} run --silent check
   COMMAND ${NODE} build.ts ${page}
-  DEPENDS page_packages ${page_packages} ${web}/build.ts ${web}/tsconfig.json ${page_sources}
+  DEPENDS page_packages ${page_packages} ${web}/build.ts ${web}/tsconfig.json ${web}/biome.json ${page_sources}
   WORKING_DIRECTORY ${web}
-  COMMENT "Bundling the page"
+  COMMENT "Checking and bundling the page"
   VERBATIM)
 
 set(page_data "")

@@ -20,8 +20,9 @@ using warehouse::Warehouse;
 
 const std::string count_column = "_versions";
 
-const ModelState& loaded(Warehouse& warehouse, const std::string& name, ModelKind kind) {
-  const sql::TableName table = warehouse.graph().resolve(name);
+const ModelState& loaded(Warehouse& warehouse, const Parameters& parameters, ModelKind kind) {
+  const sql::TableName table =
+      warehouse.graph().resolve(required(parameters, kind == ModelKind::Fact ? "fact" : "dimension"));
   const compile::Node* node = warehouse.graph().find(table);
   if (node == nullptr || !node->is(kind))
     throw invalid({}, fmt("{} is not a {}", table.text(), kind == ModelKind::Fact ? "fact" : "dimension with `sql`"));
@@ -72,7 +73,7 @@ Names fact_counts(Warehouse& warehouse, const sql::TableName& dimension, const s
 std::string members(const warehouse::Context& context, const Parameters& parameters) {
   const Slice slice = slice_of(parameters);
   Warehouse warehouse(context, warehouse::Access::Read);
-  const ModelState& dimension = loaded(warehouse, required(parameters, "dimension"), ModelKind::Dimension);
+  const ModelState& dimension = loaded(warehouse, parameters, ModelKind::Dimension);
   const Layout& layout = dimension.layout;
   sql::Rel versions = rows_of(dimension).filter(sql::infix(col(layout.key.front()), ">", sql::integer(0)));
   if (const auto search = given(parameters, "search"))
@@ -98,7 +99,7 @@ std::string member(const warehouse::Context& context, const Parameters& paramete
   const Slice slice = slice_of(parameters);
   const int64_t key = required_integer(parameters, "key");
   Warehouse warehouse(context, warehouse::Access::Read);
-  const ModelState& dimension = loaded(warehouse, required(parameters, "dimension"), ModelKind::Dimension);
+  const ModelState& dimension = loaded(warehouse, parameters, ModelKind::Dimension);
   const Layout& layout = dimension.layout;
   const sql::Expr surrogate = col(layout.key.front());
   const sql::Rel named = rows_of(dimension).filter(sql::eq(surrogate, sql::integer(key)));
@@ -121,7 +122,7 @@ std::string facts(const warehouse::Context& context, const Parameters& parameter
   const int64_t key = required_integer(parameters, "key");
   const std::string name = required(parameters, "role");
   Warehouse warehouse(context, warehouse::Access::Read);
-  const ModelState& fact = loaded(warehouse, required(parameters, "fact"), ModelKind::Fact);
+  const ModelState& fact = loaded(warehouse, parameters, ModelKind::Fact);
   const auto role = std::ranges::find(fact.layout.roles, name, &compile::Role::name);
   if (role == fact.layout.roles.end()) {
     Names known;
