@@ -160,12 +160,11 @@ std::vector<SourceColumn> Landing::columns() const {
   return result;
 }
 
-void copy_into(Landing& landing, Session& session, const std::string& select) {
+std::function<void(std::string_view)> copy_decoder(Landing& landing) {
   constexpr size_t signature_and_flags = 15;
   const auto width = static_cast<int16_t>(landing.columns().size());
   engine::Appender& appender = landing.appender();
-  int64_t line = 0;
-  session.copy(fmt("COPY ({}) TO STDOUT (FORMAT binary)", select), [&](std::string_view message) {
+  return [&landing, &appender, width, line = int64_t{0}](std::string_view message) mutable {
     Bytes row(message);
     if (line == 0) {
       row.take(signature_and_flags);
@@ -183,7 +182,11 @@ void copy_into(Landing& landing, Session& session, const std::string& select) {
     }
     appender.add(++line);
     appender.end_row();
-  });
+  };
+}
+
+void copy_into(Landing& landing, Session& session, const std::string& select) {
+  session.copy(fmt("COPY ({}) TO STDOUT (FORMAT binary)", select), copy_decoder(landing));
 }
 
 }  // namespace granary::sources::postgres

@@ -36,6 +36,9 @@ class Landing {
   std::string buffer_;
 };
 
+// Lands the messages of one binary COPY, each row with line_column.
+std::function<void(std::string_view)> copy_decoder(Landing& landing);
+
 // Lands the result of `select`, whose values are those of selected(), each row with line_column.
 void copy_into(Landing& landing, Session& session, const std::string& select);
 
