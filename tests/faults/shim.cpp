@@ -115,13 +115,15 @@ bool is_cut(const char* function, int socket) {
   return true;
 }
 
-// The engine itself fails the stand-in, so its transaction ends as after any other error.
-const char* or_failing(const char* statement) {
+// The engine itself fails this stand-in as it runs, so its transaction ends as after any other error.
+constexpr const char* failing_statement = "SELECT error('planted fault')";
+
+bool statement_fails(std::string_view text) {
   constexpr size_t shown = 200;
-  const bool failing = plan().fails("statement", std::string(statement).substr(0, shown));
-  return failing ? "FROM read_csv('/dev/null/planted fault')" : statement;
+  return plan().fails("statement", std::string(text.substr(0, shown)));
 }
 
+thread_local std::string extracted_text;
 thread_local bool appender_failed = false;
 
 bool appender_fails(const char* function) {
@@ -141,16 +143,20 @@ mode_t mode_of(int flags, va_list rest) {
 extern "C" {
 
 duckdb_state duckdb_query(duckdb_connection connection, const char* text, duckdb_result* result) {
-  return REAL(duckdb_query)(connection, or_failing(text), result);
+  return REAL(duckdb_query)(connection, statement_fails(text) ? failing_statement : text, result);
 }
 
-duckdb_state duckdb_prepare(duckdb_connection connection, const char* text, duckdb_prepared_statement* prepared) {
-  return REAL(duckdb_prepare)(connection, or_failing(text), prepared);
-}
-
-// The start of every statement that is then prepared and run by steps.
 idx_t duckdb_extract_statements(duckdb_connection connection, const char* text, duckdb_extracted_statements* found) {
-  return REAL(duckdb_extract_statements)(connection, or_failing(text), found);
+  extracted_text = text;
+  return REAL(duckdb_extract_statements)(connection, text, found);
+}
+
+// A text can hold several statements, and each of them counts.
+duckdb_state duckdb_prepare_extracted_statement(duckdb_connection connection, duckdb_extracted_statements found,
+                                                idx_t index, duckdb_prepared_statement* prepared) {
+  if (statement_fails(index == 0 ? extracted_text : "a further one of " + extracted_text))
+    return REAL(duckdb_prepare)(connection, failing_statement, prepared);
+  return REAL(duckdb_prepare_extracted_statement)(connection, found, index, prepared);
 }
 
 duckdb_state duckdb_append_data_chunk(duckdb_appender appender, duckdb_data_chunk chunk) {
