@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/descriptor.hpp"
 #include "publish/disk.hpp"
 #include "sql/print.hpp"
 #include "warehouse/warehouse.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view catalog_prefix = "_backup_";
+constexpr std::string_view copy_prefix = "_backup_";
 
 fs::path log_of(const fs::path& file) {
   return file.string() + ".wal";
@@ -44,9 +45,8 @@ class Workshop {
  public:
   explicit Workshop(const fs::path& file) : folder_(file.string() + ".partial") {
     create_directories(folder_);
-    lock_ = open(folder_.c_str(), O_RDONLY | O_CLOEXEC);
-    if (flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-      close(lock_);
+    lock_ = Descriptor(open(folder_.c_str(), O_RDONLY | O_CLOEXEC));
+    if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
       throw Error(Failure::InUse, "another backup is writing " + file.string(), "wait for it, or name another file");
     }
     clear();
@@ -54,7 +54,6 @@ class Workshop {
   ~Workshop() {
     clear();
     rmdir(folder_.c_str());
-    close(lock_);
   }
   Workshop(const Workshop&) = delete;
   Workshop& operator=(const Workshop&) = delete;
@@ -65,51 +64,29 @@ class Workshop {
   void clear() const {
     std::error_code ignored;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder_, ignored)) {
-      if (entry.path().filename().string().starts_with(catalog_prefix)) remove(entry.path(), ignored);
+      if (entry.path().filename().string().starts_with(copy_prefix)) remove(entry.path(), ignored);
     }
   }
 
   fs::path folder_;
-  int lock_ = -1;
+  Descriptor lock_;
 };
 
-// The engine of `serve` outlives a backup that is killed or interrupted, and would keep its space on the disk.
-void detach_abandoned(engine::DuckDb& database) {
-  for (const engine::Row& row : database.query_text(
-           fmt("SELECT database_name, path FROM duckdb_databases() WHERE database_name ^@ '{}'", catalog_prefix))) {
-    if (!fs::exists(row[1].value_or(""))) database.execute_text("DETACH DATABASE IF EXISTS " + row[0].value_or(""));
-  }
-}
-
-// The copy's own name serves as its catalog's.
 void copy_to(engine::DuckDb& database, const fs::path& copy) {
-  const std::string catalog = copy.filename();
-  const engine::Row original =
-      database
-          .query_text(
-              "SELECT database_name, rtrim(tags['storage_version'], '+') FROM duckdb_databases() "
-              "WHERE database_name = current_database()")
-          .at(0);
+  const std::string catalog = database.catalog_name("backup");
+  const engine::Rows version = database.query_text(
+      "SELECT rtrim(tags['storage_version'], '+') FROM duckdb_databases() WHERE database_name = current_database()");
   database.execute_text(fmt("ATTACH {} AS {} (TYPE duckdb, STORAGE_VERSION {})", sql::quote_text(copy.string()),
-                            catalog, sql::quote_text(original[1].value_or(""))));
-  try {
-    // In a session of its own, whose end rolls back. The engine makes several statements of this one.
-    database.connect()->execute_text(
-        fmt("BEGIN; COPY FROM DATABASE {} TO {}; COMMIT", original[0].value_or(""), catalog));
-    database.execute_text("CHECKPOINT " + catalog);
-  } catch (const Error&) {
-    try {
-      database.execute_text("DETACH " + catalog);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first error says why
-    }
-    throw;
-  }
-  database.execute_text("DETACH " + catalog);
+                            catalog, sql::quote_text(version.at(0).at(0).value_or(""))));
+  // The engine makes several statements of the COPY, which must all see one moment.
+  database.execute_text(
+      fmt("BEGIN; COPY FROM DATABASE {0} TO {1}; COMMIT; CHECKPOINT {1}; DETACH {1}", database.own_catalog(), catalog));
 }
 
 }  // namespace
 
 void back_up(const Context& context, const fs::path& file, bool overwrite) {
+  std::optional<Workshop> workshop;  // cleared only once the engine has let go of the copy
   Warehouse warehouse(context, Access::Read);
   warehouse.require_file();
   const auto cannot_write = [&](const std::string& cause) {
@@ -117,10 +94,9 @@ void back_up(const Context& context, const fs::path& file, bool overwrite) {
   };
   try {
     require_free(file, context.project.warehouse, overwrite);
-    const Workshop workshop(file);
-    detach_abandoned(warehouse.database());
+    // A new name, as the engine of `serve` may still hold the copy of a backup that was killed.
     const fs::path copy =
-        workshop.folder() / fmt("{}{}_{}", catalog_prefix, getpid(), wall_clock().time_since_epoch().count());
+        workshop.emplace(file).folder() / fmt("{}{}", copy_prefix, wall_clock().time_since_epoch().count());
     copy_to(warehouse.database(), copy);
     permissions(copy, status(context.project.warehouse).permissions());
     require_free(file, context.project.warehouse, overwrite);  // again, as the copy may have taken long
