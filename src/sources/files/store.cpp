@@ -1,16 +1,59 @@
 #include "sources/files/store.hpp"
 
-#include <algorithm>
+#include <fnmatch.h>
 
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "base/interrupt.hpp"
 #include "sources/stamp.hpp"
-#include "sql/print.hpp"
 
 namespace granary::sources {
 namespace {
 
+namespace fs = std::filesystem;
+
+bool has_wildcard(const fs::path& path) {
+  return path.string().find_first_of(wildcards) != std::string::npos;
+}
+
+// A folder that can't be read must not pass for an empty one, as it does in the engine's glob().
+std::vector<fs::directory_entry> entries_of(const fs::path& folder) {
+  throw_if_interrupted();
+  std::vector<fs::directory_entry> entries;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != end(entry); entry.increment(error))
+    entries.push_back(*entry);
+  if (error && error != std::errc::no_such_file_or_directory && error != std::errc::not_a_directory) {
+    throw failed(fmt("can't read the folder {}: {}", folder.lexically_normal().string(), error.message()),
+                 "let Granary read it, or narrow `path`");
+  }
+  return entries;
+}
+
+// Adds the files beneath `place` that `glob` matches. `**` stands for any number of folders, and follows no link.
+void find_files(const fs::path& place, std::span<const fs::path> glob, std::vector<fs::path>& files) {
+  if (glob.empty()) {
+    if (is_regular_file(place)) files.push_back(place);
+  } else if (!has_wildcard(glob[0])) {
+    find_files(place / glob[0], glob.subspan(1), files);
+  } else if (glob[0] == "**") {
+    find_files(place, glob.subspan(1), files);
+    for (const fs::directory_entry& entry : entries_of(place)) {
+      if (!entry.is_symlink() && (entry.is_directory() || glob.size() == 1)) find_files(entry, glob, files);
+    }
+  } else {
+    for (const fs::directory_entry& entry : entries_of(place)) {
+      if (fnmatch(glob[0].c_str(), entry.path().filename().c_str(), FNM_NOESCAPE) == 0)
+        find_files(entry, glob.subspan(1), files);
+    }
+  }
+}
+
 class LocalStore final : public FileStore {
  public:
-  LocalStore(std::filesystem::path folder, engine::DuckDb& session) : folder_(std::move(folder)), session_(session) {}
+  explicit LocalStore(fs::path folder) : folder_(std::move(folder)) {}
 
   std::vector<Part> list(const std::string& path) override {
     std::vector<Part> files;
@@ -22,7 +65,7 @@ class LocalStore final : public FileStore {
     return files;
   }
 
-  std::filesystem::path open(const Part& file) override { return folder_ / file.name; }
+  fs::path open(const Part& file) override { return folder_ / file.name; }
   void release(const Part& /*file*/) override {}
   bool is_remote() const override { return false; }
 
@@ -32,46 +75,44 @@ class LocalStore final : public FileStore {
   }
 
  private:
-  Names matching_names(const std::filesystem::path& written) {
-    const auto name_of = [&](const std::filesystem::path& path) {
+  std::set<std::string> matching_names(const fs::path& written) const {
+    const auto name_of = [&](const fs::path& path) {
       return (written.is_absolute() ? path : path.lexically_relative(folder_)).lexically_normal().string();
     };
     std::error_code ignored;
-    if (written.string().find_first_of(wildcards) == std::string::npos || exists(folder_ / written, ignored)) {
-      return {name_of(folder_ / written)};
+    if (!has_wildcard(written) || exists(folder_ / written, ignored)) return {name_of(folder_ / written)};
+    std::string glob = written;
+    std::ranges::replace(glob, '\\', '/');  // as on Windows
+    std::vector<fs::path> files;
+    find_files(folder_, fs::path(glob) | std::ranges::to<std::vector<fs::path>>(), files);
+    std::set<std::string> names;
+    for (const fs::path& file : files) {
+      if (!is_litter(file, written)) names.insert(name_of(file));
     }
-    Names names;
-    const std::string pattern = (glob_escaped(folder_) / written).string();
-    for (const engine::Row& row : session_.query_text(fmt("FROM glob({})", sql::quote_text(pattern)))) {
-      const std::filesystem::path path = row[0].value_or("");
-      if (!is_litter(path, written)) names.push_back(name_of(path));
-    }
-    std::ranges::sort(names);
     return names;
   }
 
-  std::filesystem::path folder_;
-  engine::DuckDb& session_;
+  fs::path folder_;
 };
 
-bool is_hidden(const std::filesystem::path& file) {
+bool is_hidden(const fs::path& file) {
   const std::string name = file.filename().string();
   return name.starts_with('.') || name.starts_with("~$");
 }
 
 }  // namespace
 
-std::unique_ptr<FileStore> local_store(const std::filesystem::path& folder, engine::DuckDb& session) {
-  return std::make_unique<LocalStore>(folder, session);
+std::unique_ptr<FileStore> local_store(const fs::path& folder) {
+  return std::make_unique<LocalStore>(folder);
 }
 
-std::string glob_escaped(const std::filesystem::path& path) {
+std::string glob_escaped(const fs::path& path) {
   std::string pattern;
   for (const char c : path.string()) pattern += wildcards.contains(c) ? fmt("[{}]", c) : std::string(1, c);
   return pattern;
 }
 
-bool is_litter(const std::filesystem::path& file, const std::filesystem::path& glob) {
+bool is_litter(const fs::path& file, const fs::path& glob) {
   return is_hidden(file) && !is_hidden(glob);
 }
 

@@ -24,7 +24,7 @@ class FileStore {
 };
 
 // Relative paths start from `folder`.
-std::unique_ptr<FileStore> local_store(const std::filesystem::path& folder, engine::DuckDb& session);
+std::unique_ptr<FileStore> local_store(const std::filesystem::path& folder);
 
 constexpr std::string_view wildcards = "*?[";
 

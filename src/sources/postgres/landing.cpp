@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <limits>
+#include <utility>
 
 #include "sources/postgres/bytes.hpp"
 #include "sources/postgres/spelling.hpp"
