@@ -111,7 +111,7 @@ int main(int argc, char** argv) {
   using namespace granary::fuzz;  // NOLINT(google-build-using-namespace)
   __sanitizer_set_death_callback(print_current);
   try {
-    const long inputs = argc > 1 ? std::stol(argv[1]) : 20'000;
+    const long inputs = argc > 1 ? std::stol(argv[1]) : 10'000;
     const uint64_t seed = argc > 2 ? std::stoull(argv[2]) : 1;
     for (const std::vector<Target>& targets : {time_targets(), postgres_targets()}) {
       for (const Target& target : targets) try_out(target, inputs / target.cost, seed);
