@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "base/disk.hpp"
 #include "publish/delivery.hpp"
-#include "publish/disk.hpp"
 #include "publish/journal.hpp"
 #include "sources/stamp.hpp"
 #include "sql/print.hpp"
@@ -15,10 +15,6 @@ namespace fs = std::filesystem;
 const std::string catalog = "_published";
 const sql::TableName register_table{"main", "_granary_published", catalog};
 const Names register_columns{"schema", "name"};
-
-fs::path log_of(const fs::path& file) {
-  return file.string() + ".wal";
-}
 
 std::string stamp_of(const fs::path& file) {
   if (fs::is_directory(file))

@@ -1,6 +1,6 @@
 #include <fstream>
 
-#include "publish/disk.hpp"
+#include "base/disk.hpp"
 #include "publish/shelf.hpp"
 
 // A stable path is a link through `current`, itself a link to a load's folder of links. So one rename moves them all.

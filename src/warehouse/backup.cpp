@@ -1,11 +1,7 @@
 #include "warehouse/backup.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
-#include "base/descriptor.hpp"
-#include "publish/disk.hpp"
+#include "base/disk.hpp"
+#include "base/workshop.hpp"
 #include "sql/print.hpp"
 #include "warehouse/warehouse.hpp"
 
@@ -13,12 +9,6 @@ namespace granary::warehouse {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view copy_prefix = "_backup_";
-
-fs::path log_of(const fs::path& file) {
-  return file.string() + ".wal";
-}
 
 void require_free(const fs::path& file, const fs::path& warehouse, bool overwrite) {
   const fs::path place = weakly_canonical(file);
@@ -38,39 +28,6 @@ void require_free(const fs::path& file, const fs::path& warehouse, bool overwrit
                   fmt("name another file, or close that program and remove {}", log_of(file).string()));
   }
 }
-
-// The folder beside a backup in which it is written. It is locked, so whatever it holds was left by one that was
-// killed.
-class Workshop {
- public:
-  explicit Workshop(const fs::path& file) : folder_(file.string() + ".partial") {
-    create_directories(folder_);
-    lock_ = Descriptor(open(folder_.c_str(), O_RDONLY | O_CLOEXEC));
-    if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-      throw Error(Failure::InUse, "another backup is writing " + file.string(), "wait for it, or name another file");
-    }
-    clear();
-  }
-  ~Workshop() {
-    clear();
-    rmdir(folder_.c_str());
-  }
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
-
-  const fs::path& folder() const { return folder_; }
-
- private:
-  void clear() const {
-    std::error_code ignored;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder_, ignored)) {
-      if (entry.path().filename().string().starts_with(copy_prefix)) remove(entry.path(), ignored);
-    }
-  }
-
-  fs::path folder_;
-  Descriptor lock_;
-};
 
 void copy_to(engine::DuckDb& database, const fs::path& copy) {
   const std::string catalog = database.catalog_name("backup");
@@ -94,13 +51,11 @@ void back_up(const Context& context, const fs::path& file, bool overwrite) {
   };
   try {
     require_free(file, context.project.warehouse, overwrite);
-    // A new name, as the engine of `serve` may still hold the copy of a backup that was killed.
-    const fs::path copy =
-        workshop.emplace(file).folder() / fmt("{}{}", copy_prefix, wall_clock().time_since_epoch().count());
+    const fs::path copy = workshop.emplace(file).draft();
     copy_to(warehouse.database(), copy);
     permissions(copy, status(context.project.warehouse).permissions());
     require_free(file, context.project.warehouse, overwrite);  // again, as the copy may have taken long
-    publish::replace_file(copy, file);
+    replace_file(copy, file);
   } catch (const fs::filesystem_error& error) {
     throw cannot_write(error.code().message());
   } catch (const Error& error) {

@@ -64,7 +64,7 @@ class Client:
 
 
 def read_relations(duckdb: Client, relations: dict[str, str]) -> Tables:
-    selects = (f"select json_group_array(t) from {relation} t" for relation in relations.values())
+    selects = (f"select coalesce(json_group_array(t), '[]') from {relation} t" for relation in relations.values())
     return dict(zip(relations, duckdb.values(";".join(selects)), strict=True)) if relations else {}
 
 

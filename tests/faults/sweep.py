@@ -7,6 +7,7 @@ It does so for a first load (day 1) and for an incremental one (day 2). fault_sh
 import argparse
 import random
 import re
+import signal
 import sys
 import tempfile
 import time
@@ -76,6 +77,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1, help="of the sample")
     options = parser.parse_args()
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
     started = time.monotonic()
     tallies: dict[str, Counter[str]] = {name: Counter() for name in options.sweeps}
     with (

@@ -2,9 +2,29 @@
 
 #include <charconv>
 
+#include "base/disk.hpp"
+#include "base/workshop.hpp"
 #include "sql/print.hpp"
 
 namespace granary::engine {
+namespace {
+
+std::string attachment(const std::filesystem::path& file, std::string_view catalog, bool read_only) {
+  // The storage version is fixed, so that a newer engine doesn't change the format unasked.
+  return fmt("ATTACH {} AS {} (TYPE duckdb, {})", sql::quote_text(absolute(file).string()), catalog,
+             read_only ? "READ_ONLY" : "STORAGE_VERSION 'v1.4.0'");
+}
+
+// Made in its place, a file that a crash or a full disk left without its headers could never be opened.
+void create(Connection& connection, const std::filesystem::path& file, std::string_view catalog) {
+  const Workshop workshop(file);
+  if (exists(file)) return;  // another process was first
+  connection.execute(fmt("{}; DETACH {}", attachment(workshop.draft(), catalog, false), catalog));
+  remove(log_of(file));  // that of a file which was deleted
+  replace_file(workshop.draft(), file);
+}
+
+}  // namespace
 
 int64_t Connection::execute(const std::string& statements, Author author) {
   int64_t written = 0;
@@ -23,9 +43,11 @@ Rows Connection::read(const std::string& select, Author author) {
 
 void attach(Connection& connection, const std::filesystem::path& file, std::string_view catalog, bool read_only) {
   try {
-    // The storage version is fixed, so that a newer engine doesn't change the format unasked.
-    connection.execute(fmt("ATTACH {} AS {} (TYPE duckdb, {})", sql::quote_text(absolute(file).string()), catalog,
-                           read_only ? "READ_ONLY" : "STORAGE_VERSION 'v1.4.0'"));
+    if (!read_only && !exists(symlink_status(file))) create(connection, absolute(file), catalog);
+    connection.execute(attachment(file, catalog, read_only));
+  } catch (const std::filesystem::filesystem_error& error) {
+    throw failed(fmt("can't open {}: {}", file.string(), error.code().message()),
+                 "check that its folder can be written and has room");
   } catch (const SqlError& error) {
     const std::string_view message = error.what();
     if (!message.contains("Could not set lock")) throw failed(fmt("can't open {}: {}", file.string(), message));

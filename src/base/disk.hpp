@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-namespace granary::publish {
+namespace granary {
 
 // Waits until a file's bytes, or a folder's entries, would outlast a power cut.
 void make_durable(const std::filesystem::path& path);
@@ -10,4 +10,7 @@ void make_durable(const std::filesystem::path& path);
 // Puts a finished file in the place of another, at one instant. Whoever has the old one open keeps it.
 void replace_file(const std::filesystem::path& finished, const std::filesystem::path& file);
 
-}  // namespace granary::publish
+// DuckDB's write-ahead log, which is there while a program has unsaved writes to the database.
+std::filesystem::path log_of(const std::filesystem::path& database);
+
+}  // namespace granary

@@ -1,11 +1,11 @@
-#include "publish/disk.hpp"
+#include "base/disk.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
 
-namespace granary::publish {
+namespace granary {
 
 void make_durable(const std::filesystem::path& path) {
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -21,4 +21,8 @@ void replace_file(const std::filesystem::path& finished, const std::filesystem::
   make_durable(file.parent_path());
 }
 
-}  // namespace granary::publish
+std::filesystem::path log_of(const std::filesystem::path& database) {
+  return database.string() + ".wal";
+}
+
+}  // namespace granary
