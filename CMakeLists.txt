@@ -14,6 +14,7 @@ find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
+find_path(HTTPLIB_INCLUDE httplib.h REQUIRED) # its CMake package would turn on TLS and compression
 find_path(DUCKDB_INCLUDE duckdb.h REQUIRED)
 foreach(library duckdb sqlite3 pq mariadb curl archive expat iconv)
   find_library(${library}_LIBRARY ${library} PATH_SUFFIXES mariadb REQUIRED)
@@ -24,7 +25,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/cli/")
 add_library(granary_core STATIC ${sources})
 target_include_directories(granary_core PUBLIC src)
-target_include_directories(granary_core SYSTEM PRIVATE ${DUCKDB_INCLUDE})
+target_include_directories(granary_core SYSTEM PRIVATE ${DUCKDB_INCLUDE} ${HTTPLIB_INCLUDE})
 target_link_libraries(granary_core PUBLIC ${native_libraries} yaml-cpp::yaml-cpp nlohmann_json::nlohmann_json
                                           Threads::Threads)
 

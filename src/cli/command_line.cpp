@@ -112,9 +112,6 @@ class CommandLine {
   }
 
   [[noreturn]] void refuse_command(const std::string& word) const {
-    if (word == "serve") {
-      throw invalid({}, fmt("`granary {}` is not supported by this version", word), see_help());
-    }
     Names names;
     for (const CLI::App* app : root_.get_subcommands(nullptr)) names.push_back(app->get_name());
     throw invalid({}, fmt("unknown command '{}'", word), suggestion(word, names));

@@ -8,6 +8,14 @@
 namespace granary::cli {
 namespace {
 
+project::Project project_of(const Arguments& arguments) {
+  project::Project project = project::read_project(arguments.get("--project", "."));
+  analysis::expand_cubes(project);
+  return project;
+}
+
+}  // namespace
+
 Instant clock_of(const Arguments& arguments) {
   if (!arguments.has("--now")) return wall_clock();
   const std::string text = arguments.get("--now");
@@ -21,14 +29,6 @@ Instant clock_of(const Arguments& arguments) {
   }
   return *clock;
 }
-
-project::Project project_of(const Arguments& arguments) {
-  project::Project project = project::read_project(arguments.get("--project", "."));
-  analysis::expand_cubes(project);
-  return project;
-}
-
-}  // namespace
 
 Session::Session(const Arguments& arguments)
     : format_(format_of(arguments)),

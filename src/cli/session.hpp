@@ -32,6 +32,9 @@ class Session {
   warehouse::Context context_;
 };
 
+// By --now, or the machine's.
+Instant clock_of(const Arguments& arguments);
+
 Parameter select_parameter();
 
 }  // namespace granary::cli

@@ -12,6 +12,7 @@ Command collect_command();
 Command load_command();
 Command reconcile_command();
 Command publish_command();
+Command serve_command();
 Command query_command();
 Command report_command();
 Command advise_command();
@@ -28,17 +29,11 @@ Command completion_command();
 
 // In the order of --help.
 inline std::vector<Command> all_commands() {
-  return {init_command(),       check_command(),
-          plan_command(),       run_command(),
-          collect_command(),    load_command(),
-          reconcile_command(),  query_command(),
-          report_command(),     advise_command(),
-          impact_command(),     status_command(),
-          quarantine_command(), quarantine_retry_command(),
-          explain_command(),    verify_command(),
-          rebuild_command(),    reset_command(),
-          publish_command(),    backup_command(),
-          completion_command()};
+  return {init_command(),    check_command(),     plan_command(),    run_command(),        collect_command(),
+          load_command(),    reconcile_command(), serve_command(),   query_command(),      report_command(),
+          advise_command(),  impact_command(),    status_command(),  quarantine_command(), quarantine_retry_command(),
+          explain_command(), verify_command(),    rebuild_command(), reset_command(),      publish_command(),
+          backup_command(),  completion_command()};
 }
 
 }  // namespace granary::cli

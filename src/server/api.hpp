@@ -1,0 +1,36 @@
+#pragma once
+
+#include "server/board.hpp"
+#include "server/console.hpp"
+#include "views/routes.hpp"
+
+namespace granary::server {
+
+struct Request {
+  std::string method;
+  std::string path;
+  views::Parameters parameters;
+  std::string authorization;
+  std::string body;
+  std::function<bool()> is_abandoned;
+};
+
+struct Response {
+  int status = 200;
+  std::string body;
+  std::string content_type = "application/json";
+};
+
+Response error_response(int status, const std::string& message);
+
+// What the server answers, from any thread.
+struct Api {
+  engine::Instance& instance;
+  Board& board;
+  Console& console;
+  std::string token;
+
+  Response answer(const Request& request) const;
+};
+
+}  // namespace granary::server

@@ -1,0 +1,64 @@
+#include "server/console.hpp"
+
+#include <condition_variable>
+#include <thread>
+
+#include "server/fence.hpp"
+
+namespace granary::server {
+namespace {
+
+constexpr size_t most_megabytes = 64;
+
+// Cancels a session's work when its time is up, or nobody waits for it any more.
+class Watchdog {
+ public:
+  Watchdog(engine::DuckDb& session, std::chrono::duration<double> limit, const std::function<bool()>& is_abandoned)
+      : thread_([&, limit](const std::stop_token& stop) {
+          constexpr std::chrono::milliseconds period{50};
+          const auto start = std::chrono::steady_clock::now();
+          std::mutex mutex;
+          std::unique_lock lock(mutex);
+          std::condition_variable_any stopped;
+          while (!stopped.wait_for(lock, stop, period, [&] { return stop.stop_requested(); })) {
+            if (std::chrono::steady_clock::now() - start > limit || is_abandoned()) has_struck_ = true;
+            if (has_struck_) session.cancel();
+          }
+        }) {}
+
+  bool has_struck() const { return has_struck_; }
+
+ private:
+  std::atomic<bool> has_struck_ = false;
+  std::jthread thread_;
+};
+
+}  // namespace
+
+views::Table Console::query(const std::string& select, const std::function<bool()>& is_abandoned) {
+  const std::unique_ptr<engine::DuckDb> session = first_session_->connect();
+  const Watchdog watchdog(*session, limits_.time, is_abandoned);
+  views::Table table;
+  size_t bytes = 0;
+  const auto add = [&](const engine::Row& row) {
+    if (std::ssize(table.rows) == limits_.rows) {
+      throw failed(fmt("the result has more than {}", counted(limits_.rows, "row")),
+                   "add a LIMIT, use `granary query`, or raise --query-rows");
+    }
+    for (const engine::Cell& cell : row) bytes += cell ? cell->size() + 1 : 1;
+    if (bytes > most_megabytes << 20U)
+      throw failed(fmt("the result is larger than {} MB", most_megabytes), "ask for less, or use `granary query`");
+    table.rows.push_back(row);
+  };
+  try {
+    require_fenced(*session, select);
+    session->stream(select, [&](const sql::Columns& columns) { table.columns = columns; }, add, limits_.rows + 1);
+  } catch (const engine::SqlError&) {
+    if (!watchdog.has_struck()) throw;
+    throw failed(fmt("the query took more than {:g} s", limits_.time.count()),
+                 "ask for less, use `granary query`, or raise --query-seconds");
+  }
+  return table;
+}
+
+}  // namespace granary::server

@@ -1,0 +1,74 @@
+#include "server/edits.hpp"
+
+#include <utility>
+
+#include "analysis/check.hpp"
+#include "analysis/cube.hpp"
+#include "project/files.hpp"
+#include "sources/stamp.hpp"
+
+namespace granary::server {
+namespace {
+
+Names sql_files_of(const project::Project& project) {
+  Names paths;
+  const auto add = [&](const std::optional<Text>& sql) {
+    if (sql && sql->where.file) paths.push_back(sql->where.file->path);
+  };
+  for (const project::Model& model : project.models) add(model.sql);
+  for (const project::Source& source : project.sources) {
+    for (const project::SourceTable& table : source.tables) add(table.query);
+  }
+  for (const project::Report& report : project.reports) {
+    add(report.sql);
+    add(report.live);
+  }
+  return paths;
+}
+
+}  // namespace
+
+Edits::Stamps Edits::stamps() const {
+  Names paths = concat({"granary.yml"}, sql_files_);
+  try {
+    paths = concat(paths, project::model_files(folder_));
+  } catch (const std::filesystem::filesystem_error&) {
+    paths.emplace_back("models");  // it is being moved, or can't be listed, which read() reports
+  }
+  Stamps stamps;
+  for (const std::string& path : paths)
+    stamps[path] = sources::stamp_of(folder_ / path).value_or(sources::Stamp()).text;
+  return stamps;
+}
+
+std::shared_ptr<const project::Project> Edits::read() {
+  is_unreadable_ = true;
+  while (true) {
+    last_seen_ = when_read_ = stamps();
+    auto project = std::make_shared<project::Project>(project::read_project(folder_));
+    sql_files_ = sql_files_of(*project);
+    if (stamps() != when_read_) continue;
+    is_unreadable_ = false;
+    analysis::expand_cubes(*project);
+    project::require_variables(*project);
+    return project;
+  }
+}
+
+bool Edits::are_ready() {
+  const Stamps before = std::exchange(last_seen_, stamps());
+  return last_seen_ == before && (is_unreadable_ || last_seen_ != when_read_);
+}
+
+void require_adoptable(const warehouse::Context& context, const project::Project& running) {
+  const project::Project& edited = context.project;
+  if (edited.warehouse != running.warehouse || edited.memory_limit != running.memory_limit ||
+      edited.threads != running.threads) {
+    throw invalid({}, "granary.yml: `warehouse`, `memory_limit` and `threads` can't change while the warehouse is open",
+                  "start `granary serve` again");
+  }
+  analysis::check(context);
+  warehouse::check(context);
+}
+
+}  // namespace granary::server

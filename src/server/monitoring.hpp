@@ -1,0 +1,13 @@
+#pragma once
+
+#include "server/board.hpp"
+
+namespace granary::server {
+
+// The member `server` of /api/status.
+std::string to_json(const Activity& activity);
+
+// In Prometheus's text format.
+std::string metrics(const warehouse::Status& status, const Activity& activity, Instant clock);
+
+}  // namespace granary::server

@@ -1,0 +1,33 @@
+#include "server/notes.hpp"
+
+namespace granary::server {
+
+void Notes::warn(const std::string& step, const std::string& message) {
+  constexpr size_t most_remembered = 1000;
+  const std::string line = step.empty() ? "warning: " + message : fmt("warning: {}: {}", step, message);
+  const std::scoped_lock lock(mutex_);
+  if (warned_.size() == most_remembered) warned_.clear();
+  if (warned_.insert(line).second) say(line);
+}
+
+void Notes::tell_failures(const warehouse::RunResult& result) {
+  for (const StepResult& step : result.steps) {
+    if (step.status != StepStatus::Broken && step.status != StepStatus::Stopped) {
+      if (errors_.erase(step.name) > 0) say(step.name + " has recovered");
+    } else if (errors_[step.name] != step.error) {
+      errors_[step.name] = step.error;
+      say(fmt("{}: {}: {}", step.status == StepStatus::Broken ? "error" : "stopped", step.name, step.error));
+    }
+  }
+}
+
+void Notes::tell_changes(const warehouse::RunResult& result) const {
+  Names changed;
+  for (const StepResult& step : result.steps) {
+    if (step.status == StepStatus::Done)
+      changed.push_back(fmt("{} +{} ~{} -{}", step.name, step.inserted, step.updated, step.deleted));
+  }
+  if (!changed.empty()) say(fmt("batch {}: {}", result.batch, join(changed)));
+}
+
+}  // namespace granary::server

@@ -1,0 +1,62 @@
+#include "server/serve.hpp"
+
+#include "base/interrupt.hpp"
+#include "engine/duckdb/instance.hpp"
+#include "server/http.hpp"
+#include "server/keeper.hpp"
+#include "warehouse/warehouse.hpp"
+
+namespace granary::server {
+namespace {
+
+using warehouse::Access;
+using warehouse::Warehouse;
+
+void require_servable(const warehouse::Context& context) {
+  if (engine::Instance::reach(context.project.warehouse)) {
+    throw Error(Failure::InUse, fmt("another `granary serve` keeps {}", context.project.warehouse.string()),
+                "use that one, or stop it first");
+  }
+  Warehouse(context, Access::Read).validate();
+}
+
+std::shared_ptr<engine::Instance> open_warehouse(warehouse::Context context) {
+  engine::DuckDbOptions options = warehouse::engine_options(context.project);
+  options.file = context.project.warehouse;
+  options.is_served = true;
+  create_directories(options.file.parent_path());
+  std::shared_ptr<engine::Instance> instance = engine::Instance::start(options);
+  context.served = instance.get();
+  const Warehouse created_if_new(context, Access::Write);
+  return instance;
+}
+
+void serve_until_interrupted(const Options& options) {
+  Edits edits(options.folder);
+  Board board(edits.read(), options.clock_offset);
+  const std::shared_ptr<const project::Project> project = board.project();
+  Listener silent;
+  const warehouse::Context context{*project, board.now(), silent};
+  require_servable(context);
+
+  // Before the warehouse is made, so that a wrong address leaves none behind.
+  Http http(options.host, options.port);
+  const std::shared_ptr<engine::Instance> instance = open_warehouse(context);
+  Keeper keeper(*instance, board, edits, options.on_note);
+  Console console(*instance, options.limits);
+  const std::shared_ptr<void> answering = http.answer({*instance, board, console, options.token});
+  options.on_listening(*project, http.port());
+  keeper.run();
+}
+
+}  // namespace
+
+void serve(const Options& options) {
+  try {
+    serve_until_interrupted(options);
+  } catch (const Interrupted&) {
+    options.on_note("stopped");
+  }
+}
+
+}  // namespace granary::server
