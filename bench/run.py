@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import streaming
 from balances import balances
 from figures import Figure, markdown_table
 from many_models import write_project
@@ -141,9 +142,42 @@ def postgres_log(setup: Setup) -> list[Figure]:
     return [time_of("a backlog of 1M changes", backlog, 1.5)]
 
 
+def served(setup: Setup, measure: Callable[[streaming.Shop], list[Figure]]) -> list[Figure]:
+    shop = streaming.Shop(setup.binary, setup.folder, int(1_000_000 * setup.scale))
+    with shop.served:
+        figures = measure(shop)
+        shop.close()
+    return figures
+
+
+def serve_steady(setup: Setup) -> list[Figure]:
+    return served(setup, streaming.steady)
+
+
+def serve_flood(setup: Setup) -> list[Figure]:
+    return served(setup, streaming.flood)
+
+
+def serve_idle(setup: Setup) -> list[Figure]:
+    return served(setup, streaming.idle)
+
+
 SCENARIOS: dict[str, Callable[[Setup], list[Figure]]] = {
     scenario.__name__: scenario
-    for scenario in (retail, scale, aging, backdated, scattered, models, balances, postgres_copy, postgres_log)
+    for scenario in (
+        retail,
+        scale,
+        aging,
+        backdated,
+        scattered,
+        models,
+        balances,
+        postgres_copy,
+        postgres_log,
+        serve_steady,
+        serve_flood,
+        serve_idle,
+    )
 }
 
 

@@ -24,7 +24,9 @@ class Keeping(Served):
         self.declare("1h")
         self.save("pets.csv", "id\n1\n")
         (self.folder / "models").mkdir()
-        self.save("models/vet.yml", "sources: {vet: {type: files, every: 1s, tables: {pets: {path: pets.csv, key: id}}}}")
+        self.save(
+            "models/vet.yml", "sources: {vet: {type: files, every: 1s, tables: {pets: {path: pets.csv, key: id}}}}"
+        )
         server = self.serve()
         self.save("people.csv", "id,name\n1,Anna\n2,Bo\n")
         self.save("pets.csv", "id\n1\n2\n")

@@ -110,7 +110,9 @@ class Steady(Streaming):
 
     def test_a_published_copy_follows(self) -> None:
         copy = self.server.new_database()
-        self.declare(TABLES, ODS + f"publish:\n  bi: {{type: postgres, url: '{self.server.url(copy)}', tables: [ods.*]}}")
+        self.declare(
+            TABLES, ODS + f"publish:\n  bi: {{type: postgres, url: '{self.server.url(copy)}', tables: [ods.*]}}"
+        )
         served = self.serve()
         eventually(lambda: served.table("publish.bi")["status"], "current")
         for balance in (1, 2, 3):
