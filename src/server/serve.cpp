@@ -31,7 +31,7 @@ std::shared_ptr<engine::Instance> open_warehouse(warehouse::Context context) {
   return instance;
 }
 
-void serve_until_interrupted(const Options& options) {
+void serve_on(const Options& options, std::shared_ptr<engine::Instance>& instance) {
   Edits edits(options.folder);
   Board board(edits.read(), options.clock_offset);
   const std::shared_ptr<const project::Project> project = board.project();
@@ -41,7 +41,7 @@ void serve_until_interrupted(const Options& options) {
 
   // Before the warehouse is made, so that a wrong address leaves none behind.
   Http http(options.host, options.port);
-  const std::shared_ptr<engine::Instance> instance = open_warehouse(context);
+  instance = open_warehouse(context);
   Keeper keeper(*instance, board, edits, options.on_note);
   Console console(*instance, options.limits);
   const std::shared_ptr<void> answering = http.answer({*instance, board, console, options.token});
@@ -52,8 +52,10 @@ void serve_until_interrupted(const Options& options) {
 }  // namespace
 
 void serve(const Options& options) {
+  // Closed while an exception is in flight, the engine would leave its last commits in a file beside the warehouse.
+  std::shared_ptr<engine::Instance> instance;
   try {
-    serve_until_interrupted(options);
+    serve_on(options, instance);
   } catch (const Interrupted&) {
     options.on_note("stopped");
   }

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 
+#include "project/project.hpp"
 #include "server/console.hpp"
 
 namespace granary::server {

@@ -39,7 +39,8 @@ class Server:
             text=True,
         )
         assert self.process.stdout is not None
-        self.banner = self.process.stdout.readline()
+        with self.process.stdout:
+            self.banner = self.process.stdout.readline()
         link = re.search(r"(http://127\.0\.0\.1:(\d+)/)(?:#token=(\w+))?$", self.banner)
         if link is None:
             self.kill()
@@ -64,7 +65,7 @@ class Server:
 
     def kill(self) -> None:
         self.process.kill()
-        self.process.communicate()
+        self.process.wait()
 
     def log(self) -> str:
         return os.pread(self.errors.fileno(), 1 << 24, 0).decode()

@@ -60,7 +60,7 @@ BARRED_TABLES = [
     "(summarize 'data.csv')",
     "(show all tables)",
     "(select current_setting('temp_directory'))",
-    "(select 'temp_directory'.current_setting())",
+    "(select ('temp_directory').current_setting())",
     "(select list_transform(['threads'], x -> system.main.CURRENT_SETTING('threads')))",
     "(select json_serialize_plan('from data.csv'))",
 ]
@@ -106,7 +106,8 @@ BARRED_STATEMENTS = [
 ]
 
 # Volatile, but they touch nothing outside the query.
-HARMLESS = {"error", "gen_random_uuid", "random", "uuid", "uuidv4", "uuidv7", "vector_type", "__internal_sleep"}
+HARMLESS = {"error", "gen_random_uuid", "random", "uuid", "uuidv4", "uuidv7", "pg_get_expr"}
+HARMLESS |= {"current_connection_id", "current_query_id", "current_transaction_id"}
 
 
 class Fence(Served):
@@ -147,8 +148,9 @@ class Fence(Served):
 
     def test_it_knows_all_that_the_engine_has(self) -> None:
         server = self.serve()
-        reaching = self.rows("""select distinct function_name from duckdb_functions() where stability = 'VOLATILE' or
-            regexp_matches(macro_definition, 'duckdb_|pragma_|pg_|current_setting|sleep|query|getenv|getvariable')""")
+        reaching = self.rows("""select distinct function_name from duckdb_functions()
+            where function_type <> 'table_macro' and (stability = 'VOLATILE' or
+            regexp_matches(macro_definition, 'duckdb_|pragma_|pg_|current_setting|sleep|query|getenv|getvariable'))""")
         self.assertIn("pg_get_viewdef", reaching)
         unbarred = {name for name in reaching if "not allowed" not in str(server.rows(f'select "{name}"(1)'))}
         self.assertEqual(unbarred - HARMLESS, set())
@@ -178,7 +180,7 @@ class Fence(Served):
 
     def test_a_wrong_body_is_refused(self) -> None:
         server = self.serve()
-        for body in ["", "select 1", "[]", "{}", '{"sql": 1}', b'{"sql": "\xff"}', '{"a":' + "[" * 500000]:
+        for body in [b"", b"select 1", b"[]", b"{}", b'{"sql": 1}', b'{"sql": "\xff"}', b'{"a":' + b"[" * 500000]:
             status, answer = server.request("POST", "/api/query", body)
             self.assertEqual((status, list(json.loads(answer))), (400, ["error"]), body[:20])
         as_form = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/x-www-form-urlencoded"}

@@ -111,7 +111,8 @@ class Steady(Streaming):
     def test_a_published_copy_follows(self) -> None:
         copy = self.server.new_database()
         self.declare(
-            TABLES, ODS + f"publish:\n  bi: {{type: postgres, url: '{self.server.url(copy)}', tables: [ods.*]}}"
+            TABLES,
+            ODS + f"publish:\n  bi: {{type: postgres, url: '{self.server.url(copy)}', schema: ods, tables: [ods.*]}}",
         )
         served = self.serve()
         eventually(lambda: served.table("publish.bi")["status"], "current")

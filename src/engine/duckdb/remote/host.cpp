@@ -1,6 +1,7 @@
 #include "engine/duckdb/remote/host.hpp"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -144,6 +145,8 @@ class Visit {
     }
     if (!tenancy_) throw HungUp();
     set_connection(tenancy_->lease->connect());
+    // The engine tries this thread's working folder before the search path, so it gets one with no files of ours.
+    if (unshare(CLONE_FS) == 0) std::ignore = chdir("/proc/self/attr");
     connection().execute("SET SESSION file_search_path = " + sql::quote_text(folder));
   }
 
