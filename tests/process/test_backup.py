@@ -1,8 +1,12 @@
-"""A backup that is put back, after its sources and its targets have moved on."""
+"""A backup that fails, and one that is put back after its sources and its targets have moved on."""
 
+import errno
+import itertools
+import os
 import shutil
+import subprocess
 
-from harness import ProjectTest
+from harness import GRANARY, ProjectTest
 from postgres_project import PostgresTest
 from published_star import PublishedStar
 from servers import shared_postgres
@@ -12,6 +16,32 @@ def restore(test: ProjectTest, backup: str = "backup.duckdb") -> None:
     """As docs/durability.md says."""
     (test.folder / "warehouse.duckdb.wal").unlink(missing_ok=True)
     shutil.copy(test.folder / backup, test.folder / "warehouse.duckdb")
+
+
+class FullDisk(ProjectTest):
+    def test_the_last_backup_stays_whichever_write_fails(self) -> None:
+        self.write("granary.yml", "version: 1\nods: {one: {sql: select 1 as n}}")
+        self.granary("run")
+        self.write("backup.duckdb", "the last one")
+        fault = os.environ | {
+            "LD_PRELOAD": str(GRANARY.with_name("fault_shim.so")),
+            "FAULT_CALLS": "^(create|write|sync|rename) .*/backup.duckdb",
+            "FAULT_KIND": "stay",
+            "FAULT_ERRNO": str(errno.ENOSPC),
+        }
+        command = [str(GRANARY), "backup", "backup.duckdb", "--overwrite"]
+        for at in itertools.count(1):
+            settings = fault | {"FAULT_AT": str(at)}
+            done = subprocess.run(command, cwd=self.folder, env=settings, capture_output=True, text=True, check=False)
+            self.assertEqual(sorted(os.listdir(self.folder)), ["backup.duckdb", "granary.yml", "warehouse.duckdb"])
+            if done.returncode == 0:
+                break
+            self.assertEqual(done.returncode, 1)
+            self.assertRegex(done.stderr, "(?s)can't write .*backup.duckdb.*has room")
+            self.assertEqual((self.folder / "backup.duckdb").read_bytes(), b"the last one")
+        self.assertGreater(at, 5)
+        restore(self)
+        self.assertEqual(self.rows("from ods.one"), ["1"])
 
 
 class ChangeLog(PostgresTest):
