@@ -2,13 +2,21 @@
 
 # The libraries get a folder of their own, so that they shadow none of the system's.
 set(private lib/granary)
-set_target_properties(granary PROPERTIES INSTALL_RPATH "$ORIGIN/../${private}/lib;$ORIGIN/../${private}/lib/mariadb")
-install(TARGETS granary DESTINATION bin)
+set(installed "\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}")
+
+# install(TARGETS) would make room for this path with empty entries, by which the built program would load libraries
+# from the current folder.
+set(rpath "$ORIGIN/../${private}/lib:$ORIGIN/../${private}/lib/mariadb")
+set_property(TARGET granary APPEND PROPERTY BUILD_RPATH ${rpath})
+install(PROGRAMS $<TARGET_FILE:granary> DESTINATION bin)
+install(CODE "
+  file(RPATH_SET FILE \"${installed}/bin/granary\" NEW_RPATH [[${rpath}]])
+  execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${CMAKE_STRIP}\" \"${installed}/bin/granary\")")
+
 install(FILES packaging/granary.schema.json DESTINATION share/granary)
 install(FILES README.md ARCHITECTURE.md LICENSE DESTINATION share/doc/granary)
 install(DIRECTORY docs DESTINATION share/doc/granary)
 
-set(installed "\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}")
 install(CODE "
   execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${CMAKE_PREFIX_PATH}/bin/python\"
     \"${PROJECT_SOURCE_DIR}/packaging/bundle.py\" \"$<TARGET_FILE:granary>\" \"${CMAKE_PREFIX_PATH}\"
@@ -26,5 +34,4 @@ install_completion(fish share/fish/vendor_completions.d granary.fish)
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_SYSTEM_NAME linux-x86_64)
-set(CPACK_STRIP_FILES ON)
 include(CPack)

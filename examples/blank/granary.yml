@@ -5,7 +5,7 @@ version: 1
 
 sources:
 #  crm:
-#    type: files                      # or sqlite, with a path
+#    type: files                      # or sqlite, postgres, mysql or http
 #    tables:
 #      customers: {path: data/customers.csv, key: id}
 #      orders: {path: data/orders/*.csv, extract: changes, key: id}

@@ -78,7 +78,7 @@ std::string bash_offer(const Values& values) {
 }
 
 std::string zsh_offer(const Values& values) {
-  if (values.kind == Values::Kind::Words) return values.words.empty() ? " " : fmt("({})", values.words);
+  if (values.kind == Values::Kind::Words) return fmt("({} )", values.words);
   return values.kind == Values::Kind::Folders ? "_files -/" : "_files";
 }
 

@@ -1,16 +1,23 @@
-"""The demo, and the commands that the README and --help show, do what they say."""
+"""The demo, and what the manual and --help show, do what they say."""
 
 import re
 import shlex
+import shutil
+from pathlib import Path
 
-from harness import GRANARY, ROOT, ProjectTest
+from harness import GRANARY, ROOT
+from manual import PAGES, WalkThrough, code_blocks
+from servers import PROGRAMS, shared_postgres
+
+DOCS = ROOT / "docs"
 
 
-def code_blocks(page: str, language: str) -> list[str]:
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), flags=re.M | re.S)
+def anchors(page: Path) -> list[str]:
+    headings = re.findall(r"^#+ (.*)", page.read_text(), flags=re.M)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-class Manual(ProjectTest):
+class Manual(WalkThrough):
     def test_the_demo_moves_sales_to_lisbon(self) -> None:
         before, after = self.call([ROOT / "examples" / "demo.sh", GRANARY, "shop"]).stdout.split("Late news")
         self.assertRegex(before, r"Oslo +4 +395\.0")
@@ -18,22 +25,89 @@ class Manual(ProjectTest):
         self.assertRegex(after, r"Oslo +2 +95\.0")
         self.assertIn("0 different", after)
 
-    def test_the_readme_s_session_gives_what_it_shows(self) -> None:
-        (self.folder / "build").mkdir()
-        (self.folder / "build" / "granary").symlink_to(GRANARY)
-        (script,) = (block for block in code_blocks("README.md", "sh") if "granary init" in block)
-        (result,) = code_blocks("README.md", "text")
-        self.assertIn(result, self.call(["bash", "-e", "-c", script]).stdout)
+    def test_the_walk_throughs_give_what_they_show(self) -> None:
+        for page in ("README.md", "docs/examples.md", "docs/history.md", "docs/dbt.md", "docs/operations.md"):
+            with self.subTest(page):
+                self.setUp()
+                self.follow(page)
 
-    def test_the_projects_in_the_manual_are_valid(self) -> None:
+    def test_the_tutorial_ends_in_a_copy_that_a_bi_tool_may_only_read(self) -> None:
+        server = shared_postgres()
+        server.sql("postgres", "create database store; create database reporting")
+        shutil.copy(DOCS / "tutorial.sql", self.folder)
+        self.follow(
+            "docs/tutorial.md", PROGRAMS / "psql", STORE_URL=server.url("store"), REPORTING_URL=server.url("reporting")
+        )
+        (grants,) = code_blocks(DOCS / "publishing.md", "sql")
+        server.sql("reporting", grants.replace("ROLE granary", "ROLE postgres"))
+        self.assertEqual(server.sql("reporting", "set role bi; select sum(amount) from sales.fact_order"), ["295.00"])
+        with self.assertRaisesRegex(RuntimeError, "permission denied"):
+            server.sql("reporting", "set role bi; delete from sales.fact_order")
+
+    def test_the_line_for_cron_is_silent_unless_a_run_fails(self) -> None:
         self.granary("init", "--example", "shop")
-        pages = ("README.md", "docs/project.md", "docs/models.md")
+        self.write("granary.env", "")
+        (line,) = code_blocks(DOCS / "operations.md", "crontab")
+        script = line.split(maxsplit=5)[5].replace("/etc/", "./").replace("/srv/shop", ".")
+        script = script.replace("/usr/local/bin/granary", shlex.quote(str(GRANARY)))
+        self.assertEqual(self.call(["sh", "-c", script]).stdout, "")
+        (self.folder / "data" / "products.csv").unlink()
+        self.assertIn("products.csv", self.call(["sh", "-c", script]).stdout)
+
+    def test_the_projects_in_the_manual_run(self) -> None:
+        self.granary("init", "--example", "shop")
+        pages = (ROOT / "README.md", DOCS / "project.md", DOCS / "models.md")
         projects = [block for page in pages for block in code_blocks(page, "yaml") if block.startswith("version:")]
-        self.assertTrue(projects)
+        self.assertEqual(len(projects), len(pages))
         for project in projects:
             with self.subTest(project):
                 self.write("granary.yml", project)
                 self.granary("run")
+
+    def test_the_snowflake_and_the_snapshots_of_models_md_run(self) -> None:
+        tables = {
+            "shop.brands": "id,name\n1,Acme",
+            "shop.products": "id,name,brand_id\n1,Lamp,1",
+            "shop.orders": "id,status\n1,shipped",
+            "bank.payments": "id,account,amount\n1,A,5",
+        }
+        (self.folder / "models").mkdir()
+        for name, rows in tables.items():
+            self.write(f"{name}.csv", rows)
+        project = "version: 1\ndimensions: {dim_date: {kind: date}}\nsources:\n"
+        for source in ("shop", "bank"):
+            own = [f"{name[5:]}: {{path: {name}.csv, key: id}}" for name in tables if name.startswith(source)]
+            project += f"  {source}: {{type: files, tables: {{{', '.join(own)}}}}}\n"
+        self.write("granary.yml", project)
+        for number, block in enumerate(code_blocks(DOCS / "models.md", "yaml")[1:]):
+            self.write(f"models/{number}.yml", block)
+        self.granary("run", "--now", "2024-02-10")
+        self.assertEqual(self.rows("select brand_key from dw.dim_product where id = 1"), ["1"])
+        self.assertEqual(
+            self.rows("select date_key, balance from dw.fact_balance order by 1"), ["20240101,5", "20240201,5"]
+        )
+        self.assertEqual(self.rows("select shipped_key from dw.fact_orders"), ["20240210"])
+
+    def test_every_link_leads_somewhere_and_the_readme_lists_every_page(self) -> None:
+        for page in PAGES:
+            for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+                with self.subTest(f"{page.name}: {path}#{anchor}"):
+                    target = page.parent / (path or page.name)
+                    self.assertTrue(anchor in anchors(target) if anchor else target.exists())
+        self.assertEqual([page for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()], [])
+
+    def commands(self) -> list[str]:
+        return re.findall(r"^  (\w+)  ", self.granary("--help").stdout.split("COMMANDS:")[1], flags=re.M)
+
+    def test_the_manual_has_every_command_and_option_and_no_others(self) -> None:
+        manual = "".join(page.read_text() for page in PAGES)
+        for command in self.commands():
+            options = set(re.findall(r"--[a-z-]+", self.granary(command, "--help").stdout))
+            with self.subTest(command):
+                self.assertIn(f"`{command}", (DOCS / "commands.md").read_text())
+                self.assertEqual({option for option in options if option not in manual}, set())
+                calls = " ".join(re.findall(rf"granary {command} [^`&|\n]*", manual))
+                self.assertLessEqual(set(re.findall(r"--[a-z-]+", calls)), options)
 
     def test_the_blank_project_is_valid_with_its_comments_taken_off(self) -> None:
         self.granary("init")
@@ -45,7 +119,7 @@ class Manual(ProjectTest):
         self.assertEqual(self.rows("from mart.revenue_by_city"), ["Oslo,5"])
 
     def test_every_command_s_examples_work_on_the_shop(self) -> None:
-        commands = re.findall(r"^  (\w+)  ", self.granary("--help").stdout.split("COMMANDS:")[1], flags=re.M)
+        commands = [command for command in self.commands() if command != "serve"]  # which never ends
         self.assertIn("verify", commands)
         self.granary("init", "--example", "shop")
         self.granary("run")
