@@ -78,7 +78,7 @@ class Adviser {
 
  private:
   bool is_retired(const sql::TableName& table) const {
-    return settings_of(project_, table).table.extract == Extract::None;
+    return psa::settings_of(project_, table).table.extract == Extract::None;
   }
 
   microseconds length_of(const Duration& duration) const { return clock_ - (clock_ - duration); }
@@ -103,7 +103,7 @@ class Adviser {
     const auto has_window = [&](const project::Report& report) {
       return std::ranges::contains(report.windows, table, &project::Window::table);
     };
-    return settings_of(project_, table).table.changed_at &&
+    return psa::settings_of(project_, table).table.changed_at &&
            (is_incremental || std::ranges::any_of(project_.reports, has_window));
   }
 
@@ -138,15 +138,12 @@ class Adviser {
 
   // The source tables behind either of its queries that aren't streamed yet.
   Names polled_for(const ParsedReport& report) const {
-    Names reads;
-    for (const TableNames& side : {report.reads, report.live_reads}) {
-      for (const sql::TableName& table : side) reads.push_back(table.text());
-    }
+    const Names reads = concat(compile::texts_of(report.reads), compile::texts_of(report.live_reads));
     if (reads.empty()) return {};
     const std::set<sql::TableName> under = graph_.selection(reads);
     Names tables;
     for (const sql::TableName& table : collected_) {
-      if (under.contains(table) && settings_of(project_, table).table.extract != Extract::Log)
+      if (under.contains(table) && psa::settings_of(project_, table).table.extract != Extract::Log)
         tables.push_back(table.text());
     }
     return tables;

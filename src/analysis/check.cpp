@@ -17,7 +17,7 @@ class Checker {
         syntax_(warehouse.database()),
         graph_(warehouse.graph()),
         clock_(warehouse.clock_at(warehouse.context().clock)),
-        bindings_(warehouse),
+        bindings_(warehouse::bindings_of(warehouse)),
         reader_(project_, syntax_,
                 [this](const sql::TableName& table) { return sql::names_of(bindings_.shape_of(table).columns); }) {}
 
@@ -75,7 +75,7 @@ class Checker {
   engine::Syntax& syntax_;
   const compile::Graph& graph_;
   compile::Clock clock_;
-  warehouse::Bindings bindings_;
+  compile::Bindings bindings_;
   QuestionReader reader_;
 };
 

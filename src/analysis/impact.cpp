@@ -5,21 +5,16 @@
 #include "analysis/attribute.hpp"
 #include "analysis/lineage.hpp"
 #include "analysis/parsed_report.hpp"
-#include "analysis/volumes.hpp"
+#include "compile/model_naming.hpp"
 #include "psa/drift.hpp"
 #include "publish/selection.hpp"
-#include "warehouse/model_naming.hpp"
+#include "warehouse/bindings.hpp"
 
 namespace granary::analysis {
 namespace {
 
+using compile::texts_of;
 using project::Extract;
-
-Names texts_of(const compile::TableNames& tables) {
-  Names texts;
-  for (const sql::TableName& table : tables) texts.push_back(table.text());
-  return texts;
-}
 
 // A source's own SQL is in its own dialect, so it is searched and not parsed.
 bool has_word(const std::string& text, const std::string& word) {
@@ -58,7 +53,7 @@ class Forecast {
   }
 
   Impact of(const sql::TableName& table, const std::string& written) {
-    const psa::Settings settings = settings_of(project_, table);
+    const psa::Settings settings = psa::settings_of(project_, table);
     const std::optional<std::string> column = find_column(settings, written);
     if (!column && !settings.excludes(written)) {
       const Names columns = sql::names_of(shape_of(table).columns);
@@ -107,7 +102,7 @@ class Forecast {
   // What would break the table's collect, asked as psa/drift.cpp asks it.
   std::optional<std::string> naming(const sql::TableName& table, const std::string& column) {
     engine::Syntax& syntax = warehouse_.database();
-    const psa::Settings settings = settings_of(project_, table);
+    const psa::Settings settings = psa::settings_of(project_, table);
     const psa::TableState& state = states_[psa::state_name(table)];
     if (find_name(key_of(settings, state), column)) return "`key`";
     if (settings.table.extract == Extract::Watermark && same_name(settings.watermark_column(syntax), column))
@@ -116,7 +111,7 @@ class Forecast {
     // Rows have left it out before, so its absence would pass unnoticed.
     if (const psa::StoredColumn* stored = state.column(column); stored != nullptr && stored->optional) return {};
     if (auto setting = psa::setting_naming(syntax, settings, column)) return setting;
-    return warehouse::model_naming(syntax, graph_, shapes_, table, column);
+    return compile::model_naming(syntax, graph_, shapes_, table, column);
   }
 
   bool is_any_down(const compile::TableNames& tables) const {
@@ -149,8 +144,8 @@ class Forecast {
   }
 
   void add_lineage(Impact& impact, const sql::TableName& table) {
-    warehouse::Bindings bindings(warehouse_.database(), graph_, warehouse_.clock_at(warehouse_.context().clock),
-                                 [&](const sql::TableName& source) { return shape_of(source); });
+    compile::Bindings bindings(warehouse_.database(), graph_, warehouse_.clock_at(warehouse_.context().clock),
+                               [&](const sql::TableName& source) { return shape_of(source); });
     for (const auto& [name, descent] : descendants(graph_, bindings, table, impact.column)) {
       StepImpact& step = *std::ranges::find(impact.steps, name.text(), &StepImpact::name);
       step.columns = descent.columns;
@@ -165,7 +160,7 @@ class Forecast {
         .models = {{.name = {"mart", "live"}, .kind = project::ModelKind::Mart, .sql = *report.report->live}}};
     const compile::Graph graph(alone, warehouse_.database());
     return std::ranges::any_of(lost_, [&](const auto& lost) {
-      return warehouse::model_naming(warehouse_.database(), graph, shapes_, lost.first, lost.second).has_value();
+      return compile::model_naming(warehouse_.database(), graph, shapes_, lost.first, lost.second).has_value();
     });
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compile/routes.hpp"
+#include "compile/tables/versions.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::analysis {
@@ -20,7 +21,7 @@ Descent descent_of(const compile::BoundModel& model, const std::map<sql::TableNa
     }
   }
   Names added;
-  for (const std::string& column : descent.columns) added.push_back("previous_" + column);
+  for (const std::string& column : descent.columns) added.push_back(compile::previous(column));
   for (const compile::Role& role : model.layout.roles) {
     if (!sql::common(concat(role.by, {role.time}), descent.columns).empty()) added.push_back(role.column());
   }
@@ -31,7 +32,7 @@ Descent descent_of(const compile::BoundModel& model, const std::map<sql::TableNa
 
 }  // namespace
 
-std::map<sql::TableName, Descent> descendants(const compile::Graph& graph, warehouse::Bindings& bindings,
+std::map<sql::TableName, Descent> descendants(const compile::Graph& graph, compile::Bindings& bindings,
                                               const sql::TableName& table, const std::string& column) {
   std::map<sql::TableName, Descent> reached{{table, {{column}}}};
   for (const compile::Node* node : graph.order()) {

@@ -7,17 +7,14 @@ namespace {
 
 using compile::TableNames;
 
-void add_read(TableNames& reads, const sql::TableName& written, const Location& where, const TableNames& known,
-              const char* kind) {
-  const auto is_it = [&](const sql::TableName& table) { return same_name(table.text(), written.text()); };
+void add_read(TableNames& reads, const compile::TableUse& use, const TableNames& known, const char* kind) {
+  const auto is_it = [&](const sql::TableName& table) { return same_name(table.text(), use.table.text()); };
   const auto found = std::ranges::find_if(known, is_it);
   if (found == known.end()) {
-    Names names;
-    for (const sql::TableName& table : known) names.push_back(table.text());
-    const std::string name = written.schema.empty() ? written.name : written.text();
-    throw invalid(where, fmt("there is no {} '{}'", kind, name), suggestion(name, names));
+    throw invalid(use.where, fmt("there is no {} '{}'", kind, use.written()),
+                  suggestion(use.written(), compile::texts_of(known)));
   }
-  if (!std::ranges::contains(reads, *found)) reads.push_back(*found);
+  compile::add_once(reads, *found);
 }
 
 }  // namespace
@@ -31,13 +28,12 @@ ParsedReport parse_report(engine::Syntax& syntax, const compile::Graph& graph, c
       parsed.reads_records = true;
       continue;
     }
-    const compile::RoleView* view = graph.find_view(table);
-    add_read(parsed.reads, view != nullptr ? view->dimension : table, where, tables, "table");
+    add_read(parsed.reads, {graph.model_under(table), where}, tables, "table");
   }
   if (!report.live) return parsed;
   parsed.live = compile::parse_queries(syntax, {*report.live}).front();
-  for (const auto& [table, where] : parsed.live->tables)
-    add_read(parsed.live_reads, table, where, graph.sources(), "source table");
+  for (const compile::TableUse& use : parsed.live->tables)
+    add_read(parsed.live_reads, use, graph.sources(), "source table");
   for (const project::Window& window : report.windows) {
     if (std::ranges::contains(parsed.live_reads, window.table)) continue;
     throw invalid(window.where, fmt("the live query of '{}' doesn't read {}", parsed.name(), window.table.text()),

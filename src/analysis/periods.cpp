@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compile/layout.hpp"
 #include "compile/periods.hpp"
 
 namespace granary::analysis {
@@ -38,7 +39,7 @@ Periods::Periods(const project::Project& project, const Subject& subject)
   for (const Role& role : fact.roles) {
     if (!is_by_period(role) && !(all_dates_count && is_on_dates(project, role))) continue;
     roles_.push_back(role.name.value);
-    columns_.insert(columns_.end(), {role.by.front().value, role.name.value + "_key"});
+    columns_.insert(columns_.end(), {role.by.front().value, compile::role_column(role.name.value)});
   }
 }
 

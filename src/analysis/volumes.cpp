@@ -33,14 +33,6 @@ double typical_seconds(const std::vector<warehouse::RunReport>& runs, std::strin
 
 }  // namespace
 
-psa::Settings settings_of(const project::Project& project, const sql::TableName& table) {
-  for (const project::Source& source : project.sources) {
-    const auto found = std::ranges::find(source.tables, table, &project::SourceTable::name);
-    if (found != source.tables.end()) return {project, source, *found};
-  }
-  std::unreachable();
-}
-
 Volumes::Volumes(warehouse::Warehouse& warehouse)
     : warehouse_(warehouse), states_(psa::load_states(warehouse.database())) {}
 
@@ -59,7 +51,7 @@ int64_t Volumes::rows_changed(const sql::TableName& table, const Duration& lengt
   const Instant clock = warehouse_.context().clock;
   const auto [entry, is_new] = counted_.try_emplace({table, clock - length});
   if (!is_new || state.rows == 0) return entry->second;
-  const sql::Expr time = changed_at(settings_of(warehouse_.context().project, table), state);
+  const sql::Expr time = changed_at(psa::settings_of(warehouse_.context().project, table), state);
   const sql::Expr is_changed = sql::all_of({psa::is_in_mirror(), sql::infix(time, ">", sql::instant(clock - length)),
                                             sql::infix(time, "<=", sql::instant(clock))});
   return entry->second = warehouse_.database().count(psa::scan_versions(table, state).filter(is_changed));

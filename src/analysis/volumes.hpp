@@ -5,9 +5,6 @@
 
 namespace granary::analysis {
 
-// The declaration of one of the project's source tables.
-psa::Settings settings_of(const project::Project& project, const sql::TableName& table);
-
 // How much the sources hold and how long a refresh takes, going by what the warehouse has collected and timed.
 class Volumes {
  public:

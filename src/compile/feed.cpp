@@ -6,6 +6,14 @@ sql::Rel with_sign(const sql::Rel& rows, int sign) {
   return rows.with({{sign_column, sql::integer(sign)}});
 }
 
+sql::Expr is_added() {
+  return sql::infix(sql::col(sign_column), ">", sql::integer(0));
+}
+
+sql::Expr is_removed() {
+  return sql::infix(sql::col(sign_column), "<", sql::integer(0));
+}
+
 sql::Rel netted(const sql::Rel& signed_rows, const sql::Fields& fields) {
   const sql::Expr sign = sql::col(sign_column);
   return signed_rows.group(fields, {{sign_column, sql::aggregate("sum", {sign})}})

@@ -10,6 +10,8 @@ namespace granary::compile {
 inline const std::string sign_column = "_sign";
 
 sql::Rel with_sign(const sql::Rel& rows, int sign);
+sql::Expr is_added();
+sql::Expr is_removed();
 
 // Each different value of `fields` once, with the sum of its signs, unless they cancel.
 sql::Rel netted(const sql::Rel& signed_rows, const sql::Fields& fields);

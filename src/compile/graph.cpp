@@ -10,10 +10,6 @@ namespace {
 
 using project::ModelKind;
 
-void add_once(TableNames& tables, const sql::TableName& table) {
-  if (!std::ranges::contains(tables, table)) tables.push_back(table);
-}
-
 // Of the layers, in the order in which they load.
 int rank_of(const Node* node) {
   switch (node->model->kind) {
@@ -64,6 +60,16 @@ std::string settings_text(const project::Model& model) {
 
 }  // namespace
 
+void add_once(TableNames& tables, const sql::TableName& table) {
+  if (!std::ranges::contains(tables, table)) tables.push_back(table);
+}
+
+Names texts_of(const TableNames& tables) {
+  Names texts;
+  for (const sql::TableName& table : tables) texts.push_back(table.text());
+  return texts;
+}
+
 sql::Rel RoleView::rows(const Names& dimension_columns) const {
   Names names = dimension_columns;
   for (std::string& name : names) {
@@ -75,7 +81,7 @@ sql::Rel RoleView::rows(const Names& dimension_columns) const {
 
 std::optional<RoleView> role_view(const std::string& role, const sql::TableName& dimension) {
   return project::role_view({.name = {role}, .to = {dimension.name}}).transform([&](const sql::TableName& view) {
-    return RoleView{view, dimension, role + "_key"};
+    return RoleView{view, dimension, role_column(role)};
   });
 }
 
@@ -118,15 +124,13 @@ Graph::Graph(const project::Project& project, engine::Syntax& syntax) : project_
 }
 
 sql::TableName Graph::table_read(const Node& node, const TableUse& use) const {
-  const RoleView* view = find_view(use.table);
-  const auto found = by_lower_name_.find(lower(view != nullptr ? view->dimension.text() : use.table.text()));
+  const auto found = by_lower_name_.find(lower(model_under(use.table).text()));
   if (found == by_lower_name_.end() || !use.table.catalog.empty()) {
     Names known = all_names();
     for (const RoleView& each : views_) known.push_back(each.view.text());
     const auto ends_so = [&](const std::string& name) { return lower(name).ends_with("." + lower(use.table.name)); };
     const auto namesake = std::ranges::find_if(known, ends_so);
-    const std::string written = (use.table.catalog.empty() ? "" : use.table.catalog + ".") +
-                                (use.table.schema.empty() ? use.table.name : use.table.text());
+    const std::string written = (use.table.catalog.empty() ? "" : use.table.catalog + ".") + use.written();
     throw invalid(use.where, fmt("there is no table '{}' that a model can read", written),
                   suggestion(namesake == known.end() ? written : *namesake, known));
   }
@@ -241,6 +245,11 @@ const RoleView* Graph::find_view(const sql::TableName& written) const {
   const auto found =
       std::ranges::find_if(views_, [&](const RoleView& view) { return same_name(view.view.text(), written.text()); });
   return found == views_.end() ? nullptr : &*found;
+}
+
+sql::TableName Graph::model_under(const sql::TableName& table) const {
+  const RoleView* view = find_view(table);
+  return view != nullptr ? view->dimension : table;
 }
 
 Names Graph::all_names() const {

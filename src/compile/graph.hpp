@@ -10,6 +10,9 @@ namespace granary::compile {
 
 using TableNames = std::vector<sql::TableName>;
 
+void add_once(TableNames& tables, const sql::TableName& table);
+Names texts_of(const TableNames& tables);
+
 // A model, and what its text alone says about its place in the project.
 struct Node {
   const project::Model* model = nullptr;
@@ -56,6 +59,8 @@ class Graph {
   const Node* find(const sql::TableName& table) const;
   const RoleView* find_view(const sql::TableName& written) const;
 
+  // The dimension of a role's view. Any other table stands for itself.
+  sql::TableName model_under(const sql::TableName& table) const;
   // Null for what is no source table.
   const project::SourceTable* find_source(const sql::TableName& table) const;
 

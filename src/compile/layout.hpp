@@ -13,6 +13,10 @@ struct Years {
   bool operator==(const Years&) const = default;
 };
 
+inline std::string role_column(const std::string& role) {
+  return role + "_key";
+}
+
 // How a fact's rows, or a snowflaked dimension's, find a dimension's. It is kept with the table, so that the rows can
 // be keyed again while the table's own definition is broken or gone.
 struct Role {
@@ -22,7 +26,7 @@ struct Role {
   std::string time;                                         // the column; empty for the current version
   project::ModelKind kind = project::ModelKind::Dimension;  // of the dimension
 
-  std::string column() const { return name + "_key"; }
+  std::string column() const { return role_column(name); }
   // Its key is worked out from a date or a time, with no lookup.
   bool is_computed() const {
     return kind == project::ModelKind::DateDimension || kind == project::ModelKind::TimeDimension;

@@ -13,6 +13,7 @@
 #include "compile/tables/junk_dimension.hpp"
 #include "compile/tables/time_dimension.hpp"
 #include "compile/tables/versions.hpp"
+#include "compile/unique.hpp"
 #include "engine/engine.hpp"
 #include "sql/print.hpp"
 #include "sql/walk.hpp"
@@ -49,7 +50,7 @@ Names grain_of(const project::Model& model, const Names& columns) {
 }
 
 std::map<std::string, int> history_types(const project::Model& model, Names columns) {
-  for (const project::Role& role : model.roles) columns.push_back(role.name.value + "_key");
+  for (const project::Role& role : model.roles) columns.push_back(role_column(role.name.value));
   std::map<std::string, int> types;
   for (const std::string& column : sql::excluding(columns, columns_named(model.key, columns))) {
     types[column] = model.default_history;
@@ -221,13 +222,13 @@ void check_column_names(const project::Model& model, const Names& columns) {
   if (model.time) column_named(*model.time, concat(columns, of_snapshot));
   for (const project::Role& role : model.roles) {
     columns_named(role.by, concat(columns, of_snapshot));
-    refuse(role.name.value + "_key", ", or rename the role");
+    refuse(role_column(role.name.value), ", or rename the role");
   }
   for (const std::string& reserved : {sign_column, from_column, until_column}) refuse(reserved, "");
   if (model.kind != ModelKind::Dimension) return;
   refuse(model.surrogate, ", or name the surrogate key with `surrogate`");
   for (const project::Role& role : model.roles) {
-    if (!same_name(role.name.value + "_key", model.surrogate)) continue;
+    if (!same_name(role_column(role.name.value), model.surrogate)) continue;
     throw invalid(role.name.where, fmt("this role's column would be named {}, like the surrogate key", model.surrogate),
                   "rename the role");
   }

@@ -4,7 +4,7 @@
 
 #include "compile/graph.hpp"
 #include "compile/layout.hpp"
-#include "compile/unique.hpp"
+#include "compile/table_shape.hpp"
 
 namespace granary::compile {
 

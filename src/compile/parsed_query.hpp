@@ -15,6 +15,8 @@ struct SyntaxTree;
 struct TableUse {
   sql::TableName table;  // as written; the schema may be empty
   Location where;
+
+  std::string written() const { return table.schema.empty() ? table.name : table.text(); }
 };
 
 enum class ClockUse : uint8_t { None, Date, Instant };

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "compile/graph.hpp"
-#include "compile/unique.hpp"
+#include "compile/table_shape.hpp"
 
 namespace granary::compile {
 

@@ -1,19 +1,9 @@
 #pragma once
 
-#include <map>
-
+#include "compile/table_shape.hpp"
 #include "sql/rel.hpp"
 
 namespace granary::compile {
-
-// What is known of a table that a model reads.
-struct TableShape {
-  sql::Columns columns;
-  Names unique;   // no two rows agree on these; or none
-  Names untyped;  // columns that have had no value yet, whose types are stand-ins
-};
-
-using TableShapes = std::map<sql::TableName, TableShape>;
 
 // Whether it follows from the query's shape that no two rows agree on `columns`.
 bool is_unique_on(const sql::Rel& query, const Names& columns, const TableShapes& tables);

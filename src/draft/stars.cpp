@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "compile/tables/versions.hpp"
 #include "draft/guesses.hpp"
 #include "draft/naming.hpp"
 #include "draft/yaml_text.hpp"
@@ -165,9 +166,7 @@ class Stars {
   }
 
   std::string dimension(const Table& table, const std::string& noun) const {
-    Select select(
-        survey_, table,
-        {noun + "_key", "valid_from", "valid_to", "is_current", "is_deleted", "is_inferred", "first_seen_at"});
+    Select select(survey_, table, concat({noun + "_key"}, sql::names_of(compile::added_columns({}, {}))));
     const Names key = select.add_all(select.root(), table.key);
     select.add_all(select.root(), attributes_of(table));
     flatten(select, table, select.root(), {});
@@ -194,7 +193,7 @@ class Stars {
       for (const Link& link : owner == nullptr ? std::span<const Link>() : owner->links) {
         if (!dimensions_.contains(link.target) || (owner != &table && in_fact.is_taken(role_of(link)))) continue;
         roles.emplace_back(name_role(link, in_fact), &link);
-        role_keys.push_back(roles.back().first + "_key");
+        role_keys.push_back(compile::role_column(roles.back().first));
         in_use_.insert(link.target);
       }
     }

@@ -1,6 +1,7 @@
 #include "psa/settings.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "compile/expression.hpp"
 #include "psa/layout.hpp"
@@ -204,6 +205,14 @@ void validate(const Settings& settings, const TableState& state, engine::DuckDb&
   }
   for (const project::Check& check : table.checks) compile::names_in_expression(session, check.predicate);
   if (table.extract == Extract::Watermark) settings.watermark_column(session);
+}
+
+Settings settings_of(const project::Project& project, const sql::TableName& table) {
+  for (const project::Source& source : project.sources) {
+    const auto found = std::ranges::find(source.tables, table, &project::SourceTable::name);
+    if (found != source.tables.end()) return {project, source, *found};
+  }
+  std::unreachable();
 }
 
 }  // namespace granary::psa

@@ -32,6 +32,9 @@ struct Settings {
   std::string watermark_column(engine::Syntax& syntax) const;
 };
 
+// The declaration of one of the project's source tables.
+Settings settings_of(const project::Project& project, const sql::TableName& table);
+
 using sources::folded;
 
 // As the engine spells it. Throws an Error of kind Invalid if it is no type.

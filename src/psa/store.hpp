@@ -6,7 +6,7 @@
 #include "base/step.hpp"
 #include "compile/feed.hpp"
 #include "compile/scan_filters.hpp"
-#include "compile/unique.hpp"
+#include "compile/table_shape.hpp"
 #include "engine/duckdb/duckdb.hpp"
 #include "project/project.hpp"
 

@@ -65,17 +65,9 @@ compile::TableNames selection(const compile::Graph& graph, const project::Target
   return tables;
 }
 
-sql::TableName model_under(const compile::Graph& graph, const sql::TableName& table) {
-  const compile::RoleView* view = graph.find_view(table);
-  return view != nullptr ? view->dimension : table;
-}
-
 compile::TableNames models_of(const compile::Graph& graph, const project::Target& target) {
   compile::TableNames models;
-  for (const sql::TableName& table : selection(graph, target)) {
-    const sql::TableName model = model_under(graph, table);
-    if (!std::ranges::contains(models, model)) models.push_back(model);
-  }
+  for (const sql::TableName& table : selection(graph, target)) compile::add_once(models, graph.model_under(table));
   return models;
 }
 

@@ -8,10 +8,7 @@ namespace granary::publish {
 // kind Invalid for an item that matches none, and for names that the target could not tell apart.
 compile::TableNames selection(const compile::Graph& graph, const project::Target& target);
 
-// The model that holds the rows of a model or of a role's view.
-sql::TableName model_under(const compile::Graph& graph, const sql::TableName& table);
-
-// Those under a target's selection.
+// The models that hold the rows of a target's selection.
 compile::TableNames models_of(const compile::Graph& graph, const project::Target& target);
 
 }  // namespace granary::publish

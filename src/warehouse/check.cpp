@@ -5,7 +5,7 @@ namespace granary::warehouse {
 void check(const Context& context) {
   Warehouse warehouse(context, Access::Read);
   warehouse.validate();
-  Bindings bindings(warehouse);
+  compile::Bindings bindings = bindings_of(warehouse);
   const auto warn_unless_invalid = [&](const sql::TableName& table) {
     try {
       bindings.shape_of(table);

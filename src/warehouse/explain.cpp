@@ -50,7 +50,7 @@ compile::Feed stand_in(const sql::TableName& table, Names columns, bool over_tim
           .changes = named("changes", concat(columns, {compile::sign_column}))};
 }
 
-std::string statements_of(const compile::Graph& graph, Bindings& bindings, const BoundModel& model,
+std::string statements_of(const compile::Graph& graph, compile::Bindings& bindings, const BoundModel& model,
                           const std::vector<compile::Route>& routes, const compile::Clock& clock) {
   const compile::Node& node = *model.node;
   compile::Inputs inputs{.clock = clock};
@@ -114,7 +114,7 @@ Explanation explain(const Context& context, const std::string& table) {
                   "name a model; `granary status` shows a source's position");
   }
   const compile::Clock clock = warehouse.clock_at(context.clock);
-  Bindings bindings(warehouse);
+  compile::Bindings bindings = bindings_of(warehouse);
   const BoundModel& model = bindings.of(*graph.find(name));
   Explanation explanation{name.text(), "full", model.full_because};
   if (model.full_because.empty()) explanation = {name.text(), "incremental", why_incremental(model)};

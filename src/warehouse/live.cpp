@@ -54,9 +54,8 @@ class LiveQuery {
         return;
       }
     }
-    const std::string written = use.table.schema.empty() ? use.table.name : use.table.text();
-    throw invalid(use.where, fmt("a live query reads only source tables, and there is none named {}", written),
-                  suggestion(written, known));
+    throw invalid(use.where, fmt("a live query reads only source tables, and there is none named {}", use.written()),
+                  suggestion(use.written(), known));
   }
 
   void narrow() {

@@ -7,6 +7,7 @@
 #include "compile/tables/fact.hpp"
 #include "compile/tables/junk_dimension.hpp"
 #include "psa/markers.hpp"
+#include "warehouse/step_scope.hpp"
 
 namespace granary::warehouse {
 namespace {
@@ -14,25 +15,6 @@ namespace {
 using compile::Draft;
 using compile::Node;
 using project::ModelKind;
-
-// Times a step, and tells the listener of it.
-class StepScope {
- public:
-  StepScope(Listener& listener, StepResult& result) : listener_(listener), result_(result) {
-    listener.step_started(result.name);
-  }
-  ~StepScope() {
-    result_.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-    listener_.step_ended(result_.name);
-  }
-  StepScope(const StepScope&) = delete;
-  StepScope& operator=(const StepScope&) = delete;
-
- private:
-  Listener& listener_;
-  StepResult& result_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 // A step that has work to do, with all that it needs from outside its own thread.
 struct Job {

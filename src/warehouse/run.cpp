@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "compile/model_naming.hpp"
 #include "warehouse/bindings.hpp"
-#include "warehouse/model_naming.hpp"
 #include "warehouse/publication.hpp"
 #include "warehouse/run_log.hpp"
 #include "warehouse/targets.hpp"
@@ -54,7 +54,8 @@ psa::CollectOptions Run::next_batch() {
   return {.batch = result_.batch,
           .clock = warehouse_.context().clock,
           .model_naming = [this, collected](const sql::TableName& table, const std::string& column) {
-            return model_naming(*warehouse_.database().connect(), warehouse_.graph(), collected, table, column);
+            return compile::model_naming(*warehouse_.database().connect(), warehouse_.graph(), collected, table,
+                                         column);
           }};
 }
 

@@ -15,7 +15,7 @@ compile::TableNames sources_named(Warehouse& warehouse, const Names& names) {
     if (warehouse.graph().find(table) != nullptr) {
       throw invalid({}, table.text() + " is a model", "name a source table; `granary rebuild` recomputes models");
     }
-    if (!std::ranges::contains(tables, table)) tables.push_back(table);
+    compile::add_once(tables, table);
   }
   return tables;
 }

@@ -7,6 +7,7 @@
 #include "publish/delivery.hpp"
 #include "publish/journal.hpp"
 #include "publish/selection.hpp"
+#include "warehouse/step_scope.hpp"
 
 namespace granary::warehouse {
 namespace {
@@ -37,7 +38,7 @@ publish::Table table_of(const sql::TableName& name, const ModelState& model, con
 std::vector<publish::Table> tables_of(Warehouse& warehouse, const project::Target& target) {
   std::vector<publish::Table> tables;
   for (const sql::TableName& name : publish::selection(warehouse.graph(), target)) {
-    const ModelState& model = warehouse.state().of(publish::model_under(warehouse.graph(), name));
+    const ModelState& model = warehouse.state().of(warehouse.graph().model_under(name));
     if (model.exists) tables.push_back(table_of(name, model, warehouse.graph().find_view(name)));
   }
   return tables;
@@ -85,10 +86,8 @@ std::string standing(const publish::TargetState& state, const std::vector<publis
 Targets targets_of(Warehouse& warehouse, const std::set<sql::TableName>& models) {
   Targets targets;
   for (const project::Target& target : warehouse.context().project.targets) {
-    const auto is_among = [&](const sql::TableName& table) {
-      return models.contains(publish::model_under(warehouse.graph(), table));
-    };
-    if (std::ranges::any_of(publish::selection(warehouse.graph(), target), is_among)) targets.push_back(&target);
+    const auto is_among = [&](const sql::TableName& table) { return models.contains(table); };
+    if (std::ranges::any_of(publish::models_of(warehouse.graph(), target), is_among)) targets.push_back(&target);
   }
   return targets;
 }
@@ -129,17 +128,15 @@ sql::Statements publish_to(Warehouse& warehouse, const Targets& targets, std::ve
   const Context& context = warehouse.context();
   LoadState& load = warehouse.state().load;
   for (const project::Target* target : targets) {
-    const auto start = std::chrono::steady_clock::now();
-    context.listener.step_started(target->step());
+    StepResult& step = steps.emplace_back(target->step());
+    const StepScope scope(context.listener, step);
     publish::Delivery delivery(context.project, *target, tables_of(warehouse, *target), warehouse.database(),
                                load.ledger, context.listener);
     for (const sql::TableName& name : publish::selection(warehouse.graph(), *target)) {
       if (!std::ranges::contains(delivery.tables, name, &publish::Table::name)) delivery.unbuilt.push_back(name);
     }
-    StepResult& step = steps.emplace_back(deliver(delivery));
+    step = deliver(delivery);
     if (step.error.empty()) load.ledger.targets[step.name].as_of = oldest_data(load, delivery.tables);
-    step.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    context.listener.step_ended(step.name);
   }
   return drop_spent_journals(load.ledger, followed_models(warehouse));
 }

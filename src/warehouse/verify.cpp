@@ -36,16 +36,16 @@ Verdict compare(compile::Workbench& bench, const sql::TableName& table, const sq
           .with({{place, sql::call("unnest",
                                    {sql::call("range", {sql::cast(sql::call("abs", {col(sign_column)}), "BIGINT")})})}})
           .without({place});
-  const auto side = [&](const char* op) {
-    return copies.filter(sql::infix(col(sign_column), op, sql::integer(0)))
-        .window({{place, sql::over(sql::call("row_number", {}), sql::cols(exact), sql::ascending(floats))}});
+  const auto side = [&](const Expr& sign) {
+    return copies.filter(sign).window(
+        {{place, sql::over(sql::call("row_number", {}), sql::cols(exact), sql::ascending(floats))}});
   };
   const std::string other = "_other.";
   sql::Exprs agrees{sql::equal_on(concat(exact, {place}), other, true)};
   for (const std::string& column : floats) agrees.push_back(is_close(col(column), col(other + column)));
-  const auto unmatched = [&](const char* op, const char* opposite, const char* label) {
+  const auto unmatched = [&](const Expr& sign, const Expr& opposite, const char* label) {
     const engine::Scratch rows =
-        bench.stash("unmatched", side(op)
+        bench.stash("unmatched", side(sign)
                                      .join(sql::JoinKind::Anti, side(opposite).prefixed(other), sql::all_of(agrees))
                                      .select(sql::names_of(columns)));
     if (rows.count > 0) {
@@ -54,8 +54,8 @@ Verdict compare(compile::Workbench& bench, const sql::TableName& table, const sq
     }
     return rows.count;
   };
-  verdict.missing = unmatched(">", "<", "it lacks");
-  verdict.unexpected = unmatched("<", ">", "it should not have");
+  verdict.missing = unmatched(compile::is_added(), compile::is_removed(), "it lacks");
+  verdict.unexpected = unmatched(compile::is_removed(), compile::is_added(), "it should not have");
   return verdict;
 }
 

@@ -12,10 +12,6 @@ using sql::Expr;
 using sql::Fields;
 using sql::Rel;
 
-bool is_exact_sum(const sql::Column& column) {
-  return column.type == "HUGEINT" || column.type.starts_with("DECIMAL");
-}
-
 bool has_shortcut(Workbench& bench, const Rel& aggregate, Floats floats) {
   Names sums;
   for (size_t i = aggregate->group_count; i < aggregate->fields.size(); ++i) {
@@ -26,7 +22,7 @@ bool has_shortcut(Workbench& bench, const Rel& aggregate, Floats floats) {
   }
   return sums.empty() ||
          std::ranges::all_of(bench.engine().describe(aggregate.select(sums)), [&](const sql::Column& sum) {
-           return is_exact_sum(sum) || (sum.type == "DOUBLE" && floats == Floats::MayRound);
+           return is_exact_sum(sum.type) || (sum.type == "DOUBLE" && floats == Floats::MayRound);
          });
 }
 
@@ -91,7 +87,7 @@ class RunningTotals {
     const sql::Columns columns = bench_.engine().describe(parts_by_interval_);
     return std::ranges::all_of(parts_, [&](const sql::Field& part) {
       return part.value->name == "count" ||
-             (part.value->name == "sum" && is_exact_sum(*sql::find_column(columns, part.name)));
+             (part.value->name == "sum" && is_exact_sum(sql::find_column(columns, part.name)->type));
     });
   }
 
@@ -135,6 +131,10 @@ class RunningTotals {
 };
 
 }  // namespace
+
+bool is_exact_sum(const std::string& type) {
+  return type == "HUGEINT" || type.starts_with("DECIMAL");
+}
 
 Timed running_totals(Workbench& bench, const Rel& aggregate, const Timed& input, Floats floats,
                      const ByCutting& by_cutting) {

@@ -7,6 +7,9 @@
 // size, so counts, sums, averages and extremes are carried from one change to the next instead.
 namespace granary::compile {
 
+// Whether a term can be taken back from a sum of this type with no trace.
+bool is_exact_sum(const std::string& type);
+
 // The history of an Aggregate whose input is these rows, by the usual way.
 using ByCutting = std::function<Timed(const sql::Rel& aggregate, const Timed& input)>;
 

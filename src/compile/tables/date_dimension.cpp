@@ -64,8 +64,7 @@ std::optional<Years> years_now(Workbench& bench, const Draft& fact, const Role& 
     const std::optional<Years> before = years_in(fact.tally, column);
     const Rel changes = fact.feed().changes;
     if (!changes) return before;
-    const auto sign = [](const char* op) { return sql::infix(col(sign_column), op, sql::integer(0)); };
-    const auto changed = years_of(bench, changes, role, column, {sign(">"), sign("<")});
+    const auto changed = years_of(bench, changes, role, column, {is_added(), is_removed()});
     const std::optional<Years> after = spanning(before, changed[0]);
     // The table is read only if the first or the last year may have lost its last row.
     const auto holds = [&](int Years::* end) {

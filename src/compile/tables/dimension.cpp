@@ -31,9 +31,8 @@ class DimensionLoad {
   int64_t all(const Rel& timeline, Inferred inferred) {
     const Rel versions = versions_of(bench_, model_, timeline, true);
     const Rel held = carry_keys_over(draft_, next_) ? members() : Rel{};
-    const Rel unknown = placeholders(next_, {})
-                            .with({{next_.key.front(), sql::cast(sql::integer(unknown_key), "BIGINT")}})
-                            .select(sql::names_of(next_.columns));
+    const Rel unknown =
+        placeholders(next_, {}).with({{next_.key.front(), stored_unknown_key()}}).select(sql::names_of(next_.columns));
     const engine::Scratch staged =
         draft_.stage(bench_, next_, sql::union_all({unknown, numbered(versions, held, inferred)}));
     inspect(held, staged.rows);

@@ -38,16 +38,13 @@ Names Draft::identity() const {
   return layout.key.empty() ? base_.columns() : layout.key;
 }
 
-Rel Draft::signed_rows(int sign) const {
-  return changes_.filter(sql::infix(col(sign_column), sign < 0 ? "<" : ">", sql::integer(0)));
-}
-
 Rel Draft::rows() const {
   if (!changes_) return base_;
   const bool removes = counts_.updated + counts_.deleted > 0;
   const Rel kept =
-      removes ? sql::matching(sql::JoinKind::Anti, base_, signed_rows(-1), identity(), has_null_key_) : base_;
-  return sql::union_all({kept, signed_rows(1).select(base_.columns())});
+      removes ? sql::matching(sql::JoinKind::Anti, base_, changes_.filter(is_removed()), identity(), has_null_key_)
+              : base_;
+  return sql::union_all({kept, changes_.filter(is_added()).select(base_.columns())});
 }
 
 Feed Draft::feed() const {
@@ -89,8 +86,8 @@ void Draft::replace_all(Workbench& bench, const Layout& next, const engine::Scra
 void Draft::replace(Workbench& bench, const Rel& old_rows, const Rel& new_rows) {
   std::vector<Rel> parts{with_sign(new_rows.select(base_.columns()), 1)};
   if (old_rows) parts.push_back(with_sign(old_rows, -1));
-  if (changes_) parts.push_back(signed_rows(1));
-  take(bench, changes_ ? sql::union_all({net_of(parts), signed_rows(-1)}) : net_of(parts));
+  if (changes_) parts.push_back(changes_.filter(is_added()));
+  take(bench, changes_ ? sql::union_all({net_of(parts), changes_.filter(is_removed())}) : net_of(parts));
 }
 
 void Draft::take(Workbench& bench, const Rel& changes) {
@@ -99,12 +96,9 @@ void Draft::take(Workbench& bench, const Rel& changes) {
   if (stored.count > 0) {
     const sql::Expr added = col("_added");
     const sql::Expr removed = col("_removed");
-    const auto rows_signed = [](const char* op) {
-      return sql::count_rows(sql::infix(col(sign_column), op, sql::integer(0)));
-    };
     const engine::Row row = bench.summary(
         stored.rows.group(sql::fields_of(identity()),
-                          {{added->name, rows_signed(">")}, {removed->name, rows_signed("<")}}),
+                          {{added->name, sql::count_rows(is_added())}, {removed->name, sql::count_rows(is_removed())}}),
         {sql::aggregate("sum", {added}), sql::aggregate("sum", {removed}),
          sql::aggregate("sum", {sql::call("least", {added, removed})}), sql::count_rows(sql::any_is_null(identity()))});
     counts.updated = engine::to_integer(row[2]);
@@ -126,8 +120,8 @@ sql::Statements Draft::publication() const {
   const std::string prefix = "_removed.";
   statements.emplace_back(sql::Delete{.table = table_,
                                       .condition = sql::equal_on(identity(), prefix, has_null_key_),
-                                      .matches = signed_rows(-1).select(identity()).prefixed(prefix)});
-  statements.emplace_back(sql::Insert{table_, signed_rows(1).select(base_.columns())});
+                                      .matches = changes_.filter(is_removed()).select(identity()).prefixed(prefix)});
+  statements.emplace_back(sql::Insert{table_, changes_.filter(is_added()).select(base_.columns())});
   return statements;
 }
 

@@ -58,7 +58,6 @@ class Draft {
 
  private:
   Names identity() const;
-  sql::Rel signed_rows(int sign) const;
   void take(Workbench& bench, const sql::Rel& changes);
 
   sql::TableName table_;

@@ -89,7 +89,7 @@ std::string rekey(Workbench& bench, Draft& draft, const DimensionOf& dimension_o
     } catch (const Error& error) {
       fault = fmt("rows have the unknown member for '{}' until this table next loads: {}", role.name, error.what());
       bench.warn(fault);
-      new_rows = old_rows.rows.with({{role.column(), sql::cast(sql::integer(unknown_key), "BIGINT")}});
+      new_rows = old_rows.rows.with({{role.column(), stored_unknown_key()}});
       draft.tally.years.erase(role.column());
     }
     draft.replace(bench, old_rows.rows, new_rows);

@@ -78,7 +78,7 @@ void retire_unused(Workbench& bench, Draft& draft, const std::vector<const Draft
       used.push_back(fact->rows().project(as_key));
       if (const Rel changes = fact->feed().changes) {
         touched.push_back(changes.project(as_key));
-        came.push_back(changes.filter(sql::infix(col(sign_column), ">", sql::integer(0))).project(as_key));
+        came.push_back(changes.filter(is_added()).project(as_key));
       }
     }
   }

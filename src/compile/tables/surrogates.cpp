@@ -57,6 +57,10 @@ sql::Columns retired_keys_columns() {
   return {{"dimension", "VARCHAR"}, {"member", "VARCHAR[]"}, {valid_from, "TIMESTAMP"}, {"surrogate", "BIGINT"}};
 }
 
+Expr stored_unknown_key() {
+  return sql::cast(sql::integer(unknown_key), "BIGINT");
+}
+
 Rel without_unknown(const Layout& layout, const Rel& rows) {
   return rows.filter(sql::infix(col(layout.key.front()), "<>", sql::integer(unknown_key)));
 }
@@ -64,7 +68,7 @@ Rel without_unknown(const Layout& layout, const Rel& rows) {
 Rel unknown_member(const sql::Columns& columns) {
   Fields fields;
   for (const sql::Column& column : columns) fields.push_back({column.name, unknown_value(column)});
-  fields.front().value = sql::cast(sql::integer(unknown_key), "BIGINT");
+  fields.front().value = stored_unknown_key();
   return sql::unit().project(fields);
 }
 

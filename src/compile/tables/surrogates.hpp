@@ -10,6 +10,7 @@ constexpr int64_t unknown_key = -1;
 
 inline const sql::TableName retired_keys_table{"meta", "retired_keys"};
 
+sql::Expr stored_unknown_key();  // in the type of a key column
 sql::Rel without_unknown(const Layout& layout, const sql::Rel& rows);
 
 // That of a generated dimension, whose first column is its key.

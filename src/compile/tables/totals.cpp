@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compile/rewrite/running_totals.hpp"
 #include "compile/rewrite/signed_changes.hpp"
 #include "sql/walk.hpp"
 
@@ -28,7 +29,7 @@ struct Totals {
 
 bool is_adjustable(const Expr& total, const std::string& type) {
   if (total->kind != sql::ExprKind::Aggregate || total->distinct || total->args.size() > 1) return false;
-  if (total->name == "sum") return type == "HUGEINT" || type.starts_with("DECIMAL");
+  if (total->name == "sum") return is_exact_sum(type);
   return total->name == "count" || total->name == "min" || total->name == "max";
 }
 
@@ -109,15 +110,15 @@ class Adjustment {
     } else if (function.name == "sum") {
       value = plus_old(partial("sum", sql::infix(sql::cast(function.args[0], type), "*", sign), {function.filter}));
       // A sum of nothing is NULL, not zero.
-      const Expr lost = partial("count", sign, {function.filter, has_value, against_zero(sign, "<")});
+      const Expr lost = partial("count", sign, {function.filter, has_value, is_removed()});
       doubts_.push_back(sql::all_of({against_zero(lost, ">"), against_zero(value, "=")}));
     } else {
-      const auto extreme = [&](const char* op) {
-        return partial(function.name.c_str(), function.args[0], {function.filter, against_zero(sign, op)});
+      const auto extreme = [&](const Expr& side) {
+        return partial(function.name.c_str(), function.args[0], {function.filter, side});
       };
       const bool is_min = function.name == "min";
-      value = sql::call(is_min ? "least" : "greatest", {old, extreme(">")});
-      doubts_.push_back(sql::infix(extreme("<"), is_min ? "<=" : ">=", value));
+      value = sql::call(is_min ? "least" : "greatest", {old, extreme(is_added())});
+      doubts_.push_back(sql::infix(extreme(is_removed()), is_min ? "<=" : ">=", value));
     }
     signs_of_rows_.push_back(function.name == "count" || function.name == "sum" ? against_zero(value, "<>")
                                                                                 : sql::not_null(value));

@@ -214,7 +214,7 @@ Rel placeholders(const Layout& layout, const Rel& keys) {
     fields.push_back({column.name, contains(layout.natural_key, column.name) ? key_part : unknown_value(column)});
   }
   for (const Role& role : layout.roles) {
-    std::ranges::find(fields, role.column(), &sql::Field::name)->value = sql::cast(sql::integer(unknown_key), "BIGINT");
+    std::ranges::find(fields, role.column(), &sql::Field::name)->value = stored_unknown_key();
   }
   return (keys ? keys : sql::unit()).project(fields).with(lone_version(bool(keys), sql::null("TIMESTAMP")));
 }

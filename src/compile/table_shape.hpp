@@ -1,0 +1,18 @@
+#pragma once
+
+#include <map>
+
+#include "sql/schema.hpp"
+
+namespace granary::compile {
+
+// What is known of a table that a model reads.
+struct TableShape {
+  sql::Columns columns;
+  Names unique;   // no two rows agree on these; or none
+  Names untyped;  // columns that have had no value yet, whose types are stand-ins
+};
+
+using TableShapes = std::map<sql::TableName, TableShape>;
+
+}  // namespace granary::compile
