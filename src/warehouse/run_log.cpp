@@ -66,7 +66,11 @@ sql::Statements unlogged(int64_t run) {
 
 std::vector<RunReport> last_runs(engine::Engine& engine, int64_t count) {
   std::vector<RunReport> reports;
-  for (const engine::Row& row : engine.query(runs().sorted({{.value = col("run"), .descending = true}}, count))) {
+  // Runs are numbered without gaps, so a long log needn't be sorted.
+  const engine::Cell last = engine.query(runs().group({}, {{"last", sql::aggregate("max", {col("run")})}})).at(0).at(0);
+  if (!last) return reports;
+  const sql::Rel recent = runs().filter(sql::infix(col("run"), ">", integer(engine::to_integer(last) - count)));
+  for (const engine::Row& row : engine.query(recent.sorted({{.value = col("run"), .descending = true}}))) {
     reports.push_back({.command = row[1].value_or(""),
                        .batch = engine::to_integer(row[2]),
                        .clock = parse_instant(row[3].value_or("")).value_or(Instant{}),

@@ -15,9 +15,9 @@ using Prepared = Owned<duckdb_prepared_statement, duckdb_destroy_prepare>;
 using Pending = Owned<duckdb_pending_result, duckdb_destroy_pending>;
 using Handle = Owned<duckdb_connection, duckdb_disconnect>;
 
-// In DuckDB 1.5.1 the first can swap the columns of a PARTITION BY under `QUALIFY row_number() = 1`, and the second can
-// take two subqueries for one.
-constexpr std::string_view faulty_optimizers = "top_n_window_elimination,common_subplan";
+// In DuckDB 1.5.1 the first can swap the columns of a PARTITION BY under `QUALIFY row_number() = 1`, the second can
+// take two subqueries for one, and the third counts deleted rows towards a LIMIT or an OFFSET.
+constexpr std::string_view faulty_optimizers = "top_n_window_elimination,common_subplan,row_group_pruner";
 
 // With GRANARY_TRACE set, each statement and its time go to standard error.
 class Trace {
