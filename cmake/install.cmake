@@ -21,6 +21,7 @@ install(CODE "
   execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${CMAKE_PREFIX_PATH}/bin/python\"
     \"${PROJECT_SOURCE_DIR}/packaging/bundle.py\" \"$<TARGET_FILE:granary>\" \"${CMAKE_PREFIX_PATH}\"
     \"${installed}/${private}\" \"${installed}/share/doc/granary/third-party\")")
+install(FILES ${page}/licences.txt DESTINATION share/doc/granary/third-party/page)
 
 function(install_completion shell folder name)
   install(CODE "

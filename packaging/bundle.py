@@ -16,7 +16,8 @@ from typing import Any
 HEADER_ONLY = {"cli11", "nlohmann_json", "cpp-httplib"}
 
 NOTICE = """Granary comes with these conda-forge packages. Each has its licence in the folder of its name, and its recipe,
-which names its source code, in the conda-forge feedstock of that package.
+which names its source code, in the conda-forge feedstock of that package. The libraries of the web page are in
+page/licences.txt.
 
 """
 
