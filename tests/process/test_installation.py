@@ -12,6 +12,7 @@ from pathlib import Path
 from harness import GRANARY, ROOT, ProjectTest
 from mysql_server import shared_mysql
 from servers import CHECKERS, PROGRAMS
+from serving import Server
 from web_server import Reply, WebServer
 
 TOOLCHAIN = PROGRAMS.parents[1]
@@ -73,6 +74,12 @@ class Installation(ProjectTest):
         self.installed("run")
         self.assertIn("Oslo,4,395.00", self.installed("query", "from mart.revenue_by_city", "--format", "csv"))
 
+    def test_it_serves_the_page(self) -> None:
+        self.installed("init", "--example", "shop")
+        with Server(self.folder, binary=self.prefix / "bin" / "granary") as server:
+            self.assertEqual(server.request("GET", "/app.js")[0], 200)
+            server.await_rows("select sales from mart.revenue_by_city where city = 'Oslo'", [[4]])
+
     def test_it_knows_time_zones_and_encodings(self) -> None:
         (self.folder / "t.csv").write_bytes("price,seen\n5 €,2024-07-01 12:00:00\n".encode("cp1252"))
         table = "{path: t.csv, encoding: windows-1252}"
@@ -120,6 +127,7 @@ class Installation(ProjectTest):
         documents = self.prefix / "share" / "doc" / "granary"
         self.assertTrue((documents / "docs" / "tutorial.md").exists())
         self.assertRegex((documents / "third-party" / "NOTICE").read_text(), r"libduckdb .*: MIT")
+        self.assertIn("preact", (documents / "third-party" / "page" / "licences.txt").read_text())
 
     def test_each_shell_completes_commands_options_and_values(self) -> None:
         (self.folder / "somewhere").mkdir()

@@ -8,6 +8,7 @@ from pathlib import Path
 from harness import GRANARY, ROOT
 from manual import PAGES, WalkThrough, code_blocks
 from servers import PROGRAMS, shared_postgres
+from serving import Server
 
 DOCS = ROOT / "docs"
 
@@ -54,6 +55,29 @@ class Manual(WalkThrough):
         (self.folder / "data" / "products.csv").unlink()
         self.assertIn("products.csv", self.call(["sh", "-c", script]).stdout)
 
+    def test_the_systemd_units_start_commands_that_work(self) -> None:
+        self.granary("init", "shop", "--example", "shop")
+        units = "".join(code_blocks(DOCS / "operations.md", "ini")).replace("/srv/", "")
+        serve, run = (line.split() for line in re.findall(r"^ExecStart=/usr/local/bin/granary (.*)", units, flags=re.M))
+        self.granary(*run)
+        self.assertEqual(serve[0], "serve")
+        with Server(self.folder, *serve[1:]) as server:
+            self.assertEqual(server.rows("select sales from mart.revenue_by_city where city = 'Oslo'"), [[4]])
+
+    def test_the_examples_of_reports_md_run_on_the_retail_example(self) -> None:
+        self.granary("init", "--example", "retail")
+        measures, cube, report = code_blocks(DOCS / "reports.md", "yaml")
+        retail = (self.folder / "granary.yml").read_text()
+        self.write("granary.yml", retail[: retail.index("\nmarts:")] + f"\n{cube}{report}")
+        self.granary("run", "--now", "2024-01-06")
+        (command,) = code_blocks(DOCS / "reports.md", "sh")
+        self.assertIn("customer_city", self.granary(*shlex.split(command)[1:]).stdout)
+        self.assertIn("from the warehouse", self.granary("report", "takings", "--now", "2024-01-06 01:00").stderr)
+        self.assertIn("answered live", self.granary("report", "takings", "--now", "2024-01-06 03:00").stderr)
+        self.write("granary.yml", retail[: retail.index("\nfacts:")] + f"\n{measures}")
+        self.granary("run")
+        self.assertIn("basket", self.granary("report", "--measures", "basket").stdout)
+
     def test_the_projects_in_the_manual_run(self) -> None:
         self.granary("init", "--example", "shop")
         pages = (ROOT / "README.md", DOCS / "project.md", DOCS / "models.md")
@@ -89,11 +113,13 @@ class Manual(WalkThrough):
         self.assertEqual(self.rows("select shipped_key from dw.fact_orders"), ["20240210"])
 
     def test_every_link_leads_somewhere_and_the_readme_lists_every_page(self) -> None:
+        broken = []
         for page in PAGES:
             for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-                with self.subTest(f"{page.name}: {path}#{anchor}"):
-                    target = page.parent / (path or page.name)
-                    self.assertTrue(anchor in anchors(target) if anchor else target.exists())
+                target = page.parent / (path or page.name)
+                if not target.exists() or (anchor and anchor not in anchors(target)):
+                    broken.append(f"{page.name}: {path}#{anchor}")
+        self.assertEqual(broken, [])
         self.assertEqual([page for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()], [])
 
     def commands(self) -> list[str]:
