@@ -15,9 +15,9 @@ from typing import Any
 # Their code is in the program, and no file of theirs is copied.
 HEADER_ONLY = {"cli11", "nlohmann_json", "cpp-httplib"}
 
-NOTICE = """Granary comes with these conda-forge packages. Each has its licence in the folder of its name, and its recipe,
-which names its source code, in the conda-forge feedstock of that package. The libraries of the web page are in
-page/licences.txt.
+NOTICE = """Granary comes with these conda-forge packages. Each has its licence in the folder of its name, and its
+recipe, which names its source code, in the conda-forge feedstock of that package. The libraries of the web page are
+in page/licences.txt.
 
 """
 

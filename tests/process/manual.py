@@ -30,7 +30,7 @@ def steps_of(text: str) -> list[tuple[str, str]]:
 
 class WalkThrough(ProjectTest):
     def follow(self, page: str, *programs: Path, **variables: str) -> None:
-        """Runs the page's steps in one shell. Each must succeed, and print what is shown; `...` stands for any lines."""
+        """Runs the page's steps in one shell. Each must succeed, and print what is shown; `...` is any lines."""
         steps = steps_of((ROOT / page).read_text())
         self.assertTrue(steps)
         path = os.pathsep.join([*(str(program.parent) for program in (GRANARY, *programs)), os.environ["PATH"]])
@@ -38,7 +38,7 @@ class WalkThrough(ProjectTest):
         done = subprocess.run(
             ["bash", "-c", f"exec 2>&1\n{script}"],
             cwd=self.folder,
-            env=os.environ | {"PATH": path} | variables,
+            env={**os.environ, "PATH": path, **variables},
             capture_output=True,
             text=True,
             timeout=HANG_SECONDS,

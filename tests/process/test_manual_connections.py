@@ -82,8 +82,10 @@ class Connections(ProjectTest):
         database = server.new_database()
         server.sql(
             database,
-            """create table products (id int primary key); create table orders (id int primary key, updated_at datetime);
+            """create table products (id int primary key);
+            create table orders (id int primary key, updated_at datetime);
             create database finance; create table finance.rates (rate int primary key);
+            grant select on finance.* to reader;
             create table items (id int, amount int, paid_at date);
             insert into finance.rates values (3); insert into items values (1, 5, null), (2, 6, '2024-01-01')""",
         )

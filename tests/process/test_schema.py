@@ -55,7 +55,13 @@ class Schema(ProjectTest):
         return listed[1].split(", ")
 
     def refusals(self, schema: Path, files: list[Path]) -> dict[str, str]:
-        command = [CHECKERS / "check-jsonschema", "--output-format=json", "--schemafile", schema, *files]
+        command: list[str | Path] = [
+            CHECKERS / "check-jsonschema",
+            "--output-format=json",
+            "--schemafile",
+            schema,
+            *files,
+        ]
         report = json.loads(subprocess.run(command, capture_output=True, text=True).stdout)
         return {error["filename"]: error["message"] for error in report["errors"] + report.get("parse_errors", [])}
 
@@ -86,7 +92,8 @@ class Schema(ProjectTest):
         self.assertEqual({key for keys in with_keys(DEFINITIONS).values() for key in keys} - listed, set())
 
     def test_it_accepts_the_examples_and_the_projects_that_cases_run(self) -> None:
-        runs_first = r"^-- file granary\.yml\n((?:(?!-- ).*\n)+)(?:-- file (?!granary).*\n(?:(?!-- ).*\n)*)*-- (?:steps|granary) run"
+        line = r"(?:(?!-- ).*\n)"
+        runs_first = rf"^-- file granary\.yml\n({line}+)(?:-- file (?!granary).*\n{line}*)*-- (?:steps|granary) run"
         cases = [case.read_text() for case in (ROOT / "tests" / "cases").rglob("*.case")]
         projects = self.files_of([project for case in cases for project in re.findall(runs_first, case, flags=re.M)])
         self.assertGreater(len(projects), 50)
