@@ -48,7 +48,7 @@ begin
 end $$;
 """
 PROBE_SECONDS = 0.037
-POLL_SECONDS = 0.01
+POLL_SECONDS = 0.02
 
 
 @dataclass

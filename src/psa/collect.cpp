@@ -132,14 +132,14 @@ News news_of(Job& job, const Staged& staged, const Arrival& arrival, const sql::
   return news;
 }
 
-sql::Rel take_changes(Job& job, const Staged& staged) {
+News take_changes(Job& job, const Staged& staged) {
   const sql::Rel rows = typed_changes(job, staged);
   if (!rows) return {};
-  const Arrival changes = survey(job, rows, false);
+  const Arrival changes = survey(job, rows, true);
   job.result.rows_read += changes.count;
   quarantine_rows(job, changes, {});
   note_overtaken(job, changes);
-  return versions_of_log(job, staged, changes);
+  return news_of_log(job, staged, changes);
 }
 
 // A replaced snapshot releases all its rows, so that needs no search.
@@ -168,19 +168,19 @@ void take(Job& job, const Staged& staged, sources::Connector& connector, const s
   // A first load of typed files goes straight into the table, and is not held in between.
   const bool direct =
       !job.stored && !job.state.identity.key.empty() && std::ranges::none_of(staged.pieces, &Piece::is_text);
-  const sql::Rel logged = take_changes(job, staged);
-  News news;
+  News news = take_changes(job, staged);
   if (sql::Rel rows = typed_rows(job, staged)) {
     if (options.live) rows = within_window(job, rows, options.live->at(job.settings.name()));
     const Arrival arrival = survey(job, rows, !direct);
     job.result.rows_read += arrival.count - staged.known_rows;
     if (!job.before.collected) warn_of_first_sight(job, staged, arrival.count);
+    const sql::Rel logged = news.versions;
     news = news_of(job, staged, arrival, logged);
+    if (logged) news = {.versions = both(job, logged, news.versions), .tips = news.tips};
     if (job.settings.table.extract == Extract::Watermark) {
       job.state.reads.back().watermark = next_watermark(job, arrival, offer.open_since);
     }
   }
-  if (logged) news = {both(job, logged, news.versions)};
   write(job, news, [&] {
     if (!all_text) connector.confirm();
   });

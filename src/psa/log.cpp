@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "psa/news.hpp"
 #include "psa/row_ids.hpp"
 #include "sql/walk.hpp"
 
@@ -22,6 +21,14 @@ using sql::Rel;
 // A change's line. A key's latest stored version stands before its changes, as line 0.
 const std::string line = working_prefix + "line";
 const std::string is_flawed = working_prefix + "is_flawed";
+const std::string is_crowded = working_prefix + "is_crowded";  // an earlier line of its key was seen no earlier
+
+// Up to here, a statement more costs more than all the rows in a window.
+constexpr int64_t small_batch = 5000;
+
+Expr is_logged() {
+  return sql::infix(col(line), ">", sql::integer(0));
+}
 
 Expr is_change(sources::Change change) {
   return sql::eq(col(change_column), sql::integer(static_cast<int>(change)));
@@ -55,31 +62,45 @@ class Replay {
                                      {unchanged_column, "VARCHAR"}});
   }
 
-  Rel versions(const Arrival& arrival) {
+  News news(const Arrival& arrival) {
     Rel changes = arrival.rows.with({{line, line_of_place()}, {is_flawed, sql::not_null(col(flaw_column))}});
     changes = job_.state.identity.key.empty() ? with_occurrences(changes.filter(sql::negate(col(is_flawed))))
                                               : changes.filter(sql::negate(sql::any_is_null(key_)));
-    if (!staged_.truncations.empty()) return replayed(changes, {});
+    if (!staged_.truncations.empty()) return {.versions = replayed(changes, tips(job_)), .tips = tips(job_)};
+    // The one look at the whole table.
+    const Rel stored = job_.bench.stash("tips", sql::matching(JoinKind::Semi, tips(job_), changes, key_)).rows;
+    return {.versions = versions(changes, arrival.count, stored), .tips = stored};
+  }
+
+ private:
+  Rel versions(const Rel& changes, int64_t count, const Rel& stored) const {
     // Most keys change once, and whole. For those the log is just a part of a copy, which needs no window.
     const Expr is_simple = sql::all_of({sql::eq(sql::count_rows(), sql::integer(1)),
                                         sql::eq(sql::aggregate("count", {col(unchanged_column)}), sql::integer(0))});
     const Rel counted = changes.group(sql::fields_of(key_), {{working_prefix + "is_simple", is_simple}});
     const engine::Scratch busy =
         job_.bench.stash("busy", counted.filter(sql::negate(col(working_prefix + "is_simple"))).select(key_));
-    const Rel simple = sql::matching(JoinKind::Anti, changes, busy.rows, key_).filter(sql::negate(col(is_flawed)));
-    return both(job_, news_of_present(job_, arrival, {simple}, false).versions,
-                busy.count == 0 ? Rel() : replayed(sql::matching(JoinKind::Semi, changes, busy.rows, key_), busy.rows));
+    const Rel sound = changes.filter(sql::negate(col(is_flawed)));
+    if (busy.count == 0) return changed_rows(job_, sound, latest_among(job_, stored));
+    if (count <= small_batch) return replayed(changes, stored);
+    const auto busy_ones = [&](const Rel& rows) { return sql::matching(JoinKind::Semi, rows, busy.rows, key_); };
+    return both(job_,
+                changed_rows(job_, sql::matching(JoinKind::Anti, sound, busy.rows, key_), latest_among(job_, stored)),
+                replayed(busy_ones(changes), busy_ones(stored)));
   }
 
- private:
-  // `keys` are those of the changes, or null if all stored keys matter. Null if there are no versions.
-  Rel replayed(const Rel& changes, const Rel& keys) const {
-    Rel rows = job_.bench.stash("replay", sql::union_all({before(keys), padded(changes, columns_)})).rows;
+  // `stored` are the tips of the keys that matter. Null if there are no versions.
+  Rel replayed(const Rel& changes, const Rel& stored) const {
+    Rel rows = job_.bench.stash("replay", sql::union_all({before(stored), padded(changes, columns_)})).rows;
     if (!staged_.truncations.empty()) rows = sql::union_all({rows, truncated(rows)});
     rows = as_committed(with_unchanged_values(rows)).filter(sql::negate(col(is_flawed)));
-    rows = timed(differing(rows)).filter(sql::infix(col(line), ">", sql::integer(0)));
-    const engine::Scratch versions = job_.bench.stash("logged", rows.select(version_names(job_)));
-    return versions.count == 0 ? Rel() : versions.rows;
+    rows = job_.bench.stash("differing", differing(rows)).rows;
+    const engine::Row found =
+        job_.bench.summary(rows, {sql::count_rows(is_logged()), sql::count_rows(col(is_crowded))});
+    if (engine::to_integer(found[0]) == 0) return {};
+    if (engine::to_integer(found[1]) == 0 && !job_.settings.table.changed_at)
+      return with_wanted_times(rows).filter(is_logged()).select(version_names(job_));
+    return job_.bench.stash("logged", timed(rows).filter(is_logged()).select(version_names(job_))).rows;
   }
 
   Expr along_key(const Expr& function, const sql::Frame& frame = {}) const {
@@ -116,10 +137,9 @@ class Replay {
     return job_.bench.stash("identified", identified).rows;
   }
 
-  // The latest stored version of each of these keys, or of all.
-  Rel before(const Rel& keys) const {
+  Rel before(const Rel& stored) const {
     const Expr time = col(effective_column);
-    return padded(latest_stored(job_, keys)
+    return padded(latest_among(job_, stored)
                       .with({{line, bigint(0)},
                              {stated_column, time},
                              {seen_column, time},
@@ -223,14 +243,18 @@ class Replay {
   // Without the rows that equal the one before, and the deletes of what isn't there.
   Rel differing(const Rel& rows) const {
     const std::string previous = working_prefix + "previous.";
-    sql::Fields lags;
+    const sql::Frame earlier{.unit = "ROWS", .end = "PRECEDING", .end_offset = sql::integer(1)};
+    sql::Fields lags{{previous + seen_column, along_key(sql::aggregate("max", {col(seen_column)}), earlier)}};
     for (const std::string& name : concat(content_, {deleted_column})) {
       lags.push_back({previous + name, along_key(call("lag", {col(name)}))});
     }
     const Expr was_there = sql::is_false(col(previous + deleted_column));
     const Expr is_news = sql::if_else(col(deleted_column), was_there,
                                       sql::any_of({sql::negate(was_there), differs_from(previous, content_)}));
-    return rows.window(lags).filter(sql::any_of({sql::eq(col(line), bigint(0)), is_news})).select(rows.columns());
+    return rows.window(lags)
+        .filter(sql::any_of({sql::eq(col(line), bigint(0)), is_news}))
+        .with({{is_crowded, sql::infix(col(seen_column), "<=", col(previous + seen_column))}})
+        .select(concat(rows.columns(), {is_crowded}));
   }
 
   // Whether a version takes effect at its `changed_at` depends on when the one before did. Where the times alone don't
@@ -275,8 +299,8 @@ class Replay {
 
 }  // namespace
 
-Rel versions_of_log(Job& job, const Staged& staged, const Arrival& changes) {
-  return Replay(job, staged).versions(changes);
+News news_of_log(Job& job, const Staged& staged, const Arrival& changes) {
+  return Replay(job, staged).news(changes);
 }
 
 }  // namespace granary::psa

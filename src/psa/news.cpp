@@ -21,6 +21,10 @@ Expr microsecond_after(const Expr& time) {
   return sql::infix(time, "+", sql::literal("1 microsecond", "INTERVAL"));
 }
 
+bool all_count(const Job& job) {
+  return job.before.set_aside == 0 && !job.reshaped;
+}
+
 // Each key's latest version, with these new ones counted in.
 sql::Rel latest_with(const Job& job, const sql::Rel& stored, const sql::Rel& versions) {
   if (!versions) return stored;
@@ -84,15 +88,21 @@ Copy one_row_a_key(Job& job, const Arrival& arrival, bool several_copies) {
           all.filter(sql::infix(col(rank), ">", sql::integer(1))).select(rows.columns())};
 }
 
-sql::Rel latest_stored(const Job& job, const sql::Rel& keys) {
-  const Names key = job.state.key();
-  const sql::Rel stored = keys ? sql::matching(JoinKind::Semi, job.stored, keys, key) : job.stored;
-  if (job.before.set_aside == 0 && !job.reshaped) return stored.filter(is_latest());
+sql::Rel tips(const Job& job) {
+  if (all_count(job)) return job.stored.filter(is_latest());
   sql::Exprs candidate{sql::any_of({is_latest(), sql::is_null(col(ends_column))})};
-  for (const std::string& name : key) candidate.push_back(sql::not_null(col(name)));
-  if (contains(stored.columns(), withdrawn_column))
+  for (const std::string& name : job.state.key()) candidate.push_back(sql::not_null(col(name)));
+  if (contains(job.stored.columns(), withdrawn_column))
     candidate.push_back(sql::eq(col(withdrawn_column), sql::integer(0)));
-  return latest_of(stored.filter(sql::all_of(candidate)), key);
+  return job.stored.filter(sql::all_of(candidate));
+}
+
+sql::Rel latest_among(const Job& job, const sql::Rel& tips) {
+  return all_count(job) ? tips : latest_of(tips, job.state.key());
+}
+
+sql::Rel latest_stored(const Job& job) {
+  return latest_among(job, tips(job));
 }
 
 Expr differs_from(const std::string& prefix, const Names& columns) {
@@ -121,26 +131,33 @@ void warn_of_blind_copy(const Job& job, const std::string& copy) {
   job.bench.warn(fmt("{} has a row whose key can't be read, so it deletes nothing; see `granary quarantine`", copy));
 }
 
-News news_of_present(Job& job, const Arrival& arrival, const Copy& copy, bool whole, const sql::Rel& earlier) {
+sql::Rel changed_rows(Job& job, const sql::Rel& rows, const sql::Rel& latest) {
   const Expr stated = col(stated_column);
   const Expr seen = col(seen_column);
-  if (!job.stored) return {copy.rows.with({{effective_column, call("least", {stated, seen})}}), true};
   const Names key = job.state.key();
   const Names content = concat(sql::excluding(content_columns(job.state), key), {deleted_column});
-  const sql::Rel latest = latest_with(job, latest_stored(job, whole ? sql::Rel() : copy.rows), earlier);
   const Expr previous = col(old_prefix + effective_column);
   const Expr doubtful = sql::any_of({sql::infix(stated, ">", seen), sql::infix(stated, "<=", previous)});
   const sql::Rel changed =
-      comparable(job, copy.rows)
+      comparable(job, rows)
           .join(JoinKind::Left, latest.select(concat(concat(key, content), {effective_column})).prefixed(old_prefix),
                 sql::equal_on(key, old_prefix))
           .filter(differs_from(old_prefix, content))
           .with({{effective_column,
                   call("greatest", {sql::if_else(doubtful, seen, stated), microsecond_after(previous)})}});
-  const engine::Scratch rows = job.bench.stash("changed", changed.select(version_names(job)));
+  const engine::Scratch versions = job.bench.stash("changed", changed.select(version_names(job)));
+  return versions.count == 0 ? sql::Rel() : versions.rows;
+}
+
+News news_of_present(Job& job, const Arrival& arrival, const Copy& copy, bool whole, const sql::Rel& earlier) {
+  if (!job.stored)
+    return {copy.rows.with({{effective_column, call("least", {col(stated_column), col(seen_column)})}}), true};
+  const sql::Rel stored = whole ? tips(job) : sql::matching(JoinKind::Semi, tips(job), copy.rows, job.state.key());
+  const sql::Rel latest = latest_with(job, latest_among(job, stored), earlier);
+  const sql::Rel changed = changed_rows(job, copy.rows, latest);
   if (whole && arrival.unidentified > 0) warn_of_blind_copy(job, "this copy");
   const sql::Rel deletes = whole && arrival.unidentified == 0 ? missing_keys(job, arrival, latest) : sql::Rel();
-  return {both(job, rows.count == 0 ? sql::Rel() : rows.rows, deletes), true};
+  return {.versions = both(job, changed, deletes), .unique = true, .tips = tips(job)};
 }
 
 sql::Rel not_yet_collected(Job& job, const Staged& staged, const sql::Rel& rows) {

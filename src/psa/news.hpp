@@ -11,6 +11,8 @@ struct News {
   bool unique = false;  // no key has two
   // Versions that are no longer true, by key and effective_column. Null if there are none.
   sql::Rel withdrawn;
+  // Where every version comes after the stored ones of its key: tips(), of those keys at least. Otherwise null.
+  sql::Rel tips;
 };
 
 // The columns that News::versions may have.
@@ -26,8 +28,15 @@ struct Copy {
 };
 Copy one_row_a_key(Job& job, const Arrival& arrival, bool several_copies);
 
-// Each key's latest stored version, good or not. With `keys`, only of those.
-sql::Rel latest_stored(const Job& job, const sql::Rel& keys = {});
+// The stored versions that may be their key's latest: the latest that counts, and those set aside.
+sql::Rel tips(const Job& job);
+
+// Each key's latest version, good or not, from some keys' tips.
+sql::Rel latest_among(const Job& job, const sql::Rel& tips);
+sql::Rel latest_stored(const Job& job);
+
+// The versions that these rows, one for each key, add after the `latest`. Null if there are none.
+sql::Rel changed_rows(Job& job, const sql::Rel& rows, const sql::Rel& latest);
 
 // Whether a row's content differs from that in the columns with this prefix.
 sql::Expr differs_from(const std::string& prefix, const Names& columns);

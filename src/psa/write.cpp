@@ -53,13 +53,17 @@ class Writer {
       old.push_back({old_prefix + name, col(name)});
       columns.push_back({old_prefix + name, type});
     }
+    // Versions that only follow change no marker but the latest one's end, however long the key's history is.
+    const Rel candidates = news.tips ? news.tips : job_.stored;
     const Rel neighbours =
-        sql::matching(JoinKind::Semi, job_.stored.filter(sql::not_null(col(ends_column))), news.versions, key_);
+        sql::matching(JoinKind::Semi, candidates.filter(sql::not_null(col(ends_column))), news.versions, key_);
+    const Expr opens =
+        news.tips ? sql::coalesce({col(old_prefix + opens_column), col(opens_column)}) : col(opens_column);
     const Expr old_ended = col(old_prefix + ended_column);
     const Expr ended = sql::case_of(
         {sql::infix(old_ended, ">", sql::integer(0)), old_ended, is_latest(), bigint(0), bigint(job_.batch)});
     const Rel remarked = marked_quickly(sql::union_all({padded(fresh, columns), padded(neighbours.with(old), columns)}))
-                             .with({{ended_column, ended}})
+                             .with({{ended_column, ended}, {opens_column, opens}})
                              .filter(sql::any_of({is_new(), differs_from(old_prefix, sql::names_of(marker_columns))}));
     const engine::Scratch marks = job_.bench.stash("marks", remarked);
     if (marks.count == 0) return;
