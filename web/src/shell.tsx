@@ -100,7 +100,7 @@ export function Shell({ onToken }: { onToken: () => void }) {
 
   if (!token() || error instanceof Unauthorized) return <SignIn error={error} onToken={onToken} />;
   const quarantined = status.value?.tables.reduce((sum, table) => sum + table.quarantined, 0) ?? 0;
-  const projectError = status.value?.server.project_error;
+  const { project_error: projectError, error: runError } = status.value?.server ?? {};
   return (
     <>
       <header class="top">
@@ -123,6 +123,7 @@ export function Shell({ onToken }: { onToken: () => void }) {
         {projectError && (
           <Problem>{`The edited project is invalid, so the last valid one runs on.\n${projectError}`}</Problem>
         )}
+        {runError && <Problem>{`The last run failed.\n${runError}`}</Problem>}
         {status.value && graph.value ? (
           <Guarded
             key={view.name}

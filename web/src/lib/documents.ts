@@ -45,7 +45,13 @@ export interface Status {
   batch: number;
   tables: TableStatus[];
   runs: RunSummary[];
-  server: { started: string; project_error: string | null; loading: boolean; sources: SourceSchedule[] };
+  server: {
+    started: string;
+    project_error: string | null;
+    error: string | null;
+    loading: boolean;
+    sources: SourceSchedule[];
+  };
 }
 
 export interface Column {
