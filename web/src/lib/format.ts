@@ -1,6 +1,6 @@
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-const percentage = new Intl.NumberFormat("en", { style: "percent", maximumFractionDigits: 1 });
+const percentage = new Intl.NumberFormat("en", { style: "percent", minimumFractionDigits: 1 });
 
 export const count = (value: number): string => whole.format(value);
 export const compact = (value: number): string => short.format(value);

@@ -1,7 +1,7 @@
 import * as Plot from "@observablehq/plot";
 import { change } from "../lib/address.ts";
 import type { Advice, Cost, Option } from "../lib/documents.ts";
-import { compact, count, duration, percent } from "../lib/format.ts";
+import { compact, count, percent } from "../lib/format.ts";
 import { useDocument } from "../lib/loading.ts";
 import type { ViewProps } from "../lib/warehouse.ts";
 import { Await, Card, Figures, Properties } from "../parts/basics.tsx";
@@ -20,22 +20,31 @@ function summaryOf(option: Option): string {
 }
 
 function curve({ options, direct, best }: Advice): Plot.PlotOptions {
-  const periods = new Map(options.map((option) => [option.period_hours, option.period]));
-  const at = { x: "period_hours", y: "rows_per_day" };
+  // A logarithmic scale would leave some of the periods unlabelled.
+  const place = (option: Option) => Math.log(option.period_hours);
+  const periods = new Map(options.map((option) => [place(option), option.period]));
+  const at = { x: place, y: "rows_per_day" };
   const baseline = direct.rows_per_day > 0 ? [direct] : [];
   return {
-    height: 340,
+    height: 420,
     marginLeft: 52,
     marginTop: 30,
     marginBottom: 42,
     x: {
-      type: "log",
       label: "Refresh period",
       ticks: [...periods.keys()],
-      tickFormat: (hours) => periods.get(hours),
+      tickFormat: (at) => periods.get(at),
       inset: 16,
     },
-    y: { label: "Rows read from the sources a day", grid: true, zero: true, nice: true, ticks: 6, tickFormat: compact },
+    y: {
+      label: "Rows read from the sources a day",
+      grid: true,
+      zero: true,
+      nice: true,
+      insetBottom: 12,
+      ticks: 6,
+      tickFormat: compact,
+    },
     color: {
       legend: true,
       domain: ["full", "incremental"],
@@ -73,10 +82,16 @@ function Findings({ advice }: { advice: Advice }) {
   const lines = (texts: string[]) => texts.length > 0 && texts.map((text) => <div key={text}>{text}</div>);
   const properties = {
     Refresh: `every ${best.period}, with ${best.dimensions} dimensions`,
-    Set: lines(settings.map(({ name, setting }) => `${name}: ${setting}`)),
-    "From the warehouse": best.in_warehouse.join(", "),
+    Set:
+      settings.length > 0 &&
+      [...Map.groupBy(settings, ({ setting }) => setting)].map(([setting, same]) => (
+        <div key={setting}>
+          <code>{setting}</code> on {same.map(({ name }) => name).join(", ")}
+        </div>
+      )),
+    Served: best.in_warehouse.join(", "),
     "Still live": best.live.join(", "),
-    "Needs extract: log": lines(needs_log.map(({ report, tables }) => `${report}, on ${tables.join(", ")}`)),
+    "Needs a log": lines(needs_log.map(({ report, tables }) => `${report}, on ${tables.join(", ")}`)),
   };
   return (
     <Card title="The best option">
@@ -100,8 +115,8 @@ function Report({ advice }: { advice: Advice }) {
   const figures = {
     "Best period": best.period,
     "Rows a day with it": count(best.rows_per_day),
-    "With no warehouse": count(direct.rows_per_day),
-    "A cycle takes": duration(advice.cycle_seconds),
+    "Queries a day with it": count(best.queries_per_day),
+    "Rows with no warehouse": count(direct.rows_per_day),
   };
   return (
     <>

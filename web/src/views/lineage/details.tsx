@@ -39,7 +39,7 @@ function SourceColumns({ node, chosen }: { node: SourceNode; chosen: string | nu
   return (
     <>
       <h3>Choose a column to see what its loss would break</h3>
-      <div class="list">
+      <div class="list columns">
         {node.columns.map((column) => (
           <a
             key={column.name}
@@ -93,13 +93,13 @@ export function Details({ warehouse, node, column, impact }: DetailsProps) {
   return (
     <Card title={node.name} tools={<a href={changed({ step: null, column: null })}>Close</a>}>
       {error && <Problem>{error}</Problem>}
-      {column !== null && <Await loaded={impact}>{(value) => <Loss impact={value} />}</Await>}
-      {column === null && <Properties of={properties} />}
+      <Properties of={properties} />
       <Links node={node} quarantined={table?.quarantined ?? 0} />
       {node.kind === "source" && node.columns.length > 0 && <SourceColumns node={node} chosen={column} />}
+      <Await loaded={impact}>{(value) => <Loss impact={value} />}</Await>
       {node.kind === "report" && <Sql text={node.sql} />}
       {"roles" in node && (
-        <div class="list">
+        <div class="list columns">
           {node.columns.map((each) => (
             <div key={each.name}>
               <ColumnLine column={each} />

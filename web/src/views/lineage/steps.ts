@@ -51,7 +51,11 @@ export function lookAfterLoss(node: Node, impact: Impact): Look {
     return detail ? { tone: "bad", word: detail, detail: "" } : intact;
   }
   const derived = impact.lineage[name];
-  const detail = derived ? `derives ${derived.join(", ")}` : impact.steered.includes(name) ? "picks rows by it" : "";
+  const detail = derived
+    ? `${name === impact.table ? "loses" : "derives"} ${derived.join(", ")}`
+    : impact.steered.includes(name)
+      ? "picks rows by it"
+      : "";
   if (impact.broken.includes(name)) return { tone: "bad", word: "broken", detail };
   if (impact.stopped.includes(name)) return { tone: "halt", word: "stopped", detail };
   return detail || name === impact.table ? { tone: "info", word: "intact", detail } : intact;

@@ -79,9 +79,9 @@ function Load({ model }: { model: ModelNode }) {
             <p>
               <Badge tone={value.strategy === "full" ? "warn" : "good"}>{value.strategy}</Badge> {value.reason}
             </p>
-            {value.inputs.length > 0 && <Table rows={effectsOf(value)} fields={effectFields} />}
             <h3>Generated SQL</h3>
             <Sql text={value.sql} />
+            {value.inputs.length > 0 && <Table rows={effectsOf(value)} fields={effectFields} />}
           </>
         )}
       </Await>
