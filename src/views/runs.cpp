@@ -81,6 +81,7 @@ sql::Rel runs_in_window(Instant clock, const Parameters& parameters) {
   return logged_runs().filter(sql::infix(col("clock"), ">=", sql::instant(clock - *window)));
 }
 
+// From the first run up to the clock, so that a standstill shows.
 struct Span {
   Instant from;
   Instant to;
@@ -93,8 +94,8 @@ Span span_of(engine::Engine& engine, const sql::Rel& runs, Instant clock) {
                          {"first_run", sql::aggregate("min", {col("run")})}};
   const engine::Row row = engine.query(runs.group({}, ends)).at(0);
   if (!row[2]) return {clock, clock, std::numeric_limits<int64_t>::max()};
-  return {parse_instant(row[0].value_or("")).value_or(clock), parse_instant(row[1].value_or("")).value_or(clock),
-          engine::to_integer(row[2])};
+  const auto instant = [&](const engine::Cell& cell) { return parse_instant(cell.value_or("")).value_or(clock); };
+  return {instant(row[0]), std::max(clock, instant(row[1])), engine::to_integer(row[2])};
 }
 
 int64_t bucket_seconds(const Span& span) {

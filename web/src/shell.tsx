@@ -62,15 +62,17 @@ function brokenIn(status?: Status): number {
 function Health({ status, isLost }: { status: Status; isLost: boolean }) {
   const broken = brokenIn(status);
   return (
-    <div class="health" role="status">
+    <div class="health">
       <span class="muted">
-        {status.server.loading && !isLost ? "loading" : "batch"} {count(status.batch)}
+        {status.server.loading && !isLost && "loading · "}batch {count(status.batch)}
       </span>
-      {isLost ? (
-        <Badge tone="warn">out of date</Badge>
-      ) : (
-        <Badge tone={broken > 0 ? "bad" : "good"}>{broken > 0 ? `${broken} broken` : "nothing broken"}</Badge>
-      )}
+      <span role="status">
+        {isLost ? (
+          <Badge tone="warn">out of date</Badge>
+        ) : (
+          <Badge tone={broken > 0 ? "bad" : "good"}>{broken > 0 ? `${broken} broken` : "nothing broken"}</Badge>
+        )}
+      </span>
     </div>
   );
 }

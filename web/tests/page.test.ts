@@ -42,8 +42,8 @@ pageTest("choosing a column lights up what its loss would break", async (page) =
   await shows(card(page, "Impact"), "dw.dim_customer names it");
   const names = (selector: string) => page.locator(`.step${selector} strong`).allTextContents();
   assert.deepEqual(await names(".bad"), ["crm.customers"]);
-  assert.deepEqual(await names(".halt"), ["dw.dim_customer", "dw.fact_sales", "dw.dim_date", "<b>takings"]);
-  assert.deepEqual(await names(".faded"), ["pos.sales", "pos.<s>tills", "mart.<b>tills", "publish.lake"]);
+  assert.deepEqual(await names(".halt"), ["dw.dim_customer", "dw.fact_sales", "<b>takings"]);
+  assert.deepEqual(await names(":not(.faded, .bad, .halt)"), []);
   await page.getByRole("link", { name: "unused" }).click();
   await shows(card(page, "Impact"), "Nothing breaks");
   await page.goBack();

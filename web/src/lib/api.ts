@@ -4,6 +4,9 @@ import { token } from "./token.ts";
 
 export class Unauthorized extends Error {}
 
+// A connection that died in silence must not end the polling.
+const patienceMilliseconds = 120_000;
+
 // The only numbers in lists are cells, which a double might round.
 function keepDigits(this: unknown, _key: string, value: unknown, context?: { source?: string }): unknown {
   return typeof value === "number" && Array.isArray(this) ? (context?.source ?? String(value)) : value;
@@ -26,7 +29,9 @@ async function call<T>(path: string, request: RequestInit): Promise<T> {
 }
 
 export function get<Name extends keyof Documents>(name: Name, parameters: Parameters, signal: AbortSignal) {
-  return call<Documents[Name]>(name + encode(parameters), { signal });
+  return call<Documents[Name]>(name + encode(parameters), {
+    signal: AbortSignal.any([signal, AbortSignal.timeout(patienceMilliseconds)]),
+  });
 }
 
 export function query(sql: string, signal: AbortSignal): Promise<Grid> {

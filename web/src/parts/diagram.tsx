@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { Layout, Link } from "../lib/layout.ts";
 import { useWidth } from "../lib/size.ts";
 
@@ -9,22 +9,33 @@ const zoomStep = 1.25;
 
 interface DiagramProps {
   layout: Layout;
+  /** The box marked as current is brought into view when this changes. */
+  chosen?: string;
   linkClass?: (link: Link) => string;
   legend: ComponentChildren;
   children: ComponentChildren;
 }
 
 /** Boxes and their links, to be zoomed, scrolled and dragged. */
-export function Diagram({ layout, linkClass, legend, children }: DiagramProps) {
+export function Diagram({ layout, chosen, linkClass, legend, children }: DiagramProps) {
   const frame = useRef<HTMLDivElement>(null);
-  const fit = Math.min(1, (useWidth(frame) - 1) / layout.width);
-  const [chosen, setScale] = useState<number | null>(null);
-  const scale = chosen ?? Math.max(smallestFit, fit);
+  const width = useWidth(frame);
+  const fit = Math.min(1, (width - 1) / layout.width);
+  const [wanted, setScale] = useState<number | null>(null);
+  const scale = wanted ?? Math.max(smallestFit, fit);
   const zoom = (factor: number) => setScale(Math.min(2, Math.max(0.1, scale * factor)));
   const drag = (event: PointerEvent) => {
     if (event.pointerType === "mouse" && event.buttons === 1)
       frame.current?.scrollBy(-event.movementX, -event.movementY);
   };
+  useEffect(() => {
+    const box = frame.current?.querySelector("[aria-current=true]")?.getBoundingClientRect();
+    const view = frame.current?.getBoundingClientRect();
+    if (!box || !view) return;
+    const shift = (near: "left" | "top", far: "right" | "bottom") =>
+      box[near] < view[near] || box[far] > view[far] ? (box[near] + box[far] - view[near] - view[far]) / 2 : 0;
+    frame.current?.scrollBy(shift("left", "right"), shift("top", "bottom"));
+  }, [chosen, width]);
   return (
     <>
       <div class="diagram" ref={frame}>

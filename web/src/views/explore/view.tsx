@@ -67,13 +67,12 @@ export function ExploreView({ warehouse, parameters }: ViewProps) {
   const attributes = attributeChoices(facts, warehouse.models);
 
   // It opens on an example.
-  const isBlank = parameters.size === 0;
   useEffect(() => {
     const [first] = choices;
-    if (!isBlank || !first) return;
+    if (parameters.size > 0 || !first) return;
     const possible = attributeChoices([first.fact], warehouse.models);
     amend({ measure: first.id, by: possible.find((attribute) => attribute.endsWith(".date")) ?? possible[0] });
-  }, [isBlank]);
+  }, []);
 
   const question = { measures: measures.join(","), by, ...filters };
   const ask = async (signal: AbortSignal) => {

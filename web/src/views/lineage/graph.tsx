@@ -67,7 +67,7 @@ export function LineageGraph({ warehouse, nodes, chosen, impact }: GraphProps) {
   const faded = new Set(boxes.filter((box) => box.isFaded).map((box) => box.id));
   const linkClass = ({ from, to }: Link) => (!chosen ? "" : faded.has(from) || faded.has(to) ? "faded" : "lit");
   return (
-    <Diagram layout={layout} linkClass={linkClass} legend={impact ? lossLegend : presentLegend}>
+    <Diagram layout={layout} chosen={chosen?.name} linkClass={linkClass} legend={impact ? lossLegend : presentLegend}>
       {boxes.map(({ node, id, tone, word, detail, lag, isFaded }) => (
         <a
           key={id}

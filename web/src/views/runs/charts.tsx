@@ -26,15 +26,20 @@ function summaryOf(span: Span): string {
   ].join("\n");
 }
 
+function tickOf(instant: Date): string {
+  const [day = "", clock = ""] = time(instant).split(" ");
+  return clock === "00:00:00" ? day.slice(5) : clock.replace(/:00$/, "");
+}
+
 function frameOf(activity: Activity, spans: Span[], width: number, marks: Plot.Markish[]): Plot.PlotOptions {
-  const end = +(spans.at(-1)?.to ?? 0);
+  const end = Math.max(+toDate(activity.to), +(spans.at(-1)?.to ?? 0));
   const start = Math.min(+(spans[0]?.from ?? 0), end - fewestBuckets * activity.bucket_seconds * 1000);
-  const pointer = Plot.pointerX({ x1: "from", x2: "to", title: summaryOf });
+  const pointer = Plot.pointerX({ x1: "from", x2: "to", title: summaryOf, frameAnchor: "top" as const });
   return {
     height: 220,
-    marginLeft: 52,
-    marginBottom: 36,
-    x: { type: "utc", domain: [start, end], label: null, ticks: width / 110 },
+    marginLeft: 56,
+
+    x: { type: "utc", domain: [start, end], label: null, ticks: width / 110, tickFormat: tickOf },
     marks: [...marks, Plot.ruleY([0], { strokeOpacity: 0.4 }), Plot.tip(spans, pointer)],
   };
 }
@@ -51,13 +56,9 @@ function rowsChart(activity: Activity, spans: Span[], width: number): Plot.PlotO
     color: {
       legend: true,
       domain: changes,
-      range: ["--series-3", "--series-1", "--series-4", "--series-2"].map(paint),
+      range: ["var(--series-3)", "var(--series-1)", "var(--series-4)", "var(--series-2)"],
     },
   };
-}
-
-function paint(variable: string): string {
-  return `var(${variable})`;
 }
 
 function secondsChart(activity: Activity, spans: Span[], width: number): Plot.PlotOptions {
@@ -72,7 +73,7 @@ function secondsChart(activity: Activity, spans: Span[], width: number): Plot.Pl
     color: {
       legend: true,
       domain: ["mean", "longest", "with a failure"],
-      range: ["--series-1", "--edge", "--bad"].map(paint),
+      range: ["var(--series-1)", "var(--edge)", "var(--bad)"],
     },
   };
 }

@@ -53,7 +53,9 @@ function RunList({ warehouse, parameters }: ViewProps) {
 export function RunsView({ warehouse, parameters }: ViewProps) {
   const step = parameters.get("step") ?? "";
   const span = parameters.get("window") ?? "24h";
-  const activity = useDocument("activity", { step, window: span === "all" ? null : span }, warehouse.afterRuns);
+  // The window moves on even if nothing runs.
+  const refresh = { ...warehouse.afterRuns, revision: `${warehouse.afterRuns.revision} ${new Date().getMinutes()}` };
+  const activity = useDocument("activity", { step, window: span === "all" ? null : span }, refresh);
   const steps = [...warehouse.tables.keys()];
   return (
     <>

@@ -92,7 +92,7 @@ interface StarProps {
 export function Star({ centre, chosen, models }: StarProps) {
   const { points, layout } = useMemo(() => starOf(centre, models), [centre]);
   return (
-    <Diagram layout={layout} legend={legend}>
+    <Diagram layout={layout} chosen={chosen.name} legend={legend}>
       {points.map(({ model, roles, columns, hidden }) => (
         <a
           key={model.name}
