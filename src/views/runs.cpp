@@ -46,18 +46,21 @@ Instant instant_of(const std::string& name, const std::string& text) {
   throw invalid({}, fmt("`{}` can't be '{}'", name, text), "write it like 2024-03-01T09:15:00");
 }
 
-sql::Rel runs_asked(const Parameters& parameters) {
+// At least the `newest` of them.
+sql::Rel runs_asked(const Parameters& parameters, int64_t newest) {
   sql::Rel runs = logged_runs();
   const std::string failed = given(parameters, "failed").value_or("false");
   if (failed != "true" && failed != "false")
     throw invalid({}, fmt("`failed` can't be '{}'", failed), "give true or false");
-  if (failed == "true" || given(parameters, "step")) {
-    const sql::Rel steps = steps_asked(parameters);
-    runs = sql::matching(sql::JoinKind::Semi, runs, failed == "true" ? steps.filter(is_failure()) : steps, {"run"});
-  }
-  if (const auto until = given(parameters, "until"))
-    runs = runs.filter(sql::infix(col("clock"), "<", sql::instant(instant_of("until", *until))));
-  return runs;
+  const auto until = given(parameters, "until");
+  if (until) runs = runs.filter(sql::infix(col("clock"), "<", sql::instant(instant_of("until", *until))));
+  const bool is_one_step = given(parameters, "step").has_value();
+  if (failed == "false" && !is_one_step) return runs;
+  sql::Rel steps = steps_asked(parameters);
+  if (failed == "true") steps = steps.filter(is_failure());
+  // A step is in a run once, and under a stream it is in millions of them.
+  if (is_one_step && !until) steps = steps.select({"run"}).sorted({{col("run"), true}}, newest);
+  return sql::matching(sql::JoinKind::Semi, runs, steps, {"run"});
 }
 
 // As JSON, by run.
@@ -127,7 +130,8 @@ sql::Rel run_totals(const sql::Rel& runs, const Span& span, const Parameters& pa
 
 std::string runs(const warehouse::Context& context, const Parameters& parameters) {
   const Slice slice = slice_of(parameters);
-  const sql::Rel newest = runs_asked(parameters).sorted({{col("run"), true}}, slice.limit, slice.offset);
+  const sql::Rel newest =
+      runs_asked(parameters, slice.offset + slice.limit).sorted({{col("run"), true}}, slice.limit, slice.offset);
   warehouse::Warehouse warehouse(context, warehouse::Access::Read);
   const Table table = fetch(warehouse.database(), newest);
   std::map<int64_t, Names> steps = steps_of(warehouse.database(), table.rows);

@@ -59,6 +59,8 @@ class Views(ServedShop):
         self.assertEqual(numbers(), [2, 1])
         self.assertEqual(numbers(limit=1, offset=1), [1])
         self.assertEqual(numbers(step="pos.<s>tills"), [1])
+        self.assertEqual(numbers(step="pos.sales", limit=1, offset=1), [1])
+        self.assertEqual(numbers(step="pos.sales", limit=1, until="2024-04-01"), [1])
         self.assertEqual(numbers(until="2024-04-01"), [1])
         self.assertEqual(numbers(failed="true"), [])
         (self.folder / "tills.csv").unlink()

@@ -20,10 +20,11 @@ interface DiagramProps {
 export function Diagram({ layout, chosen, linkClass, legend, children }: DiagramProps) {
   const frame = useRef<HTMLDivElement>(null);
   const width = useWidth(frame);
-  const fit = Math.min(1, (width - 1) / layout.width);
+  const height = frame.current ? Number.parseFloat(getComputedStyle(frame.current).maxHeight) : 0;
+  const fit = Math.min(1, (width - 1) / layout.width, (height - 1) / layout.height);
   const [wanted, setScale] = useState<number | null>(null);
   const scale = wanted ?? Math.max(smallestFit, fit);
-  const zoom = (factor: number) => setScale(Math.min(2, Math.max(0.1, scale * factor)));
+  const zoom = (factor: number) => setScale(Math.min(2, Math.max(Math.min(fit, 0.25), scale * factor)));
   const drag = (event: PointerEvent) => {
     if (event.pointerType === "mouse" && event.buttons === 1)
       frame.current?.scrollBy(-event.movementX, -event.movementY);

@@ -15,7 +15,7 @@ export function LineageView({ warehouse, parameters }: ViewProps) {
   return (
     <>
       <div class="split side-last">
-        <Card title="Lineage">
+        <Card title={impact.value ? `What if ${impact.value.table}.${impact.value.column} were lost?` : "Lineage"}>
           {nodes.length > 0 ? (
             <LineageGraph warehouse={warehouse} nodes={nodes} chosen={chosen} impact={impact.value} />
           ) : (
