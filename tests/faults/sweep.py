@@ -50,19 +50,15 @@ def sweep_a_day(rig: Rig, options: argparse.Namespace, tallies: dict[str, Counte
     for name in options.sweeps if rig.day in options.days else ():
         trials = [trial for trial in SWEEPS[name](rig) if re.search(options.matching, trial.name)]
         tallies[name]["possible"] += len(trials)
-        if options.sample is not None:
-            trials = random.Random(options.seed).sample(trials, min(options.sample, len(trials)))
-        for trial in trials:
-            tallies[name]["tried"] += 1
+        random.Random(options.seed).shuffle(trials)  # so that a sweep which is cut short is a fair sample
+        for trial in trials[: options.sample]:
             try:
                 tallies[name]["failed the run"] += attempt(rig, trial, before, after)
             except ViolationError as violation:
                 tallies[name]["violations"] += 1
                 notes = getattr(violation, "__notes__", [])
                 print(f"FAIL {name}, day {rig.day}, {trial.name}\n  {violation}", *notes, sep="\n", flush=True)
-        print(
-            f"{name} through day {rig.day}:", ", ".join(f"{n} {what}" for what, n in tallies[name].items()), flush=True
-        )
+            tallies[name]["tried"] += 1
     rig.rewind()
     require_undisturbed(before, run_to_the_end(rig), after)
 
@@ -84,8 +80,12 @@ def main() -> int:
         tempfile.TemporaryDirectory(prefix="granary-faults-") as folder,
         Rig(options.binary.absolute(), Path(folder).resolve()) as rig,
     ):
-        while rig.day < max(options.days):
-            sweep_a_day(rig, options, tallies)
+        try:
+            while rig.day < max(options.days):
+                sweep_a_day(rig, options, tallies)
+        finally:
+            for name, tally in tallies.items():
+                print(f"{name}:", ", ".join(f"{count} {what}" for what, count in tally.items()))
     total = sum(tallies.values(), Counter[str]())
     print(f"{total['tried']} trials, {total['violations']} violations in {time.monotonic() - started:.0f} s")
     return int(total["violations"] > 0 or total["failed the run"] == 0)
