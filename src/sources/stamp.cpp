@@ -41,7 +41,7 @@ std::string digest_of(const std::filesystem::path& file, int64_t size) {
   for (int64_t left = size; left > 0; left -= block_size) {
     throw_if_interrupted();
     block.resize(static_cast<size_t>(std::min(left, block_size)));
-    stream.read(block.data(), std::ssize(block));
+    if (stream.read(block.data(), std::ssize(block)).bad()) throw unreadable(file);
     hashes += std::to_string(std::hash<std::string>{}(block));
   }
   return digest(hashes);
