@@ -1,10 +1,9 @@
 #include "project/files.hpp"
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <fstream>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 
 namespace granary::project {
@@ -14,20 +13,7 @@ namespace fs = std::filesystem;
 
 constexpr uintmax_t most_megabytes = 16;
 
-size_t valid_utf8_length(std::string text) {
-  iconv_t converter = iconv_open("UTF-8", "UTF-8");
-  std::string copy(text.size(), '\0');
-  char* in = text.data();
-  char* out = copy.data();
-  size_t in_left = text.size();
-  size_t out_left = copy.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  return text.size() - in_left;
-}
-
 std::string without_windows_marks(std::string_view bytes) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (bytes.starts_with(byte_order_mark)) bytes.remove_prefix(byte_order_mark.size());
   std::string text;
   text.reserve(bytes.size());
@@ -45,7 +31,8 @@ std::shared_ptr<const SourceFile> read_source_file(const fs::path& folder, const
   std::error_code error;
   const uintmax_t size = fs::file_size(folder / path, error);
   if (error) {
-    throw invalid(named_at, fmt("can't read {}: {}", path, error.message()), "paths are relative to the project");
+    throw invalid(named_at, fmt("can't read {}: {}", path, error.message()),
+                  "paths are relative to the project, with / between folders");
   }
   if (size > most_megabytes << 20U) {
     throw invalid(named_at, fmt("{} is larger than {} MB", path, most_megabytes), "split it into files under models/");
@@ -54,11 +41,12 @@ std::shared_ptr<const SourceFile> read_source_file(const fs::path& folder, const
   if (!std::ifstream(folder / path, std::ios::binary).read(bytes.data(), static_cast<std::streamsize>(size))) {
     throw invalid(named_at, fmt("can't read {}", path), "check its permissions");
   }
-  auto file = std::make_shared<SourceFile>(path, without_windows_marks(bytes));
-  const size_t valid = std::min(valid_utf8_length(file->text), file->text.find('\0'));
-  if (valid < file->text.size()) {
-    file->text.resize(valid);  // so that the message is itself valid text
-    throw invalid({file, valid}, "this is not UTF-8 text", "save the file as UTF-8");
+  bytes = without_windows_marks(bytes);
+  auto file = std::make_shared<SourceFile>(path, "");
+  Decoder({"UTF-8"}).decode(bytes, file->text);
+  if (!bytes.empty() || file->text.contains('\0')) {
+    file->text.resize(std::min(file->text.size(), file->text.find('\0')));  // so that the message is valid text
+    throw invalid({file, file->text.size()}, "this is not UTF-8 text", "save the file as UTF-8");
   }
   return file;
 }

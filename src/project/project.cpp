@@ -89,6 +89,10 @@ void read_tables(const Settings& file, Project& project) {
 
 Project read_project(const fs::path& folder) {
   if (!fs::exists(folder / "granary.yml")) {
+    for (const char* name : {"granary.yaml", "granary.yml.txt", "Granary.yml"}) {
+      if (fs::exists(folder / name))
+        throw invalid({}, fmt("there is no granary.yml, but there is {}", name), "rename it");
+    }
     throw invalid({}, fmt("there is no granary.yml in {}", folder == "." ? "this folder" : folder.string()),
                   "start a project with `granary init`, or name one with --project DIR");
   }

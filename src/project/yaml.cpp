@@ -16,7 +16,14 @@ namespace {
 using Kind = Node::Kind;
 
 constexpr size_t most_depth = 32;
-constexpr size_t most_values = 1'000'000;  // with aliases expanded
+
+// How much a file holds, with its aliases expanded.
+struct Amount {
+  size_t values = 0;
+  size_t bytes = 0;
+};
+
+constexpr Amount most{.values = 1'000'000, .bytes = size_t{64} << 20U};
 
 Location location_of(const std::shared_ptr<const SourceFile>& file, const YAML::Mark& mark) {
   return {file, static_cast<size_t>(std::max(mark.pos, 0))};
@@ -72,12 +79,13 @@ class TreeBuilder : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     open(Kind::Scalar, mark, anchor, tag).text.value = value;
+    count({.bytes = value.size()}, mark);
     close();
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) throw invalid(location_of(file_, mark), "this alias is inside its own anchor");
-    count(found->second.values, mark);
+    count(found->second.amount, mark);
     add(found->second.node);
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
@@ -95,11 +103,11 @@ class TreeBuilder : public YAML::EventHandler {
   struct Open {
     Node node;
     YAML::anchor_t anchor = YAML::NullAnchor;
-    size_t values_before = 0;
+    Amount before;
   };
   struct Anchored {
     NodePtr node;
-    size_t values = 0;
+    Amount amount;
   };
 
   Node& open(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor, const std::string& tag = {}) {
@@ -108,8 +116,8 @@ class TreeBuilder : public YAML::EventHandler {
       throw invalid(where, fmt("YAML reads '{}' as a tag, and Granary has none", tag), "put the value in quotes");
     }
     if (open_.size() >= most_depth) throw invalid(where, fmt("this is nested more than {} deep", most_depth));
-    open_.push_back({{.kind = kind, .text = {"", where}}, anchor, values_});
-    count(1, mark);
+    open_.push_back({{.kind = kind, .text = {"", where}}, anchor, total_});
+    count({.values = 1}, mark);
     return open_.back().node;
   }
 
@@ -118,7 +126,9 @@ class TreeBuilder : public YAML::EventHandler {
     open_.pop_back();
     if (done.node.kind == Kind::Mapping) done.node.entries = entries_of(std::exchange(done.node.items, {}));
     const NodePtr node = std::make_shared<Node>(std::move(done.node));
-    if (done.anchor != YAML::NullAnchor) anchors_[done.anchor] = {node, values_ - done.values_before};
+    if (done.anchor != YAML::NullAnchor) {
+      anchors_[done.anchor] = {node, {total_.values - done.before.values, total_.bytes - done.before.bytes}};
+    }
     add(node);
   }
 
@@ -130,18 +140,20 @@ class TreeBuilder : public YAML::EventHandler {
     }
   }
 
-  void count(size_t values, const YAML::Mark& mark) {
-    values_ += values;
-    if (values_ > most_values) {
-      throw invalid(location_of(file_, mark), fmt("the file has over {} values, counting aliases", most_values),
-                    "split it into files under models/");
-    }
+  void count(const Amount& more, const YAML::Mark& mark) {
+    total_.values += more.values;
+    total_.bytes += more.bytes;
+    if (total_.values <= most.values && total_.bytes <= most.bytes) return;
+    const std::string limit =
+        total_.values > most.values ? fmt("{} values", most.values) : fmt("{} MB of text", most.bytes >> 20U);
+    throw invalid(location_of(file_, mark), fmt("the file has over {}, counting aliases", limit),
+                  "split it into files under models/");
   }
 
   std::shared_ptr<const SourceFile> file_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Anchored> anchors_;
-  size_t values_ = 0;
+  Amount total_;
   NodePtr root_;
 };
 

@@ -1,5 +1,6 @@
 #include "psa/convert.hpp"
 
+#include "psa/spelling.hpp"
 #include "psa/types.hpp"
 
 namespace granary::psa {
@@ -49,19 +50,33 @@ Expr nested_from_json(const Expr& json, const std::string& type, bool declared) 
                  call("json_transform", {text, sql::cast(call("to_json", {sql::text(type)}), "VARCHAR")}));
 }
 
-// Spreadsheets leave out a time of midnight, so one column has both.
-Expr with_and_without_time(const std::string& format) {
-  const size_t time = std::min({format.find("%H"), format.find("%I"), format.find("%-H"), format.find("%-I")});
-  Names formats{format};
-  if (time == std::string::npos) {
-    formats.insert(formats.end(), {format + " %H:%M", format + " %H:%M:%S"});
-  } else if (const size_t last = format.substr(0, time).find_last_not_of(" T,");
-             last != std::string::npos && !format.substr(time).contains("%d")) {
-    formats.push_back(format.substr(0, last + 1));
+// With a point and no thousands separators. NULL if those are misplaced. Profile follows the same rule.
+Expr plain_number(const Expr& text, char decimal) {
+  const Names& marks = thousands_marks(decimal);
+  Names groupings;
+  for (const std::string& mark : marks) {
+    groupings.push_back(mark == "," ? R"((,\d{2,3})*,\d{3})" : fmt(R"(([{}]\d{{3}})+)", mark));
   }
-  sql::Exprs texts;
-  for (const std::string& each : formats) texts.push_back(sql::text(each));
-  return call("list_value", texts);
+  const std::string pattern =
+      fmt(R"([^{}]*|[+-]?[1-9]\d{{0,2}}({})([{}]\d*)?([eE][+-]?\d+)?)", join(marks, ""), join(groupings, "|"), decimal);
+  return only_if(matches(text, pattern),
+                 call("translate", {text, sql::text(decimal + join(marks, "")), sql::text(".")}));
+}
+
+// Spreadsheets leave out a time of midnight, and seconds of zero, so one column has several forms.
+Expr with_any_time(const std::string& format) {
+  const size_t time = std::min({format.find("%H"), format.find("%I"), format.find("%-H"), format.find("%-I")});
+  sql::Exprs formats{sql::text(format)};
+  const std::string lead = time == std::string::npos ? format + " " : format.substr(0, time);
+  const size_t last = lead.find_last_not_of(" T,");
+  const bool ends_in_time =
+      last != std::string::npos && (time == std::string::npos || !format.substr(time).contains("%d"));
+  if (ends_in_time) {
+    formats.push_back(sql::text(lead.substr(0, last + 1)));
+    for (const char* clock : {"%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p"})
+      formats.push_back(sql::text(lead + clock));
+  }
+  return call("list_value", formats);
 }
 
 }  // namespace
@@ -75,15 +90,7 @@ Expr Converter::to_local(const Expr& utc) const {
 }
 
 Expr Converter::number_from_text(const Expr& text, const std::string& type, bool declared) const {
-  Expr plain = text;
-  if (spelling_.decimal) {
-    const std::string point(1, *spelling_.decimal);
-    const std::string thousands = point == "," ? "." : ",";
-    const Expr well_grouped =
-        matches(text, fmt(R"([^{0}]*|[+-]?\d{{1,3}}([{0}]\d{{3}})+([{1}]\d*)?)", thousands, point));
-    const Expr ungrouped = call("replace", {text, sql::text(thousands), sql::text("")});
-    plain = only_if(well_grouped, call("replace", {ungrouped, sql::text(point), sql::text(".")}));
-  }
+  const Expr plain = spelling_.decimal ? plain_number(text, *spelling_.decimal) : text;
   const std::string whole = declared ? R"([+-]?\d+)" : R"(-?(0|[1-9]\d*))";
   const Expr number = try_cast(plain, type);
   const Expr is_numeral = matches(plain, fmt(R"(({}(\.\d*)?|-?\.\d+)([eE][+-]?\d+)?)", whole));
@@ -114,7 +121,7 @@ Expr Converter::time_from_text(const Expr& text, const std::string& type) const 
   if (!spelling_.date_format) return iso;
   const std::string& format = spelling_.date_format->value;
   const bool has_zone = format.contains("%z") || format.contains("%Z");
-  const Expr parsed = call("try_strptime", {text, has_zone ? sql::text(format) : with_and_without_time(format)});
+  const Expr parsed = call("try_strptime", {text, has_zone ? sql::text(format) : with_any_time(format)});
   // %Y takes "24" for the year 24.
   const Expr plausible = only_if(sql::infix(call("year", {parsed}), ">=", sql::integer(100)), parsed);
   return sql::coalesce({has_zone ? from_source(plausible, zoned_type, type, {}) : from_local(plausible), iso});

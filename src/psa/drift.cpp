@@ -43,31 +43,52 @@ std::optional<std::string> likely_new_name(const Job& job, const StagedPart& par
                                                                                      : unknown.front();
 }
 
+// A file whose layout is misunderstood seems to have other columns.
+std::string layout_mend(const Job& job, const StagedPart& part) {
+  using enum project::FileFormat;
+  const std::optional<project::FileFormat> set = job.settings.table.file.format;
+  const auto format = set ? *set : project::format_by_ending(part.read.part.name).value_or(Csv);
+  if (job.settings.source.type == project::SourceType::Http || format == Json || format == Jsonl) {
+    return "; if the rows are in a list inside it, set `records`";
+  }
+  if (format == Xlsx) return "; if those are not its header, set `sheet`, `skip` or `header`";
+  if (format == Csv || format == Tsv)
+    return "; if those are not its header, set `skip`, `header`, `delimiter` or `encoding`";
+  return {};
+}
+
 Error missing(const Job& job, const StagedPart& part, const std::string& column, const std::string& named_by) {
   std::string mend;
-  if (const auto likely = likely_new_name(job, part, column)) {
+  // A file that has none of the known columns has not just renamed one.
+  const auto is_known = [&](const std::string& name) { return job.before.column(name) != nullptr; };
+  const bool is_alike = part.columns.size() > 1 ? !job.before.collected || std::ranges::any_of(part.columns, is_known)
+                                                : job.before.columns.size() == 1;
+  if (const auto likely = is_alike ? likely_new_name(job, part, column) : std::nullopt) {
     const Names names = concat({*likely}, sql::excluding(job.settings.source_names(column), {column}));
     mend = fmt("if it is now called '{}', set `columns: {{{}: {{from: [{}, {}]}}}}`", *likely, column, join(names),
                column);
   } else {
     mend = fmt("its columns are {}; if the name is another, give that as the column's `from`", join(part.source_names));
-    if (!sources::is_database(job.settings.source)) mend += "; if those are not its header, set `skip` or `header`";
+    if (!sources::is_database(job.settings.source)) mend += layout_mend(job, part);
   }
   const std::string& owner = job.settings.source.owner;
   return failed(fmt("{} has no column '{}', which {} names", part.read.part.name, column, named_by),
                 owner.empty() ? mend : fmt("{}\n  the source's owner is {}", mend, owner));
 }
 
+// Where the last of the parts that were collected stands. Empty if there are none.
+std::string last_collected(const Job& job) {
+  const auto last = std::ranges::max_element(job.before.reads, {},
+                                             [](const Read& read) { return std::tie(read.part.date, read.part.name); });
+  return last == job.before.reads.end() ? "" : order_of(last->part);
+}
+
 // Whether it is from before the column, or from before parts that were collected already.
-bool is_early(const Job& job, const Staged& staged, const StagedPart& part, const StoredColumn& column) {
+bool is_early(const Job& job, const Staged& staged, const StagedPart& part, const StoredColumn& column,
+              const std::string& collected) {
   const std::string order = order_of(part.read.part);
   if (job.settings.table.extract == Extract::Changes || job.settings.table.extract == Extract::Snapshots) {
-    return order < column.since || std::ranges::any_of(
-                                       job.before.reads,
-                                       [&](const Read& read) {
-                                         return part.read.part.date ? part.read.part.date < read.part.date
-                                                                    : order < read.part.name;
-                                       });
+    return order < column.since || order < collected;
   }
   return order < column.since && staged.column(column.name) != nullptr;
 }
@@ -154,6 +175,7 @@ void check_vanished(Job& job, const Staged& staged, const CollectOptions& option
     if (column.since.empty() || order < column.since) column.since = order;
     if (has_it(staged.parts.back())) column.vanished = false;
   }
+  const std::string collected = last_collected(job);
   for (StoredColumn& column : job.state.columns) {
     if (column.excluded) continue;
     if (column.since.empty()) {
@@ -162,7 +184,7 @@ void check_vanished(Job& job, const Staged& staged, const CollectOptions& option
     }
     const auto lacking = std::ranges::find_if(staged.parts, [&](const StagedPart& part) {
       return !contains(part.columns, column.name) && !is_silent(part) && !is_left_out(job, part, column) &&
-             !is_early(job, staged, part, column) && !only_deletes(part);
+             !is_early(job, staged, part, column, collected) && !only_deletes(part);
     });
     if (lacking == staged.parts.end()) continue;
     report_vanished(job, *lacking, column, options);

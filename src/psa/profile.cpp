@@ -5,6 +5,7 @@
 #include <charconv>
 #include <utility>
 
+#include "psa/spelling.hpp"
 #include "psa/types.hpp"
 
 namespace granary::psa {
@@ -95,16 +96,24 @@ bool observe_number(Profile& profile, std::string_view text) {
 
 // With a point and no thousands separators. Empty if those are misplaced.
 std::string plain_number(std::string_view text, char decimal) {
-  const size_t point = std::min(text.find(decimal), text.size());
-  const char thousands = decimal == ',' ? '.' : ',';
-  const bool grouped = text.contains(thousands);
-  std::string plain;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const bool is_slot = grouped && i < point && (point - i) % 4 == 0 && i > 0 && is_digit(text[i - 1]);
-    if (is_slot != (text[i] == thousands)) return {};
-    if (!is_slot) plain += i == point ? '.' : text[i];
+  Scanner scanner{text};
+  std::string plain = scanner.take('-') ? "-" : "";
+  const std::string_view first = scanner.digits();
+  plain += first;
+  for (const std::string& mark : thousands_marks(decimal)) {
+    if (!scanner.rest.starts_with(mark)) continue;
+    if (first.empty() || first.size() > 3) return {};
+    while (scanner.rest.starts_with(mark)) {
+      scanner.rest.remove_prefix(mark.size());
+      const std::string_view group = scanner.digits();
+      const bool is_lakh = mark == "," && group.size() == 2 && scanner.rest.starts_with(mark);  // 12,34,567
+      if (group.size() != 3 && !is_lakh) return {};
+      plain += group;
+    }
+    break;
   }
-  return plain;
+  if (scanner.take(decimal)) plain += '.';
+  return scanner.rest.contains('.') ? "" : plain.append(scanner.rest);
 }
 
 bool take_zone(Scanner& scanner) {
@@ -135,30 +144,55 @@ unsigned time_traits(std::string_view text) {
   return take_zone(scanner) ? Timestamp | Irregular : 0;
 }
 
-// Three numbers, of which one may be a month's name: 31/01/2024, 31-Jan-24, 2024.01.31.
+bool is_month_name(std::string_view word) {
+  constexpr std::array<std::string_view, 12> months{"january",   "february", "march",    "april",
+                                                    "may",       "june",     "july",     "august",
+                                                    "september", "october",  "november", "december"};
+  return word.size() >= 3 && std::ranges::any_of(months, [&](std::string_view month) {
+           return same_name(month.substr(0, word.size()), word);
+         });
+}
+
+// A day, a month and a year in any order, and perhaps a time: 31/01/2024, 31-Jan-24, 2024.1.31, March 5, 2024.
 bool looks_like_date(std::string_view text) {
-  Scanner scanner{text};
-  const size_t first = scanner.digits().size();
-  if (first == 0 || first == 3 || first > 4 || scanner.rest.size() < 5) return false;
-  const char separator = scanner.rest.front();
-  if (!std::string_view("/.- ").contains(separator)) return false;
-  scanner.take(separator);
-  const size_t month = scanner.rest.find(separator);
-  if (month == 0 || month > 3) return false;
-  scanner.rest.remove_prefix(month + 1);
-  const size_t last = scanner.digits().size();
-  return (last == 2 || (last == 4 && first <= 2)) && (scanner.rest.empty() || scanner.rest.front() == ' ');
+  constexpr std::string_view separators = "/.-, ";
+  constexpr size_t longest = 40;
+  if (text.size() > longest || separators.contains(text[0])) return false;
+  size_t months = 0;
+  size_t years = 0;
+  size_t last = 0;
+  for (int part = 0; part < 3; ++part) {
+    text.remove_prefix(std::min(text.find_first_not_of(separators), text.size()));
+    const std::string_view word = text.substr(0, text.find_first_of(separators));
+    text.remove_prefix(word.size());
+    last = word.size();
+    if (!std::ranges::all_of(word, is_digit)) {
+      if (!is_month_name(word)) return false;
+      ++months;
+    } else if (last == 4) {
+      ++years;
+    } else if (last != 1 && last != 2) {
+      return false;
+    }
+  }
+  return months <= 1 && (years == 1 || (years == 0 && last == 2)) && (text.empty() || text.contains(':'));
 }
 
 unsigned text_traits(std::string_view text) {
-  if (!is_digit(text[0]) && text[0] != '-') return Other;
+  if (!is_digit(text[0]) && text[0] != '-') return is_digit(text.back()) && looks_like_date(text) ? LocalDate : Other;
   if (const unsigned traits = time_traits(text)) return traits;
   if (looks_like_date(text)) return LocalDate;
   Profile unused;
-  const bool is_number =
-      text.find_first_of(".,") != std::string_view::npos &&
-      (observe_number(unused, plain_number(text, ',')) || observe_number(unused, plain_number(text, '.')));
-  return is_number ? LocalNumber : Other;
+  const auto is_number_with = [&](char decimal) {
+    const std::string plain = plain_number(text, decimal);
+    return plain != text && observe_number(unused, plain);
+  };
+  return is_number_with(',') || is_number_with('.') ? LocalNumber : Other;
+}
+
+// Past that, the column is JSON whatever they hold.
+bool has_room_for_members(const Profile& profile) {
+  return profile.members.size() <= sources::most_columns;
 }
 
 Profile& member_of(Profile& profile, const std::string& name) {
@@ -173,7 +207,9 @@ void Profile::observe(const sources::Value& value, std::optional<char> decimal) 
   if (value.kind == Kind::Null) return;
   if (value.kind == Kind::List || value.kind == Kind::Object) {
     traits |= value.kind == Kind::List ? List : Object;
-    for (const sources::Value& item : value.items) member_of(*this, item.name).observe(item, {});
+    for (const sources::Value& item : value.items) {
+      if (has_room_for_members(*this)) member_of(*this, item.name).observe(item, {});
+    }
     return;
   }
   const bool is_padded = value.text.empty() || value.text.front() <= ' ' || value.text.back() <= ' ';
@@ -199,7 +235,9 @@ void Profile::merge(const Profile& other) {
   traits |= other.traits;
   digits = std::max(digits, other.digits);
   scale = std::max(scale, other.scale);
-  for (const Profile& member : other.members) member_of(*this, member.name).merge(member);
+  for (const Profile& member : other.members) {
+    if (has_room_for_members(*this)) member_of(*this, member.name).merge(member);
+  }
 }
 
 }  // namespace granary::psa

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "psa/spelling.hpp"
 #include "psa/types.hpp"
 
 namespace granary::psa {
@@ -84,24 +85,6 @@ int64_t misfits(Job& job, const Staged& staged, const std::string& column, const
       sql::all_of({sql::is_null(col(malformed_column)), was_lost(col(column), "VARCHAR", converted)})));
 }
 
-// For a column that is kept as text though it seems meant as something else.
-void warn_of_text(Job& job, const StagedColumn& column) {
-  const Profile& values = column.values;
-  std::string why;
-  if (values.only(Profile::LocalDate | Profile::Date | Profile::Timestamp)) {
-    why =
-        "the order of day and month is never guessed; if it holds dates, set the table's `date_format`, such as "
-        "%d/%m/%Y, and the column's `type`";
-  } else if (values.has(Profile::LocalNumber) && values.only(Profile::LocalNumber | Profile::numbers)) {
-    why =
-        "a comma can mark decimals or thousands; if it holds numbers, set the table's `decimal` to \",\" or \".\", "
-        "and the column's `type`";
-  } else if (values.words > 0 && values.figures > values.words) {
-    why = fmt("it has '{}' among its values; to quarantine such rows, declare the column's `type`", values.first_word);
-  }
-  if (!why.empty()) job.bench.warn(fmt("{} is kept as text, as {}", column.name, why));
-}
-
 std::string first_type(Job& job, const Staged& staged, const StagedColumn& column) {
   const project::FileSettings& file = job.settings.table.file;
   // Codes are compared as text, and a later one may be a word.
@@ -122,6 +105,7 @@ std::string first_type(Job& job, const Staged& staged, const StagedColumn& colum
     }
   }
   if (type == "VARCHAR") warn_of_text(job, column);
+  warn_of_thousands(job, column);
   return type;
 }
 
@@ -157,6 +141,7 @@ void take_in(Job& job, const Staged& staged, const StagedColumn& news, StoredCol
       if (misfits_as("TIMESTAMP") < misfits_as("DATE")) column.type = "TIMESTAMP";
     }
   }
+  warn_of_misfits(job, news, column.type);
   column.values.merge(news.values);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 namespace granary::psa {
 namespace {
@@ -34,7 +35,9 @@ void Staging::start_part(Read read, int64_t known_lines) {
   staged_.parts.push_back({.read = std::move(read), .known_lines = known_lines});
   for (std::vector<Origin>& origins : origins_) origins.clear();
   twins_.clear();
-  sparse_ = false;
+  omitted_.clear();
+  rows_before_part_ = rows_;
+  malformed_in_part_ = 0;
 }
 
 void Staging::begin(const sources::Part& part, int64_t known_lines) {
@@ -54,14 +57,24 @@ void Staging::resume(const Read& read) {
 
 void Staging::end(const sources::Part& part) {
   staged_.parts.back().read.part = part;
+  const bool is_all_malformed = malformed_in_part_ > 1 && malformed_in_part_ == rows_ - rows_before_part_;
+  if (!is_all_malformed || job_.settings.source.type != project::SourceType::Files) return;
+  if (std::exchange(has_warned_of_layout_, true)) return;
+  job_.bench.warn(
+      fmt("no row of {} divides into its columns; see `granary quarantine`, and check the table's `format`, "
+          "`delimiter`, `skip` and `header`",
+          part.name));
+}
+
+void Staging::check_width(size_t columns) const {
+  if (columns <= sources::most_columns) return;
+  throw failed(fmt("{} brings more than {} columns", staged_.parts.back().read.part.name, sources::most_columns));
 }
 
 void Staging::add_column(const sources::SourceColumn& column) {
   StagedPart& part = staged_.parts.back();
   part.source_names.emplace_back(trim(column.name));
-  if (std::max(part.source_names.size(), slots_.size() + 1) > sources::most_columns) {
-    throw failed(fmt("{} brings more than {} columns", part.read.part.name, sources::most_columns));
-  }
+  check_width(part.source_names.size());
   if (job_.settings.excludes(column.name)) return;
   if (resumed_) {
     route(column.name, 0, column);
@@ -87,6 +100,7 @@ void Staging::add_column(const sources::SourceColumn& column) {
 void Staging::route(const std::string& target, size_t preference, const sources::SourceColumn& column) {
   const auto [entry, is_new] = slots_.try_emplace(folded(target), staged_.columns.size());
   if (is_new) {
+    check_width(slots_.size());
     // A column keeps the spelling that it first had.
     const std::vector<StoredColumn>& known = job_.state.columns;
     const auto found = std::ranges::find(known, entry->first, [](const auto& each) { return folded(each.name); });
@@ -106,7 +120,7 @@ void Staging::route(const std::string& target, size_t preference, const sources:
 }
 
 void Staging::omitted(size_t column) {
-  sparse_ = true;
+  if (!omitted_.insert(column).second) return;
   for (size_t slot = 0; slot < origins_.size(); ++slot) {
     if (origins_[slot].size() == 1 && origins_[slot][0].index == column) staged_.columns[slot].omitted = true;
   }
@@ -115,7 +129,7 @@ void Staging::omitted(size_t column) {
 const Value* Staging::value_for(size_t slot, std::span<const Value> values) const {
   for (const Origin& origin : origins_[slot]) {
     if (origin.index < values.size() && values[origin.index].kind != Value::Kind::Null) return &values[origin.index];
-    if (!sparse_ && twins_.empty()) break;
+    if (omitted_.empty() && twins_.empty()) break;
   }
   return nullptr;
 }
@@ -186,6 +200,7 @@ void Staging::add_malformed(int64_t line, const std::string& reason, std::span<c
                             std::string_view text) {
   engine::Appender* appender = start_row(line);
   if (appender == nullptr) return;
+  ++malformed_in_part_;
   const std::span<const Value> key = fields.first(std::min(fields.size(), readable_fields()));
   const Names& names = staged_.parts.back().source_names;
   const bool has_secrets = !job_.settings.table.exclude.empty();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "psa/job.hpp"
 #include "psa/layout.hpp"
 
@@ -86,15 +88,19 @@ class Staging final : public sources::Sink {
   void add_piece(std::span<const sources::SourceColumn> columns, const sql::Rel& rows, const sql::Expr& read,
                  const Names& also = {});
   void fit_table();
+  void check_width(size_t columns) const;
   size_t readable_fields() const;
 
   Job& job_;
   std::optional<int64_t> most_rows_;
   Staged staged_;
-  std::map<std::string, size_t> slots_;       // of staged_.columns, by folded name
-  std::vector<std::vector<Origin>> origins_;  // for each slot, by preference
-  bool sparse_ = false;  // rows of this part leave columns out, so a name that is less preferred may stand in
+  std::map<std::string, size_t> slots_;           // of staged_.columns, by folded name
+  std::vector<std::vector<Origin>> origins_;      // for each slot, by preference
   std::vector<std::pair<size_t, size_t>> twins_;  // columns of this part whose names differ only in case
+  std::set<size_t> omitted_;  // by rows of this part, so that a name that is less preferred may stand in
+  int64_t rows_before_part_ = 0;
+  int64_t malformed_in_part_ = 0;
+  bool has_warned_of_layout_ = false;
   bool resumed_ = false;
   std::optional<char> decimal_;
   int64_t rows_ = 0;

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "sources/encoding.hpp"
+#include "base/encoding.hpp"
 #include "sources/files/files.hpp"
 #include "sources/http/http.hpp"
 #include "sources/mysql/mysql.hpp"
@@ -13,8 +13,9 @@ namespace granary::sources {
 
 std::string folded(std::string_view name) {
   std::string result;
-  for (const char c : lower(trim(name))) {
-    if (c != ' ' || !result.ends_with(' ')) result += c;
+  for (const char c : caseless(unpadded(name))) {
+    const bool is_space = c == ' ' || c == '\t' || c == '\r' || c == '\n';
+    if (!is_space || !result.ends_with(' ')) result += is_space ? ' ' : c;
   }
   return result;
 }

@@ -6,6 +6,7 @@
 #include "compile/rewrite/dependency.hpp"
 #include "compile/rewrite/parameters.hpp"
 #include "compile/rewrite/running_totals.hpp"
+#include "compile/rewrite/slices.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::compile {
@@ -28,6 +29,11 @@ Expr holds_at(const Timed& timed, const Expr& instant) {
 
 Expr overlap(const Timed& a, const Timed& b) {
   return sql::all_of({sql::infix(col(a.from), "<", col(b.until)), sql::infix(col(b.from), "<", col(a.until))});
+}
+
+Matches matches_of(const Rel& join) {
+  const std::vector<Dependency> found = dependencies(join);
+  return found.empty() ? Matches{} : found[0].matches;
 }
 
 bool is_cheap_to_repeat(const Rel& rel) {
@@ -93,6 +99,13 @@ class Rewriter {
     return trimmed(stamped(joined, sql::call("greatest", {col(a.from), col(b.from)}),
                            sql::call("least", {col(a.until), col(b.until)})),
                    columns);
+  }
+
+  Timed overlapping(const Timed& left, const Timed& right, const Matches& matches, const Expr& condition,
+                    const Names& columns) {
+    const Sliced sides = sliced_by_interval(bench_, left, right, matches);
+    const Expr meet = sides.meet({condition, overlap(left, right)});
+    return intersected(sides.ours.rows.join(JoinKind::Inner, sides.theirs.rows, meet), left, right, columns);
   }
 
   // Each row in two, either side of the start of a period.
@@ -169,9 +182,7 @@ class Rewriter {
     const auto periodic = std::ranges::stable_partition(tests, [](const Expr& test) { return !has_parameter(test); });
     const Expr of_period = sql::all_of({periodic.begin(), periodic.end()});
     tests.erase(periodic.begin(), periodic.end());
-    tests.push_back(overlap(left, right));
-    const Timed joined =
-        intersected(left.rows.join(JoinKind::Inner, right.rows, sql::all_of(tests)), left, right, rel.columns());
+    const Timed joined = overlapping(left, right, matches_of(rel), sql::all_of(tests), rel.columns());
     return has_parameter(of_period) ? applied(joined.rows.filter(of_period), joined) : joined;
   }
 
@@ -205,8 +216,12 @@ class Rewriter {
                                      .distinct()
                                      .window({{segments.until, next}}));
     if (stored.count == 0) return timed;
-    const Rel joined =
-        timed.rows.join(JoinKind::Left, stored.rows, sql::all_of({condition_of(same_key), overlap(timed, segments)}));
+    segments.rows = stored.rows;
+    const Sliced sides =
+        stored.count > uncrowded_rows ? sliced_by_interval(bench_, timed, segments, same_key) : Sliced{timed, segments};
+    const Expr meet = sides.meet({condition_of(same_key), overlap(timed, segments)});
+    Rel joined = sides.ours.rows.join(JoinKind::Left, sides.theirs.rows, meet);
+    if (sides.is_first) joined = joined.filter(sql::any_of({sides.is_first, sql::not_null(col(segments.from))}));
     return intersected(joined, timed, segments, sql::excluding(timed.rows.columns(), {timed.from, timed.until}));
   }
 
@@ -229,8 +244,7 @@ class Rewriter {
   Timed outer(const Rel& rel) {
     const Timed right = reusable(rewrite(rel->inputs[1]));
     const Timed left = rewrite(rel->inputs[0]);
-    const std::vector<Dependency> found = dependencies(rel);
-    const Matches matches = found.empty() ? Matches{} : found[0].matches;
+    const Matches matches = matches_of(rel);
     if (periods_ != nullptr && rel->join == JoinKind::Left && !matches.empty()) {
       sql::Exprs rest = sql::conjuncts(rel->condition);
       std::erase_if(rest, [&](const Expr& test) { return !sql::reads_only(test, rel->inputs[1].columns()); });
@@ -240,19 +254,23 @@ class Rewriter {
     return looked_up(rel->join, left, right, matches, rel->condition, rel.columns());
   }
 
+  // Parameters cut the pieces again, which would leave them in the wrong slices.
+  Sliced at_start(const Timed& pieces, const Timed& history, const Matches& matches, bool has_parameters) {
+    return has_parameters ? Sliced{pieces, history} : sliced_by_start(bench_, pieces, history, matches);
+  }
+
   Timed looked_up(JoinKind kind, const Timed& left, const Timed& right, const Matches& matches, const Expr& condition,
                   const Names& columns) {
     const Timed pieces = cut_by(left, right, matches);
-    const Rel joined = pieces.rows.join(kind, right.rows, sql::all_of({condition, holds_at(right, col(pieces.from))}));
-    return trimmed(applied(joined, pieces), columns);
+    const Sliced sides = at_start(pieces, right, matches, has_parameter(condition));
+    const Expr meet = sides.meet({condition, holds_at(right, col(pieces.from))});
+    return trimmed(applied(sides.ours.rows.join(kind, sides.theirs.rows, meet), sides.ours), columns);
   }
 
   // A snapshot's left join tends to find many rows, as an account finds its payments. Cutting the account at each would
   // pair every piece with them all, so this is the inner join and then the times at which a row found none.
   Timed with_gaps(const Rel& rel, const Timed& left, const Timed& right, Matches matches) {
-    const Rel pairs =
-        left.rows.join(JoinKind::Inner, right.rows, sql::all_of({condition_of(matches), overlap(left, right)}));
-    const Timed found = intersected(pairs, left, right, rel.columns());
+    const Timed found = overlapping(left, right, matches, condition_of(matches), rel.columns());
     const Fields keys = named(their_side(matches));
     for (size_t i = 0; i < keys.size(); ++i) matches[i].theirs = col(keys[i].name);
     const Timed gaps = looked_up(JoinKind::Anti, left, reusable(coverage(right, keys)), matches, condition_of(matches),
@@ -297,7 +315,10 @@ class Rewriter {
     const Rel op = map_dependencies(rel, [&](const Dependency& dependency) {
       if (!varies(dependency.core)) return dependency.core;
       const Timed& history = histories[next++];
-      return history.rows.filter(holds_at(history, col(input.from))).select(dependency.core.columns());
+      const Sliced sides = at_start(input, history, dependency.matches, has_parameter(rel));
+      input = sides.ours;
+      return sides.theirs.rows.filter(sides.meet({holds_at(history, col(input.from))}))
+          .select(dependency.core.columns());
     });
     return applied(op, input);
   }

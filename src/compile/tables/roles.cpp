@@ -1,5 +1,6 @@
 #include "compile/tables/roles.hpp"
 
+#include "compile/rewrite/slices.hpp"
 #include "compile/tables/date_dimension.hpp"
 #include "compile/tables/dimension.hpp"
 #include "compile/tables/junk_dimension.hpp"
@@ -70,41 +71,57 @@ const Draft& dimension_for(const Role& role, const DimensionOf& dimension_of) {
   return *dimension;
 }
 
+// The columns of `members` have member_prefix.
 Rel with_key_from(const Rel& rows, const Layout& fact, const Role& role, const Layout& dimension, const Rel& members,
-                  sql::Exprs conditions) {
+                  sql::Exprs conditions = {}) {
   conditions.insert(conditions.begin(), is_member(natural_key(fact, role, dimension), dimension));
   Expr key = col(member_prefix + dimension.key.front());
   if (!dimension.is_junk()) key = sql::if_else(sql::any_is_null(role.by), sql::integer(unknown_key), key);
-  return rows.join(JoinKind::Left, members.prefixed(member_prefix), sql::all_of(conditions))
+  return rows.join(JoinKind::Left, members, sql::all_of(conditions))
       .with({{role.column(), key}})
+      .select(sql::united(rows.columns(), {role.column()}));
+}
+
+Rel with_version_key(Workbench& bench, const Rel& rows, const Layout& fact, const Role& role, const Layout& dimension,
+                     const Rel& versions) {
+  const Timed members{versions, member_prefix + valid_from, member_prefix + valid_to};
+  const Expr time = col(member_prefix + "_wanted_at");
+  Matches matches;
+  for (const sql::Field& part : natural_key(fact, role, dimension))
+    matches.push_back({part.value, col(member_prefix + part.name)});
+  const Sliced sides =
+      sliced_by_start(bench, {rows.with({{time->name, lookup_time(fact, role)}}), time->name}, members, matches);
+  const Expr holds = sides.meet({sql::infix(time, ">=", col(members.from)), sql::infix(time, "<", col(members.until))});
+  return with_key_from(sides.ours.rows, fact, role, dimension, sides.theirs.rows, {holds})
       .select(sql::united(rows.columns(), {role.column()}));
 }
 
 }  // namespace
 
-Rel with_role_key(const Rel& rows, const Layout& fact, const Role& role, const DimensionOf& dimension_of,
-                  const Rel& few) {
-  if (role.is_computed()) return rows.with({{role.column(), computed_key(fact, role)}});
+Rel with_computed_key(const Rel& rows, const Layout& fact, const Role& role) {
+  return rows.with({{role.column(), computed_key(fact, role)}});
+}
+
+Rel with_role_key(Workbench& bench, const Rel& rows, const Layout& fact, const Role& role,
+                  const DimensionOf& dimension_of, const Rel& few) {
+  if (role.is_computed()) return with_computed_key(rows, fact, role);
   const Draft& dimension = dimension_for(role, dimension_of);
   const Layout& layout = dimension.layout;
   Names needed = concat(layout.natural_key, layout.key);
-  sql::Exprs conditions;
-  if (layout.has_versions) {
-    const Expr time = lookup_time(fact, role);
-    needed = concat(needed, {valid_from, valid_to});
-    conditions = {sql::infix(time, ">=", col(member_prefix + valid_from)),
-                  sql::infix(time, "<", col(member_prefix + valid_to))};
-  }
+  if (layout.has_versions) needed = concat(needed, {valid_from, valid_to});
   Rel members = (layout.is_junk() ? without_unknown(layout, dimension.rows()) : dimension.rows()).select(needed);
   if (few && !layout.is_junk())
     members = sql::matching(JoinKind::Semi, members, few.project(natural_key(fact, role, layout)), layout.natural_key);
-  return with_key_from(rows, fact, role, layout, members, conditions);
+  members = members.prefixed(member_prefix);
+  return layout.has_versions ? with_version_key(bench, rows, fact, role, layout, members)
+                             : with_key_from(rows, fact, role, layout, members);
 }
 
 Rel with_parent_key(const Rel& rows, const Layout& child, const Role& role, const DimensionOf& dimension_of,
                     const sql::TableName& versions) {
   const Layout& parent = dimension_for(role, dimension_of).layout;
-  return with_key_from(rows, child, role, parent, sql::scan(versions, concat(parent.natural_key, parent.key)), {});
+  return with_key_from(rows, child, role, parent,
+                       sql::scan(versions, concat(parent.natural_key, parent.key)).prefixed(member_prefix));
 }
 
 void infer_missing(Workbench& bench, const Rel& stored, const Layout& fact, const std::vector<Role>& roles,

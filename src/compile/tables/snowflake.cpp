@@ -23,7 +23,7 @@ Rel current_for_all_time(const Rel& versions) {
 BoundModel with_parents(BoundModel model, Feeds& feeds, const DimensionOf& dimension_of) {
   for (const Role& role : model.layout.roles) {
     if (role.is_computed()) {
-      model.rows = with_role_key(model.rows, model.layout, role, dimension_of, {});
+      model.rows = with_computed_key(model.rows, model.layout, role);
       continue;
     }
     const sql::TableName versions{role.dimension.schema, fmt("{} (as {})", role.dimension.name, role.name)};

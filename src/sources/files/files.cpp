@@ -103,15 +103,14 @@ class Files final : public Connector {
   bool has_content(const Part& part) const {
     if (format_of(part) == FileFormat::Parquet || format_of(part) == FileFormat::Xlsx) return true;
     if (store_->is_remote() && part.size > largest_blank_download) return true;
-    TextStream text = open(part);
-    while (text.peek() == ' ' || text.peek() == '\r' || text.peek() == '\n') text.take();
-    return text.peek() != TextStream::end;
+    return open(part).skip_space();
   }
 
   void keep_all_or_none(size_t known) {
     if (wanted_.empty()) {
-      throw failed(fmt("no file with anything in it matches {}", table_->file.path.value),
-                   "put it back or mend `path`; if the source is retired, set `extract: none`");
+      throw failed(
+          fmt("no file with anything in it matches {}", table_->file.path.value),
+          "put it back or mend `path`, which has / between folders; if the source is retired, set `extract: none`");
     }
     if (wanted_.size() == known && std::ranges::none_of(wanted_, &Found::is_news)) wanted_.clear();
   }
@@ -170,7 +169,7 @@ class Files final : public Connector {
     if (format == FileFormat::Json) return read_json(text, settings, sink);
     if (format == FileFormat::Jsonl) return read_json_lines(text, settings, sink);
     if (format == FileFormat::Lines) return read_lines(text, sink);
-    return read_delimited(text, *table_, settings.delimiter.value_or(format == FileFormat::Tsv ? "\t" : ","), sink);
+    return read_delimited(text, *table_, format == FileFormat::Tsv ? '\t' : ',', sink);
   }
 
   std::string parquet_function(std::span<const Part> parts) const {

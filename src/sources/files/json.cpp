@@ -15,6 +15,9 @@ using Json = nlohmann::json;
 using Kind = Value::Kind;
 
 constexpr size_t deepest_nesting = 64;
+constexpr size_t most_values = 2'000'000;  // in a row. Each takes far more memory than its text.
+constexpr std::string_view name_the_records =
+    "if it holds the list of rows, set the table's `records` to the path there";
 
 // Lets the parser pull characters from a stream.
 struct Cursor {
@@ -62,7 +65,7 @@ class RecordFinder final : public nlohmann::json_sax<Json> {
   // Returns whether more are wanted.
   using OnRecord = std::function<bool(int64_t line, Value& record)>;
 
-  RecordFinder(const TextStream& text, const Names& path, OnRecord on_record, std::string_view noted_path = {})
+  RecordFinder(TextStream& text, const Names& path, OnRecord on_record, std::string_view noted_path = {})
       : text_(text), path_(path), on_record_(std::move(on_record)), noted_path_(noted_path) {}
 
   // The value at `noted_path`, without its members.
@@ -70,6 +73,9 @@ class RecordFinder final : public nlohmann::json_sax<Json> {
 
   // Null may stand for an empty list.
   void allow_null() { allows_null_ = true; }
+
+  // The records are all kept, so they count as one row.
+  void count_together() { counts_together_ = true; }
 
   bool found_object() const { return found_object_; }
 
@@ -117,6 +123,13 @@ class RecordFinder final : public nlohmann::json_sax<Json> {
   bool open(Kind kind) {
     open_.push_back({.kind = kind, .name = std::exchange(name_, {})});
     if (open_.size() > deepest_nesting) problem_ = fmt("JSON may be nested {} levels deep at most", deepest_nesting);
+    if (open_.size() > record_depth_ && record_depth_ != 0) {
+      ++values_;
+    } else {
+      text_.start_row(name_the_records);
+      values_ = counts_together_ ? values_ + 1 : 0;
+    }
+    if (values_ > most_values) problem_ = fmt("this row has more than {} values; {}", most_values, name_the_records);
     if (at_path() && kind == Kind::Null && allows_null_) found_ = true;
     if (at_path() && (kind == Kind::List || kind == Kind::Object)) {
       found_ = true;
@@ -155,7 +168,7 @@ class RecordFinder final : public nlohmann::json_sax<Json> {
     return false;
   }
 
-  const TextStream& text_;
+  TextStream& text_;
   const Names& path_;
   OnRecord on_record_;
   std::string_view noted_path_;
@@ -164,6 +177,8 @@ class RecordFinder final : public nlohmann::json_sax<Json> {
   std::string name_;
   size_t record_depth_ = 0;  // 0 outside the list of rows
   int64_t record_line_ = 0;
+  size_t values_ = 0;
+  bool counts_together_ = false;
   bool allows_null_ = false;
   bool found_ = false;
   bool found_object_ = false;
@@ -175,11 +190,6 @@ Names records_path(const project::FileSettings& settings) {
   if (!settings.records) return path;
   for (const auto name : std::views::split(settings.records->value, '.')) path.emplace_back(name.begin(), name.end());
   return path;
-}
-
-bool skip_space(TextStream& text) {
-  while (text.peek() == ' ' || text.peek() == '\t' || text.peek() == '\r' || text.peek() == '\n') text.take();
-  return text.peek() != TextStream::end;
 }
 
 void parse_document(TextStream& text, RecordFinder& finder) {
@@ -201,7 +211,7 @@ size_t hash_with(size_t hash, const Value& value) {
 // Lays records out as rows, adding a column for each new member.
 class RowMaker {
  public:
-  explicit RowMaker(Sink& sink) : sink_(sink) {}
+  RowMaker(Sink& sink, std::optional<char> decimal) : sink_(sink), decimal_(decimal) {}
 
   void add(int64_t line, Value& record) {
     if (record.kind != Kind::Object) {
@@ -215,6 +225,8 @@ class RowMaker {
     for (Value& member : record.items) {
       const size_t column = column_of(member.name);
       if (member.kind == Kind::List || member.kind == Kind::Object) write_json(member, member.text);
+      // JSON's own numbers have a point whatever `decimal` says, and it must not be taken to group thousands.
+      if (decimal_ && member.kind == Kind::Spelled) std::ranges::replace(member.text, '.', *decimal_);
       row_[column] = std::move(member);
       given_[column] = true;
     }
@@ -234,7 +246,7 @@ class RowMaker {
   size_t column_of(const std::string& name) {
     const auto [entry, is_new] = columns_.try_emplace(name, row_.size());
     if (is_new) {
-      sink_.add_column({trim(name).empty() ? fmt("column_{}", row_.size() + 1) : name});
+      sink_.add_column({unpadded(name).empty() ? fmt("column_{}", row_.size() + 1) : std::string(unpadded(name))});
       if (last_line_ > 0) sink_.omitted(row_.size());
       row_.emplace_back();
       given_.push_back(false);
@@ -246,6 +258,7 @@ class RowMaker {
   int64_t next_line(int64_t line) { return last_line_ = std::max(line, last_line_ + 1); }
 
   Sink& sink_;
+  std::optional<char> decimal_;
   std::unordered_map<std::string, size_t> columns_;
   std::vector<Value> row_;
   std::vector<bool> given_;
@@ -254,8 +267,8 @@ class RowMaker {
 
 int64_t read_json(TextStream& text, const project::FileSettings& settings, Sink& sink) {
   const Names path = records_path(settings);
-  RowMaker rows(sink);
-  while (!sink.satisfied() && skip_space(text)) {
+  RowMaker rows(sink, settings.decimal);
+  while (!sink.satisfied() && text.skip_space()) {
     RecordFinder finder(text, path, [&](int64_t line, Value& record) {
       rows.add(line, record);
       return !sink.satisfied();
@@ -267,7 +280,7 @@ int64_t read_json(TextStream& text, const project::FileSettings& settings, Sink&
 
 int64_t read_json_lines(TextStream& text, const project::FileSettings& settings, Sink& sink) {
   const Names path = records_path(settings);
-  RowMaker rows(sink);
+  RowMaker rows(sink, settings.decimal);
   std::string line;
   std::vector<Value> records;
   bool one_a_line = true;
@@ -278,6 +291,7 @@ int64_t read_json_lines(TextStream& text, const project::FileSettings& settings,
       records.push_back(std::move(record));
       return true;
     });
+    finder.count_together();
     Json::sax_parse(line, &finder);
     if (!finder.problem().empty()) {
       rows.reject(number, finder.problem(), line);
@@ -293,7 +307,7 @@ JsonPages::JsonPages(const project::FileSettings& settings, std::string next_pat
     : records_path_(records_path(settings)),
       next_path_(std::move(next_path)),
       sink_(sink),
-      rows_(std::make_unique<RowMaker>(sink)) {}
+      rows_(std::make_unique<RowMaker>(sink, settings.decimal)) {}
 
 JsonPages::~JsonPages() = default;
 
@@ -305,7 +319,7 @@ JsonPage JsonPages::read(TextStream& text) {
     rows_->add(0, record);
     return !sink_.satisfied();
   };
-  skip_space(text);
+  text.skip_space();
   do {
     RecordFinder finder(text, records_path_, on_record, next_path_);
     if (std::exchange(has_begun_, true)) finder.allow_null();  // as some servers end their pages
@@ -316,7 +330,7 @@ JsonPage JsonPages::read(TextStream& text) {
       throw text.error(text.line(), fmt("`{}` holds no link or cursor", next_path_), "mend the path in `paginate`");
     }
     page.next = next.kind == Kind::Spelled && next.text == "false" ? "" : next.text;
-  } while (!sink_.satisfied() && skip_space(text));
+  } while (!sink_.satisfied() && text.skip_space());
   return page;
 }
 

@@ -9,7 +9,6 @@ namespace granary::sources {
 namespace {
 
 constexpr size_t block_size = size_t{1} << 16U;
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 }  // namespace
 
@@ -40,11 +39,35 @@ void TextStream::start(int opened) {
   const int status = archive_read_next_header(archive_.get(), &entry);
   if (status < ARCHIVE_WARN) fail_to_read();
   exhausted_ = status == ARCHIVE_EOF;
-  if (fill() && text_.starts_with(byte_order_mark)) at_ = byte_order_mark.size();
+  skip_byte_order_mark();
+}
+
+void TextStream::skip_byte_order_mark() {
+  if (ahead().starts_with(byte_order_mark)) at_ += byte_order_mark.size();
+}
+
+bool TextStream::skip_space() {
+  for (start_row(); peek() == ' ' || peek() == '\t' || peek() == '\r' || peek() == '\n'; start_row()) take();
+  return peek() != end;
+}
+
+void TextStream::start_row(std::string_view mend) {
+  check_row_length();
+  row_start_ = passed_ + at_;
+  row_line_ = line_;
+  row_mend_ = mend;
+}
+
+void TextStream::check_row_length() const {
+  constexpr size_t line_end = 2;
+  if (passed_ + at_ - row_start_ <= longest_row + line_end) return;
+  throw error(row_line_, fmt("this row is longer than {} MB", longest_row >> 20U), std::string(row_mend_));
 }
 
 bool TextStream::fill() {
   throw_if_interrupted();
+  check_row_length();
+  passed_ += text_.size();
   text_.clear();
   at_ = 0;
   while (text_.empty()) {
@@ -73,7 +96,6 @@ void TextStream::take_until(char stop, std::string& into) {
     into.append(first, next);
     at_ += static_cast<size_t>(next - first);
     after_return_ = after_return_ && next == first;
-    if (into.size() > longest_row) throw error(line_, fmt("this row is longer than {} MB", longest_row >> 20U));
     if (next != last) return;
   }
 }
@@ -88,6 +110,7 @@ bool TextStream::take_line_end() {
 
 bool TextStream::take_line(std::string& line) {
   line.clear();
+  start_row();
   if (peek() == end) return false;
   take_until('\n', line);
   take_line_end();

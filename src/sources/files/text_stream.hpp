@@ -3,13 +3,14 @@
 #include <filesystem>
 #include <span>
 
-#include "sources/encoding.hpp"
+#include "base/encoding.hpp"
 
 struct archive;
 
 namespace granary::sources {
 
-// No row is longer. It bounds the memory that a file without line ends, or with an open quote, can take.
+// No row is longer. It bounds the memory that a file without line ends, or with an open quote, can take, however small
+// it is when compressed.
 constexpr size_t longest_row = size_t{64} << 20U;
 
 // A file as UTF-8 without a byte-order mark, decompressed if it is gzip or zstd. Lines end in LF, CRLF or CR.
@@ -33,13 +34,24 @@ class TextStream {
     return c;
   }
 
+  // Some of what comes next. Empty at the end of the file.
+  std::string_view ahead() { return peek() == end ? std::string_view() : std::string_view(text_).substr(at_); }
+
+  // Reading fails once it is more than longest_row past here. `mend` is for that error, and must outlive the stream.
+  void start_row(std::string_view mend = {});
+
+  void skip_byte_order_mark();
+
+  // False if nothing else is left.
+  bool skip_space();
+
   // Moves text to `into` up to the next `stop`, line end or end of the file, and leaves that.
   void take_until(char stop, std::string& into);
 
   // False if there is none here.
   bool take_line_end();
 
-  // Without its line end. False at the end of the file.
+  // As one row, without its line end. False at the end of the file.
   bool take_line(std::string& line);
 
   // Of the next character, from 1.
@@ -53,6 +65,7 @@ class TextStream {
   TextStream(std::string name, const Text& encoding);
   void start(int opened);
   bool fill();
+  void check_row_length() const;
   [[noreturn]] void fail_to_read() const;
 
   std::string name_;
@@ -62,7 +75,11 @@ class TextStream {
   std::string bytes_;
   std::string text_;
   size_t at_ = 0;
+  size_t passed_ = 0;  // bytes before text_
   int64_t line_ = 1;
+  size_t row_start_ = 0;
+  int64_t row_line_ = 1;
+  std::string_view row_mend_;
   bool after_return_ = false;
   bool exhausted_ = false;
   bool undecodable_ = false;  // from the end of text_

@@ -8,6 +8,8 @@
 namespace granary::sources {
 namespace {
 
+constexpr size_t deepest_nesting = 64;
+
 std::string_view unprefixed(std::string_view name) {
   return name.substr(name.find(':') + 1);  // npos + 1 is 0
 }
@@ -39,6 +41,9 @@ XmlParser::XmlParser(std::string name, XmlHandlers handlers)
   XML_SetUserData(parser_.get(), this);
   XML_SetStartElementHandler(parser_.get(), [](void* self, const char* tag, const char** attributes) {
     guarded(self, [&](XmlParser& parser) {
+      if (++parser.depth_ > deepest_nesting) {
+        throw failed(fmt("{} is nested more than {} levels deep", parser.name_, deepest_nesting));
+      }
       if (parser.handlers_.open) parser.handlers_.open({unprefixed(tag), attributes});
       parser.text_.clear();
       parser.bytes_since_tag_ = 0;
@@ -46,6 +51,7 @@ XmlParser::XmlParser(std::string name, XmlHandlers handlers)
   });
   XML_SetEndElementHandler(parser_.get(), [](void* self, const char* tag) {
     guarded(self, [&](XmlParser& parser) {
+      --parser.depth_;
       if (parser.handlers_.close) parser.handlers_.close(unprefixed(tag), parser.text_);
       parser.text_.clear();
     });

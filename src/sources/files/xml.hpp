@@ -43,6 +43,7 @@ class XmlParser {
   XmlHandlers handlers_;
   std::unique_ptr<XML_ParserStruct, void (*)(XML_ParserStruct*)> parser_;
   std::string text_;
+  size_t depth_ = 0;
   size_t bytes_since_tag_ = 0;
   std::exception_ptr thrown_;
 };

@@ -6,7 +6,8 @@
 #include <array>
 #include <charconv>
 
-#include "sources/encoding.hpp"
+#include "base/encoding.hpp"
+#include "sources/database_rows.hpp"
 
 namespace granary::sources::mysql {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sources/database_rows.hpp"
 #include "sources/mysql/connection.hpp"
 #include "sources/narrowing.hpp"
 
@@ -39,32 +40,23 @@ class Mysql final : public Connector {
   void read(Sink& sink) override {
     Names names;
     Names wanted;
-    sink.begin(part_, 0);
+    std::vector<SourceColumn> columns;
     for (const Column& column : columns_) {
       names.push_back(column.source.name);
       wanted.push_back(is_wanted(*request_, column.source.name) ? column.expression() : "NULL");
-      sink.add_column(column.source);
+      columns.push_back(column.source);
     }
     const Dialect dialect{quote_name, [&](size_t at, const Comparison& by) { return columns_[at].condition(by); }};
     const std::string select = fmt("SELECT {} FROM {}{}", join(wanted), from_, narrowing(*request_, names, dialect));
     // Times with no mark are taken to be in the source's zone, and are quicker to convert.
     const bool mark_utc = source_.timezone.value != "UTC";
-    std::vector<Value> values(columns_.size());
-    int64_t line = 0;
+    DatabaseRows rows(sink, part_, columns);
     connection().stream(select, part_.name, [&](Connection::Row row) {
       if (sink.satisfied()) return false;
-      std::string flaw;
-      for (size_t i = 0; i < row.size(); ++i) {
-        if (!columns_.at(i).spell(row[i], mark_utc, values[i])) flaw = names[i] + " is not UTF-8 text";
-      }
-      if (flaw.empty()) {
-        sink.add_row(++line, values);
-      } else {
-        sink.add_malformed(++line, flaw, values, {});
-      }
+      rows.add([&](size_t at, Value& value) { return columns_[at].spell(row[at], mark_utc, value); });
       return true;
     });
-    sink.end(part_);
+    rows.finish();
     if (sink.satisfied()) connection_.reset();
   }
 

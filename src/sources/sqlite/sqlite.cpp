@@ -6,8 +6,9 @@
 #include <array>
 #include <charconv>
 
+#include "base/encoding.hpp"
 #include "base/interrupt.hpp"
-#include "sources/encoding.hpp"
+#include "sources/database_rows.hpp"
 #include "sources/narrowing.hpp"
 #include "sources/stamp.hpp"
 #include "sql/print.hpp"
@@ -129,25 +130,13 @@ class Sqlite final : public Connector {
     }
     const Dialect dialect{sql::quote_name,
                           [&](size_t at, const Comparison& by) { return condition_of(by, columns[at]); }};
-    const Statement rows =
+    const Statement row =
         prepare(fmt("SELECT {} FROM ({}){}", join(wanted), select_, narrowing(*request_, names, dialect)));
-    sink.begin(part_, 0);
-    for (const SourceColumn& column : columns) sink.add_column(column);
-    std::vector<Value> values(columns.size());
-    for (int64_t line = 1; !sink.satisfied() && step(rows); ++line) {
-      std::string flaw;
-      for (size_t i = 0; i < columns.size(); ++i) {
-        if (!read_value(rows, static_cast<int>(i), columns[i].type, values[i])) {
-          flaw = columns[i].name + " is not UTF-8 text";
-        }
-      }
-      if (flaw.empty()) {
-        sink.add_row(line, values);
-      } else {
-        sink.add_malformed(line, flaw, values, {});
-      }
+    DatabaseRows rows(sink, part_, columns);
+    while (!sink.satisfied() && step(row)) {
+      rows.add([&](size_t at, Value& value) { return read_value(row, static_cast<int>(at), columns[at].type, value); });
     }
-    sink.end(part_);
+    rows.finish();
   }
 
   void confirm() override {}  // a snapshot doesn't change

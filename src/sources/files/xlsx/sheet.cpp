@@ -32,19 +32,16 @@ class Table {
     if (row.number <= table_.file.skip || row.cells.empty() || sink_.satisfied()) return;
     if (table_.file.header && header_.empty()) {
       header_ = row.cells;
-      header_line_ = row.number;
+      title_.emplace(name_, row.number, header_, table_);
       add_columns(header_columns(header_));
       return;
     }
-    const bool is_first = !std::exchange(has_rows_, true);
+    if (repeats_header(row.cells, header_)) return;
+    if (title_) title_->observe(row.number, row.cells);
     if (row.cells.size() > columns_.size() && table_.file.header) {
-      // One more cell further down is a note in the margin.
-      const bool has_one_name = std::ranges::count_if(header_, is_blank) + 1 == std::ssize(header_);
-      if (has_one_name && (is_first || std::ranges::count_if(row.cells, std::not_fn(is_blank)) > 2)) {
-        throw title_error(name_, header_line_);
-      }
-      header_.resize(row.cells.size());
-      add_columns(header_columns(header_));
+      std::vector<Value> widened = header_;
+      widened.resize(row.cells.size());
+      add_columns(header_columns(widened));
     }
     row.cells.resize(std::max(row.cells.size(), columns_.size()));
     if (const std::string flaw = flaw_of(row); flaw.empty()) {
@@ -52,6 +49,10 @@ class Table {
     } else {
       sink_.add_malformed(row.number, flaw, row.cells, {});
     }
+  }
+
+  void finish() {
+    if (title_) title_->finish();
   }
 
  private:
@@ -75,9 +76,8 @@ class Table {
   const project::SourceTable& table_;
   Sink& sink_;
   std::vector<Value> header_;
-  int64_t header_line_ = 0;
+  std::optional<TitleCheck> title_;
   std::vector<SourceColumn> columns_;
-  bool has_rows_ = false;
 };
 
 // Turns the elements of a sheet into rows. Empty rows and cells may be left out there, and so may positions.
@@ -192,9 +192,10 @@ void read_sheet(const std::filesystem::path& file, const std::string& name, cons
   const Workbook book(file, name);
   Table rows(name, table, sink);
   Cells cells(book, table.file.decimal, rows);
-  book.parse(book.sheet_member(table.file.sheet),
-             {std::bind_front(&Cells::open, &cells), std::bind_front(&Cells::close, &cells)},
-             [&] { return sink.satisfied(); });
+  book.parse_sheet(book.sheet_member(table.file.sheet),
+                   {std::bind_front(&Cells::open, &cells), std::bind_front(&Cells::close, &cells)},
+                   [&] { return sink.satisfied(); });
+  rows.finish();
 }
 
 }  // namespace granary::sources::xlsx

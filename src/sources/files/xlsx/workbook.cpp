@@ -5,17 +5,20 @@
 
 #include <algorithm>
 #include <charconv>
+#include <limits>
 #include <map>
 #include <utility>
 
+#include "base/encoding.hpp"
 #include "base/interrupt.hpp"
-#include "sources/encoding.hpp"
 
 namespace granary::sources::xlsx {
 namespace {
 
 constexpr size_t block_size = size_t{1} << 16U;
-constexpr size_t most_string_bytes = size_t{1} << 30U;
+// What is read from these members stays in memory, so their sizes before compression are limited.
+constexpr size_t largest_strings = size_t{1} << 30U;
+constexpr size_t largest_index = size_t{64} << 20U;  // of sheets, styles or members
 
 // Some programs write a zip's names with backslashes, or in another case.
 bool is_member(archive_entry* entry, const std::string& member) {
@@ -82,7 +85,12 @@ Workbook::Workbook(std::filesystem::path file, std::string name) : file_(std::mo
   }
 }
 
-void Workbook::parse(const std::string& member, XmlHandlers handlers, const std::function<bool()>& enough) const {
+void Workbook::parse_sheet(const std::string& member, XmlHandlers handlers, const std::function<bool()>& enough) const {
+  parse(member, std::move(handlers), std::numeric_limits<size_t>::max(), enough);
+}
+
+void Workbook::parse(const std::string& member, XmlHandlers handlers, size_t most_bytes,
+                     const std::function<bool()>& enough) const {
   const std::unique_ptr<archive, int (*)(archive*)> zip(archive_read_new(), archive_read_free);
   const auto unreadable = [&] {
     const char* reason = archive_error_string(zip.get());
@@ -96,12 +104,16 @@ void Workbook::parse(const std::string& member, XmlHandlers handlers, const std:
     if (status == ARCHIVE_EOF) throw damaged(fmt("it has no {}", member));
     if (status < ARCHIVE_WARN) throw unreadable();
   } while (!is_member(entry, member));
+  if (std::cmp_greater(archive_entry_size(entry), most_bytes)) throw too_large(member, most_bytes);
+  size_t bytes = 0;  // in case that size is wrong
   XmlParser parser(fmt("{} in {}", member, name_), std::move(handlers));
   std::string block(block_size, '\0');
   for (la_ssize_t got = 1; got > 0 && !(enough && enough());) {
     throw_if_interrupted();
     got = archive_read_data(zip.get(), block.data(), block.size());
     if (got < 0) throw unreadable();
+    bytes += static_cast<size_t>(got);
+    if (bytes > most_bytes) throw too_large(member, most_bytes);
     parser.feed({block.data(), static_cast<size_t>(got)}, got == 0);
   }
 }
@@ -114,7 +126,7 @@ std::vector<Workbook::Relation> Workbook::relations_of(const std::filesystem::pa
     relations.push_back({std::string(tag["Id"]), std::string(type.substr(type.rfind('/') + 1)),
                          (member.parent_path() / tag["Target"]).lexically_normal().relative_path()});
   };
-  parse(member.parent_path() / "_rels" / (member.filename().string() + ".rels"), {.open = open});
+  parse(member.parent_path() / "_rels" / (member.filename().string() + ".rels"), {.open = open}, largest_index);
   return relations;
 }
 
@@ -126,20 +138,18 @@ void Workbook::read_sheets(const std::string& member, const std::vector<Relation
     if (relation == relations.end() || relation->type != "worksheet") return;
     sheets_.push_back({unescaped(std::string(tag["name"])), relation->member, lower(tag["state"]).contains("hidden")});
   };
-  parse(member, {.open = open});
+  parse(member, {.open = open}, largest_index);
 }
 
 void Workbook::read_strings(const std::string& member) {
   RichText string;
-  size_t bytes = 0;
   const auto close = [&](std::string_view name, const std::string& text) {
     string.close(name, text);
-    if (bytes + string.size() > most_string_bytes) {
-      throw failed(fmt("{} has more than {} GB of text", name_, most_string_bytes >> 30U), "save the sheet as CSV");
-    }
-    if (name == "si") bytes += sizeof(std::string) + strings_.emplace_back(string.take()).size();
+    if (name != "si") return;
+    strings_ += string.take();
+    string_bounds_.push_back(static_cast<uint32_t>(strings_.size()));
   };
-  parse(member, {[&](const XmlTag& tag) { string.open(tag.name); }, close});
+  parse(member, {[&](const XmlTag& tag) { string.open(tag.name); }, close}, largest_strings);
 }
 
 void Workbook::read_styles(const std::string& member) {
@@ -156,7 +166,7 @@ void Workbook::read_styles(const std::string& member) {
   const auto close = [&](std::string_view name, const std::string& /*text*/) {
     if (name == list) list.clear();
   };
-  parse(member, {open, close});
+  parse(member, {open, close}, largest_index);
 }
 
 std::string Workbook::sheet_member(const std::optional<Text>& sheet) const {
@@ -169,14 +179,19 @@ std::string Workbook::sheet_member(const std::optional<Text>& sheet) const {
   throw failed(fmt("{} has no sheet '{}'", name_, sheet->value), suggestion(sheet->value, names));
 }
 
-const std::string& Workbook::shared_string(std::string_view index) const {
-  const size_t number = whole_number(index).value_or(strings_.size());
-  if (number >= strings_.size()) throw damaged("a cell's text is missing");
-  return strings_[number];
+std::string Workbook::shared_string(std::string_view index) const {
+  const std::optional<size_t> number = whole_number(index);
+  if (!number || *number >= string_bounds_.size() - 1) throw damaged("a cell's text is missing");
+  return strings_.substr(string_bounds_[*number], string_bounds_[*number + 1] - string_bounds_[*number]);
 }
 
 std::string Workbook::number(const std::string& stored, size_t style) const {
   return spell_number(stored, style < styles_.size() ? styles_[style] : NumberFormat{}, counts_from_1904_);
+}
+
+Error Workbook::too_large(const std::string& member, size_t most_bytes) const {
+  return failed(fmt("{} in {} is larger than {} MB once decompressed", member, name_, most_bytes >> 20U),
+                "save the sheet as CSV");
 }
 
 Error Workbook::damaged(const std::string& cause) const {

@@ -34,10 +34,10 @@ class Workbook {
   // The member that holds a sheet. Default: the first that is not hidden.
   std::string sheet_member(const std::optional<Text>& sheet) const;
 
-  // Stops early once `enough` says so.
-  void parse(const std::string& member, XmlHandlers handlers, const std::function<bool()>& enough = {}) const;
+  // A sheet may be of any size, as it is not kept. Stops early once `enough` says so.
+  void parse_sheet(const std::string& member, XmlHandlers handlers, const std::function<bool()>& enough) const;
 
-  const std::string& shared_string(std::string_view index) const;
+  std::string shared_string(std::string_view index) const;
   std::string number(const std::string& stored, size_t style) const;
 
   Error damaged(const std::string& cause) const;
@@ -54,6 +54,9 @@ class Workbook {
     bool is_hidden = false;
   };
 
+  void parse(const std::string& member, XmlHandlers handlers, size_t most_bytes,
+             const std::function<bool()>& enough = {}) const;
+  Error too_large(const std::string& member, size_t most_bytes) const;
   std::vector<Relation> relations_of(const std::filesystem::path& member) const;
   void read_sheets(const std::string& member, const std::vector<Relation>& relations);
   void read_strings(const std::string& member);
@@ -62,7 +65,8 @@ class Workbook {
   std::filesystem::path file_;
   std::string name_;
   std::vector<Sheet> sheets_;
-  Names strings_;
+  std::string strings_;                     // end to end
+  std::vector<uint32_t> string_bounds_{0};  // in that
   std::vector<NumberFormat> styles_;
   bool counts_from_1904_ = false;
 };

@@ -4,7 +4,9 @@
 
 #include "base/error.hpp"
 
-namespace granary::sources {
+namespace granary {
+
+constexpr std::string_view byte_order_mark = "\uFEFF";
 
 // Turns bytes into UTF-8, a block at a time.
 class Decoder {
@@ -24,7 +26,10 @@ class Decoder {
 
 bool is_utf8(std::string_view bytes);
 
-// Replaces `text` by the bytes as DuckDB spells a BLOB.
-void spell_bytes(std::string_view bytes, std::string& text);
+// Without white space at either end, even of the kind that doesn't break a line.
+std::string_view unpadded(std::string_view text);
 
-}  // namespace granary::sources
+// In lower case in any alphabet, and with plain spaces for those that don't break.
+std::string caseless(std::string_view text);
+
+}  // namespace granary

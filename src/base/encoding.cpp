@@ -1,13 +1,25 @@
-#include "sources/encoding.hpp"
+#include "base/encoding.hpp"
 
 #include <iconv.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <clocale>
+#include <cwctype>
+#include <filesystem>
 
 #include "base/text.hpp"
 
-namespace granary::sources {
+namespace granary {
+namespace {
+
+constexpr std::string_view no_break_space = "\u00A0";
+
+bool is_ascii(std::string_view bytes) {
+  return std::ranges::all_of(bytes, [](unsigned char c) { return c < 0x80; });
+}
+
+}  // namespace
 
 Decoder::Decoder(const Text& encoding) : handle_(iconv_open("UTF-8", encoding.value.c_str())) {
   if (reinterpret_cast<intptr_t>(handle_) == -1) {
@@ -37,16 +49,25 @@ bool Decoder::decode(std::string& bytes, std::string& text) {
 }
 
 bool is_utf8(std::string_view bytes) {
-  if (std::ranges::all_of(bytes, [](unsigned char c) { return c < 0x80; })) return true;
+  if (is_ascii(bytes)) return true;
   std::string rest(bytes);
   std::string text;
   return Decoder({"UTF-8"}).decode(rest, text) && rest.empty();
 }
 
-void spell_bytes(std::string_view bytes, std::string& text) {
-  constexpr std::string_view digits = "0123456789ABCDEF";
-  text.clear();
-  for (const unsigned char byte : bytes) text += {'\\', 'x', digits[byte >> 4U], digits[byte & 0xFU]};
+std::string_view unpadded(std::string_view text) {
+  text = trim(text);
+  while (text.starts_with(no_break_space)) text = trim(text.substr(no_break_space.size()));
+  while (text.ends_with(no_break_space)) text = trim(text.substr(0, text.size() - no_break_space.size()));
+  return text;
 }
 
-}  // namespace granary::sources
+std::string caseless(std::string_view text) {
+  static auto* const unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  if (is_ascii(text) || unicode == nullptr || !is_utf8(text)) return lower(text);
+  std::u32string letters = std::filesystem::path(text).u32string();
+  for (char32_t& letter : letters) letter = letter == U'\u00A0' ? U' ' : towlower_l(letter, unicode);
+  return std::filesystem::path(letters).string();
+}
+
+}  // namespace granary
