@@ -157,12 +157,7 @@ void take(Job& job, const Staged& staged, sources::Connector& connector, const s
   take_in_columns(job, staged);
   require_key(job, staged);
   for (const StagedPart& part : staged.parts) job.state.reads.push_back(part.read);
-  check_vanished(job, staged, options, [&](const StagedPart& part) {
-    if (!job.settings.table.delete_when || job.settings.table.extract == Extract::Log) return false;
-    const sql::Rel rows = typed_rows(job, staged).filter(is_in_reads(part.read.id, part.read.id));
-    const sql::Fields all_deletes{{"all", sql::aggregate("bool_and", {col(deleted_column)})}};
-    return job.session.query(rows.group({}, all_deletes)).at(0).at(0) == "true";
-  });
+  check_vanished(job, staged, options);
   reshape_versions(job, scan_versions(job.settings.name(), job.before));
   job.may_mend = may_mend(job, staged);
   // A first load of typed files goes straight into the table, and is not held in between.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compile/expression.hpp"
+#include "psa/arrival.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::psa {
@@ -98,6 +99,17 @@ bool is_left_out(const Job& job, const StagedPart& part, const StoredColumn& col
   return column.optional && !(job.before.collected && nearest(column.name, unknown_columns(job, part)));
 }
 
+std::set<int64_t> reads_of_only_deletes(Job& job, const Staged& staged) {
+  if (!job.settings.table.delete_when || job.settings.table.extract == Extract::Log) return {};
+  const sql::Rel reads =
+      typed_rows(job, staged)
+          .group({{"read", read_of_place()}}, {{"all", sql::aggregate("bool_and", {sql::col(deleted_column)})}})
+          .filter(sql::col("all"));
+  std::set<int64_t> ids;
+  for (const engine::Row& row : job.session.query(reads)) ids.insert(engine::to_integer(row[0]));
+  return ids;
+}
+
 void report_unseen(Job& job, const Staged& staged, StoredColumn& column) {
   const auto part = std::ranges::find_if_not(staged.parts, is_silent);
   if (part == staged.parts.end() || column.vanished) return;
@@ -165,8 +177,7 @@ void warn_of_first_sight(Job& job, const Staged& staged, int64_t rows) {
   }
 }
 
-void check_vanished(Job& job, const Staged& staged, const CollectOptions& options,
-                    const std::function<bool(const StagedPart&)>& only_deletes) {
+void check_vanished(Job& job, const Staged& staged, const CollectOptions& options) {
   for (StoredColumn& column : job.state.columns) {
     const auto has_it = [&](const StagedPart& part) { return contains(part.columns, column.name); };
     const auto first = std::ranges::find_if(staged.parts, has_it);
@@ -176,6 +187,11 @@ void check_vanished(Job& job, const Staged& staged, const CollectOptions& option
     if (has_it(staged.parts.back())) column.vanished = false;
   }
   const std::string collected = last_collected(job);
+  std::optional<std::set<int64_t>> of_deletes;
+  const auto only_deletes = [&](const StagedPart& part) {
+    if (!of_deletes) of_deletes = reads_of_only_deletes(job, staged);
+    return of_deletes->contains(part.read.id);
+  };
   for (StoredColumn& column : job.state.columns) {
     if (column.excluded) continue;
     if (column.since.empty()) {

@@ -14,9 +14,7 @@ void require_key(Job& job, const Staged& staged);
 // At a table's first collect: of an exclusion that matches nothing, and of types that no value has decided.
 void warn_of_first_sight(Job& job, const Staged& staged, int64_t rows);
 
-// Throws for a vanished column that something names, and warns of the others. `only_deletes` says whether all the rows
-// of a part are deletes, which need no other columns.
-void check_vanished(Job& job, const Staged& staged, const CollectOptions& options,
-                    const std::function<bool(const StagedPart&)>& only_deletes);
+// Throws for a vanished column that something names, and warns of the others. A part of only deletes needs none.
+void check_vanished(Job& job, const Staged& staged, const CollectOptions& options);
 
 }  // namespace granary::psa

@@ -192,18 +192,25 @@ Rel absences(const Job& job, const Rel& rows, const Splice& splice, const Rel& l
   const Rel gaps = rows.window({{next_column, next}})
                        .filter(sql::all_of({sql::infix(col(next_column), ">", col(following_column)),
                                             sql::negate(col(deleted_column))}));
-  const std::string other = working_prefix + "other.";
-  const Rel days =
-      calendar(copies_of(job.state), splice.redone)
-          .join(JoinKind::Inner, splice.order.prefixed(other), sql::eq(col(date_column), col(other + date_column)));
-  const Rel candidates = gaps.join(JoinKind::Inner, days,
-                                   sql::all_of({sql::eq(col(run_column), col(other + run_column)),
-                                                sql::infix(col(date_column), ">", col(seen_column)),
-                                                sql::infix(col(date_column), "<", col(next_column))}));
-  return told(job, candidates, listed)
-      .group(sql::fields_of(concat(partition, {place_column, seen_column})),
-             {{date_column, sql::aggregate("min", {col(date_column)})}})
-      .with({{seen_column, col(date_column)}, {deleted_column, sql::boolean(true)}});
+  const Rel days = calendar(copies_of(job.state), splice.redone);
+  const Names row = concat(partition, {place_column, seen_column});
+  const Rel at_next = gaps.join(JoinKind::Inner, days, sql::eq(col(following_column), col(date_column)));
+  Rel gone = told(job, at_next, listed).select(concat(row, {date_column}));
+  if (listed) {
+    // Only the keys that the next copy hides are paired with all the later ones.
+    const std::string other = working_prefix + "other.";
+    const Rel runs =
+        days.join(JoinKind::Inner, splice.order.prefixed(other), sql::eq(col(date_column), col(other + date_column)));
+    const Rel later = sql::matching(JoinKind::Anti, gaps, gone, concat(key, {seen_column}))
+                          .join(JoinKind::Inner, runs,
+                                sql::all_of({sql::eq(col(run_column), col(other + run_column)),
+                                             sql::infix(col(date_column), ">", col(seen_column)),
+                                             sql::infix(col(date_column), "<", col(next_column))}));
+    gone = sql::union_all(
+        {gone, told(job, later, listed)
+                   .group(sql::fields_of(row), {{date_column, sql::aggregate("min", {col(date_column)})}})});
+  }
+  return gone.with({{seen_column, col(date_column)}, {deleted_column, sql::boolean(true)}});
 }
 
 // The rows and deletes that differ from what their key had just before.

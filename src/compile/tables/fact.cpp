@@ -56,8 +56,8 @@ Outcome load_fact(Workbench& bench, const BoundModel& model, const Inputs& input
   const Merge merge = [&](const Rel& computed, const Rel& replaced, Draft& into) {
     is_whole = !replaced;
     Rel rows = kept(model, inputs.clock, computed);
-    Rel few;
-    if (replaced) rows = few = bench.stash("facts", rows).rows;
+    const engine::Scratch few = replaced ? bench.stash("facts", rows) : engine::Scratch{};
+    if (replaced) rows = few.rows;
     for (const Role& role : layout.roles) rows = with_role_key(bench, rows, layout, role, dimension_of, few);
     return merge_rows(bench, model, rows, replaced, into,
                       [&](const Rel& stored) { infer_missing(bench, stored, layout, layout.roles, dimension_of); });
@@ -84,8 +84,7 @@ std::string rekey(Workbench& bench, Draft& draft, const DimensionOf& dimension_o
     try {
       if (dimension == nullptr) throw failed(fmt("{} is no longer a dimension of that kind", role.dimension.text()));
       new_rows =
-          bench.stash("rekeyed", with_role_key(bench, old_rows.rows, draft.layout, role, dimension_of, old_rows.rows))
-              .rows;
+          bench.stash("rekeyed", with_role_key(bench, old_rows.rows, draft.layout, role, dimension_of, old_rows)).rows;
       infer_missing(bench, new_rows, draft.layout, {role}, dimension_of);
     } catch (const Error& error) {
       fault = fmt("rows have the unknown member for '{}' until this table next loads: {}", role.name, error.what());

@@ -83,14 +83,14 @@ Rel with_key_from(const Rel& rows, const Layout& fact, const Role& role, const L
 }
 
 Rel with_version_key(Workbench& bench, const Rel& rows, const Layout& fact, const Role& role, const Layout& dimension,
-                     const Rel& versions) {
+                     const Rel& versions, bool may_be_crowded) {
   const Timed members{versions, member_prefix + valid_from, member_prefix + valid_to};
   const Expr time = col(member_prefix + "_wanted_at");
   Matches matches;
   for (const sql::Field& part : natural_key(fact, role, dimension))
     matches.push_back({part.value, col(member_prefix + part.name)});
-  const Sliced sides =
-      sliced_by_start(bench, {rows.with({{time->name, lookup_time(fact, role)}}), time->name}, members, matches);
+  const Timed timed{rows.with({{time->name, lookup_time(fact, role)}}), time->name};
+  const Sliced sides = may_be_crowded ? sliced_by_start(bench, timed, members, matches) : Sliced{timed, members};
   const Expr holds = sides.meet({sql::infix(time, ">=", col(members.from)), sql::infix(time, "<", col(members.until))});
   return with_key_from(sides.ours.rows, fact, role, dimension, sides.theirs.rows, {holds})
       .select(sql::united(rows.columns(), {role.column()}));
@@ -103,18 +103,20 @@ Rel with_computed_key(const Rel& rows, const Layout& fact, const Role& role) {
 }
 
 Rel with_role_key(Workbench& bench, const Rel& rows, const Layout& fact, const Role& role,
-                  const DimensionOf& dimension_of, const Rel& few) {
+                  const DimensionOf& dimension_of, const engine::Scratch& few) {
   if (role.is_computed()) return with_computed_key(rows, fact, role);
   const Draft& dimension = dimension_for(role, dimension_of);
   const Layout& layout = dimension.layout;
   Names needed = concat(layout.natural_key, layout.key);
   if (layout.has_versions) needed = concat(needed, {valid_from, valid_to});
   Rel members = (layout.is_junk() ? without_unknown(layout, dimension.rows()) : dimension.rows()).select(needed);
-  if (few && !layout.is_junk())
-    members = sql::matching(JoinKind::Semi, members, few.project(natural_key(fact, role, layout)), layout.natural_key);
+  if (few.rows && !layout.is_junk())
+    members =
+        sql::matching(JoinKind::Semi, members, few.rows.project(natural_key(fact, role, layout)), layout.natural_key);
   members = members.prefixed(member_prefix);
-  return layout.has_versions ? with_version_key(bench, rows, fact, role, layout, members)
-                             : with_key_from(rows, fact, role, layout, members);
+  return layout.has_versions
+             ? with_version_key(bench, rows, fact, role, layout, members, !few.rows || few.count > uncrowded_rows)
+             : with_key_from(rows, fact, role, layout, members);
 }
 
 Rel with_parent_key(const Rel& rows, const Layout& child, const Role& role, const DimensionOf& dimension_of,

@@ -13,7 +13,7 @@ using DimensionOf = std::function<Draft*(const sql::TableName&)>;
 // `rows` with the role's column, in place if they have it. It is NULL where the dimension lacks the member.
 // `few`, if given, is a small stored table of the same rows: then only their members are read.
 sql::Rel with_role_key(Workbench& bench, const sql::Rel& rows, const Layout& fact, const Role& role,
-                       const DimensionOf& dimension_of, const sql::Rel& few);
+                       const DimensionOf& dimension_of, const engine::Scratch& few);
 
 // The same for a role on a date or time dimension.
 sql::Rel with_computed_key(const sql::Rel& rows, const Layout& fact, const Role& role);
