@@ -27,7 +27,7 @@ Settings read_yaml(const fs::path& folder, const std::string& path) {
   const auto file = read_source_file(folder, path);
   const Setting whole({{path, {file, 0}}, yaml::parse(file)});
   // The version goes first: a newer one may explain keys that are unknown here.
-  const Settings unchecked(whole.key(), whole.entries());
+  const Settings unchecked = whole.unchecked();
   if (const Setting* version = unchecked.find("version"); version && version->text().value != "1") {
     throw invalid(version->text().where, fmt("'version: {}' is not supported by this version", version->text().value),
                   "write 'version: 1'");
@@ -62,17 +62,12 @@ void read_project_settings(const Settings& settings, Project& project) {
   if (const Setting* every = settings.find("load_every")) project.load_every = every->period();
 }
 
-void read_maps(const std::vector<Settings>& files, Project& project) {
-  Declarations declared;
-  for (const Settings& file : files) {
-    for (const Setting& map : file.named("maps")) {
-      declared.add(map.key());
-      CodeMap& codes = project.maps[map.key().value];
-      for (const Setting& code : map.entries()) {
-        codes.emplace_back(code.key().value, code.is_null() ? std::nullopt : std::optional(code.scalar().value));
-      }
-    }
+CodeMap read_map(const Setting& map) {
+  CodeMap codes;
+  for (const Setting& code : map.entries()) {
+    codes.emplace_back(code.key().value, code.is_null() ? std::nullopt : std::optional(code.scalar().value));
   }
+  return codes;
 }
 
 void read_tables(const Settings& file, Project& project) {
@@ -103,11 +98,11 @@ Project read_project(const fs::path& folder) {
     files.push_back(read_yaml(project.folder, path));
     files.back().refuse(project_keys(), "a file under models/", "move it to granary.yml");
   }
-  read_maps(files, project);
+  for (const Setting& map : entries_of(files, "maps")) project.maps[map.key().value] = read_map(map);
   for (const Settings& file : files) read_tables(file, project);
   resolve_references(project);
-  read_reports(files, project);
-  read_targets(files, project);
+  for (const Setting& report : entries_of(files, "reports")) project.reports.push_back(read_report(report, project));
+  for (const Setting& target : entries_of(files, "publish")) project.targets.push_back(read_target(target, project));
   return project;
 }
 

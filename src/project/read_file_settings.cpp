@@ -47,6 +47,16 @@ void refuse_keys_of_other_formats(const Settings& table, FileFormat format) {
   if (format == FileFormat::Parquet) table.refuse({"skip", "encoding", "decimal", "date_format"}, "Parquet");
 }
 
+S3Settings read_s3_settings(const Setting& setting, std::vector<Text>& unset_variables) {
+  const Settings settings =
+      setting.settings("'s3'", {"endpoint", "region", "access_key_id", "secret_access_key", "session_token"});
+  const auto value = [&](std::string_view key) {
+    return std::string(trim(expand_variables(settings.text(key).value_or(Text()), unset_variables).value));
+  };
+  return {value("endpoint"), value("region"), value("access_key_id"), value("secret_access_key"),
+          value("session_token")};
+}
+
 }  // namespace
 
 std::optional<FileFormat> format_by_ending(std::string_view path) {
@@ -94,14 +104,14 @@ FileSettings read_file_settings(const Settings& table, Extract extract, std::vec
   return file;
 }
 
-S3Settings read_s3_settings(const Setting& setting, std::vector<Text>& unset_variables) {
-  const Settings settings =
-      setting.settings("'s3'", {"endpoint", "region", "access_key_id", "secret_access_key", "session_token"});
-  const auto value = [&](std::string_view key) {
-    return std::string(trim(expand_variables(settings.text(key).value_or(Text()), unset_variables).value));
-  };
-  return {value("endpoint"), value("region"), value("access_key_id"), value("secret_access_key"),
-          value("session_token")};
+bool may_be_on_s3(std::string_view written_path) {
+  return written_path.starts_with("s3://") || written_path.starts_with("${");
+}
+
+void read_server_settings(const Settings& settings, Source& server, std::vector<Text>& unset_variables) {
+  if (const Setting* timeout = settings.find("timeout")) server.timeout = timeout->duration();
+  if (const Setting* retries = settings.find("retries")) server.retries = retries->integer(0, 100);
+  if (const Setting* s3 = settings.find("s3")) server.s3 = read_s3_settings(*s3, unset_variables);
 }
 
 }  // namespace granary::project

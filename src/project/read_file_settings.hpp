@@ -9,6 +9,10 @@ Names file_keys();
 
 FileSettings read_file_settings(const Settings& table, Extract extract, std::vector<Text>& unset_variables);
 
-S3Settings read_s3_settings(const Setting& setting, std::vector<Text>& unset_variables);
+// A path that comes from a variable may be local here, and on S3 elsewhere.
+bool may_be_on_s3(std::string_view written_path);
+
+// `timeout`, `retries` and `s3`, for a source or a target.
+void read_server_settings(const Settings& settings, Source& server, std::vector<Text>& unset_variables);
 
 }  // namespace granary::project

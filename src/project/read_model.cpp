@@ -10,9 +10,28 @@ namespace {
 
 namespace fs = std::filesystem;
 
+Names query_keys() {
+  return {"sql", "key", "checks", "refresh"};
+}
+
+Model named_model(const Setting& entry, const std::string& schema, ModelKind kind) {
+  return {.name = {schema, entry.key().value}, .where = entry.key().where, .kind = kind};
+}
+
+void read_load_settings(const Settings& settings, Model& model) {
+  model.checks = read_checks(settings);
+  if (const Setting* refresh = settings.find("refresh")) model.refresh_full = refresh->choice({"full"}) == 0;
+}
+
+void read_query(const Settings& settings, const fs::path& folder, Model& model) {
+  model.sql = resolve_sql(folder, settings.require("sql", "give it a SELECT, or the path of a .sql file").text());
+  model.key = settings.names("key");
+  read_load_settings(settings, model);
+}
+
 // The kind goes first, so that one that is missing is named before any of its keys.
 std::optional<size_t> read_kind(const Setting& entry, const Names& kinds) {
-  const Settings settings(entry.key(), entry.entries());
+  const Settings settings = entry.unchecked();
   const Setting* kind = settings.find("kind");
   return kind ? std::optional(kind->choice(kinds)) : std::nullopt;
 }
@@ -112,21 +131,6 @@ void read_date_dimension(const Settings& settings, Model& model) {
 
 }  // namespace
 
-Names query_keys() {
-  return {"sql", "key", "checks", "refresh"};
-}
-
-Model named_model(const Setting& entry, const std::string& schema, ModelKind kind) {
-  return {.name = {schema, entry.key().value}, .where = entry.key().where, .kind = kind};
-}
-
-void read_query(const Settings& settings, const fs::path& folder, Model& model) {
-  model.sql = resolve_sql(folder, settings.require("sql", "give it a SELECT, or the path of a .sql file").text());
-  model.key = settings.names("key");
-  model.checks = read_checks(settings);
-  if (const Setting* refresh = settings.find("refresh")) model.refresh_full = refresh->choice({"full"}) == 0;
-}
-
 Model read_ods(const Setting& entry, const fs::path& folder) {
   Model model = named_model(entry, "ods", ModelKind::Ods);
   read_query(entry.settings("an ODS table", query_keys()), folder, model);
@@ -184,6 +188,20 @@ Model read_fact(const Setting& entry, const fs::path& folder) {
   for (const Setting& stage : settings.named("milestones")) model.milestones.push_back({stage.key(), stage.text()});
   for (const Setting& role : settings.named("roles")) model.roles.push_back(read_role(role));
   for (const Setting& measure : settings.named("measures")) model.measures.push_back(read_measure(measure));
+  return model;
+}
+
+Model read_mart(const Setting& entry, const fs::path& folder) {
+  Model model = named_model(entry, "mart", ModelKind::Mart);
+  const Settings settings = entry.settings("a mart", concat(query_keys(), {"measures", "by"}));
+  if (settings.find("sql") != nullptr || (settings.find("measures") == nullptr && settings.find("by") == nullptr)) {
+    settings.refuse({"measures", "by"}, "a mart that has 'sql'", "remove it, or remove 'sql' to make the mart a cube");
+    read_query(settings, folder, model);
+    return model;
+  }
+  settings.refuse({"key"}, "a cube", "remove it: a cube's key is its 'by'");
+  model.cube = {settings.require("measures", "name the measures that the cube holds").names(), settings.names("by")};
+  read_load_settings(settings, model);
   return model;
 }
 

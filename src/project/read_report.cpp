@@ -39,6 +39,8 @@ double read_frequency(const Setting& setting) {
   return value;
 }
 
+}  // namespace
+
 Report read_report(const Setting& entry, const Project& project) {
   const Settings settings = entry.settings("a report", {"sql", "live", "windows", "freshness", "runs_per_day"});
   const Setting& sql = settings.require("sql", "give it a SELECT on the warehouse, or the path of a .sql file");
@@ -49,18 +51,6 @@ Report read_report(const Setting& entry, const Project& project) {
   if (const Setting* freshness = settings.find("freshness")) report.freshness = freshness->duration();
   if (const Setting* runs = settings.find("runs_per_day")) report.runs_per_day = read_frequency(*runs);
   return report;
-}
-
-}  // namespace
-
-void read_reports(const std::vector<Settings>& files, Project& project) {
-  Declarations declared;
-  for (const Settings& file : files) {
-    for (const Setting& entry : file.named("reports")) {
-      declared.add(entry.key());
-      project.reports.push_back(read_report(entry, project));
-    }
-  }
 }
 
 }  // namespace granary::project

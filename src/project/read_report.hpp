@@ -4,7 +4,7 @@
 
 namespace granary::project {
 
-// The section `reports` of every file. The project has its sources already.
-void read_reports(const std::vector<Settings>& files, Project& project);
+// An entry of `reports`. The project has its sources already.
+Report read_report(const Setting& entry, const Project& project);
 
 }  // namespace granary::project

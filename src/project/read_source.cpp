@@ -142,10 +142,9 @@ SourceTable read_table(const Setting& entry, const Source& source, Project& proj
   return table;
 }
 
-// A path that comes from a variable may be local here, and on S3 elsewhere.
-bool may_be_on_s3(const Setting& table) {
-  const std::string path = Settings(table.key(), table.entries()).text("path").value_or(Text()).value;
-  return path.empty() || path.starts_with("s3://") || path.starts_with("${");
+bool may_need_s3(const Setting& table) {
+  const std::optional<Text> path = table.unchecked().text("path");
+  return !path || may_be_on_s3(path->value);
 }
 
 std::string read_slot(const Setting& setting, std::vector<Text>& unset) {
@@ -173,7 +172,7 @@ void read_connection(const Settings& settings, Source& source, Project& project)
   if (source.type != SourceType::Files) settings.refuse({"s3"}, "a source that is not 'type: files'");
   if (source.type == SourceType::Files) {
     settings.refuse({"path", "url"}, "a source of files", "give each table its own 'path'");
-    if (std::ranges::none_of(settings.named("tables"), may_be_on_s3)) {
+    if (std::ranges::none_of(settings.named("tables"), may_need_s3)) {
       settings.refuse({"s3", "timeout", "retries"}, "files that are not on s3://");
     }
   } else if (source.type == SourceType::Sqlite) {
@@ -184,10 +183,8 @@ void read_connection(const Settings& settings, Source& source, Project& project)
     if (source.type != SourceType::Http) settings.refuse({"retries"}, "a database");
     source.url = address("url", "give the server's address, best from a variable: url: ${SOURCE_URL}");
   }
-  if (const Setting* timeout = settings.find("timeout")) source.timeout = timeout->duration();
-  if (const Setting* retries = settings.find("retries")) source.retries = retries->integer(0, 100);
+  read_server_settings(settings, source, unset);
   if (const Setting* headers = settings.find("headers")) source.headers = read_headers(*headers, unset);
-  if (const Setting* s3 = settings.find("s3")) source.s3 = read_s3_settings(*s3, unset);
 }
 
 }  // namespace
@@ -200,7 +197,7 @@ void read_source(const Setting& entry, Project& project) {
   check_source_name(entry.key());
   // The type goes first, so that a kind of source that is missing is named before any of its keys.
   Source source{.name = entry.key()};
-  source.type = Settings(entry.key(), entry.entries())
+  source.type = entry.unchecked()
                     .require("type", "add 'type:' with files, sqlite, postgres, mysql or http")
                     .choice_of<SourceType>({"files", "sqlite", "postgres", "mysql", "http"});
   const Settings settings = entry.settings("a source", {"type", "path", "url", "headers", "s3", "timeout", "retries",

@@ -41,17 +41,16 @@ std::string local_path(const Text& path, const Project& project) {
 void read_files(const Settings& settings, const Project& project, Target& target) {
   settings.refuse({"url", "schema"}, "files", "remove it: 'path' says where they go");
   const Text written = settings.require("path", "name the place to write to, such as exports/lake").text();
-  // A path that comes from a variable may be local here, and on S3 elsewhere.
-  if (target.type == TargetType::DuckDb || !(written.value.starts_with("s3://") || written.value.starts_with("${")))
+  if (target.type == TargetType::DuckDb || !may_be_on_s3(written.value))
     settings.refuse({"s3", "timeout", "retries"}, "files that are not on s3://");
   const Text path = expand_variables(written, target.unset_variables);
   if (trim(path.value).empty()) throw invalid(path.where, "'path' is blank", "set its variable");
   target.path = path.value.contains("://") ? bucket_path(path, target) : local_path(path, project);
   if (const auto other = std::ranges::find(project.targets, target.path, &Target::path); other != project.targets.end())
     throw invalid(path.where, fmt("{} publishes to this path too", other->step()), "give each a path of its own");
-  if (const Setting* s3 = settings.find("s3")) target.server.s3 = read_s3_settings(*s3, target.unset_variables);
-  if (const Setting* retries = settings.find("retries")) target.server.retries = retries->integer(0, 100);
 }
+
+}  // namespace
 
 Target read_target(const Setting& entry, const Project& project) {
   const Settings settings =
@@ -65,20 +64,8 @@ Target read_target(const Setting& entry, const Project& project) {
   } else {
     read_files(settings, project, target);
   }
-  if (const Setting* timeout = settings.find("timeout")) target.server.timeout = timeout->duration();
+  read_server_settings(settings, target.server, target.unset_variables);
   return target;
-}
-
-}  // namespace
-
-void read_targets(const std::vector<Settings>& files, Project& project) {
-  Declarations declared;
-  for (const Settings& file : files) {
-    for (const Setting& entry : file.named("publish")) {
-      declared.add(entry.key());
-      project.targets.push_back(read_target(entry, project));
-    }
-  }
 }
 
 }  // namespace granary::project

@@ -4,7 +4,7 @@
 
 namespace granary::project {
 
-// The `publish` sections. Their `tables` are matched later, against the graph.
-void read_targets(const std::vector<Settings>& files, Project& project);
+// An entry of `publish`. Its `tables` are matched later, against the graph.
+Target read_target(const Setting& entry, const Project& project);
 
 }  // namespace granary::project

@@ -138,6 +138,10 @@ Settings Setting::settings(const std::string& what, const Names& keys) const {
   return {key(), std::move(all)};
 }
 
+Settings Setting::unchecked() const {
+  return {key(), entries()};
+}
+
 const Setting* Settings::find(std::string_view key) const {
   const auto found = std::ranges::find_if(entries_, [&](const Setting& one) { return one.key().value == key; });
   return found == entries_.end() ? nullptr : &*found;
@@ -168,6 +172,18 @@ void Settings::refuse(const Names& keys, const std::string& what, const std::str
     const Text& key = setting.key();
     if (contains(keys, key.value)) throw invalid(key.where, fmt("'{}' does not apply to {}", key.value, what), mend);
   }
+}
+
+std::vector<Setting> entries_of(const std::vector<Settings>& files, std::string_view section) {
+  Declarations declared;
+  std::vector<Setting> entries;
+  for (const Settings& file : files) {
+    for (const Setting& entry : file.named(section)) {
+      declared.add(entry.key());
+      entries.push_back(entry);
+    }
+  }
+  return entries;
 }
 
 std::vector<Check> read_checks(const Settings& settings) {

@@ -45,6 +45,9 @@ class Setting {
   // A mapping whose keys are Granary's. `what` is for messages: "a fact".
   Settings settings(const std::string& what, const Names& keys) const;
 
+  // The same with any keys, to read the one that decides which others there are.
+  Settings unchecked() const;
+
  private:
   Location value_place() const;
 
@@ -81,6 +84,9 @@ class Declarations {
  private:
   std::map<std::string, Location> places_;
 };
+
+// The entries of one section, which any of the files may add to.
+std::vector<Setting> entries_of(const std::vector<Settings>& files, std::string_view section);
 
 std::vector<Check> read_checks(const Settings& settings);
 

@@ -257,11 +257,9 @@ sql::Rel typed_changes(Job& job, const Staged& staged) {
 
 Arrival survey(Job& job, const sql::Rel& rows, bool stash) {
   Arrival arrival{.rows = stash ? job.bench.stash("arrival", rows).rows : rows};
-  sql::Exprs unread;
-  for (const std::string& name : job.state.identity.key) unread.push_back(sql::is_null(col(name)));
   const sql::Fields counts{{"rows", sql::count_rows()},
                            {"flawed", sql::aggregate("count", {col(flaw_column)})},
-                           {"unidentified", sql::count_rows(sql::any_of(unread))}};
+                           {"unidentified", sql::count_rows(sql::any_is_null(job.state.identity.key))}};
   const engine::Row row = job.session.query(arrival.rows.group({}, counts)).at(0);
   arrival.count = engine::to_integer(row[0]);
   arrival.flawed = engine::to_integer(row[1]);

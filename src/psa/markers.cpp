@@ -9,11 +9,6 @@ namespace {
 using sql::col;
 using sql::Expr;
 
-// Of two versions with the same time, the one read later comes after the other, and so leaves it no time at all.
-std::vector<sql::SortKey> in_time(bool descending = false) {
-  return {{col(effective_column), descending}, {col(place_column), descending}};
-}
-
 // `next` is when the key's next version takes effect, and `opening` whether this is the time of its opening version.
 sql::Fields markers(const Expr& next, const Expr& opening, const Expr& follows) {
   const Expr counts = col(counts_column);
@@ -26,6 +21,10 @@ sql::Fields markers(const Expr& next, const Expr& opening, const Expr& follows) 
 }
 
 }  // namespace
+
+std::vector<sql::SortKey> in_time(bool descending) {
+  return {{col(effective_column), descending}, {col(place_column), descending}};
+}
 
 sql::Rel marked(const sql::Rel& versions, const Names& key, const Expr& in_opening) {
   const std::string next = working_prefix + "next";

@@ -18,12 +18,11 @@ sql::Rel expired(const sql::Rel& versions, const Names& key, Instant cutoff) {
   const auto before_cutoff = [&](const Expr& time) { return sql::infix(time, "<", sql::instant(cutoff)); };
   const Expr may_have_ended =
       sql::all_of({sql::negate(is_latest()), before_cutoff(sql::coalesce({col(ends_column), col(effective_column)}))});
-  const std::vector<sql::SortKey> order{{col(effective_column)}, {col(place_column)}};
   const Expr delete_time = sql::aggregate("max", {col(effective_column)}, col(deleted_column));
   const Expr is_last_delete = sql::all_of({col(deleted_column), sql::eq(col(effective_column), col(last_delete))});
   // A version that doesn't count has no end of its own. It ends when any other follows it.
   return sql::matching(sql::JoinKind::Semi, versions, versions.filter(may_have_ended), key)
-      .window({{next, sql::over(sql::call("lead", {col(effective_column)}), sql::cols(key), order)},
+      .window({{next, sql::over(sql::call("lead", {col(effective_column)}), sql::cols(key), in_time())},
                {last_delete, sql::over(delete_time, sql::cols(key))}})
       .filter(sql::all_of({sql::negate(is_latest()), before_cutoff(sql::coalesce({col(ends_column), col(next)})),
                            sql::negate(is_last_delete)}));

@@ -143,10 +143,8 @@ Rel record_hidden(Job& job, const std::set<Instant>& dates, const Rel& rows, con
   const Names key = job.state.key();
   std::map<Instant, std::pair<bool, bool>> hidden;
   if (flawed && !job.state.identity.key.empty()) {
-    sql::Exprs unread;
-    for (const std::string& name : key) unread.push_back(sql::is_null(col(name)));
     const Rel days =
-        flawed.group(sql::fields_of({seen_column}), {{"blind", sql::aggregate("bool_or", {sql::any_of(unread)})}});
+        flawed.group(sql::fields_of({seen_column}), {{"blind", sql::aggregate("bool_or", {sql::any_is_null(key)})}});
     for (const engine::Row& row : job.session.query(days)) hidden[*parse_instant(*row[0])] = {row[1] == "true", true};
   }
   const Copies copies = copies_of(job.state);
