@@ -37,6 +37,17 @@ Json row_expression(const Json& statement, const Origin& origin) {
   return expression;
 }
 
+// An apostrophe within a word, as in "date d'achat", opens none.
+bool has_quoted_text(std::string_view text) {
+  constexpr std::string_view between_words = " (),'";
+  for (size_t at = text.find('\''); at != std::string_view::npos; at = text.find('\'', at + 1)) {
+    if (at == 0 || at + 1 == text.size() || between_words.contains(text[at - 1]) ||
+        between_words.contains(text[at + 1]))
+      return true;
+  }
+  return false;
+}
+
 sql::Expr bind_in(const Scope& scope, const Json& tree, const Origin& origin, const Names& columns) {
   const Shapes no_tables;
   try {
@@ -82,7 +93,7 @@ sql::Expr bind_paths(engine::Syntax& syntax, const Text& expression, const Clock
 
 Names names_in_expression(engine::Syntax& syntax, const Text& expression) {
   const std::string whole(trim(expression.value));
-  const bool could_be_name = whole.find_first_of("=<>'\"") == std::string::npos;
+  const bool could_be_name = whole.find_first_of("=<>\"") == std::string::npos && !has_quoted_text(whole);
   if (could_be_name && whole.find_first_of(" ().:+-*/|") == std::string::npos && !whole.contains("current_")) {
     return same_name(whole, "true") || same_name(whole, "false") ? Names{} : Names{whole};
   }
