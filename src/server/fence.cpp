@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compile/tables/draft.hpp"
+#include "engine/messages.hpp"
 #include "sql/print.hpp"
 
 namespace granary::server {
@@ -125,7 +126,7 @@ void require_known(engine::DuckDb& session, const sql::TableName& table) {
 void require_fenced(engine::DuckDb& session, const std::string& select) {
   if (select.contains('\0')) throw refusal("the SQL has a NUL character");
   const Json tree = Json::parse(session.parse({select}).at(0));
-  if (text_of(tree, "error_type") == "parser") throw failed(text_of(tree, "error_message"));
+  if (text_of(tree, "error_type") == "parser") throw failed(engine::plainly(text_of(tree, "error_message")));
   if (!tree.contains("statements") || tree.at("statements").size() != 1) throw refusal("this is not a single SELECT");
   const Mentions mentions = survey(tree);
   for (const std::string& name : mentions.own_names) require_harmless(session, name);

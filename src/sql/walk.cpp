@@ -165,6 +165,12 @@ Expr substitute(const Expr& expr, const Fields& fields) {
   return mapped->subquery ? with_subquery(mapped, substitute_outer(Rel(mapped->subquery), fields)) : mapped;
 }
 
+bool is_unwieldy(const Expr& expr) {
+  constexpr size_t most_nodes = 10'000;
+  size_t nodes = 0;
+  return any_node(expr, [&](const ExprNode&) { return ++nodes > most_nodes; });
+}
+
 Exprs conjuncts(const Expr& condition) {
   if (condition->kind == ExprKind::Literal && condition->type == "BOOLEAN" && condition->name == "true") return {};
   if (condition->kind != ExprKind::Infix || condition->name != "AND") return {condition};

@@ -47,6 +47,9 @@ bool reads_only(const Expr& expr, const Names& columns);
 // Replaces columns by the fields of those names, in correlated subqueries too.
 Expr substitute(const Expr& expr, const Fields& fields);
 
+// Too large to substitute into again: each projection that uses a column twice doubles it.
+bool is_unwieldy(const Expr& expr);
+
 // The operands of nested ANDs.
 Exprs conjuncts(const Expr& condition);
 

@@ -11,7 +11,7 @@ using sql::JoinKind;
 using sql::Rel;
 
 // A WITH query is bound afresh at each use, so a chain of them can double and double again.
-constexpr size_t most_columns = 50'000;
+constexpr size_t most_repeated_uses = 200;
 
 Names with_aliases(Names names, const Json& aliases) {
   for (size_t i = 0; i < std::min(names.size(), aliases.size()); ++i) names[i] = aliases[i];
@@ -61,7 +61,6 @@ Rel joined(const std::string& type, const Rel& left, const Rel& right, const sql
 }  // namespace
 
 std::string Binder::fresh(const std::string& wanted) {
-  if (taken_.size() > most_columns) throw Unsupported("so many uses of WITH queries");
   std::string name = wanted.empty() ? "value" : wanted;
   if (taken_.contains(lower(name))) name += fmt("#{}", taken_.size());
   while (!taken_.insert(lower(name)).second) name += '#';
@@ -85,6 +84,8 @@ Binder::From Binder::table(const Json& node) {
   if (written.schema.empty()) {
     for (size_t i = definitions_.size(); i-- > 0;) {
       if (!same_name(definitions_[i].name, written.name)) continue;
+      if (!used_.insert(definitions_[i].node).second && ++repeated_uses_ > most_repeated_uses)
+        throw Unsupported("so many uses of WITH queries");
       // It sees the definitions before its own, not those around this use.
       const std::vector<Definition> here = definitions_;
       definitions_.resize(i);

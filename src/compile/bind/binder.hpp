@@ -102,6 +102,8 @@ class Binder {
   Describe describe_;
   std::set<std::string> taken_;
   std::vector<Definition> definitions_;
+  std::set<const Json*> used_;  // of those definitions
+  size_t repeated_uses_ = 0;
   Names variables_;
   int depth_ = 0;
   bool has_sorted_subquery_ = false;

@@ -2,9 +2,40 @@
 
 #include "compile/bind/functions.hpp"
 #include "compile/rewrite/parameters.hpp"
+#include "engine/messages.hpp"
 
 namespace granary::compile {
 namespace {
+
+// The engine copies an alias's expression to each place in the select list that uses it.
+class AliasCopies {
+ public:
+  static constexpr size_t most = 50'000;
+
+  // The expressions copied so far.
+  size_t after(const Json& item) {
+    const size_t size = size_of(item);
+    if (const std::string alias = lower(text_at(item, "alias")); !alias.empty()) sizes_.emplace(alias, size);
+    return copied_;
+  }
+
+ private:
+  size_t size_of(const Json& node) {
+    if (!node.is_structured()) return 0;
+    if (has(node, "column_names")) {
+      const auto alias = sizes_.find(lower(node["column_names"][0].get<std::string>()));
+      if (alias == sizes_.end()) return 1;
+      copied_ += alias->second;
+      return alias->second;
+    }
+    size_t size = has(node, "class") ? 1 : 0;
+    for (const Json& child : node) size += size_of(child);
+    return size;
+  }
+
+  std::map<std::string, size_t> sizes_;
+  size_t copied_ = 0;
+};
 
 class Inspector {
  public:
@@ -23,6 +54,7 @@ class Inspector {
     if (has(node, "cte_map")) {
       for (const Json& entry : node["cte_map"]["map"]) local_names_.push_back(entry["key"]);
     }
+    if (has(node, "select_list")) select_list(node["select_list"]);
     if (has(node, "sample")) refuse(node, "a sample of rows");
     const std::string type = text_at(node, "type");
     if (type == "BASE_TABLE") table(node);
@@ -35,6 +67,16 @@ class Inspector {
     if (const ClockUse use = clock_use(node); use > query_.clock) {
       query_.clock = use;
       query_.clock_where = origin_.of(node);
+    }
+  }
+
+  void select_list(const Json& items) const {
+    AliasCopies copies;
+    for (const Json& item : items) {
+      if (copies.after(item) <= AliasCopies::most) continue;
+      throw invalid(origin_.of(item),
+                    fmt("the aliases used in this select list expand to over {} terms", AliasCopies::most),
+                    "compute the earlier ones in a subquery");
     }
   }
 
@@ -117,7 +159,8 @@ Json read_statement(const std::string& serialized, const Origin& origin) {
       throw refusal("this must be one SELECT", "write a SELECT; a PIVOT needs its IN list");
     }
     const size_t position = has(result, "position") ? std::stoull(text_at(result, "position")) : 0;
-    throw invalid(origin.text.at(position - std::min(position, origin.prefix)), text_at(result, "error_message"));
+    throw invalid(origin.text.at(position - std::min(position, origin.prefix)),
+                  engine::plainly(text_at(result, "error_message")));
   }
   if (result["statements"].size() != 1) {
     throw refusal(fmt("this must be one SELECT, but it is {} statements", result["statements"].size()), "");

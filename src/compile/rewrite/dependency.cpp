@@ -40,6 +40,7 @@ class Finder {
       for (const Match& match : equalities(rel->condition, rel.columns())) matches.push_back(match);
     } else if (rel->kind == RelKind::Project) {
       for (Match& match : matches) match.theirs = sql::substitute(match.theirs, rel->fields);
+      std::erase_if(matches, [](const Match& match) { return sql::is_unwieldy(match.theirs); });
     } else {
       matches.clear();
     }

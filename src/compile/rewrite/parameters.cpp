@@ -113,7 +113,7 @@ Rel sunk(const Rel& rel, const Expr& test) {
   if (rel->kind == RelKind::Filter && !is_filtered_scan(rel)) return into(0, test);
   if (rel->kind == RelKind::Project && rel->outer.empty()) {
     const Expr below = sql::substitute(test, rel->fields);
-    if (!sql::has_subquery(below) && !sql::has_unnest(below)) return into(0, below);
+    if (!sql::is_unwieldy(below) && !sql::has_subquery(below) && !sql::has_unnest(below)) return into(0, below);
   }
   if (rel->kind == RelKind::Join && sql::reads_only(test, rel->inputs[0].columns())) return into(0, test);
   if (is_plain_inner_join(rel) && sql::reads_only(test, rel->inputs[1].columns())) return into(1, test);

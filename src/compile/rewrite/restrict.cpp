@@ -25,6 +25,7 @@ Restriction part_for(const Restriction& by, const Names& columns, const sql::Fie
   Restriction part{by.keys};
   for (Match match : by.matches) {
     match.ours = sql::substitute(match.ours, through);
+    if (!through.empty() && sql::is_unwieldy(match.ours)) continue;
     const bool is_plain = !sql::any_node(
         match.ours, [](const sql::ExprNode& node) { return node.subquery || node.kind == sql::ExprKind::Aggregate; });
     if (is_plain && !sql::has_unnest(match.ours) && !has_parameter(match.ours) && sql::reads_only(match.ours, columns))

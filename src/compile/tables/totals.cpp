@@ -39,6 +39,7 @@ std::optional<Totals> totals_of(const BoundModel& model) {
     const sql::Exprs computed = sql::expressions(*totals.groups);
     if (std::ranges::any_of(computed, sql::has_subquery) || std::ranges::any_of(computed, sql::has_unnest)) return {};
     for (sql::Field& output : totals.outputs) output.value = sql::substitute(output.value, totals.groups->fields);
+    if (std::ranges::any_of(totals.outputs, sql::is_unwieldy, &sql::Field::value)) return {};
   }
   if (totals.groups->kind != sql::RelKind::Aggregate || totals.groups->group_count != model.layout.key.size())
     return {};

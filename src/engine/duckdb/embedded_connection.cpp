@@ -5,6 +5,7 @@
 
 #include "base/interrupt.hpp"
 #include "engine/duckdb/embedded.hpp"
+#include "engine/messages.hpp"
 
 namespace granary::engine {
 namespace {
@@ -158,7 +159,7 @@ void throw_engine_error(const char* message) {
   const bool refused = type == "Binder" || type == "Parser" || type == "Catalog" || type == "Not implemented";
   std::optional<size_t> position;
   if (error.contains("position")) position = std::stoull(error.value("position", "0"));
-  throw SqlError(std::string(trim(error.value("exception_message", ""))), refused, position);
+  throw SqlError(plainly(error.value("exception_message", "")), refused, position);
 }
 
 std::unique_ptr<Connection> make_connection(Database& database, std::shared_ptr<void> owner) {
