@@ -48,6 +48,11 @@ set_source_files_properties(src/cli/command_line.cpp PROPERTIES COMPILE_DEFINITI
 
 add_executable(granary)
 target_link_libraries(granary PRIVATE granary_cli)
+# The engine spends a quarter of a small batch in glibc's allocator. A sanitizer brings its own.
+if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES -fsanitize)
+  find_library(tcmalloc_LIBRARY tcmalloc_minimal REQUIRED)
+  target_link_libraries(granary PRIVATE ${tcmalloc_LIBRARY})
+endif()
 include(cmake/page.cmake)
 include(cmake/install.cmake)
 

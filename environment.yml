@@ -8,6 +8,7 @@ dependencies:
   - ccache=4.14
   # Libraries
   - libduckdb=1.5.1
+  - gperftools=2.18.1
   - yaml-cpp=0.8.0
   - cli11=2.7.2
   - nlohmann_json=3.12.0

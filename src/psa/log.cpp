@@ -30,8 +30,17 @@ Expr is_logged() {
   return sql::infix(col(line), ">", sql::integer(0));
 }
 
+Expr is_incomplete() {
+  return sql::not_null(col(unchanged_column));
+}
+
 Expr is_change(sources::Change change) {
   return sql::eq(col(change_column), sql::integer(static_cast<int>(change)));
+}
+
+// It gave only its key. Those of a truncation are no change of the log's.
+Expr is_bare_delete() {
+  return sql::all_of({is_incomplete(), sql::coalesce({is_change(sources::Change::Delete), sql::boolean(true)})});
 }
 
 Expr microseconds(const Expr& count) {
@@ -169,10 +178,11 @@ class Replay {
                   columns_);
   }
 
-  // Each column that a change leaves unchanged, and a test for the changes that do.
+  // Each column that an update leaves unchanged, and a test for the changes that do. Deletes alone need no search, as
+  // differing() has their values at hand.
   sql::Fields unchanged_columns(const Rel& rows) const {
-    const engine::Rows marks =
-        job_.session.query(rows.select({unchanged_column}).filter(sql::not_null(col(unchanged_column))).distinct());
+    const Expr is_update = sql::all_of({is_incomplete(), sql::negate(is_bare_delete())});
+    const engine::Rows marks = job_.session.query(rows.filter(is_update).select({unchanged_column}).distinct());
     sql::Fields tests;
     for (size_t i = 0; i < logged_.size(); ++i) {
       const auto is_marked = [&](const engine::Row& row) { return row[0]->at(i) == '1'; };
@@ -189,7 +199,7 @@ class Replay {
   Rel with_unchanged_values(const Rel& rows) const {
     const sql::Fields unchanged = unchanged_columns(rows);
     if (unchanged.empty()) return rows;
-    const Rel is_incomplete = rows.filter(sql::not_null(col(unchanged_column)));
+    const Rel incomplete = rows.filter(is_incomplete());
     const Expr moved = is_change(sources::Change::Moved);
     sql::Fields boxed;
     sql::Fields carried;
@@ -214,7 +224,7 @@ class Replay {
       unboxed.push_back({name, member("value")});
       waits.push_back(waiting);
     }
-    Rel some = sql::matching(JoinKind::Semi, rows, is_incomplete, key_).with(boxed);
+    Rel some = sql::matching(JoinKind::Semi, rows, incomplete, key_).with(boxed);
     for (int64_t waiting = std::numeric_limits<int64_t>::max(), waited = 0; waiting != waited;) {
       some = job_.bench.stash("filled", some.window(carried).with(from_carried).select(rows.columns())).rows;
       waited = std::exchange(waiting, job_.session.count(some.filter(sql::any_of(waits))));
@@ -224,7 +234,7 @@ class Replay {
                  .with(from_old_key)
                  .select(rows.columns());
     }
-    return sql::union_all({sql::matching(JoinKind::Anti, rows, is_incomplete, key_), some.with(unboxed)});
+    return sql::union_all({sql::matching(JoinKind::Anti, rows, incomplete, key_), some.with(unboxed)});
   }
 
   // Only a key's last change in a transaction was ever seen at the source.
@@ -240,7 +250,8 @@ class Replay {
                      sql::all_of({sql::equal_on(key, "of."), sql::infix(col(line), "<", col("of." + last))}));
   }
 
-  // Without the rows that equal the one before, and the deletes of what isn't there.
+  // Without the rows that equal the one before, and the deletes of what isn't there. A bare delete gets the values that
+  // it ends.
   Rel differing(const Rel& rows) const {
     const std::string previous = working_prefix + "previous.";
     const sql::Frame earlier{.unit = "ROWS", .end = "PRECEDING", .end_offset = sql::integer(1)};
@@ -248,11 +259,15 @@ class Replay {
     for (const std::string& name : concat(content_, {deleted_column})) {
       lags.push_back({previous + name, along_key(call("lag", {col(name)}))});
     }
+    sql::Fields ended;
+    for (const std::string& name : content_)
+      ended.push_back({name, sql::if_else(is_bare_delete(), col(previous + name), col(name))});
     const Expr was_there = sql::is_false(col(previous + deleted_column));
     const Expr is_news = sql::if_else(col(deleted_column), was_there,
                                       sql::any_of({sql::negate(was_there), differs_from(previous, content_)}));
     return rows.window(lags)
         .filter(sql::any_of({sql::eq(col(line), bigint(0)), is_news}))
+        .with(ended)
         .with({{is_crowded, sql::infix(col(seen_column), "<=", col(previous + seen_column))}})
         .select(concat(rows.columns(), {is_crowded}));
   }
