@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import proportions
 import streaming
 from balances import balances
 from figures import Figure, markdown_table
@@ -162,6 +163,10 @@ def serve_idle(setup: Setup) -> list[Figure]:
     return served(setup, streaming.idle)
 
 
+def proportion(setup: Setup) -> list[Figure]:
+    return list(proportions.figures(setup.binary, setup.scale))
+
+
 SCENARIOS: dict[str, Callable[[Setup], list[Figure]]] = {
     scenario.__name__: scenario
     for scenario in (
@@ -177,6 +182,7 @@ SCENARIOS: dict[str, Callable[[Setup], list[Figure]]] = {
         serve_steady,
         serve_flood,
         serve_idle,
+        proportion,
     )
 }
 

@@ -9,7 +9,9 @@ int64_t to_integer(const Cell& cell) {
 Scratch Engine::stash(std::string_view purpose, const sql::Rel& rows) {
   const sql::TableName table = scratch_name(purpose);
   const int64_t written = execute(sql::CreateTable{table, rows});
-  return {sql::scan(table, rows.columns()), written};
+  sql::RelNode scan = *sql::scan(table, rows.columns());
+  scan.known_rows = written;
+  return {sql::make(std::move(scan)), written};
 }
 
 int64_t Engine::count(const sql::Rel& rows) {

@@ -61,8 +61,9 @@ sql::Rel latest_of(const sql::Rel& versions, const Names& key) {
       .without({rank});
 }
 
+// The engine expects of an equality one row in as many as there have been batches, and would plan for a tiny table.
 Expr is_latest() {
-  return sql::eq(col(ended_column), sql::integer(0));
+  return sql::infix(col(ended_column), "<=", sql::integer(0));
 }
 
 Expr is_in_mirror() {

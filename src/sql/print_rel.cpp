@@ -34,6 +34,20 @@ bool only_columns(const Fields& fields) {
   return std::ranges::all_of(fields, [](const Field& field) { return field.value->kind == ExprKind::Column; });
 }
 
+// The relation beneath any filters and projections.
+const RelNode& base_of(const Rel& rel) {
+  return rel->kind == RelKind::Filter || rel->kind == RelKind::Project ? base_of(rel->inputs[0]) : *rel;
+}
+
+// A Bloom filter is sized by its rows, and passes about one in fifty by mistake: enough to have every block unpacked.
+// Few keys leave most blocks untouched, so they are repeated to get a larger one.
+bool needs_finer_filter(const RelNode& join) {
+  constexpr int64_t few_keys = 1000;
+  const RelNode& left = base_of(join.inputs[0]);
+  const std::optional<int64_t> keys = base_of(join.inputs[1]).known_rows;
+  return left.kind == RelKind::Scan && !left.known_rows && keys && *keys <= few_keys;
+}
+
 // The right side of a join. DuckDB tests a Bloom filter of its keys while it scans the left, before it unpacks the
 // other columns, only if that side has a filter. So a semi join gets one that leaves out nothing that could match.
 Rel with_bloom_filter(const RelNode& join) {
@@ -41,7 +55,11 @@ Rel with_bloom_filter(const RelNode& join) {
   const ExprNode& test = *join.condition;
   if (join.join != JoinKind::Semi || test.kind != ExprKind::Infix || test.name != "=") return right;
   const Expr& key = test.args[1];
-  return key->kind == ExprKind::Column && contains(right.columns(), key->name) ? right.filter(eq(key, key)) : right;
+  if (key->kind != ExprKind::Column || !contains(right.columns(), key->name)) return right;
+  const Rel filtered = right.filter(eq(key, key));
+  if (!needs_finer_filter(join)) return filtered;
+  constexpr int64_t copies = 16;
+  return filtered.with({{key->name, call("unnest", {call("repeat", {call("list_value", {key}), integer(copies)})})}});
 }
 
 // DuckDB 1.5.1 hands a join's Bloom filter to a scan before it is filled. A scan beneath an aggregate, a sort or a

@@ -74,6 +74,7 @@ struct RelNode {
   JoinKind join = JoinKind::Inner;
   size_t group_count = 0;
   TableName table;
+  std::optional<int64_t> known_rows;  // of a Scan of scratch storage
   std::vector<Exprs> rows;
   bool ordinality = false;  // Function: the last column numbers the rows
   std::vector<SortKey> order;

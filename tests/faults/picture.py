@@ -45,7 +45,7 @@ class Client:
     def ask(self, script: str) -> list[str]:
         assert self.process.stdin is not None and self.process.stdout is not None
         print(f"{script};\nselect 'end';", file=self.process.stdin, flush=True)
-        lines = []
+        lines: list[str] = []
         while (line := self.process.stdout.readline()) != "end\n":
             require(line != "", "a reader fails: " + " ".join(lines))
             lines.append(line.rstrip("\n"))

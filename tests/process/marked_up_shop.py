@@ -60,7 +60,7 @@ CUSTOMERS = f"""id,name,city,"<i>a.b,""c'</i>",unused,changed
 1,{IMAGE},<svg onload=alert(1)>,red,,2024-02-10
 """
 
-SALES = f"""id,customer,sold,amount
+SALES = """id,customer,sold,amount
 1,1,2024-01-15,10.50
 2,1,2024-02-15,20.00
 3,1,2024-03-15,30.00

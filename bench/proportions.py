@@ -1,7 +1,5 @@
-#!/usr/bin/env python3
-"""Times awkward inputs at two sizes ten times apart, and fails if the larger costs out of proportion."""
+"""Awkward inputs, whose baseline is a tenth of the same. Times are of the processor."""
 
-import argparse
 import json
 import resource
 import sys
@@ -10,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from figures import Figure
 from measure import execute
 
 WORST_RATIO = 15  # ten, with room for sorting and for noise
@@ -70,7 +69,9 @@ def versions_of_one_key(folder: Path, size: int) -> Stages:
         {name: {"path": f"{name}/*.csv", **history} for name in ("a", "b")}
         | {"sales": {"path": "sales.csv", "key": "id"}},
         dimensions={"dim_a": {"sql": member, "key": "id", "history": 2}},
-        facts={"sales": {"sql": "from s.sales", "key": "id", "time": "sold", "roles": {"a": {"to": "dim_a", "by": "a"}}}},
+        facts={
+            "sales": {"sql": "from s.sales", "key": "id", "time": "sold", "roles": {"a": {"to": "dim_a", "by": "a"}}}
+        },
     )
     for name in ("a", "b"):
         write(folder / name / "1.csv", "id,n,changed", (f"1,{n},{moment(n)}" for n in range(size)))
@@ -108,25 +109,9 @@ def measure(binary: Path, workload: Workload, size: int) -> dict[str, float]:
     return seconds
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path)
-    parser.add_argument("--only", choices=WORKLOADS)
-    parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
-    arguments = parser.parse_args()
-    print("| input | run | a tenth, s | all, s | ratio |\n| --- | --- | ---: | ---: | ---: |")
-    worst = 0.0
-    for name in [arguments.only] if arguments.only else WORKLOADS:
-        workload, usual_size = WORKLOADS[name]
-        size = int(usual_size * arguments.scale)
-        small, large = (measure(arguments.binary.resolve(), workload, each) for each in (size // 10, size))
+def figures(binary: Path, scale: float) -> Iterator[Figure]:
+    for name, (workload, usual_size) in WORKLOADS.items():
+        size = int(usual_size * scale)
+        small, large = (measure(binary, workload, each) for each in (size // 10, size))
         for stage in small:
-            ratio = large[stage] / small[stage]
-            worst = max(worst, ratio)
-            print(f"| {size:,} {name} | {stage} | {small[stage]:.2f} | {large[stage]:.2f} | {ratio:.1f} |", flush=True)
-    if worst > WORST_RATIO:
-        sys.exit(f"ten times the input cost {worst:.0f} times as much")
-
-
-if __name__ == "__main__":
-    main()
+            yield Figure(f"{size:,} {name}, {stage}", "s", large[stage], small[stage], times_baseline=WORST_RATIO)
