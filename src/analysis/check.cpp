@@ -2,7 +2,6 @@
 
 #include "analysis/parsed_report.hpp"
 #include "analysis/summary.hpp"
-#include "base/lines.hpp"
 #include "compile/query.hpp"
 #include "sql/print.hpp"
 #include "warehouse/bindings.hpp"

@@ -15,10 +15,6 @@ namespace {
 
 constexpr std::string_view no_break_space = "\u00A0";
 
-bool is_ascii(std::string_view bytes) {
-  return std::ranges::all_of(bytes, [](unsigned char c) { return c < 0x80; });
-}
-
 }  // namespace
 
 Decoder::Decoder(const Text& encoding) : handle_(iconv_open("UTF-8", encoding.value.c_str())) {
@@ -46,6 +42,10 @@ bool Decoder::decode(std::string& bytes, std::string& text) {
   });
   bytes.erase(0, bytes.size() - in_left);
   return valid;
+}
+
+bool is_ascii(std::string_view bytes) {
+  return std::ranges::all_of(bytes, [](unsigned char c) { return c < 0x80; });
 }
 
 bool is_utf8(std::string_view bytes) {

@@ -24,6 +24,7 @@ class Decoder {
   void* handle_;
 };
 
+bool is_ascii(std::string_view bytes);
 bool is_utf8(std::string_view bytes);
 
 // Without white space at either end, even of the kind that doesn't break a line.

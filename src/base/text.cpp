@@ -48,6 +48,10 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(space) - first + 1);
 }
 
+std::string first_line(std::string_view text) {
+  return std::string(text.substr(0, text.find('\n')));
+}
+
 std::string join(const Names& parts, std::string_view separator) {
   std::string result;
   for (size_t i = 0; i < parts.size(); ++i) {
@@ -55,6 +59,15 @@ std::string join(const Names& parts, std::string_view separator) {
     result += parts[i];
   }
   return result;
+}
+
+std::string enclosed(std::string_view text, char quote) {
+  std::string result(1, quote);
+  for (const char c : text) {
+    if (c == quote) result += quote;
+    result += c;
+  }
+  return result + quote;
 }
 
 std::string counted(long long count, std::string_view noun) {

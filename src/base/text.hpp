@@ -20,7 +20,11 @@ std::string fmt(std::format_string<const Args&...> pattern, const Args&... argum
 
 std::string lower(std::string_view text);
 std::string_view trim(std::string_view text);
+std::string first_line(std::string_view text);
 std::string join(const Names& parts, std::string_view separator = ", ");
+
+// Between two of `quote`, with each one inside doubled, as SQL and CSV do it.
+std::string enclosed(std::string_view text, char quote);
 
 // "1 row", "2 rows".
 std::string counted(long long count, std::string_view noun);

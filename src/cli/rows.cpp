@@ -14,9 +14,7 @@ constexpr size_t widest_padding = 120;  // a longer value is printed whole, but 
 std::string csv_field(const engine::Cell& cell) {
   if (!cell) return {};
   if (!cell->empty() && cell->find_first_of(",\"\r\n") == std::string::npos) return *cell;
-  std::string field = "\"";
-  for (const char c : *cell) field.append(c == '"' ? 2 : 1, c);
-  return field + '"';
+  return enclosed(*cell, '"');
 }
 
 std::string csv_line(const engine::Row& row) {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/lines.hpp"
-
 namespace granary::psa {
 
 const std::string& LogKeeper::position_of(const sql::TableName& table) const {

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <list>
 
-#include "base/lines.hpp"
 #include "base/parallel.hpp"
 #include "psa/collect.hpp"
 #include "psa/log_keeper.hpp"

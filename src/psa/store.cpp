@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/lines.hpp"
 #include "psa/collect.hpp"
 #include "psa/feeds.hpp"
 #include "psa/log_keeper.hpp"

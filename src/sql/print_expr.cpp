@@ -6,15 +6,6 @@
 namespace granary::sql {
 namespace {
 
-std::string quoted(std::string_view value, char quote) {
-  std::string result(1, quote);
-  for (const char c : value) {
-    if (c == quote) result += quote;
-    result += c;
-  }
-  return result + quote;
-}
-
 std::string spell(const std::string& column, const Printer::Scope& innermost) {
   for (const Printer::Scope* scope = &innermost;; scope = scope->outer) {
     if (scope->columns != nullptr) {
@@ -48,17 +39,17 @@ std::string function_name(const std::string& name) {
 }  // namespace
 
 std::string quote_name(std::string_view name) {
-  return quoted(name, '"');
+  return enclosed(name, '"');
 }
 
 std::string quote_text(std::string_view value) {
   // A statement is a C string, so it can't hold a zero byte.
   const size_t zero = value.find('\0');
-  if (zero == std::string_view::npos) return quoted(value, '\'');
+  if (zero == std::string_view::npos) return enclosed(value, '\'');
   Names parts;
   for (size_t start = 0; start <= value.size();) {
     const size_t end = std::min(value.find('\0', start), value.size());
-    parts.push_back(quoted(value.substr(start, end - start), '\''));
+    parts.push_back(enclosed(value.substr(start, end - start), '\''));
     start = end + 1;
   }
   return fmt("concat_ws(chr(0), {})", join(parts));

@@ -94,9 +94,7 @@ std::optional<std::string> text_condition(const std::string& column, const Compa
     return fmt("CAST({} AS CHAR) {} {}", column, op, quote_text(to_text(edge).substr(0, 10)));
   }
   // A collation finds at least the equal texts, and by an index; but its order is not that of the bytes.
-  if (op == "=" && std::ranges::all_of(value, [](unsigned char c) { return c < 0x80; })) {
-    return fmt("{} = {}", column, quote_text(value));
-  }
+  if (op == "=" && is_ascii(value)) return fmt("{} = {}", column, quote_text(value));
   return fmt("CAST(CONVERT({} USING utf8mb4) AS BINARY) {} {}", column, op, hex_literal(value));
 }
 
@@ -149,9 +147,7 @@ bool Column::spell(std::optional<std::string_view> sent, bool mark_utc, Value& v
 }
 
 std::string quote_name(std::string_view name) {
-  std::string quoted = "`";
-  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
-  return quoted + "`";
+  return enclosed(name, '`');
 }
 
 std::string quote_text(std::string_view text) {

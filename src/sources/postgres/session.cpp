@@ -7,7 +7,6 @@
 #include <thread>
 
 #include "base/interrupt.hpp"
-#include "base/lines.hpp"
 #include "sources/timeout.hpp"
 #include "sql/print.hpp"
 
