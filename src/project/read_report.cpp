@@ -1,8 +1,8 @@
 #include "project/read_report.hpp"
 
-#include <charconv>
 #include <cmath>
 
+#include "base/number.hpp"
 #include "project/files.hpp"
 
 namespace granary::project {
@@ -30,13 +30,11 @@ Window read_window(const Setting& entry, const Project& project) {
 
 double read_frequency(const Setting& setting) {
   const Text text = setting.text();
-  const char* last = text.value.data() + text.value.size();
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.value.data(), last, value);
-  if (error != std::errc() || end != last || !std::isfinite(value) || value < 0) {
+  const auto value = parse_number<double>(text.value);
+  if (!value || !std::isfinite(*value) || *value < 0) {
     throw invalid(text.where, fmt("'{}' is not a number of runs", text.value), "write it like 48, or 0.5");
   }
-  return value;
+  return *value;
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 #include "project/settings.hpp"
 
 #include <algorithm>
-#include <charconv>
+
+#include "base/number.hpp"
 
 namespace granary::project {
 namespace {
@@ -75,13 +76,11 @@ bool Setting::flag() const {
 }
 
 int Setting::integer(int lowest, int highest) const {
-  const std::string digits = text().value;
-  int value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  if (error != std::errc() || end != digits.data() + digits.size() || value < lowest || value > highest) {
+  const auto value = parse_number<int>(text().value);
+  if (!value || *value < lowest || *value > highest) {
     throw invalid(value_place(), fmt("'{}' must be a whole number from {} to {}", key().value, lowest, highest));
   }
-  return value;
+  return *value;
 }
 
 Duration Setting::duration() const {

@@ -1,6 +1,6 @@
 #include "views/request.hpp"
 
-#include <charconv>
+#include "base/number.hpp"
 
 namespace granary::views {
 namespace {
@@ -10,11 +10,8 @@ constexpr int64_t highest_limit = 1000;
 constexpr int64_t highest_offset = 1'000'000;
 
 int64_t to_integer(const std::string& name, const std::string& text) {
-  int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size())
-    throw invalid({}, fmt("`{}` can't be '{}'", name, text), "give a whole number");
-  return value;
+  if (const auto value = parse_number<int64_t>(text)) return *value;
+  throw invalid({}, fmt("`{}` can't be '{}'", name, text), "give a whole number");
 }
 
 int64_t within(int64_t value, const std::string& name, int64_t least, int64_t most) {

@@ -1,5 +1,4 @@
-#include <charconv>
-
+#include "base/number.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/session.hpp"
 
@@ -12,9 +11,8 @@ std::optional<Batch> through_batch(const Arguments& arguments) {
     throw invalid({}, "--through-batch needs --into FILE", "name a new file: the warehouse itself is never set back");
   }
   const std::string digits = arguments.get("--through-batch");
-  Batch batch = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), batch);
-  if (error != std::errc() || end != digits.data() + digits.size() || batch < 1) {
+  const auto batch = parse_number<Batch>(digits);
+  if (!batch || *batch < 1) {
     throw invalid({}, fmt("--through-batch can't be '{}'", digits), "give a batch's number, as `granary status` shows");
   }
   return batch;

@@ -1,8 +1,8 @@
 #include "server/serve.hpp"
 
-#include <charconv>
 #include <random>
 
+#include "base/number.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/session.hpp"
@@ -12,10 +12,8 @@ namespace {
 
 template <class Number>
 std::optional<Number> number_within(std::string_view text, Number least, Number most) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  const bool is_sound = error == std::errc() && end == text.end() && number >= least && number <= most;
-  return is_sound ? std::optional(number) : std::nullopt;
+  const auto number = parse_number<Number>(text);
+  return number && *number >= least && *number <= most ? number : std::nullopt;
 }
 
 template <class Number>

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/number.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
 
@@ -106,9 +107,9 @@ NumberFormat format_from_code(std::string_view code) {
 }
 
 std::string spell_number(const std::string& stored, const NumberFormat& format, bool counts_from_1904) {
-  double number = 0;
-  const auto [end, error] = std::from_chars(stored.data(), stored.data() + stored.size(), number);
-  if (error != std::errc() || *end != '\0' || !std::isfinite(number)) return stored;
+  const auto parsed = parse_number<double>(stored);
+  if (!parsed || !std::isfinite(*parsed)) return stored;
+  const double number = *parsed;
   const bool in_calendar =
       number >= first_serial && number < last_serial + (counts_from_1904 ? 1 : 1 + days_before_1904);
   if ((format.has_date || format.has_time) && in_calendar) return time_text(number, format, counts_from_1904);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/number.hpp"
 #include "sources/files/header.hpp"
 #include "sources/files/text_stream.hpp"
 #include "sources/files/xlsx/workbook.hpp"
@@ -117,7 +118,8 @@ class Cells {
   };
 
   void start_row(std::string_view position) {
-    const auto number = position.empty() ? row_.number + 1 : static_cast<int64_t>(whole_number(position).value_or(0));
+    const auto number =
+        position.empty() ? row_.number + 1 : static_cast<int64_t>(parse_number<size_t>(position).value_or(0));
     if (number <= row_.number) throw book_.damaged(fmt("the rows after row {} are out of order", row_.number));
     row_.number = number;
     row_.cells.clear();
@@ -133,7 +135,7 @@ class Cells {
     }
     cell_ = {.column = letters == 0 ? next_column_ : letters - 1,
              .type = std::string(tag["t"]),
-             .style = whole_number(tag["s"]).value_or(0)};
+             .style = parse_number<size_t>(tag["s"]).value_or(0)};
     if (cell_.column >= sheet_width) throw book_.damaged(fmt("row {} has a cell past the last column", row_.number));
     next_column_ = cell_.column + 1;
   }

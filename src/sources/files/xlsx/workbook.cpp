@@ -4,13 +4,13 @@
 #include <archive_entry.h>
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 #include <map>
 #include <utility>
 
 #include "base/encoding.hpp"
 #include "base/interrupt.hpp"
+#include "base/number.hpp"
 
 namespace granary::sources::xlsx {
 namespace {
@@ -30,12 +30,6 @@ bool is_member(archive_entry* entry, const std::string& member) {
 
 }  // namespace
 
-std::optional<size_t> whole_number(std::string_view text, int base) {
-  size_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
-
 std::string unescaped(std::string text) {
   if (!text.contains("_x")) return text;
   constexpr size_t length = std::string_view("_x000D_").size();
@@ -45,7 +39,7 @@ std::string unescaped(std::string text) {
     std::string units;
     size_t taken = 0;
     for (; rest.substr(taken).starts_with("_x") && rest.size() >= taken + length; taken += length) {
-      const auto unit = whole_number(rest.substr(taken + 2, 4), 16);
+      const auto unit = parse_number<size_t>(rest.substr(taken + 2, 4), 16);
       if (!unit || rest[taken + length - 1] != '_') break;
       units += {static_cast<char>(*unit >> 8U), static_cast<char>(*unit)};
     }
@@ -156,7 +150,7 @@ void Workbook::read_styles(const std::string& member) {
   std::map<size_t, NumberFormat> own;
   std::string list;  // other lists have elements of the same names
   const auto open = [&](const XmlTag& tag) {
-    const size_t id = whole_number(tag["numFmtId"]).value_or(0);
+    const size_t id = parse_number<size_t>(tag["numFmtId"]).value_or(0);
     if (tag.name == "numFmts" || tag.name == "cellXfs") list = tag.name;
     if (list == "numFmts" && tag.name == "numFmt") own[id] = format_from_code(tag["formatCode"]);
     if (list == "cellXfs" && tag.name == "xf") {
@@ -180,7 +174,7 @@ std::string Workbook::sheet_member(const std::optional<Text>& sheet) const {
 }
 
 std::string Workbook::shared_string(std::string_view index) const {
-  const std::optional<size_t> number = whole_number(index);
+  const std::optional<size_t> number = parse_number<size_t>(index);
   if (!number || *number >= string_bounds_.size() - 1) throw damaged("a cell's text is missing");
   return strings_.substr(string_bounds_[*number], string_bounds_[*number + 1] - string_bounds_[*number]);
 }

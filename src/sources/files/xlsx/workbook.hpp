@@ -71,7 +71,4 @@ class Workbook {
   bool counts_from_1904_ = false;
 };
 
-// None unless the text is all digits.
-std::optional<size_t> whole_number(std::string_view text, int base = 10);
-
 }  // namespace granary::sources::xlsx
