@@ -6,12 +6,14 @@
 
 #include "compile/tables/draft.hpp"
 #include "engine/messages.hpp"
+#include "engine/syntax_json.hpp"
 #include "sql/print.hpp"
 
 namespace granary::server {
 namespace {
 
 using Json = nlohmann::json;
+using engine::text_at;
 
 const Names table_functions{"generate_series", "json_each", "json_tree", "range", "unnest"};
 
@@ -32,11 +34,6 @@ Error refusal(const std::string& cause) {
   return failed(cause, "here a query is one SELECT over the warehouse's tables; `granary query` can read more");
 }
 
-std::string text_of(const Json& node, const char* key) {
-  const auto member = node.find(key);
-  return member != node.end() && member->is_string() ? member->get<std::string>() : "";
-}
-
 // What a statement names.
 struct Mentions {
   std::set<sql::TableName> tables;
@@ -44,11 +41,11 @@ struct Mentions {
 };
 
 void check_table_reference(const Json& node, Mentions& mentions) {
-  const std::string type = text_of(node, "type");
+  const std::string type = text_at(node, "type");
   if (type == "BASE_TABLE") {
-    mentions.tables.insert({text_of(node, "schema_name"), text_of(node, "table_name"), text_of(node, "catalog_name")});
+    mentions.tables.insert({text_at(node, "schema_name"), text_at(node, "table_name"), text_at(node, "catalog_name")});
   } else if (type == "TABLE_FUNCTION") {
-    const std::string name = text_of(node.at("function"), "function_name");
+    const std::string name = text_at(node.at("function"), "function_name");
     if (!find_name(table_functions, name)) throw refusal(fmt("the table function {} is not allowed", name));
   } else if (type == "SHOW_REF" && !node.value("query", Json()).is_object()) {
     throw failed("SHOW is not allowed", "select from information_schema.tables, or DESCRIBE a table");
@@ -67,10 +64,10 @@ Mentions survey(const Json& tree) {
     }
     if (!node.is_object()) continue;
     check_table_reference(node, mentions);
-    if (const auto name = find_name(barred_functions, text_of(node, "function_name")))
+    if (const auto name = find_name(barred_functions, text_at(node, "function_name")))
       throw refusal(fmt("the function {} is not allowed", *name));
     if (!node.contains("cte_map")) continue;
-    for (const Json& entry : node.at("cte_map").at("map")) mentions.own_names.insert(lower(text_of(entry, "key")));
+    for (const Json& entry : node.at("cte_map").at("map")) mentions.own_names.insert(lower(text_at(entry, "key")));
   }
   return mentions;
 }
@@ -126,7 +123,7 @@ void require_known(engine::DuckDb& session, const sql::TableName& table) {
 void require_fenced(engine::DuckDb& session, const std::string& select) {
   if (select.contains('\0')) throw refusal("the SQL has a NUL character");
   const Json tree = Json::parse(session.parse({select}).at(0));
-  if (text_of(tree, "error_type") == "parser") throw failed(engine::plainly(text_of(tree, "error_message")));
+  if (text_at(tree, "error_type") == "parser") throw failed(engine::plainly(text_at(tree, "error_message")));
   if (!tree.contains("statements") || tree.at("statements").size() != 1) throw refusal("this is not a single SELECT");
   const Mentions mentions = survey(tree);
   for (const std::string& name : mentions.own_names) require_harmless(session, name);

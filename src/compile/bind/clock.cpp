@@ -76,8 +76,7 @@ void substitute_clock(Json& tree, const Clock& clock) {
     if (!reading) return;
     Json value = value_node(*reading, clock);
     if (!has(node, "children") || node["children"].empty()) {
-      value["alias"] = text_at(node, "alias");
-      node = std::move(value);
+      replace(node, std::move(value));
     } else if (reading == Reading::Midnight) {
       node["children"] = Json::array({value, node["children"][0]});
     } else {

@@ -13,17 +13,6 @@ Json marker(const Json& parameter, const std::string& type) {
   return constant_node("$" + lower(text_at(parameter, "identifier")), type);
 }
 
-void replace(Json& node, Json value) {
-  value["alias"] = text_at(node, "alias");
-  node = std::move(value);
-}
-
-bool has_class(Json& tree, const Names& classes) {
-  bool found = false;
-  for_each_object(tree, [&](const Json& node) { found = found || contains(classes, text_at(node, "class")); });
-  return found;
-}
-
 // It asks which day, month or year a time is in, which for a period's bound the project's calendar says.
 bool reads_calendar(Json& node) {
   static const Names functions{"year",      "quarter", "month",    "monthname", "week",      "weekofyear",

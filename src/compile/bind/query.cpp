@@ -62,9 +62,7 @@ std::string as_text(engine::Syntax& syntax, Json statement) {
   for_each_object(statement, [](Json& node) {
     if (text_at(node, "class") != "CONSTANT" || node["value"]["type"]["id"] != "DOUBLE") return;
     // Printed bare, it would be read back as a DECIMAL.
-    Json exact = constant_node(node["value"]["value"].dump(), "DOUBLE");
-    exact["alias"] = text_at(node, "alias");
-    node = std::move(exact);
+    replace(node, constant_node(node["value"]["value"].dump(), "DOUBLE"));
   });
   const Json document{{"error", false}, {"statements", Json::array({std::move(statement)})}};
   return syntax.unparse(document.dump());
@@ -89,13 +87,6 @@ Rel bind_opaque(engine::Syntax& syntax, Json statement, const Shapes& tables, co
     }
   });
   return sql::opaque(as_text(syntax, std::move(statement)), columns, inputs);
-}
-
-// Under a collation, values that differ can be equal, so a change between them would go unseen.
-bool has_collation(Json& statement) {
-  bool found = false;
-  for_each_object(statement, [&](const Json& node) { found = found || text_at(node, "class") == "COLLATE"; });
-  return found;
 }
 
 void store_text_uncollated(BoundQuery& query) {
@@ -146,7 +137,8 @@ BoundQuery bind_query(engine::Syntax& syntax, const ParsedQuery& query, const Sh
   Json statement = query.tree->statement;
   substitute_clock(statement, clock);
   if (query.takes_period) mark_parameters(statement);
-  const bool is_collated = has_collation(statement);
+  // Under a collation, values that differ can be equal, so a change between them would go unseen.
+  const bool is_collated = has_class(statement, {"COLLATE"});
   try {
     if (is_collated) throw Unsupported("COLLATE");
     bound.rows = bind_tree(syntax, statement, tables, bound.columns);

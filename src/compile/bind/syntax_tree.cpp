@@ -178,14 +178,20 @@ void for_each_object(Json& tree, const std::function<void(Json&)>& visit) {
   for (Json& child : tree) for_each_object(child, visit);
 }
 
-std::string text_at(const Json& node, const char* key) {
-  const auto found = node.find(key);
-  return found != node.end() && found->is_string() ? found->get<std::string>() : "";
-}
-
 bool has(const Json& node, const char* key) {
   const auto found = node.find(key);
   return found != node.end() && !found->is_null();
+}
+
+bool has_class(Json& tree, const Names& classes) {
+  bool found = false;
+  for_each_object(tree, [&](const Json& node) { found = found || contains(classes, text_at(node, "class")); });
+  return found;
+}
+
+void replace(Json& node, Json value) {
+  value["alias"] = text_at(node, "alias");
+  node = std::move(value);
 }
 
 Json cast_node(Json child, const std::string& type) {

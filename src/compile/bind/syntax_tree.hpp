@@ -4,11 +4,13 @@
 #include <nlohmann/json.hpp>
 
 #include "compile/parsed_query.hpp"
+#include "engine/syntax_json.hpp"
 
-// DuckDB's syntax tree, as json_serialize_sql gives it. Only this folder sees it.
+// DuckDB's syntax tree, as json_serialize_sql gives it. The rest of the compiler never sees it.
 namespace granary::compile {
 
 using Json = nlohmann::json;
+using engine::text_at;
 
 struct SyntaxTree {
   Json statement;
@@ -31,9 +33,13 @@ void inspect(const Json& statement, const Origin& origin, ParsedQuery& query);
 // Visits every object, parents first.
 void for_each_object(Json& tree, const std::function<void(Json&)>& visit);
 
-// "" for a key that is missing or is no string.
-std::string text_at(const Json& node, const char* key);
 bool has(const Json& node, const char* key);
+
+// Whether any object of the tree is of one of these classes.
+bool has_class(Json& tree, const Names& classes);
+
+// The new expression keeps the alias of the old.
+void replace(Json& node, Json value);
 
 ClockUse clock_use(const Json& node);
 void substitute_clock(Json& tree, const Clock& clock);
