@@ -27,6 +27,7 @@ struct Role {
 std::optional<sql::TableName> role_view(const Role& role);
 
 enum class MeasureKind : uint8_t { Sum, Count, Last, Avg, Min, Max, Distinct, Ratio };
+inline const Names measure_words{"sum", "count", "last", "avg", "min", "max", "distinct", "ratio"};
 
 struct Measure {
   Text name;
@@ -42,6 +43,7 @@ struct Cube {
 };
 
 enum class Period : uint8_t { Day, Week, Month, Quarter, Year };
+inline const Names period_words{"day", "week", "month", "quarter", "year"};
 
 struct Periodic {
   Period every = Period::Day;

@@ -16,7 +16,7 @@ std::string ending_of(std::string_view path) {
 Text read_path(const Settings& table, std::vector<Text>& unset_variables) {
   const Setting& setting = table.require("path", "name its file, or its files with a glob such as sales/*.csv");
   Text path = expand_variables(setting.text(), unset_variables);
-  if (path.value.contains("://") && !path.value.starts_with("s3://")) {
+  if (path.value.contains("://") && !path.value.starts_with(s3_scheme)) {
     throw invalid(path.where, "files are read from folders and from s3://, and from no other kind of address",
                   "for JSON from a web server, use a source of `type: http`");
   }
@@ -105,7 +105,7 @@ FileSettings read_file_settings(const Settings& table, Extract extract, std::vec
 }
 
 bool may_be_on_s3(std::string_view written_path) {
-  return written_path.starts_with("s3://") || written_path.starts_with("${");
+  return written_path.starts_with(s3_scheme) || written_path.starts_with("${");
 }
 
 void read_server_settings(const Settings& settings, Source& server, std::vector<Text>& unset_variables) {

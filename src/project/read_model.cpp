@@ -94,15 +94,15 @@ Role read_role(const Setting& entry) {
 }
 
 Measure read_measure(const Setting& entry) {
-  const Names kinds{"sum", "count", "last", "avg", "min", "max", "distinct", "ratio"};  // as in MeasureKind
-  const Settings settings = entry.settings("a measure", kinds);
+  const Settings settings = entry.settings("a measure", measure_words);
   if (settings.all().size() != 1) {
-    throw invalid(entry.key().where, fmt("the measure '{}' needs exactly one of {}", entry.key().value, join(kinds)),
+    throw invalid(entry.key().where,
+                  fmt("the measure '{}' needs exactly one of {}", entry.key().value, join(measure_words)),
                   "write it like {sum: amount}");
   }
   const Setting& only = settings.all().front();
   Measure measure{.name = entry.key()};
-  measure.kind = static_cast<MeasureKind>(std::ranges::find(kinds, only.key().value) - kinds.begin());
+  measure.kind = static_cast<MeasureKind>(std::ranges::find(measure_words, only.key().value) - measure_words.begin());
   if (measure.kind == MeasureKind::Ratio) {
     measure.parts = only.names();
     if (measure.parts.size() != 2) throw invalid(only.key().where, "a ratio is of two measures", "write [a, b]");
@@ -113,9 +113,8 @@ Measure read_measure(const Setting& entry) {
 }
 
 Periodic read_periodic(const Settings& settings) {
-  const Names periods{"day", "week", "month", "quarter", "year"};  // as in Period
   Periodic periodic{
-      .every = settings.require("every", "choose from " + join(periods)).choice_of<Period>(periods),
+      .every = settings.require("every", "choose from " + join(period_words)).choice_of<Period>(period_words),
       .since = settings.require("since", "give a date in the first period, like 2024-01-01").instant(),
   };
   if (const Setting* as_of = settings.find("as_of")) periodic.as_of_now = as_of->choice({"now"}) == 0;

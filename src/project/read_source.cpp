@@ -65,7 +65,7 @@ void check_excluded(const SourceTable& table) {
 Extract read_extract(const Settings& settings, SourceType type) {
   const Setting* setting = settings.find("extract");
   if (!setting) return Extract::Full;
-  const auto extract = setting->choice_of<Extract>({"full", "watermark", "changes", "snapshots", "none", "log"});
+  const auto extract = setting->choice_of<Extract>(extract_words);
   if (extract == Extract::Log && type != SourceType::Postgres) {
     throw invalid(setting->text().where, "'extract: log' reads the change log of PostgreSQL, and of no other source",
                   type == SourceType::Files ? "choose from full, changes, snapshots, none"
@@ -199,7 +199,7 @@ void read_source(const Setting& entry, Project& project) {
   Source source{.name = entry.key()};
   source.type = entry.unchecked()
                     .require("type", "add 'type:' with files, sqlite, postgres, mysql or http")
-                    .choice_of<SourceType>({"files", "sqlite", "postgres", "mysql", "http"});
+                    .choice_of<SourceType>(source_type_words);
   const Settings settings = entry.settings("a source", {"type", "path", "url", "headers", "s3", "timeout", "retries",
                                                         "slot", "owner", "every", "timezone", "tables"});
   if (const Setting* every = settings.find("every")) source.every = every->period();

@@ -18,12 +18,12 @@ void read_postgres(const Settings& settings, Target& target) {
 }
 
 std::string bucket_path(const Text& path, const Target& target) {
-  constexpr std::string_view scheme = "s3://";
-  if (target.type != TargetType::Parquet || !path.value.starts_with(scheme)) {
+  if (target.type != TargetType::Parquet || !path.value.starts_with(s3_scheme)) {
     throw invalid(path.where, "Parquet is published to a folder or to s3://, and a DuckDB file only to a folder",
                   "write a path such as exports/lake");
   }
-  const std::string bucket = path.value.substr(scheme.size(), path.value.find('/', scheme.size()) - scheme.size());
+  const std::string bucket =
+      path.value.substr(s3_scheme.size(), path.value.find('/', s3_scheme.size()) - s3_scheme.size());
   if (bucket.empty() || bucket.find_first_of("*?[@:") != std::string::npos)
     throw invalid(path.where, "this `path` does not name a bucket", "write it like s3://bucket/warehouse");
   return path.value.substr(0, path.value.find_last_not_of('/') + 1);
@@ -56,8 +56,8 @@ Target read_target(const Setting& entry, const Project& project) {
   const Settings settings =
       entry.settings("an entry of 'publish'", {"type", "tables", "url", "schema", "path", "s3", "timeout", "retries"});
   Target target{.name = entry.key(), .server = {.name = {"publish." + entry.key().value, entry.key().where}}};
-  target.type = settings.require("type", "add 'type:' with postgres, parquet or duckdb")
-                    .choice_of<TargetType>({"postgres", "parquet", "duckdb"});
+  target.type =
+      settings.require("type", "add 'type:' with postgres, parquet or duckdb").choice_of<TargetType>(target_type_words);
   target.tables = settings.require("tables", "list them like [dw.*, mart.revenue]").names();
   if (target.type == TargetType::Postgres) {
     read_postgres(settings, target);

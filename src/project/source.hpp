@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "base/text.hpp"
 #include "base/time.hpp"
@@ -19,8 +20,11 @@ struct ColumnSetting {
   std::optional<Text> map;  // a key of Project::maps
 };
 
+// A list of words beside an enum is how a project spells its values, in their order.
 enum class SourceType : uint8_t { Files, Sqlite, Postgres, Mysql, Http };
+inline const Names source_type_words{"files", "sqlite", "postgres", "mysql", "http"};
 enum class Extract : uint8_t { Full, Watermark, Changes, Snapshots, None, Log };
+inline const Names extract_words{"full", "watermark", "changes", "snapshots", "none", "log"};
 enum class FileFormat : uint8_t { Csv, Tsv, Json, Jsonl, Parquet, Lines, Xlsx };
 
 // The format that a file's ending stands for, looking past ".gz" and ".zst".
@@ -53,6 +57,8 @@ struct HttpSettings {
   Parameters params;
   Pagination paginate;
 };
+
+constexpr std::string_view s3_scheme = "s3://";
 
 // What is empty comes from the usual AWS_ variables.
 struct S3Settings {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "base/text.hpp"
 #include "project/source.hpp"
 
 namespace granary::project {
 
 enum class TargetType : uint8_t { Postgres, Parquet, DuckDb };
+inline const Names target_type_words{"postgres", "parquet", "duckdb"};
 
 // An entry of `publish`: a place that gets a copy of some tables.
 struct Target {

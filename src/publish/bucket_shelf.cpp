@@ -1,6 +1,5 @@
 #include "publish/shelf.hpp"
 #include "sources/s3/bucket.hpp"
-#include "sources/s3/s3.hpp"
 
 // S3 has no links. A stable path is a copy made by the server, and is labelled with the name of its file.
 namespace granary::publish {
@@ -56,7 +55,7 @@ class BucketShelf final : public Shelf {
 }  // namespace
 
 std::unique_ptr<Shelf> bucket_shelf(const project::Target& target) {
-  return std::make_unique<BucketShelf>(target.server, target.path.substr(sources::s3_scheme.size()) + "/");
+  return std::make_unique<BucketShelf>(target.server, target.path.substr(project::s3_scheme.size()) + "/");
 }
 
 }  // namespace granary::publish

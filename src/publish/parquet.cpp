@@ -2,7 +2,6 @@
 
 #include "publish/delivery.hpp"
 #include "publish/shelf.hpp"
-#include "sources/s3/s3.hpp"
 
 namespace granary::publish {
 namespace {
@@ -72,7 +71,7 @@ sql::Rel without_loss(const Table& table) {
 void deliver_parquet(Delivery& delivery) {
   const project::Target& target = delivery.target;
   const std::unique_ptr<Shelf> shelf =
-      target.path.starts_with(sources::s3_scheme) ? bucket_shelf(target) : folder_shelf(target);
+      target.path.starts_with(project::s3_scheme) ? bucket_shelf(target) : folder_shelf(target);
   const Manifest before = read_manifest(*shelf, delivery);
   delivery.stop_if_it_holds_unbuilt([&](const sql::TableName& table) { return before.tables.contains(table.text()); });
   Manifest after{target.step(), delivery.ledger.warehouse_id, to_text(wall_clock())};

@@ -20,13 +20,8 @@ using project::Model;
 using project::ModelKind;
 using warehouse::Warehouse;
 
-// In the order of their enums.
-constexpr std::array source_types{"files", "sqlite", "postgres", "mysql", "http"};
-constexpr std::array extracts{"full", "watermark", "changes", "snapshots", "none", "log"};
+// In the order of ModelKind.
 constexpr std::array model_kinds{"ods", "dimension", "dimension", "fact", "mart", "dimension", "dimension"};
-constexpr std::array measure_kinds{"sum", "count", "last", "avg", "min", "max", "distinct", "ratio"};
-constexpr std::array periods{"day", "week", "month", "quarter", "year"};
-constexpr std::array target_types{"postgres", "parquet", "duckdb"};
 
 std::string word(const auto& words, auto value) {
   return json::string(words.at(std::to_underlying(value)));
@@ -56,8 +51,8 @@ std::string source_node(const project::Source& source, const project::SourceTabl
   Names columns;
   for (const sql::Column& column : status.columns) columns.push_back(json::object(column_members(column)));
   return node(table.name.text(), json::string("source"), {},
-              {{"type", word(source_types, source.type)},
-               {"extract", word(extracts, table.extract)},
+              {{"type", word(project::source_type_words, source.type)},
+               {"extract", word(project::extract_words, table.extract)},
                {"owner", text_or_null(source.owner)},
                {"key", json::strings(table.key.empty() ? status.unique : values_of(table.key))},
                {"columns", json::array(columns)}});
@@ -106,7 +101,7 @@ std::string measures_of(const Model& model) {
     const std::string operand =
         measure.parts.empty() ? measure.expression.value_or(Text{"*"}).value : join(values_of(measure.parts));
     measures.push_back(json::object({{"name", json::string(measure.name.value)},
-                                     {"kind", word(measure_kinds, measure.kind)},
+                                     {"kind", word(project::measure_words, measure.kind)},
                                      {"of", json::string(operand)}}));
   }
   return json::array(measures);
@@ -126,7 +121,7 @@ std::string model_node(const compile::Node& compiled, const warehouse::ModelStat
                {"key", json::strings(state.exists ? layout.query_key() : values_of(model.key))},
                {"surrogate", text_or_null(model.is_dimension() ? model.surrogate : "")},
                {"time", text_or_null(model.time.value_or(Text{}).value)},
-               {"every", model.periodic ? word(periods, model.periodic->every) : "null"},
+               {"every", model.periodic ? word(project::period_words, model.periodic->every) : "null"},
                {"keep", duration_or_null(model.keep)},
                {"columns", json::array(columns)},
                {"roles", roles_of(model)},
@@ -136,7 +131,7 @@ std::string model_node(const compile::Node& compiled, const warehouse::ModelStat
 
 std::string target_node(const compile::Graph& graph, const project::Target& target) {
   return node(target.step(), json::string("publish"), publish::models_of(graph, target),
-              {{"type", word(target_types, target.type)}});
+              {{"type", word(project::target_type_words, target.type)}});
 }
 
 // A load doesn't need the reports to be valid, so the graph doesn't either.

@@ -35,7 +35,7 @@ class Files final : public Connector {
     wanted_.clear();
     Offer offer;
     const std::string& path = table_->file.path.value;
-    store_ = path.starts_with(s3_scheme) ? s3_store(source_) : local_store(folder_);
+    store_ = path.starts_with(project::s3_scheme) ? s3_store(source_) : local_store(folder_);
     for (Part& part : store_->list(path)) {
       if (part.size == 0) continue;
       Found file{std::move(part)};

@@ -11,6 +11,8 @@
 namespace granary::sources {
 namespace {
 
+using project::s3_scheme;
+
 Names folders_of(const std::string& key) {
   return key | std::views::split('/') | std::ranges::to<Names>();
 }
