@@ -21,6 +21,9 @@ const sql::Columns rejects_columns{
     {"reason", "VARCHAR"},        {"place", "BIGINT"},      {"key", "VARCHAR[]"}, {"row", "JSON"},
 };
 
+const sql::TableName view_name{"meta", "quarantine"};
+const Names view_columns{"source_table", "batch", "reason", "location", "row"};
+
 sql::Rel all_rejects(const std::string& catalog = {}) {
   return sql::scan({rejects_table.schema, rejects_table.name, catalog}, sql::names_of(rejects_columns));
 }
@@ -114,9 +117,12 @@ sql::Statements create_quarantine() {
                               .join(sql::JoinKind::Left, read_names().prefixed("read."), of_read)
                               .with({{"location", call("concat", {col("read.part"), sql::text(":"), line_of_place()})}})
                               .sorted({{col("source_table")}, {col(place_column)}})
-                              .select({"source_table", "batch", "reason", "location", "row"});
-  return {sql::CreateTable{rejects_table, sql::no_rows(rejects_columns)},
-          sql::CreateView{{"meta", "quarantine"}, listed}};
+                              .select(view_columns);
+  return {sql::CreateTable{rejects_table, sql::no_rows(rejects_columns)}, sql::CreateView{view_name, listed}};
+}
+
+sql::Rel quarantine_view() {
+  return sql::scan(view_name, view_columns);
 }
 
 void quarantine_rows(Job& job, const Arrival& arrival, const sql::Rel& losers) {

@@ -8,6 +8,9 @@ namespace granary::psa {
 
 sql::Statements create_quarantine();
 
+// All of meta.quarantine.
+sql::Rel quarantine_view();
+
 // Records the arrival's flawed rows and the `losers` among rows with one key, unless they are there already.
 void quarantine_rows(Job& job, const Arrival& arrival, const sql::Rel& losers);
 

@@ -30,10 +30,14 @@ std::string to_json(const engine::Cell& cell, const std::string& type) {
   return (*cell)[start] == '.' ? std::string(*cell).insert(start, "0") : *cell;
 }
 
-std::string to_json(const sql::Columns& columns, const engine::Row& row) {
+json::Members members_of(const sql::Columns& columns, const engine::Row& row) {
   json::Members members;
   for (size_t i = 0; i < columns.size(); ++i) members.emplace_back(columns[i].name, to_json(row[i], columns[i].type));
-  return json::object(members);
+  return members;
+}
+
+std::string to_json(const sql::Columns& columns, const engine::Row& row) {
+  return json::object(members_of(columns, row));
 }
 
 std::string to_json(const Table& table) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/json.hpp"
 #include "engine/engine.hpp"
 
 // Values and rows as JSON. Numbers keep every digit.
@@ -19,8 +20,9 @@ bool is_number(std::string_view type);
 
 std::string to_json(const engine::Cell& cell, const std::string& type);
 
-// An object.
+// An object, and its members.
 std::string to_json(const sql::Columns& columns, const engine::Row& row);
+json::Members members_of(const sql::Columns& columns, const engine::Row& row);
 
 // A list with an object for each row.
 std::string to_json(const Table& table);

@@ -1,3 +1,5 @@
+#include "psa/quarantine.hpp"
+
 #include "base/json.hpp"
 #include "views/answers.hpp"
 #include "views/cells.hpp"
@@ -16,7 +18,7 @@ constexpr int64_t most_reasons = 50;
 std::string quarantine(const warehouse::Context& context, const Parameters& parameters) {
   const Slice slice = slice_of(parameters);
   warehouse::Warehouse warehouse(context, warehouse::Access::Read);
-  sql::Rel rows = sql::scan({"meta", "quarantine"}, {"source_table", "batch", "reason", "location", "row"});
+  sql::Rel rows = psa::quarantine_view();
   if (const auto table = given(parameters, "table"))
     rows = rows.filter(sql::eq(col("source_table"), sql::text(warehouse.graph().resolve(*table).text())));
   const sql::Rel reasons = rows.group(sql::fields_of({"source_table", "reason"}), {{"rows", sql::count_rows()}})

@@ -6,6 +6,7 @@
 #include "views/answers.hpp"
 #include "views/cells.hpp"
 #include "views/request.hpp"
+#include "warehouse/run_log.hpp"
 #include "warehouse/warehouse.hpp"
 
 // The log of runs: as a list, and summed over spans of time.
@@ -15,22 +16,14 @@ namespace {
 using sql::col;
 using sql::integer;
 using std::chrono::seconds;
+using warehouse::logged_runs;
+using warehouse::logged_steps;
 
 constexpr int64_t most_buckets = 90;
 constexpr int64_t day = 86'400;
 constexpr auto bucket_lengths = std::to_array<int64_t>({1, 5, 10, 30, 60, 300, 600, 1800, 3600, 10'800, 21'600, day});
 
 const Names row_counts{"rows_read", "inserted", "updated", "deleted", "quarantined"};
-
-sql::Rel logged_runs() {
-  return sql::scan({"meta", "runs"},
-                   {"run", "command", "batch", "clock", "seconds", "done", "unchanged", "broken", "stopped"});
-}
-
-sql::Rel logged_steps() {
-  return sql::scan({"meta", "steps"},
-                   concat(concat({"run", "name", "status"}, row_counts), {"seconds", "strategy", "error"}));
-}
 
 sql::Rel steps_asked(const Parameters& parameters) {
   const auto step = given(parameters, "step");
@@ -137,9 +130,7 @@ std::string runs(const warehouse::Context& context, const Parameters& parameters
   std::map<int64_t, Names> steps = steps_of(warehouse.database(), table.rows);
   Names objects;
   for (const engine::Row& row : table.rows) {
-    json::Members members;
-    for (size_t i = 0; i < row.size(); ++i)
-      members.emplace_back(table.columns[i].name, to_json(row[i], table.columns[i].type));
+    json::Members members = members_of(table.columns, row);
     members.emplace_back("steps", json::array(steps[engine::to_integer(row[0])]));
     objects.push_back(json::object(members));
   }

@@ -28,15 +28,19 @@ sql::Expr unless_empty(const std::string& text) {
   return text.empty() ? sql::null("VARCHAR") : sql::text(text);
 }
 
-sql::Rel runs() {
-  return sql::scan(runs_table, sql::names_of(run_columns));
-}
-
 }  // namespace
 
 sql::Statements run_log_creation() {
   return {sql::CreateTable{runs_table, sql::no_rows(run_columns)},
           sql::CreateTable{steps_table, sql::no_rows(step_columns)}};
+}
+
+sql::Rel logged_runs() {
+  return sql::scan(runs_table, sql::names_of(run_columns));
+}
+
+sql::Rel logged_steps() {
+  return sql::scan(steps_table, sql::names_of(step_columns));
 }
 
 sql::Statements logged(int64_t run, const std::string& command, Instant clock, double seconds,
@@ -67,9 +71,10 @@ sql::Statements unlogged(int64_t run) {
 std::vector<RunReport> last_runs(engine::Engine& engine, int64_t count) {
   std::vector<RunReport> reports;
   // Runs are numbered without gaps, so a long log needn't be sorted.
-  const engine::Cell last = engine.query(runs().group({}, {{"last", sql::aggregate("max", {col("run")})}})).at(0).at(0);
+  const engine::Cell last =
+      engine.query(logged_runs().group({}, {{"last", sql::aggregate("max", {col("run")})}})).at(0).at(0);
   if (!last) return reports;
-  const sql::Rel recent = runs().filter(sql::infix(col("run"), ">", integer(engine::to_integer(last) - count)));
+  const sql::Rel recent = logged_runs().filter(sql::infix(col("run"), ">", integer(engine::to_integer(last) - count)));
   for (const engine::Row& row : engine.query(recent.sorted({{.value = col("run"), .descending = true}}))) {
     reports.push_back({.command = row[1].value_or(""),
                        .batch = engine::to_integer(row[2]),
@@ -85,7 +90,7 @@ std::vector<RunReport> last_runs(engine::Engine& engine, int64_t count) {
 
 std::optional<Instant> clock_of_batch(engine::Engine& engine, Batch batch) {
   const engine::Rows rows =
-      engine.query(runs().filter(sql::eq(col("batch"), integer(batch))).sorted({{col("run")}}, 1));
+      engine.query(logged_runs().filter(sql::eq(col("batch"), integer(batch))).sorted({{col("run")}}, 1));
   return rows.empty() ? std::nullopt : parse_instant(rows[0][3].value_or(""));
 }
 

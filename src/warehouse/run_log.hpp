@@ -7,6 +7,10 @@ namespace granary::warehouse {
 
 sql::Statements run_log_creation();
 
+// With all their columns.
+sql::Rel logged_runs();
+sql::Rel logged_steps();
+
 // Unchanged steps are only counted, so that the log grows with the work done.
 sql::Statements logged(int64_t run, const std::string& command, Instant clock, double seconds, const RunResult& result);
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "psa/quarantine.hpp"
 #include "sql/print.hpp"
 #include "warehouse/run.hpp"
 
@@ -32,7 +33,7 @@ RunResult retry_quarantine(const Context& context, const Names& tables) {
 
 void list_quarantine(const Context& context, const Names& tables, const RowSink& sink) {
   Warehouse warehouse(context, Access::Read);
-  sql::Rel rows = sql::scan({"meta", "quarantine"}, {"source_table", "batch", "reason", "location", "row"});
+  sql::Rel rows = psa::quarantine_view();
   if (!tables.empty()) {
     sql::Exprs names;
     for (const sql::TableName& table : sources_named(warehouse, tables)) names.push_back(sql::text(table.text()));
