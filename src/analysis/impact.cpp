@@ -8,6 +8,7 @@
 #include "compile/model_naming.hpp"
 #include "psa/drift.hpp"
 #include "publish/selection.hpp"
+#include "sources/narrowing.hpp"
 #include "warehouse/bindings.hpp"
 
 namespace granary::analysis {
@@ -30,7 +31,7 @@ bool has_word(const std::string& text, const std::string& word) {
 Names origin_of(const psa::Settings& settings) {
   const project::SourceTable& table = settings.table;
   if (table.query) return {table.query->value};
-  if (sources::is_database(settings.source)) return {lower(table.from ? table.from->value : table.name.name)};
+  if (sources::is_database(settings.source)) return {lower(sources::name_at_source(table))};
   return {table.file.path.value, table.file.records.value_or(Text{}).value, table.file.sheet.value_or(Text{}).value};
 }
 

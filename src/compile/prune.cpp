@@ -12,10 +12,9 @@ using sql::RelKind;
 Expr prune_subqueries(const Expr& expr) {
   Expr pruned = sql::map_operands(expr, prune_subqueries);
   if (!pruned->subquery) return pruned;
-  sql::ExprNode node = *pruned;
-  const Rel subquery(node.subquery);
-  node.subquery = prune(subquery, node.kind == sql::ExprKind::Exists ? Names{} : subquery.columns()).node();
-  return sql::make(std::move(node));
+  const Rel subquery(pruned->subquery);
+  return sql::with_subquery(pruned,
+                            prune(subquery, pruned->kind == sql::ExprKind::Exists ? Names{} : subquery.columns()));
 }
 
 Rel prune_union(const Rel& rel, const Names& wanted) {

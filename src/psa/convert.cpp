@@ -1,5 +1,6 @@
 #include "psa/convert.hpp"
 
+#include "compile/zone.hpp"
 #include "psa/spelling.hpp"
 #include "psa/types.hpp"
 
@@ -86,7 +87,7 @@ Expr Converter::to_utc(const Expr& local) const {
 }
 
 Expr Converter::to_local(const Expr& utc) const {
-  return timezone_ == "UTC" ? utc : call("timezone", {sql::text(timezone_), sql::cast(utc, zoned_type)});
+  return compile::wall_time(utc, timezone_);
 }
 
 Expr Converter::number_from_text(const Expr& text, const std::string& type, bool declared) const {

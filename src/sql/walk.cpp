@@ -31,13 +31,6 @@ void visit_expressions(Node& node, const Visit& visit) {
   for (auto& key : node.order) visit(key.value);
 }
 
-Expr with_subquery(const Expr& expr, const Rel& subquery) {
-  if (subquery.node() == expr->subquery) return expr;
-  ExprNode node = *expr;
-  node.subquery = subquery.node();
-  return make(std::move(node));
-}
-
 Expr map_subqueries(const Expr& expr, const RelMap& map) {
   const Expr mapped = map_operands(expr, [&](const Expr& operand) { return map_subqueries(operand, map); });
   return mapped->subquery ? with_subquery(mapped, map(Rel(mapped->subquery))) : mapped;
@@ -74,6 +67,13 @@ Expr map_operands(const Expr& expr, const ExprMap& map) {
     operand = std::move(mapped);
   });
   return changed ? make(std::move(node)) : expr;
+}
+
+Expr with_subquery(const Expr& expr, const Rel& subquery) {
+  if (subquery.node() == expr->subquery) return expr;
+  ExprNode node = *expr;
+  node.subquery = subquery.node();
+  return make(std::move(node));
 }
 
 Exprs expressions(const RelNode& node) {

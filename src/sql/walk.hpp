@@ -14,6 +14,7 @@ using RelMap = std::function<Rel(const Rel&)>;
 // The direct operands, wherever they stand in the node. A subquery is not one.
 Exprs operands(const Expr& expr);
 Expr map_operands(const Expr& expr, const ExprMap& map);
+Expr with_subquery(const Expr& expr, const Rel& subquery);
 
 // The node's own expressions; those of its inputs are not among them.
 Exprs expressions(const RelNode& node);

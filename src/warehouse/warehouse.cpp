@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compile/zone.hpp"
 #include "engine/duckdb/instance.hpp"
 #include "publish/selection.hpp"
 #include "warehouse/format.hpp"
@@ -89,8 +90,7 @@ Names Warehouse::disown_altered_tables() {
 compile::Clock Warehouse::clock_at(Instant utc) {
   const Text& zone = context_.project.timezone;
   if (zone.value == "UTC") return {utc, utc};
-  const sql::Expr local =
-      sql::call("timezone", {sql::text(zone.value), sql::cast(sql::instant(utc), "TIMESTAMP WITH TIME ZONE")});
+  const sql::Expr local = compile::wall_time(sql::instant(utc), zone.value);
   try {
     const engine::Rows rows = database_->query(sql::values({"local"}, {{local}}));
     return {utc, parse_instant(rows.at(0).at(0).value_or("")).value_or(utc)};

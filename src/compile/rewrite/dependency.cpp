@@ -99,6 +99,11 @@ std::vector<Dependency> dependencies(const Rel& rel) {
   return found;
 }
 
+Matches matches_of(const Rel& join) {
+  const std::vector<Dependency> found = dependencies(join);
+  return found.empty() ? Matches{} : found[0].matches;
+}
+
 bool is_lateral(const Rel& join) {
   return !join->inputs[1]->outer.empty();
 }

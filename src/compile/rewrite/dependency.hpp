@@ -29,6 +29,9 @@ std::vector<Dependency> dependencies(const sql::Rel& rel);
 // Replaces each core by a relation with the same columns.
 sql::Rel map_dependencies(const sql::Rel& rel, const std::function<sql::Rel(const Dependency&)>& map);
 
+// Those of its right side. None if that reads no table.
+Matches matches_of(const sql::Rel& join);
+
 bool is_lateral(const sql::Rel& join);
 bool is_plain_inner_join(const sql::Rel& rel);
 

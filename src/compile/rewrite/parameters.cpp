@@ -156,9 +156,7 @@ Expr in_period(const Expr& expr, const Periods& periods, const Expr& start) {
   }
   Expr mapped = sql::map_operands(expr, [&](const Expr& operand) { return in_period(operand, periods, start); });
   if (!mapped->subquery) return mapped;
-  sql::ExprNode node = *mapped;
-  node.subquery = in_period(Rel(node.subquery), periods, start).node();
-  return sql::make(std::move(node));
+  return sql::with_subquery(mapped, in_period(Rel(mapped->subquery), periods, start));
 }
 
 Rel in_period(const Rel& rel, const Periods& periods, const Expr& start) {

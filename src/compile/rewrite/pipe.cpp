@@ -106,8 +106,7 @@ class Deriver {
     const Names of_right = sql::common(rel->inputs[1].columns(), needed);
     const Rel left = stored_changes(rel->inputs[0], of_left);
     const Rel right = stored_changes(rel->inputs[1], of_right);
-    const std::vector<Dependency> found = dependencies(rel);
-    const Matches matches = found.empty() ? Matches{} : found[0].matches;
+    const Matches matches = matches_of(rel);
     std::vector<Rel> parts;
     if (left) {
       const Rel partners = either({matching(rel->inputs[1], of_right, left, reversed(matches)), right}, of_right);

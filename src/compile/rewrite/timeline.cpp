@@ -31,11 +31,6 @@ Expr overlap(const Timed& a, const Timed& b) {
   return sql::all_of({sql::infix(col(a.from), "<", col(b.until)), sql::infix(col(b.from), "<", col(a.until))});
 }
 
-Matches matches_of(const Rel& join) {
-  const std::vector<Dependency> found = dependencies(join);
-  return found.empty() ? Matches{} : found[0].matches;
-}
-
 bool is_cheap_to_repeat(const Rel& rel) {
   return !sql::any_node(rel, [](const sql::RelNode& node) {
     return node.kind != RelKind::Scan && node.kind != RelKind::Filter && node.kind != RelKind::Project &&
