@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <thread>
 
 namespace granary {
 namespace {
@@ -28,6 +29,17 @@ void request_interrupt() {
 
 void throw_if_interrupted() {
   if (registry().requested) throw Interrupted();
+}
+
+bool wait_until(std::chrono::milliseconds longest, const std::function<bool()>& holds) {
+  constexpr std::chrono::milliseconds pause{20};
+  const auto deadline = std::chrono::steady_clock::now() + longest;
+  while (!holds()) {
+    throw_if_interrupted();
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(pause);
+  }
+  return true;
 }
 
 InterruptHook::InterruptHook(std::function<void()> cancel) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <exception>
 #include <functional>
 #include <list>
@@ -18,6 +19,9 @@ void request_interrupt();
 
 // Every loop over unbounded input calls this.
 void throw_if_interrupted();
+
+// Asks again and again, and throws at an interrupt. False if it still didn't hold after that long.
+bool wait_until(std::chrono::milliseconds longest, const std::function<bool()>& holds);
 
 // While it lives, request_interrupt() calls `cancel`, to break off a call that is blocked in a library.
 class InterruptHook {

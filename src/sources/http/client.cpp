@@ -4,7 +4,6 @@
 
 #include <array>
 #include <fstream>
-#include <thread>
 
 #include "base/interrupt.hpp"
 #include "sources/timeout.hpp"
@@ -41,10 +40,7 @@ bool says_try_again(long status) {
 }
 
 void pause(std::chrono::milliseconds length) {
-  for (const auto end = std::chrono::steady_clock::now() + length; std::chrono::steady_clock::now() < end;) {
-    throw_if_interrupted();
-    std::this_thread::sleep_for(20ms);
-  }
+  wait_until(length, [] { return false; });
 }
 
 // One try of a request.

@@ -1,7 +1,5 @@
 #include "sources/postgres/slot.hpp"
 
-#include <thread>
-
 #include "base/interrupt.hpp"
 #include "sql/print.hpp"
 
@@ -9,18 +7,6 @@ namespace granary::sources::postgres {
 namespace {
 
 constexpr int oldest_version = 13;  // for publish_via_partition_root
-constexpr std::chrono::milliseconds pause{20};
-
-// False if it still didn't hold after that long.
-bool await(std::chrono::milliseconds longest, const std::function<bool()>& holds) {
-  const auto deadline = std::chrono::steady_clock::now() + longest;
-  while (!holds()) {
-    throw_if_interrupted();
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(pause);
-  }
-  return true;
-}
 
 std::string writing(const std::string& statement) {
   return fmt("BEGIN READ WRITE; {}; COMMIT", statement);
@@ -226,7 +212,7 @@ void Slot::await_open_transactions() {
                             writers, session_.quote(ids)));
     return open.empty();
   };
-  if (await(session_.patience(), have_ended)) return;
+  if (wait_until(session_.patience(), have_ended)) return;
   throw failed(
       fmt("the log can't be started while an older transaction is open on the server (process id {})", open[0][0]),
       "let it end and run again, or give the source a longer `timeout`");
@@ -252,7 +238,7 @@ void Slot::when_free(const std::function<void()>& use) {
       return false;
     }
   };
-  if (await(std::min(longest, session_.patience()), succeeds)) return;
+  if (wait_until(std::min(longest, session_.patience()), succeeds)) return;
   throw failed(cause, "stop that reader; if it is another warehouse, give each of them a `slot` of its own");
 }
 
