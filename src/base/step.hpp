@@ -42,6 +42,10 @@ struct StepResult {
   std::string reason;    // why it took that strategy
 };
 
+// As commands and the server tell of a step that is broken or stopped, and of a warning.
+std::string failure_line(const StepResult& step);
+std::string warning_line(const std::string& step, const std::string& message);
+
 // Hears of work as it goes. Steps run in parallel, so calls may come from several threads at once.
 class Listener {
  public:

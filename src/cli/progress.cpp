@@ -54,7 +54,7 @@ void Progress::step_ended(const std::string& step) {
 void Progress::warn(const std::string& step, const std::string& message) {
   const std::scoped_lock lock(mutex_);
   erase();
-  print_note(step.empty() ? "warning: " + message : fmt("warning: {}: {}", step, message));
+  print_note(warning_line(step, message));
 }
 
 void Progress::finish() {

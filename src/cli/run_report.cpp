@@ -81,8 +81,7 @@ bool print_failures(const warehouse::RunResult& result) {
   bool any = false;
   for (const StepResult& step : result.steps) {
     if (step.status != StepStatus::Broken && step.status != StepStatus::Stopped) continue;
-    const std::string_view label = step.status == StepStatus::Broken ? "error" : "stopped";
-    print_note(fmt("{}: {}: {}", label, step.name, step.error));
+    print_note(failure_line(step));
     // With none broken, a stopped model only waits for a source's first rows.
     any = any || step.status == StepStatus::Broken || step.name.starts_with("publish.");
   }

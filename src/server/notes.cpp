@@ -4,7 +4,7 @@ namespace granary::server {
 
 void Notes::warn(const std::string& step, const std::string& message) {
   constexpr size_t most_remembered = 1000;
-  const std::string line = step.empty() ? "warning: " + message : fmt("warning: {}: {}", step, message);
+  const std::string line = warning_line(step, message);
   const std::scoped_lock lock(mutex_);
   if (warned_.size() == most_remembered) warned_.clear();
   if (warned_.insert(line).second) say(line);
@@ -16,7 +16,7 @@ void Notes::tell_failures(const warehouse::RunResult& result) {
       if (errors_.erase(step.name) > 0) say(step.name + " has recovered");
     } else if (errors_[step.name] != step.error) {
       errors_[step.name] = step.error;
-      say(fmt("{}: {}: {}", step.status == StepStatus::Broken ? "error" : "stopped", step.name, step.error));
+      say(failure_line(step));
     }
   }
 }
