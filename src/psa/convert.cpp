@@ -1,7 +1,6 @@
 #include "psa/convert.hpp"
 
 #include "compile/zone.hpp"
-#include "psa/spelling.hpp"
 #include "psa/types.hpp"
 
 namespace granary::psa {

@@ -5,7 +5,6 @@
 #include <charconv>
 #include <utility>
 
-#include "psa/spelling.hpp"
 #include "psa/types.hpp"
 
 namespace granary::psa {
@@ -238,6 +237,13 @@ void Profile::merge(const Profile& other) {
   for (const Profile& member : other.members) {
     if (has_room_for_members(*this)) member_of(*this, member.name).merge(member);
   }
+}
+
+const Names& thousands_marks(char decimal) {
+  static const Names others{" ", "\u00A0", "\u202F", "'", "\u2019"};
+  static const Names beside_comma = concat({"."}, others);
+  static const Names beside_point = concat({","}, others);
+  return decimal == ',' ? beside_comma : beside_point;
 }
 
 }  // namespace granary::psa

@@ -45,4 +45,7 @@ struct Profile {
   bool is_empty() const { return !has(kinds); }
 };
 
+// What may group thousands where this marks decimals: the other mark, spaces and apostrophes.
+const Names& thousands_marks(char decimal);
+
 }  // namespace granary::psa

@@ -11,13 +11,6 @@ const std::string set_decimal = R"(set the table's `decimal` to "," or ".")";
 
 }  // namespace
 
-const Names& thousands_marks(char decimal) {
-  static const Names others{" ", "\u00A0", "\u202F", "'", "\u2019"};
-  static const Names beside_comma = concat({"."}, others);
-  static const Names beside_point = concat({","}, others);
-  return decimal == ',' ? beside_comma : beside_point;
-}
-
 void warn_of_text(Job& job, const StagedColumn& column) {
   const project::FileSettings& file = job.settings.table.file;
   const Profile& values = column.values;

@@ -2,14 +2,11 @@
 
 #include "base/text.hpp"
 
-// How people spell numbers, and warnings of values that may be spelled otherwise than the table's settings say.
+// Warnings of values that may be spelled otherwise than the table's settings say.
 namespace granary::psa {
 
 struct Job;
 struct StagedColumn;
-
-// What may group thousands where this marks decimals: the other mark, spaces and apostrophes.
-const Names& thousands_marks(char decimal);
 
 // For a column that is kept as text though it seems meant as something else.
 void warn_of_text(Job& job, const StagedColumn& column);

@@ -3,8 +3,7 @@
 #include "sources/connector.hpp"
 #include "sources/files/text_stream.hpp"
 
-// One reader for each format of text. Each gives the sink its columns
-// and rows, and returns Part::whole_lines.
+// One reader for each format of text. Each gives the sink its columns and rows, and returns Part::whole_lines.
 namespace granary::sources {
 
 int64_t read_delimited(TextStream& text, const project::SourceTable& table, char usual_delimiter, Sink& sink);
