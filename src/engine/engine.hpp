@@ -38,11 +38,6 @@ struct Scratch {
   int64_t count = 0;
 };
 
-struct CatalogEntry {
-  sql::Columns columns;
-  bool is_view = false;
-};
-
 // One session with a warehouse, for one thread at a time. Every call throws SqlError when the engine fails, and
 // Interrupted after request_interrupt().
 class Engine {
@@ -62,7 +57,7 @@ class Engine {
   virtual sql::Columns describe(const sql::Rel& rel) = 0;
 
   // The tables and views of the warehouse.
-  virtual std::map<sql::TableName, CatalogEntry> catalog() = 0;
+  virtual std::map<sql::TableName, sql::Columns> catalog() = 0;
 
   // Just the names of its tables, which is much quicker.
   virtual std::vector<sql::TableName> tables() = 0;
@@ -70,9 +65,6 @@ class Engine {
   // An unused name for a table that all sessions see, that is no part of the warehouse, and that lasts until it is
   // dropped or the warehouse is closed. Scratch can be written while the warehouse is open read-only.
   virtual sql::TableName scratch_name(std::string_view purpose) = 0;
-
-  // Another session, for another thread.
-  virtual std::unique_ptr<Engine> session() = 0;
 
   // How many sessions are worth running at once.
   virtual size_t workers() const = 0;

@@ -14,12 +14,11 @@ class Recorder final : public Engine {
   std::vector<int64_t> commit(const sql::Statements& statements) override;
   Rows query(const sql::Rel& rel) override;
   sql::Columns describe(const sql::Rel& /*rel*/) override { return {}; }
-  std::map<sql::TableName, CatalogEntry> catalog() override { return {}; }
+  std::map<sql::TableName, sql::Columns> catalog() override { return {}; }
   std::vector<sql::TableName> tables() override { return {}; }
   sql::TableName scratch_name(std::string_view purpose) override {
     return {"scratch", fmt("{}_{}", purpose, ++names_given_)};
   }
-  std::unique_ptr<Engine> session() override { return std::make_unique<Recorder>(); }
   size_t workers() const override { return 1; }
 
  private:

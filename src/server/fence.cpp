@@ -108,7 +108,7 @@ void require_known(engine::DuckDb& session, const sql::TableName& table) {
   }
   Names known;
   std::optional<std::string> in_full;
-  for (const auto& [name, entry] : session.catalog()) {
+  for (const auto& [name, columns] : session.catalog()) {
     if (compile::is_hidden_build(name)) continue;
     known.push_back(name.text());
     if (same_name(name.name, table.name)) in_full = name.text();

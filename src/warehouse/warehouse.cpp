@@ -76,7 +76,7 @@ void Warehouse::validate() {
 
 Names Warehouse::disown_altered_tables() {
   std::map<std::string, sql::Columns> actual;
-  for (const auto& [table, entry] : database_->catalog()) actual[key_of(table)] = entry.columns;
+  for (const auto& [table, columns] : database_->catalog()) actual[key_of(table)] = columns;
   Names altered;
   for (auto& [name, model] : state().models) {
     const bool is_expected = model.exists || state().load.as_of.contains(name);

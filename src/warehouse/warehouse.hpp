@@ -23,7 +23,6 @@ class Warehouse {
 
   const Context& context() const { return context_; }
   engine::DuckDb& database() { return *database_; }
-  bool is_new() const { return is_new_; }
   const std::vector<sql::TableName>& tables() const { return tables_; }  // when it was opened
 
   // These are made when first asked for: a query needs none of them, and no valid model.

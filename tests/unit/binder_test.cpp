@@ -90,7 +90,7 @@ class Binder : public testing::Test {
           (3, 2, 'p', NULL, NULL, DATE '2023-05-01'), (4, NULL, NULL, [3], {'k': NULL}, NULL),
           (5, 9, 'q', [4], {'k': 5}, NULL)) _(id, x, t, l, r, d);
       CREATE TABLE s.b AS FROM (VALUES (1, 1, 10), (2, 3, 20), (3, NULL, 30), (6, 1, 1)) _(id, x, y))");
-    for (const auto& [name, entry] : database_->catalog()) shapes_[name] = entry.columns;
+    for (const auto& [name, columns] : database_->catalog()) shapes_[name] = columns;
   }
 
   // Returns why it is opaque.

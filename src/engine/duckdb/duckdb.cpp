@@ -110,16 +110,14 @@ class Session final : public DuckDb {
 
   sql::Columns describe(const sql::Rel& rel) override { return describe_text(sql::to_duckdb(rel)); }
 
-  std::map<sql::TableName, CatalogEntry> catalog() override {
-    std::map<sql::TableName, CatalogEntry> entries;
-    const std::string select = fmt(
-        "SELECT schema_name, table_name, column_name, data_type, table_oid IN (SELECT view_oid FROM duckdb_views()) "
-        "FROM duckdb_columns() WHERE database_name = '{}' ORDER BY column_index",
-        workspace_.warehouse);
+  std::map<sql::TableName, sql::Columns> catalog() override {
+    std::map<sql::TableName, sql::Columns> entries;
+    const std::string select =
+        fmt("SELECT schema_name, table_name, column_name, data_type "
+            "FROM duckdb_columns() WHERE database_name = '{}' ORDER BY column_index",
+            workspace_.warehouse);
     for (const Row& row : query_text(select)) {
-      CatalogEntry& entry = entries[{row[0].value_or(""), row[1].value_or("")}];
-      entry.columns.push_back({row[2].value_or(""), row[3].value_or("")});
-      entry.is_view = row[4] == "true";
+      entries[{row[0].value_or(""), row[1].value_or("")}].push_back({row[2].value_or(""), row[3].value_or("")});
     }
     return entries;
   }

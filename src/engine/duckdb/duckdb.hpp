@@ -39,8 +39,8 @@ class DuckDb : public Engine, public Syntax {
   // Throws an Error of kind InUse, naming the process, if another holds the file.
   static std::unique_ptr<DuckDb> open(const DuckDbOptions& options);
 
+  // Another session, for another thread.
   virtual std::unique_ptr<DuckDb> connect() = 0;
-  std::unique_ptr<Engine> session() final { return connect(); }
 
   // From any thread: fails the statement that is running, and all later ones. One that is just starting can miss a
   // call.
