@@ -97,7 +97,7 @@ class Binder : public testing::Test {
   std::string expect_same_rows(const std::string& text) {
     const BoundQuery bound = bind_query(*database_, parse_queries(*database_, {{text}}).at(0), shapes_, {});
     engine::Rows expected;
-    database_->stream(text, [](const sql::Columns&) {}, [&](const engine::Row& row) { expected.push_back(row); });
+    database_->stream(text, [](const sql::Columns&) {}, [&](const engine::Row& row) { expected.push_back(row); }, {});
     engine::Rows actual = database_->query(bound.rows);
     std::ranges::sort(expected);
     std::ranges::sort(actual);

@@ -23,7 +23,7 @@ TEST(Engine, AJoinAboveAGroupOrASortKeepsItsRows) {
     int rows = 0;
     database->stream(
         "FROM (SELECT h, max(g) FROM t GROUP BY h) SEMI JOIN (FROM s WHERE h = h) USING (h)",
-        [](const sql::Columns&) {}, [&](const engine::Row&) { ++rows; });
+        [](const sql::Columns&) {}, [&](const engine::Row&) { ++rows; }, {});
     ASSERT_EQ(rows, 6);
   }
 }
