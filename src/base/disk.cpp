@@ -5,6 +5,9 @@
 
 #include <cerrno>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
+
 namespace granary {
 
 void make_durable(const std::filesystem::path& path) {
@@ -23,6 +26,11 @@ void replace_file(const std::filesystem::path& finished, const std::filesystem::
 
 std::filesystem::path log_of(const std::filesystem::path& database) {
   return database.string() + ".wal";
+}
+
+void require_place_for_log(const std::filesystem::path& database) {
+  const std::string folder = absolute(database).parent_path().string();
+  if (folder.contains('?')) throw invalid({}, fmt("DuckDB can't write in {}", folder), "use a path with no '?' in it");
 }
 
 }  // namespace granary

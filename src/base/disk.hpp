@@ -13,4 +13,7 @@ void replace_file(const std::filesystem::path& finished, const std::filesystem::
 // DuckDB's write-ahead log, which is there while a program has unsaved writes to the database.
 std::filesystem::path log_of(const std::filesystem::path& database);
 
+// DuckDB takes a '?' for the start of a URL's query, and would look for that log in another folder.
+void require_place_for_log(const std::filesystem::path& database);
+
 }  // namespace granary

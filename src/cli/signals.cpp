@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <thread>
@@ -15,6 +16,8 @@ namespace {
 constexpr timespec repeat_period{.tv_sec = 0, .tv_nsec = 20'000'000};
 constexpr std::chrono::seconds patience{5};
 
+std::atomic<int> forced_status = interrupted_status;
+
 void watch(sigset_t signals) {
   int received = 0;
   sigwait(&signals, &received);
@@ -24,7 +27,7 @@ void watch(sigset_t signals) {
     request_interrupt();
   }
   // A second signal, or work that is stuck, as on a full pipe. Every commit is atomic, so nothing is lost.
-  _exit(interrupted_status);
+  _exit(forced_status);
 }
 
 }  // namespace
@@ -36,6 +39,10 @@ void watch_signals() {
   sigaddset(&signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::thread(watch, signals).detach();
+}
+
+void expect_signal() {
+  forced_status = 0;
 }
 
 }  // namespace granary::cli

@@ -29,7 +29,9 @@ void Store::Impl::commit_sealed(engine::DuckDb& session, std::vector<Job*> jobs)
   std::erase_if(jobs, [](const Job* job) { return !job->sealed; });
   work_on(jobs, [&] { commit(session, jobs); });
   for (Job* job : jobs) {
-    if (job->sealed) tables.at(job->settings.name()).state = std::move(job->state);
+    if (!job->sealed) continue;
+    work_on({job}, [&] { recount_quarantine(*job); });
+    tables.at(job->settings.name()).state = std::move(job->state);
   }
 }
 

@@ -196,6 +196,7 @@ void Store::copy_from(const std::string& catalog, Batch through) {
     copy(job, catalog, through);
     if (!job.sealed) continue;
     commit(impl_->database, {&job});
+    recount_quarantine(job);
     table.state = std::move(job.state);
   }
 }

@@ -263,15 +263,16 @@ void commit(engine::Engine& session, const std::vector<Job*>& jobs) {
   sql::Statements statements;
   for (const Job* job : jobs) sql::append(statements, job->statements);
   if (!statements.empty()) session.commit(statements);
-  const auto count = [&](const Rel& rows) { return engine::to_integer(session.query(rows).at(0).at(0)); };
-  for (Job* job : jobs) {
-    if (!job->quarantine_touched) continue;
-    const sql::TableName& table = job->settings.name();
-    job->state.quarantined = count(count_quarantined(table));
-    job->result.quarantined = job->batch == 0 ? std::max<int64_t>(0, job->state.quarantined - job->before.quarantined)
-                                              : count(count_quarantined(table, job->batch));
-    if (job->result.quarantined > 0) job->result.status = StepStatus::Done;
-  }
+}
+
+void recount_quarantine(Job& job) {
+  if (!job.quarantine_touched) return;
+  const auto count = [&](const Rel& rows) { return engine::to_integer(job.session.query(rows).at(0).at(0)); };
+  const sql::TableName& table = job.settings.name();
+  job.state.quarantined = count(count_quarantined(table));
+  job.result.quarantined = job.batch == 0 ? std::max<int64_t>(0, job.state.quarantined - job.before.quarantined)
+                                          : count(count_quarantined(table, job.batch));
+  if (job.result.quarantined > 0) job.result.status = StepStatus::Done;
 }
 
 }  // namespace granary::psa

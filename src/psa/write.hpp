@@ -25,4 +25,7 @@ void seal(Job& job);
 // Commits sealed jobs, all or none.
 void commit(engine::Engine& session, const std::vector<Job*>& jobs);
 
+// After the commit, which stands even if this fails.
+void recount_quarantine(Job& job);
+
 }  // namespace granary::psa

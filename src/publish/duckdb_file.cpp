@@ -43,6 +43,7 @@ class WorkingCopy {
   WorkingCopy& operator=(const WorkingCopy&) = delete;
 
   void open() {
+    require_place_for_log(file_);
     detach();
     create_directories(file_.parent_path());
     discard();

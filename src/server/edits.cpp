@@ -36,8 +36,13 @@ Edits::Stamps Edits::stamps() const {
     paths.emplace_back("models");  // it is being moved, or can't be listed, which read() reports
   }
   Stamps stamps;
-  for (const std::string& path : paths)
-    stamps[path] = sources::stamp_of(folder_ / path).value_or(sources::Stamp()).text;
+  for (const std::string& path : paths) {
+    try {
+      stamps[path] = sources::stamp_of(folder_ / path).value_or(sources::Stamp()).text;
+    } catch (const Error& error) {
+      stamps[path] = error.what();  // which read() reports too
+    }
+  }
   return stamps;
 }
 

@@ -121,7 +121,8 @@ void Keeper::lend_turn() {
       [&] {
         warehouse::Warehouse warehouse(context_of(*project_), warehouse::Access::Write);
         for (const sql::TableName& table : warehouse.graph().sources()) {
-          if (!warehouse.store().status(table).collected) schedule_.note_uncollected(table, now());
+          const psa::TableStatus status = warehouse.store().status(table);
+          if (!status.collected || !status.error.empty()) schedule_.make_due(table, now());
         }
       },
       board_);  // the next run meets it too, and tells

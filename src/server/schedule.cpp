@@ -64,7 +64,7 @@ void Schedule::note_visit(Moment now) {
   if (!load_every_) load_due_ = now;
 }
 
-void Schedule::note_uncollected(const sql::TableName& table, Moment now) {
+void Schedule::make_due(const sql::TableName& table, Moment now) {
   for (Source& source : sources_) {
     const auto found = std::ranges::find(source.tables, table, &Table::name);
     if (found != source.tables.end()) found->due = now;

@@ -31,7 +31,7 @@ class Schedule {
 
   // Another command has had the warehouse.
   void note_visit(Moment now);
-  void note_uncollected(const sql::TableName& table, Moment now);
+  void make_due(const sql::TableName& table, Moment now);
 
   Moment next() const;
   Agenda agenda(Moment now) const;

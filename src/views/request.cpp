@@ -1,5 +1,7 @@
 #include "views/request.hpp"
 
+#include "base/encoding.hpp"
+
 #include "base/number.hpp"
 
 namespace granary::views {
@@ -24,7 +26,9 @@ int64_t within(int64_t value, const std::string& name, int64_t least, int64_t mo
 Names all_given(const Parameters& parameters, const std::string& name) {
   Names values;
   for (const auto& [key, value] : parameters) {
-    if (key == name && !value.empty()) values.push_back(value);
+    if (key != name || value.empty()) continue;
+    if (!is_utf8(value)) throw invalid({}, fmt("`{}` is not UTF-8 text", name));
+    values.push_back(value);
   }
   return values;
 }

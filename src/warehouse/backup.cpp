@@ -30,6 +30,7 @@ void require_free(const fs::path& file, const fs::path& warehouse, bool overwrit
 }
 
 void copy_to(engine::DuckDb& database, const fs::path& copy) {
+  require_place_for_log(copy);
   const std::string catalog = database.catalog_name("backup");
   const engine::Rows version = database.query_text(
       "SELECT rtrim(tags['storage_version'], '+') FROM duckdb_databases() WHERE database_name = current_database()");

@@ -5,6 +5,7 @@ import itertools
 import os
 import shutil
 import subprocess
+from collections.abc import Callable
 
 from harness import GRANARY, ProjectTest
 from postgres_project import PostgresTest
@@ -75,6 +76,8 @@ class ChangeLog(PostgresTest):
 
 
 class Star(PublishedStar):
+    read: Callable[[str, str], list[str]]
+
     def test_the_copy_has_the_same_catalog_storage_and_permissions(self) -> None:
         self.write_sources()
         self.granary("run")

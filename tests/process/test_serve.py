@@ -57,6 +57,14 @@ class Keeping(Served):
         server.await_log("crm.people has recovered")
         self.assertEqual(server.log().count("error: crm.people"), 1)
 
+    def test_what_a_command_broke_is_retried_too(self) -> None:
+        self.declare("1h")
+        server = self.serve()
+        (self.folder / "people.csv").unlink()
+        self.granary("run", status=1)
+        self.save("people.csv", "id,name\n1,Anna\n2,Bo\n")
+        server.await_rows(NAMES, [["Anna"], ["Bo"]])
+
     def test_a_broken_model_recovers_with_its_data_and_holds_up_no_other(self) -> None:
         self.declare(rest="marts:\n  numbers: {sql: 'select id, name::int as n from crm.people'}")
         server = self.serve()
@@ -132,6 +140,13 @@ class Edits(Served):
         self.save("person.sql", "select id, lower(name) as name from crm.people")
         self.declare()
         server.await_rows(NAMES, [["anna"], ["bo"]])
+
+    def test_a_folder_in_the_place_of_a_file_is_an_invalid_edit(self) -> None:
+        server = self.serve()
+        (self.folder / "person.sql").unlink()
+        (self.folder / "person.sql").mkdir()
+        eventually(lambda: "can't read person.sql: Is a directory" in self.project_error(server))
+        self.assertEqual(server.rows(NAMES), [["Ann"], ["Bo"]])
 
     def test_another_warehouse_needs_a_restart(self) -> None:
         server = self.serve()

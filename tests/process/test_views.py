@@ -130,6 +130,7 @@ class Views(ServedShop):
             "report?measures=sum(amount)": "no measure",
             "report?measures=revenue&by=amount*2": "no column",
             "report?measures=revenue&only.true%20or%20id=1": "true or id",
+            "runs?step=%ff": "not UTF-8",
             "members?dimension=dim_date": "is not a dimension",
             "member?dimension=dim_customer&key=99": "no version",
             "facts?fact=fact_sales&role=custmer&key=1": "customer",

@@ -6,6 +6,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/session.hpp"
+#include "cli/signals.hpp"
 
 namespace granary::cli {
 namespace {
@@ -68,6 +69,7 @@ int serve(const Arguments& arguments) {
     if (!options.host.starts_with("127.") && options.host != "::1" && options.host != "localhost")
       options.on_note("warning: the token and the data cross the network unencrypted: put a TLS proxy in front");
   };
+  expect_signal();
   server::serve(options);
   return 0;
 }

@@ -171,6 +171,10 @@ class Session final : public DuckDb {
 
   void stream(const std::string& select, const std::function<void(const sql::Columns&)>& on_columns,
               const RowHandler& on_row, std::optional<int64_t> most_rows) override {
+    // The engine's own words for one are those of a fault in itself.
+    if (select.find_first_of("?$") != std::string::npos &&
+        parse({select}).at(0).contains(R"("type":"VALUE_PARAMETER")"))
+      throw failed("this SQL takes no parameters", "write the value");
     // query() takes one SELECT and nothing else, whatever comments or semicolons follow it.
     const std::string rows = fmt("FROM query({}){}", quote_text(select), most_rows ? fmt(" LIMIT {}", *most_rows) : "");
     at_one_moment([&] {

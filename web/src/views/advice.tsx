@@ -97,7 +97,7 @@ function Findings({ advice }: { advice: Advice }) {
     <Card title="The best option">
       <Properties of={properties} />
       {direct.rows_per_day === 0 && (
-        <p class="muted">No report reads the sources live, so there is no cost to compare with.</p>
+        <p class="muted">Without the warehouse the reports would read no rows, so there is no cost to compare with.</p>
       )}
       {reports.length > 0 && (
         <>

@@ -38,8 +38,7 @@ function frameOf(activity: Activity, spans: Span[], width: number, marks: Plot.M
   return {
     height: 220,
     marginLeft: 56,
-
-    x: { type: "utc", domain: [start, end], label: null, ticks: width / 110, tickFormat: tickOf },
+    x: { type: "utc", domain: [start, end], label: null, ticks: width / 160, tickFormat: tickOf },
     marks: [...marks, Plot.ruleY([0], { strokeOpacity: 0.4 }), Plot.tip(spans, pointer)],
   };
 }
