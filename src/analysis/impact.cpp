@@ -183,7 +183,16 @@ Impact impact(const warehouse::Context& context, const std::string& column) {
   }
   warehouse::Warehouse warehouse(context, warehouse::Access::Read);
   warehouse.validate();
-  const sql::TableName table = warehouse.graph().resolve(path[0] + "." + path[1]);
+  const std::string written = path[0] + "." + path[1];
+  // Names with dots of their own may be written as they are printed, with no quotes.
+  if (!find_name(texts_of(warehouse.graph().sources()), written)) {
+    for (const sql::TableName& source : warehouse.graph().sources()) {
+      const std::string prefix = source.text() + ".";
+      if (same_name(column.substr(0, prefix.size()), prefix))
+        return Forecast(warehouse).of(source, column.substr(prefix.size()));
+    }
+  }
+  const sql::TableName table = warehouse.graph().resolve(written);
   if (warehouse.graph().find(table) != nullptr) {
     throw invalid({}, table.text() + " is a model", "name a column of a source table");
   }

@@ -17,7 +17,6 @@ namespace granary::psa {
 namespace {
 
 using project::Extract;
-using sql::col;
 
 constexpr int64_t previewed_rows = 10000;
 

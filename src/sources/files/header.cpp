@@ -89,7 +89,7 @@ void TitleCheck::observe(int64_t line, std::span<const Value> row) {
 void TitleCheck::finish() {
   if (std::exchange(is_settled_, true) || rows_.empty()) return;
   const auto likeness_to_header = [&](const Shape& row) {
-    return std::tuple(is_wider(row), !row.has_figures, row.filled);
+    return std::tuple(is_wider(row), row.has_figures ? 0 : row.filled);
   };
   const auto rival = std::ranges::max_element(rows_, {}, likeness_to_header);
   const std::span<const Shape> table(rival, rows_.end());
@@ -98,7 +98,8 @@ void TitleCheck::finish() {
   // Otherwise it may as well be a header that lacks a name, over rows that each have a field too many.
   const bool heads_figures = !rival->has_figures && std::ranges::any_of(table, &Shape::has_figures);
   const bool is_lone_name = header_.filled == 1 && (header_.reach == 1 || rival->filled > 2);
-  if (!heads_figures && !(is_lone_name && (wide > 1 || !rival->has_figures))) return;
+  const bool stands_over_table = is_lone_name && (wide > 1 || !rival->has_figures);
+  if (!heads_figures && !stands_over_table) return;
   throw failed(fmt("{}:{}: this line looks like a title, not the header", file_, header_.line),
                fmt("if line {} is the header, set the table's `skip` to {}; if this one is, name one of its columns in "
                    "`columns`",
