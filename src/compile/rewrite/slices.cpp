@@ -49,8 +49,10 @@ class Slicer {
     const Copies theirs = copies(theirs_);
     const Expr same = sql::eq(ours.slice, theirs.slice);
     if (ours.timed.until.empty()) return {ours.timed, theirs.timed, {same}};
-    const Expr first_shared = sql::call("greatest", {ours.first, theirs.first});
-    return {ours.timed, theirs.timed, {same, sql::eq(ours.slice, first_shared)}, sql::eq(ours.slice, ours.first)};
+    // A pair meets first in a slice that is the first of either. Written with OR, a left join would try all pairs.
+    const Expr is_first = sql::eq(ours.slice, ours.first);
+    const Expr is_either_first = sql::infix(is_first, ">=", sql::infix(theirs.slice, ">", theirs.first));
+    return {ours.timed, theirs.timed, {same, is_either_first}, is_first};
   }
 
  private:
