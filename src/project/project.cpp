@@ -25,7 +25,8 @@ Names project_keys() {
 
 Settings read_yaml(const fs::path& folder, const std::string& path) {
   const auto file = read_source_file(folder, path);
-  const Setting whole({{path, {file, 0}}, yaml::parse(file)});
+  const yaml::NodePtr root = yaml::parse(file);  // if it threw within the braces, GCC 14 would free their start twice
+  const Setting whole({{path, {file, 0}}, root});
   // The version goes first: a newer one may explain keys that are unknown here.
   const Settings unchecked = whole.unchecked();
   if (const Setting* version = unchecked.find("version"); version && version->text().value != "1") {

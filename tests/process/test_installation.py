@@ -60,7 +60,7 @@ class Installation(ProjectTest):
         return done.stdout
 
     def test_no_file_names_the_toolchain_or_leads_out_of_the_folder(self) -> None:
-        named = re.compile(re.escape(os.fsencode(TOOLCHAIN)) + b"(?!/include/)")  # assertions name their headers
+        named = re.compile(re.escape(os.fsencode(TOOLCHAIN)) + rb"(?![^\0]*/include/)")  # assertions name their headers
         for file in self.prefix.rglob("*"):
             self.assertFalse(file.is_symlink(), file)
             self.assertFalse(file.is_file() and named.search(file.read_bytes()), file)
