@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/periods.hpp"
-#include "engine/duckdb/duckdb.hpp"
+#include "engine/database.hpp"
 #include "sql/print.hpp"
 #include "sql/walk.hpp"
 
@@ -48,10 +48,10 @@ Expr rolled_up(MeasureKind kind, const Expr& value) {
 }  // namespace
 
 void expand_cubes(project::Project& project) {
-  std::unique_ptr<engine::DuckDb> parser;
+  std::unique_ptr<engine::Database> parser;
   for (project::Model& mart : project.models) {
     if (!mart.cube) continue;
-    if (!parser) parser = engine::DuckDb::open({.threads = 1});
+    if (!parser) parser = engine::open_duckdb({.threads = 1});
     const sql::Rel rows = Cube(project, *parser, mart).definition();
     // An error in the query then quotes the query, and says where the cube is declared.
     const auto file = std::make_shared<SourceFile>(fmt("{}: the query of {}", mart.where.brief(), mart.name.text()),

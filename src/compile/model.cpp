@@ -13,6 +13,7 @@
 #include "compile/tables/junk_dimension.hpp"
 #include "compile/tables/time_dimension.hpp"
 #include "compile/tables/versions.hpp"
+#include "compile/translation.hpp"
 #include "compile/unique.hpp"
 #include "engine/engine.hpp"
 #include "sql/print.hpp"
@@ -92,6 +93,7 @@ class QueryBinder {
       if (view != nullptr) definitions[view->view] = add_view(shapes, *view);
     }
     BoundQuery query = bind_query(syntax_, node.query, shapes, clock_);
+    if (graph_.project().cluster) require_translatable(syntax_, node.query, query, shapes);
     if (query.opaque_because.empty()) query.opaque_because = opaque_because;
     if (!definitions.empty()) query.rows = written_out(query.rows, definitions);
     return query;
@@ -133,7 +135,8 @@ void add_roles(const Graph& graph, BoundModel& bound) {
 }
 
 // An expression over the table's rows, whose types are checked too.
-sql::Expr bind_over(engine::Syntax& syntax, const Text& text, const sql::Columns& columns, bool is_predicate) {
+sql::Expr bind_over(engine::Syntax& syntax, const Graph& graph, const Text& text, const sql::Columns& columns,
+                    bool is_predicate) {
   const sql::Expr value = bind_expression(syntax, text, sql::names_of(columns));
   const Rel rows = sql::no_rows(columns);
   try {
@@ -141,6 +144,7 @@ sql::Expr bind_over(engine::Syntax& syntax, const Text& text, const sql::Columns
   } catch (const engine::SqlError& error) {
     throw invalid(text.at(0), error.what());
   }
+  if (graph.project().cluster) require_translatable(syntax, text, value, columns);
   return value;
 }
 
@@ -193,7 +197,7 @@ void shape_fact(engine::Syntax& syntax, const Graph& graph, BoundModel& bound) {
   layout.columns.insert(layout.columns.end(), added.begin(), added.end());
   for (size_t i = 0; i < model.milestones.size(); ++i) {
     bound.milestones.push_back(
-        {added[i].name, bind_over(syntax, model.milestones[i].predicate, bound.query_columns, true)});
+        {added[i].name, bind_over(syntax, graph, model.milestones[i].predicate, bound.query_columns, true)});
   }
   if (model.time) bound.time = column_named(*model.time, sql::names_of(layout.columns));
   if (model.periodic) {
@@ -259,10 +263,10 @@ BoundModel bind_model(engine::Syntax& syntax, const Graph& graph, const Node& no
   if (node.is(ModelKind::Dimension)) shape_dimension(graph, bound);
   if (node.is(ModelKind::Fact)) shape_fact(syntax, graph, bound);
   for (const project::Check& check : model.checks) {
-    bound.checks.push_back({&check, bind_over(syntax, check.predicate, layout.columns, true)});
+    bound.checks.push_back({&check, bind_over(syntax, graph, check.predicate, layout.columns, true)});
   }
   for (const project::Measure& measure : model.measures) {
-    if (measure.expression) bind_over(syntax, *measure.expression, layout.columns, false);
+    if (measure.expression) bind_over(syntax, graph, *measure.expression, layout.columns, false);
   }
   bound.full_because = why_always_full(bound);
   return bound;

@@ -29,4 +29,8 @@ struct BoundQuery {
 // DuckDB refuses the query.
 BoundQuery bind_query(engine::Syntax& syntax, const ParsedQuery& query, const Shapes& tables, const Clock& clock);
 
+// Any SELECT that a user puts to a warehouse with these tables. `rows` keep its order, under names of their own. None
+// if it needs no rows of theirs, or is not one SELECT. Throws SqlError.
+std::optional<BoundQuery> bind_question(engine::Syntax& syntax, const std::string& select, const Shapes& warehouse);
+
 }  // namespace granary::compile

@@ -72,7 +72,7 @@ class Previewer {
  public:
   explicit Previewer(const project::Source& source) : project_{.sources = {source}} {}
 
-  engine::DuckDb& database() { return memory_.database(); }
+  engine::Database& database() { return memory_.database(); }
 
   std::vector<CatalogTable> catalog() {
     const project::Source& source = project_.sources[0];
@@ -114,7 +114,7 @@ class Previewer {
 
   project::Project project_;
   Listener silent_;
-  warehouse::Warehouse memory_{{project_, wall_clock(), silent_}, engine::DuckDb::open({})};
+  warehouse::Warehouse memory_{{project_, wall_clock(), silent_}, engine::open_duckdb({})};
 };
 
 // By the table's spelling. Empty if it lacks one of them.

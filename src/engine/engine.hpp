@@ -5,14 +5,10 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "engine/rows.hpp"
 #include "sql/statement.hpp"
 
 namespace granary::engine {
-
-// A value in DuckDB's text form, or NULL.
-using Cell = std::optional<std::string>;
-using Row = std::vector<Cell>;
-using Rows = std::vector<Row>;
 
 // NULL counts as 0.
 int64_t to_integer(const Cell& cell);
@@ -32,6 +28,9 @@ class SqlError : public Error {
   bool refused_;
   std::optional<size_t> position_;
 };
+
+// Starts the name of a table that is being built, and is no part of the warehouse until it is renamed.
+constexpr std::string_view hidden_prefix = "_building_";
 
 struct Scratch {
   sql::Rel rows;  // a scan of it
@@ -68,6 +67,9 @@ class Engine {
 
   // How many sessions are worth running at once.
   virtual size_t workers() const = 0;
+
+  // Its tables are on a cluster, where they have no order.
+  virtual bool is_remote() const { return false; }
 
   // Stores `rows` in a new scratch table.
   Scratch stash(std::string_view purpose, const sql::Rel& rows);

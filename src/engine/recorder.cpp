@@ -5,7 +5,7 @@
 namespace granary::engine {
 
 int64_t Recorder::execute(const sql::Statement& statement) {
-  statements_.push_back(sql::to_duckdb(statement));
+  statements_.push_back(script_ != nullptr ? script_->print(statement) : sql::to_duckdb(statement));
   return 1;
 }
 
@@ -16,7 +16,7 @@ std::vector<int64_t> Recorder::commit(const sql::Statements& statements) {
 }
 
 Rows Recorder::query(const sql::Rel& rel) {
-  statements_.push_back(sql::to_duckdb(rel));
+  statements_.push_back(script_ != nullptr ? script_->print(rel) : sql::to_duckdb(rel));
   return {};
 }
 

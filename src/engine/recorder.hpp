@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/engine.hpp"
+#include "sql/trino/script.hpp"
 
 namespace granary::engine {
 
@@ -8,6 +9,9 @@ namespace granary::engine {
 // none, which leads a load down the path that a few ordinary changes take.
 class Recorder final : public Engine {
  public:
+  // With a script, the text is Trino's.
+  explicit Recorder(sql::trino::Script* script = nullptr) : script_(script) {}
+
   const Names& statements() const { return statements_; }
 
   int64_t execute(const sql::Statement& statement) override;
@@ -22,6 +26,7 @@ class Recorder final : public Engine {
   size_t workers() const override { return 1; }
 
  private:
+  sql::trino::Script* script_;
   Names statements_;
   int names_given_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "engine/rows.hpp"
 #include "sql/schema.hpp"
 
 namespace granary::engine {
@@ -22,7 +23,10 @@ class Syntax {
   // The result columns of a SELECT. Throws SqlError.
   virtual sql::Columns describe_text(const std::string& select) = 0;
 
-  // The same over tables with these columns, whatever the warehouse holds.
+  // Its rows, for small results.
+  virtual Rows query_text(const std::string& select) = 0;
+
+  // describe_text() over tables with these columns, whatever the warehouse holds.
   virtual sql::Columns describe_over(const Shapes& tables, const std::string& select) = 0;
 };
 

@@ -7,6 +7,7 @@
 #include "project/read_report.hpp"
 #include "project/read_source.hpp"
 #include "project/read_target.hpp"
+#include "project/read_warehouse.hpp"
 #include "project/references.hpp"
 #include "project/variables.hpp"
 
@@ -49,14 +50,7 @@ std::string read_memory_limit(const Text& setting) {
 
 void read_project_settings(const Settings& settings, Project& project) {
   settings.require("version", "start it with 'version: 1'");
-  std::vector<Text> unset;
-  const Text warehouse = expand_variables(settings.text("warehouse").value_or(Text{"warehouse.duckdb"}), unset);
-  refuse_unset(unset);
-  project.warehouse = (project.folder / warehouse.value).lexically_normal();
-  if (fs::is_directory(project.warehouse)) {
-    throw invalid(warehouse.where, fmt("the warehouse {} is a folder", project.warehouse.string()),
-                  "name a file, such as warehouse.duckdb");
-  }
+  read_warehouse(settings, project);
   project.timezone = settings.text("timezone").value_or(project.timezone);
   if (const auto limit = settings.text("memory_limit")) project.memory_limit = read_memory_limit(*limit);
   if (const Setting* threads = settings.find("threads")) project.threads = threads->integer(1, 1024);

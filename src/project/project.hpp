@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 
+#include "project/cluster.hpp"
 #include "project/model.hpp"
 #include "project/report.hpp"
 #include "project/source.hpp"
@@ -13,9 +14,10 @@ namespace granary::project {
 
 struct Project {
   std::filesystem::path folder;     // absolute
-  std::filesystem::path warehouse;  // absolute
-  std::string memory_limit;         // empty for the default
-  int threads = 0;                  // 0 for the default
+  std::filesystem::path warehouse;  // absolute; with a cluster, the file that it would otherwise be
+  std::optional<Cluster> cluster;
+  std::string memory_limit;  // empty for the default
+  int threads = 0;           // 0 for the default
   Text timezone{"UTC"};
   std::optional<Duration> load_every;  // for `serve`; without it, a load follows each collect that brings news
   std::map<std::string, CodeMap> maps;

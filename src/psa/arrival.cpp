@@ -274,7 +274,7 @@ sql::Rel repeated_keys(Job& job, const sql::Rel& rows, const Names& key) {
   const sql::Rel keys = rows.project({{value, key.size() == 1 ? col(key[0]) : call("row", sql::cols(key))}});
   const sql::Rel falls = keys.window({{previous, sql::over(call("lag", {col(value)}), {})}})
                              .filter(sql::infix(col(value), "<=", col(previous)));
-  if (job.session.query(falls.select({}).first(1)).empty()) return {};
+  if (!job.session.is_remote() && job.session.query(falls.select({}).first(1)).empty()) return {};
   const sql::Rel counted = rows.group(sql::fields_of(key), {{value, sql::count_rows()}});
   const engine::Scratch repeated =
       job.bench.stash("repeated", counted.filter(sql::infix(col(value), ">", sql::integer(1))).select(key));

@@ -40,6 +40,10 @@ compile::Feed mirror_feed(const Settings& settings, const TableState& state, std
   return feed;
 }
 
+sql::CreateView mirror_view(const Settings& settings, const TableState& state) {
+  return {settings.name(), mirror_feed(settings, state, {}).now};
+}
+
 compile::Feed history_feed(const Settings& settings, const TableState& state, std::optional<Batch> since) {
   const sql::Rel versions = scan_versions(settings.name(), state);
   const sql::Fields fields = mirror_fields(settings, state);

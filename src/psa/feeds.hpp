@@ -9,6 +9,9 @@ namespace granary::psa {
 compile::Feed mirror_feed(const Settings& settings, const TableState& state, std::optional<Batch> since);
 compile::Feed history_feed(const Settings& settings, const TableState& state, std::optional<Batch> since);
 
+// What makes the table's own name show its mirror.
+sql::CreateView mirror_view(const Settings& settings, const TableState& state);
+
 // The versions, without markers, as they were after a batch.
 sql::Rel versions_through(const sql::Rel& versions, const TableState& state, Batch through);
 

@@ -7,7 +7,7 @@ namespace granary::psa {
 
 // One change to one table, from its start to its commit.
 struct Job {
-  Job(const Settings& table_settings, const TableState& current, engine::DuckDb& database, Listener& listener)
+  Job(const Settings& table_settings, const TableState& current, engine::Database& database, Listener& listener)
       : settings(table_settings),
         session(database),
         bench(database,
@@ -17,7 +17,7 @@ struct Job {
         result{.name = settings.name().text()} {}
 
   Settings settings;
-  engine::DuckDb& session;
+  engine::Database& session;
   compile::Workbench bench;
 
   const TableState& before;

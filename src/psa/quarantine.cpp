@@ -103,6 +103,10 @@ void update_matching(Job& job, const std::string& column, const sql::Rel& matche
 }  // namespace
 
 sql::Statements create_quarantine() {
+  return {sql::CreateTable{rejects_table, sql::no_rows(rejects_columns)}, create_quarantine_view()};
+}
+
+sql::CreateView create_quarantine_view() {
   const std::string rank = working_prefix + "rank";
   const Expr first = sql::over(call("row_number", {}), {col("source_table"), col("fingerprint")},
                                {{col("batch")}, {col(place_column)}});
@@ -118,7 +122,7 @@ sql::Statements create_quarantine() {
                               .with({{"location", call("concat", {col("read.part"), sql::text(":"), line_of_place()})}})
                               .sorted({{col("source_table")}, {col(place_column)}})
                               .select(view_columns);
-  return {sql::CreateTable{rejects_table, sql::no_rows(rejects_columns)}, sql::CreateView{view_name, listed}};
+  return {view_name, listed};
 }
 
 sql::Rel quarantine_view() {

@@ -7,6 +7,7 @@
 namespace granary::psa {
 
 sql::Statements create_quarantine();
+sql::CreateView create_quarantine_view();
 
 // All of meta.quarantine.
 sql::Rel quarantine_view();

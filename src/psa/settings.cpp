@@ -72,7 +72,7 @@ void check_identity(const Settings& settings, const TableState& state) {
   }
 }
 
-void check_accepted(engine::DuckDb& session, const sql::Expr& use, const Text& setting, const std::string& cause,
+void check_accepted(engine::Database& session, const sql::Expr& use, const Text& setting, const std::string& cause,
                     const std::string& mend) {
   try {
     session.query(sql::values({"value"}, {{use}}));
@@ -81,7 +81,7 @@ void check_accepted(engine::DuckDb& session, const sql::Expr& use, const Text& s
   }
 }
 
-void check_spelling(const Settings& settings, engine::DuckDb& session) {
+void check_spelling(const Settings& settings, engine::Database& session) {
   const Text& zone = settings.source.timezone;
   if (zone.value != "UTC") {
     check_accepted(session, settings.converter().to_utc(sql::instant({})), zone,
@@ -187,7 +187,7 @@ Error needs_reset(const Settings& settings, const Location& where, const std::st
                  fmt("put it back, or forget that history with `granary reset {} --yes`", name));
 }
 
-void validate(const Settings& settings, const TableState& state, engine::DuckDb& session) {
+void validate(const Settings& settings, const TableState& state, engine::Database& session) {
   const project::SourceTable& table = settings.table;
   if (state.collected) check_identity(settings, state);
   if (state.collected && state.judged_by == settings.judging(state) && state.read_by == settings.reading()) return;

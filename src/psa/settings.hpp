@@ -44,6 +44,6 @@ std::string resolve_type(engine::Syntax& syntax, const Text& type);
 Error needs_reset(const Settings& settings, const Location& where, const std::string& change);
 
 // Store::validate() for one table.
-void validate(const Settings& settings, const TableState& state, engine::DuckDb& session);
+void validate(const Settings& settings, const TableState& state, engine::Database& session);
 
 }  // namespace granary::psa

@@ -25,7 +25,7 @@ void Store::Impl::work_on(const std::vector<Job*>& jobs, const std::function<voi
   for (Job* job : jobs) job->result.seconds += taken.count() / static_cast<double>(jobs.size());
 }
 
-void Store::Impl::commit_sealed(engine::DuckDb& session, std::vector<Job*> jobs) const {
+void Store::Impl::commit_sealed(engine::Database& session, std::vector<Job*> jobs) const {
   std::erase_if(jobs, [](const Job* job) { return !job->sealed; });
   work_on(jobs, [&] { commit(session, jobs); });
   for (Job* job : jobs) {
@@ -35,7 +35,7 @@ void Store::Impl::commit_sealed(engine::DuckDb& session, std::vector<Job*> jobs)
   }
 }
 
-StepResult Store::Impl::attempt(const Table& table, engine::DuckDb& session,
+StepResult Store::Impl::attempt(const Table& table, engine::Database& session,
                                 const std::function<void(Job&)>& change) const {
   Job job(table.settings, table.state, session, listener);
   work_on({&job}, [&] { change(job); });
@@ -57,15 +57,16 @@ void Store::Impl::start(Job& job, const CollectOptions& options, Instant seen) {
   job.allow_deletes = options.allow_deletes;
 }
 
-void Store::Impl::mark_broken(const Table& table, engine::DuckDb& session, const std::string& error) const {
+void Store::Impl::mark_broken(const Table& table, engine::Database& session, const std::string& error) const {
   attempt(table, session, psa::rejudge);
   table.state.error = error;
   session.execute(save_state(table.settings.name(), table.state));
   table.state.has_row = true;
 }
 
-std::vector<StepResult> Store::Impl::collect_together(const std::vector<sql::TableName>& names, engine::DuckDb& session,
-                                                      const CollectOptions& options, Instant seen) const {
+std::vector<StepResult> Store::Impl::collect_together(const std::vector<sql::TableName>& names,
+                                                      engine::Database& session, const CollectOptions& options,
+                                                      Instant seen) const {
   const project::Source& source = tables.at(names.front()).settings.source;
   const std::unique_ptr<sources::Connector> connector =
       sources::connect(project, source, session, options.subscriptions);
@@ -130,10 +131,10 @@ std::vector<StepResult> Store::collect(const std::vector<sql::TableName>& tables
   const Instant seen = impl_->seen_at(options.clock);
   const std::vector<std::vector<size_t>> tasks = impl_->tasks_for(tables);
   std::vector<StepResult> results(tables.size());
-  std::vector<std::unique_ptr<engine::DuckDb>> sessions(impl_->database.workers());
+  std::vector<std::unique_ptr<engine::Database>> sessions(impl_->database.workers());
   for_each_parallel(tasks.size(), sessions.size(), [&](size_t task, size_t worker) {
     if (worker > 0 && !sessions[worker]) sessions[worker] = impl_->database.connect();
-    engine::DuckDb& session = worker == 0 ? impl_->database : *sessions[worker];
+    engine::Database& session = worker == 0 ? impl_->database : *sessions[worker];
     std::vector<sql::TableName> names;
     for (const size_t index : tasks[task]) names.push_back(tables[index]);
     const std::vector<StepResult> together = impl_->collect_together(names, session, options, seen);

@@ -48,7 +48,7 @@ sql::Statements Store::creation() {
   return all;
 }
 
-Store::Store(engine::DuckDb& database, const project::Project& project, Listener& listener)
+Store::Store(engine::Database& database, const project::Project& project, Listener& listener)
     : impl_(std::make_unique<Impl>(database, project, listener)) {}
 
 Store::~Store() = default;
@@ -184,6 +184,15 @@ sql::Rel Store::replayed_history(const sql::TableName& table, Batch through) con
   const Impl::Table& found = impl_->tables.at(table);
   return history_of(replayed(*impl_->database.connect(), found.settings, found.state, through),
                     mirror_fields(found.settings, found.state));
+}
+
+sql::Statements Store::views() const {
+  sql::Statements statements{create_quarantine_view()};
+  for (const auto& [name, table] : impl_->tables) {
+    if (table.state.collected)
+      sql::append(statements, {sql::CreateSchema{name.schema}, mirror_view(table.settings, table.state)});
+  }
+  return statements;
 }
 
 void Store::copy_from(const std::string& catalog, Batch through) {

@@ -7,7 +7,7 @@
 #include "compile/feed.hpp"
 #include "compile/scan_filters.hpp"
 #include "compile/table_shape.hpp"
-#include "engine/duckdb/duckdb.hpp"
+#include "engine/database.hpp"
 #include "project/project.hpp"
 
 namespace granary::sources {
@@ -61,7 +61,7 @@ class Store {
   // What a new warehouse needs, given that the schemas `meta` and `psa` exist.
   static sql::Statements creation();
 
-  Store(engine::DuckDb& database, const project::Project& project, Listener& listener);
+  Store(engine::Database& database, const project::Project& project, Listener& listener);
   ~Store();
   Store(const Store&) = delete;
   Store& operator=(const Store&) = delete;
@@ -107,6 +107,9 @@ class Store {
   // verdict is trusted.
   sql::Rel replayed_mirror(const sql::TableName& table, Batch through) const;
   sql::Rel replayed_history(const sql::TableName& table, Batch through) const;
+
+  // What makes the views over its tables, for a copy of those.
+  sql::Statements views() const;
 
   // Writes. Fills this new warehouse with what the one attached as `catalog` had collected after a batch.
   void copy_from(const std::string& catalog, Batch through);

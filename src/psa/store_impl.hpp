@@ -12,14 +12,14 @@ struct Store::Impl {
     TableState& state;
   };
 
-  engine::DuckDb& database;
+  engine::Database& database;
   const project::Project& project;
   Listener& listener;
   std::map<std::string, TableState> states;  // of the project's tables too, so that threads add no entries
   std::map<sql::TableName, Table> tables;
   std::map<const project::Source*, std::unique_ptr<sources::Connector>> asked;  // by retained_bytes()
 
-  Impl(engine::DuckDb& session, const project::Project& declared, Listener& events)
+  Impl(engine::Database& session, const project::Project& declared, Listener& events)
       : database(session), project(declared), listener(events), states(load_states(session)) {
     for (const project::Source& source : project.sources) {
       for (const project::SourceTable& table : source.tables) {
@@ -31,20 +31,20 @@ struct Store::Impl {
   // Does part of the work of these jobs' steps, which any failure breaks.
   static void work_on(const std::vector<Job*>& jobs, const std::function<void()>& work);
 
-  void commit_sealed(engine::DuckDb& session, std::vector<Job*> jobs) const;
+  void commit_sealed(engine::Database& session, std::vector<Job*> jobs) const;
 
   // Runs a change as a step.
-  StepResult attempt(const Table& table, engine::DuckDb& session, const std::function<void(Job&)>& change) const;
+  StepResult attempt(const Table& table, engine::Database& session, const std::function<void(Job&)>& change) const;
 
   // All tables of a collect are seen at one instant, which is after that of any collect before.
   Instant seen_at(Instant clock) const;
 
   static void start(Job& job, const CollectOptions& options, Instant seen);
 
-  void mark_broken(const Table& table, engine::DuckDb& session, const std::string& error) const;
+  void mark_broken(const Table& table, engine::Database& session, const std::string& error) const;
 
   // Tables of one source. They commit together, so that no crash parts the tables of a source's transaction.
-  std::vector<StepResult> collect_together(const std::vector<sql::TableName>& names, engine::DuckDb& session,
+  std::vector<StepResult> collect_together(const std::vector<sql::TableName>& names, engine::Database& session,
                                            const CollectOptions& options, Instant seen) const;
 
   // Of tables that have left the project, and with them the last `log` table of their source.

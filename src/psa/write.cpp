@@ -4,6 +4,8 @@
 #include <mutex>
 
 #include "compile/tables/draft.hpp"
+#include "compile/translation.hpp"
+#include "psa/feeds.hpp"
 #include "psa/markers.hpp"
 #include "psa/quarantine.hpp"
 #include "psa/rules.hpp"
@@ -103,17 +105,14 @@ class Writer {
     count_rewritten(built, marks);
     if ((fault_ && job_.state.set_aside > 0) || job_.before.set_aside > 0)
       quarantine_versions(job_, built, fault_, true);
-    const sql::TableName& mirror = job_.settings.name();
-    job_.statements.insert(
-        job_.statements.end(),
-        {sql::Drop{table_}, sql::Rename{building, table_.name},
-         sql::CreateView{mirror, mirror_of(sql::scan(table_, all_), mirror_fields(job_.settings, job_.state))}});
+    job_.statements.insert(job_.statements.end(), {sql::Drop{table_}, sql::Rename{building, table_.name},
+                                                   mirror_view(job_.settings, job_.state)});
     ++job_.state.generation;
     job_.result.status = StepStatus::Done;
     // Two tables of a source must not both try to make its schema.
     static std::mutex mutex;
     const std::scoped_lock lock(mutex);
-    job_.session.execute(sql::CreateSchema{mirror.schema});
+    job_.session.execute(sql::CreateSchema{job_.settings.name().schema});
   }
 
   // After a failure. If this fails too, the table's next rewrite clears up.
@@ -223,6 +222,8 @@ void require_sound_checks(Job& job) {
       throw Error(Failure::Failed, error.what(), "mend the check, or declare its columns' types",
                   check.predicate.where);
     }
+    if (job.settings.project.cluster)
+      compile::require_translatable(job.session, check.predicate, holds, version_columns(job.state));
   }
 }
 

@@ -31,7 +31,7 @@ class BucketShelf final : public Shelf {
   Sight look(const std::string& path) override {
     const std::optional<sources::S3Object> object = bucket_.find(root_ + path);
     if (!object) return {};
-    return {.is_foreign = object->label.empty(), .file = sources::percent_decoded(object->label)};
+    return {.is_foreign = object->label.empty(), .file = percent_decoded(object->label)};
   }
 
   void withdraw(const std::string& path) override { bucket_.remove(root_ + path); }
@@ -40,7 +40,7 @@ class BucketShelf final : public Shelf {
     bucket_.put(root_ + manifest_path, manifest);
     for (const std::string& path : stale) {
       const std::string key = key_of(all.at(path));
-      bucket_.copy({.key = key, .size = sizes_.at(key)}, root_ + path, sources::percent_encoded(all.at(path)));
+      bucket_.copy({.key = key, .size = sizes_.at(key)}, root_ + path, percent_encoded(all.at(path)));
     }
   }
 

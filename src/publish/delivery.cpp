@@ -36,7 +36,7 @@ void deliver_by_type(Delivery& delivery) {
 
 // The folder is beside the warehouse, whose lock makes it ours alone. So what a killed run left is cleared by the next.
 Delivery::Delivery(const project::Project& of_project, const project::Target& to_target, std::vector<Table> wanted,
-                   engine::DuckDb& from_database, Ledger& known, Listener& listener)
+                   engine::Database& from_database, Ledger& known, Listener& listener)
     : project(of_project),
       target(to_target),
       tables(std::move(wanted)),
@@ -56,7 +56,8 @@ std::filesystem::path Delivery::export_rows(const sql::Rel& rows, const std::str
   create_directories(folder_);
   const std::filesystem::path file = folder_ / "rows";
   remove(file);
-  database.execute_text(fmt("COPY ({}) TO {} ({})", sql::to_duckdb(rows), sql::quote_text(file.string()), options));
+  database.execute_text(
+      fmt("COPY ({}) TO {} ({})", sql::to_duckdb(database.nearby(rows)), sql::quote_text(file.string()), options));
   return file;
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/step.hpp"
 #include "compile/workbench.hpp"
-#include "engine/duckdb/duckdb.hpp"
+#include "engine/database.hpp"
 #include "project/project.hpp"
 #include "publish/ledger.hpp"
 #include "publish/table.hpp"
@@ -15,7 +15,7 @@ namespace granary::publish {
 class Delivery {
  public:
   Delivery(const project::Project& of_project, const project::Target& to_target, std::vector<Table> wanted,
-           engine::DuckDb& from_database, Ledger& known, Listener& listener);
+           engine::Database& from_database, Ledger& known, Listener& listener);
   ~Delivery();
   Delivery(const Delivery&) = delete;
   Delivery& operator=(const Delivery&) = delete;
@@ -36,7 +36,7 @@ class Delivery {
   const project::Target& target;
   const std::vector<Table> tables;
   std::vector<sql::TableName> unbuilt;  // wanted too
-  engine::DuckDb& database;
+  engine::Database& database;
   Ledger& ledger;
   compile::Workbench bench;
   StepResult result;

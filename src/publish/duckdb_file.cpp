@@ -29,7 +29,7 @@ Error not_ours(const fs::path& file) {
 // The copy, attached to the warehouse's engine. Unless it is put in place, it is removed.
 class WorkingCopy {
  public:
-  WorkingCopy(engine::DuckDb& database, fs::path file)
+  WorkingCopy(engine::Database& database, fs::path file)
       : database_(database), file_(std::move(file)), copy_(file_.string() + ".publishing") {}
 
   ~WorkingCopy() {
@@ -70,7 +70,7 @@ class WorkingCopy {
     remove(log_of(copy_));
   }
 
-  engine::DuckDb& database_;
+  engine::Database& database_;
   fs::path file_;
   fs::path copy_;
 };
@@ -79,7 +79,7 @@ sql::TableName in_copy(const sql::TableName& table) {
   return {table.schema, table.name, catalog};
 }
 
-bool holds(engine::DuckDb& database, const sql::TableName& table) {
+bool holds(engine::Database& database, const sql::TableName& table) {
   const sql::Expr is_it =
       sql::all_of({sql::eq(sql::col("catalog"), sql::text(catalog)),
                    sql::eq(sql::call("lower", {sql::col("schema")}), sql::text(lower(table.schema))),
@@ -118,7 +118,7 @@ void bring_up_to_date(Delivery& delivery, const Table& table, const std::string&
 
 // Drops those that are no longer wanted, and leaves the tables that others have put in the file.
 void renew_register(Delivery& delivery, bool has_register) {
-  engine::DuckDb& database = delivery.database;
+  engine::Database& database = delivery.database;
   Names ours;
   for (const engine::Row& row :
        has_register ? database.query(sql::scan(register_table, register_columns)) : engine::Rows()) {

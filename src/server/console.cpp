@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "server/fence.hpp"
+#include "warehouse/operations.hpp"
 
 namespace granary::server {
 namespace {
@@ -13,7 +14,7 @@ constexpr size_t most_megabytes = 64;
 // Cancels a session's work when its time is up, or nobody waits for it any more.
 class Watchdog {
  public:
-  Watchdog(engine::DuckDb& session, std::chrono::duration<double> limit, const std::function<bool()>& is_abandoned)
+  Watchdog(engine::Database& session, std::chrono::duration<double> limit, const std::function<bool()>& is_abandoned)
       : thread_([&, limit](const std::stop_token& stop) {
           constexpr std::chrono::milliseconds period{50};
           const auto start = std::chrono::steady_clock::now();
@@ -36,7 +37,7 @@ class Watchdog {
 }  // namespace
 
 views::Table Console::query(const std::string& select, const std::function<bool()>& is_abandoned) {
-  const std::unique_ptr<engine::DuckDb> session = first_session_->connect();
+  const std::unique_ptr<engine::Database> session = connect_();
   const Watchdog watchdog(*session, limits_.time, is_abandoned);
   views::Table table;
   size_t bytes = 0;
@@ -52,7 +53,8 @@ views::Table Console::query(const std::string& select, const std::function<bool(
   };
   try {
     require_fenced(*session, select);
-    session->stream(select, [&](const sql::Columns& columns) { table.columns = columns; }, add, limits_.rows + 1);
+    warehouse::answer(*session, select, {[&](const sql::Columns& columns) { table.columns = columns; }, add},
+                      limits_.rows + 1);
   } catch (const engine::SqlError&) {
     if (!watchdog.has_struck()) throw;
     throw failed(fmt("the query took more than {:g} s", limits_.time.count()),

@@ -13,14 +13,16 @@ struct QueryLimits {
 // Runs the SQL that requests bring, from any thread.
 class Console {
  public:
-  Console(engine::Instance& instance, const QueryLimits& limits) : limits_(limits), first_session_(instance.open()) {}
+  using Connect = std::function<std::unique_ptr<engine::Database>()>;
+
+  Console(const QueryLimits& limits, Connect connect) : limits_(limits), connect_(std::move(connect)) {}
 
   // Throws an Error for a statement that is refused, fails or passes a limit. It is given up once `is_abandoned`.
   views::Table query(const std::string& select, const std::function<bool()>& is_abandoned);
 
  private:
   QueryLimits limits_;
-  std::unique_ptr<engine::DuckDb> first_session_;
+  Connect connect_;
 };
 
 }  // namespace granary::server

@@ -6,6 +6,7 @@
 #include "analysis/cube.hpp"
 #include "project/files.hpp"
 #include "sources/stamp.hpp"
+#include "warehouse/warehouse.hpp"
 
 namespace granary::server {
 namespace {
@@ -24,6 +25,10 @@ Names sql_files_of(const project::Project& project) {
     add(report.live);
   }
   return paths;
+}
+
+std::string address_of(const project::Project& project) {
+  return warehouse::place_of(project) + (project.cluster ? project.cluster->server.url.value : "");
 }
 
 }  // namespace
@@ -67,7 +72,7 @@ bool Edits::are_ready() {
 
 void require_adoptable(const warehouse::Context& context, const project::Project& running) {
   const project::Project& edited = context.project;
-  if (edited.warehouse != running.warehouse || edited.memory_limit != running.memory_limit ||
+  if (address_of(edited) != address_of(running) || edited.memory_limit != running.memory_limit ||
       edited.threads != running.threads) {
     throw invalid({}, "granary.yml: `warehouse`, `memory_limit` and `threads` can't change while the warehouse is open",
                   "start `granary serve` again");

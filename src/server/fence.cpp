@@ -73,7 +73,7 @@ Mentions survey(const Json& tree) {
 }
 
 // Out of its scope, such a name would be taken for a file, or for one of the engine's views.
-void require_harmless(engine::DuckDb& session, const std::string& own_name) {
+void require_harmless(engine::Database& session, const std::string& own_name) {
   const auto starts = [&](std::string_view prefix) { return own_name.starts_with(prefix); };
   const bool is_taken =
       (starts("duckdb_") || starts("pg_") || starts("pragma_") || starts("sqlite_")) &&
@@ -88,7 +88,7 @@ std::string folded(const std::string& column) {
 }
 
 // Asked in SQL, since the whole catalog takes longer to fetch than most queries to run.
-bool exists(engine::DuckDb& session, const sql::TableName& table) {
+bool exists(engine::Database& session, const sql::TableName& table) {
   const auto is_among = [&](std::string_view kind) {
     return !session
                 .query_text(fmt("SELECT 1 FROM duckdb_{0}s() WHERE database_name = current_database() AND "
@@ -101,7 +101,7 @@ bool exists(engine::DuckDb& session, const sql::TableName& table) {
 }
 
 // The engine looks for a file by any name that it doesn't know, even `data.csv` without quotes.
-void require_known(engine::DuckDb& session, const sql::TableName& table) {
+void require_known(engine::Database& session, const sql::TableName& table) {
   if (table.catalog.empty() && !compile::is_hidden_build(table)) {
     if (find_name(catalog_views, table.text()) && same_name(table.schema, "information_schema")) return;
     if (exists(session, table)) return;
@@ -120,7 +120,7 @@ void require_known(engine::DuckDb& session, const sql::TableName& table) {
 
 }  // namespace
 
-void require_fenced(engine::DuckDb& session, const std::string& select) {
+void require_fenced(engine::Database& session, const std::string& select) {
   if (select.contains('\0')) throw refusal("the SQL has a NUL character");
   const Json tree = Json::parse(session.parse({select}).at(0));
   if (text_at(tree, "error_type") == "parser") throw failed(engine::plainly(text_at(tree, "error_message")));

@@ -40,7 +40,7 @@ Keeper::Keeper(engine::Instance& instance, Board& board, Edits& edits, std::func
       project_(board.project()),
       schedule_(*project_, now()),
       activity_(board.activity()),
-      host_(instance, project_->warehouse, [&board] { board.bell.ring(); }) {
+      host_(instance, warehouse::meeting_place(*project_), [&board] { board.bell.ring(); }) {
   post();
 }
 

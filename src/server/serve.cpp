@@ -13,8 +13,8 @@ using warehouse::Access;
 using warehouse::Warehouse;
 
 void require_servable(const warehouse::Context& context) {
-  if (engine::Instance::reach(context.project.warehouse)) {
-    throw Error(Failure::InUse, fmt("another `granary serve` keeps {}", context.project.warehouse.string()),
+  if (engine::Instance::reach(warehouse::meeting_place(context.project))) {
+    throw Error(Failure::InUse, fmt("another `granary serve` keeps {}", warehouse::place_of(context.project)),
                 "use that one, or stop it first");
   }
   Warehouse(context, Access::Read).validate();
@@ -22,9 +22,12 @@ void require_servable(const warehouse::Context& context) {
 
 std::shared_ptr<engine::Instance> open_warehouse(warehouse::Context context) {
   engine::DuckDbOptions options = warehouse::engine_options(context.project);
-  options.file = context.project.warehouse;
   options.is_served = true;
-  create_directories(options.file.parent_path());
+  // With a cluster, the instance only lends the turn.
+  if (!context.project.cluster) {
+    options.file = context.project.warehouse;
+    create_directories(options.file.parent_path());
+  }
   std::shared_ptr<engine::Instance> instance = engine::Instance::start(options);
   context.served = instance.get();
   const Warehouse created_if_new(context, Access::Write);
@@ -43,7 +46,11 @@ void serve_on(const Options& options, std::shared_ptr<engine::Instance>& instanc
   Http http(options.host, options.port);
   instance = open_warehouse(context);
   Keeper keeper(*instance, board, edits, options.on_note);
-  Console console(*instance, options.limits);
+  const std::shared_ptr<engine::Database> first_session = instance->open();
+  // A session with a cluster sees the load that was published when it began.
+  Console console(options.limits, [&] {
+    return project->cluster ? warehouse::open_database(context, Access::Read) : first_session->connect();
+  });
   const std::shared_ptr<void> answering = http.answer({*instance, board, console, options.token});
   options.on_listening(*project, http.port());
   keeper.run();

@@ -21,7 +21,7 @@ std::string folded(std::string_view name) {
 }
 
 std::unique_ptr<Connector> connect(const project::Project& project, const project::Source& source,
-                                   engine::DuckDb& session, Subscriptions* kept) {
+                                   engine::Database& session, Subscriptions* kept) {
   switch (source.type) {
     case project::SourceType::Files:
       return connect_files(project.folder, source, session);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include "engine/duckdb/duckdb.hpp"
+#include "engine/database.hpp"
 #include "project/project.hpp"
 #include "sources/change_log.hpp"
 
@@ -158,7 +158,7 @@ class Subscriptions;
 
 // `session` is used for the scans, and must outlive the connector. With `kept`, a change log stays open after it.
 std::unique_ptr<Connector> connect(const project::Project& project, const project::Source& source,
-                                   engine::DuckDb& session, Subscriptions* kept = nullptr);
+                                   engine::Database& session, Subscriptions* kept = nullptr);
 
 // Whether its tables must go through one connector, to be read in one snapshot.
 bool is_database(const project::Source& source);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "http/client.hpp"
 #include "project/source.hpp"
 
 namespace granary::sources {
@@ -11,6 +12,11 @@ inline std::chrono::seconds timeout_of(const project::Source& source, std::chron
   if (!source.timeout) return usual;
   const auto given = std::chrono::ceil<std::chrono::seconds>(Instant() - (Instant() - *source.timeout));
   return std::clamp<std::chrono::seconds>(given, std::chrono::seconds(1), std::chrono::days(1));
+}
+
+inline Patience patience_of(const project::Source& source) {
+  constexpr int usual_retries = 4;
+  return {timeout_of(source, std::chrono::minutes(1)), source.retries.value_or(usual_retries)};
 }
 
 }  // namespace granary::sources

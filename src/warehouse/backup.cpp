@@ -3,7 +3,7 @@
 #include "base/disk.hpp"
 #include "base/workshop.hpp"
 #include "sql/print.hpp"
-#include "warehouse/warehouse.hpp"
+#include "warehouse/move.hpp"
 
 namespace granary::warehouse {
 namespace {
@@ -29,7 +29,7 @@ void require_free(const fs::path& file, const fs::path& warehouse, bool overwrit
   }
 }
 
-void copy_to(engine::DuckDb& database, const fs::path& copy) {
+void copy_to(engine::Database& database, const fs::path& copy) {
   require_place_for_log(copy);
   const std::string catalog = database.catalog_name("backup");
   const engine::Rows version = database.query_text(
@@ -45,7 +45,8 @@ void copy_to(engine::DuckDb& database, const fs::path& copy) {
 
 void back_up(const Context& context, const fs::path& file, bool overwrite) {
   std::optional<Workshop> workshop;  // cleared only once the engine has let go of the copy
-  Warehouse warehouse(context, Access::Read);
+  // A long copy could outlast the rows that a cluster keeps for its readers.
+  Warehouse warehouse(context, context.project.cluster ? Access::ReadStill : Access::Read);
   warehouse.require_file();
   const auto cannot_write = [&](const std::string& cause) {
     return failed(fmt("can't write {}: {}", file.string(), cause), "check that its folder can be written and has room");
@@ -53,8 +54,12 @@ void back_up(const Context& context, const fs::path& file, bool overwrite) {
   try {
     require_free(file, context.project.warehouse, overwrite);
     const fs::path copy = workshop.emplace(file).draft();
-    copy_to(warehouse.database(), copy);
-    permissions(copy, status(context.project.warehouse).permissions());
+    if (context.project.cluster) {
+      copy_from_cluster(warehouse, copy);
+    } else {
+      copy_to(warehouse.database(), copy);
+      permissions(copy, status(context.project.warehouse).permissions());
+    }
     require_free(file, context.project.warehouse, overwrite);  // again, as the copy may have taken long
     replace_file(copy, file);
   } catch (const fs::filesystem_error& error) {

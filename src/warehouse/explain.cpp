@@ -5,6 +5,7 @@
 #include "compile/tables/date_dimension.hpp"
 #include "compile/tables/junk_dimension.hpp"
 #include "compile/tables/totals.hpp"
+#include "engine/oracle.hpp"
 #include "engine/recorder.hpp"
 #include "warehouse/bindings.hpp"
 #include "warehouse/loader.hpp"
@@ -38,36 +39,45 @@ std::string effect_of(const BoundModel& model, const compile::Route& route, cons
 }
 
 // Relations that say what they stand for, in place of those that depend on the day's state.
-compile::Feed stand_in(const sql::TableName& table, Names columns, bool over_time, bool with_changes) {
-  const auto named = [&](const std::string& note, const Names& names) {
-    return sql::scan({table.schema, note.empty() ? table.name : fmt("{} ({})", table.name, note)}, names);
+compile::Feed stand_in(sql::trino::Script& script, const sql::TableName& table, sql::Columns columns, bool over_time,
+                       bool with_changes) {
+  const auto named = [&](const std::string& note, const sql::Columns& shape) {
+    const sql::TableName name{table.schema, note.empty() ? table.name : fmt("{} ({})", table.name, note)};
+    script.declare(name, shape);
+    return sql::scan(name, sql::names_of(shape));
   };
-  if (over_time) columns = concat(columns, {compile::from_column, compile::until_column});
+  if (over_time)
+    columns.insert(columns.end(), {{compile::from_column, "TIMESTAMP"}, {compile::until_column, "TIMESTAMP"}});
+  sql::Columns with_sign = columns;
+  with_sign.push_back({compile::sign_column, "BIGINT"});
   const std::string history = over_time ? "history" : "";
   if (!with_changes) return {.now = named(history, columns)};
   return {.now = named(history, columns),
           .before = named(over_time ? "history before" : "before", columns),
-          .changes = named("changes", concat(columns, {compile::sign_column}))};
+          .changes = named("changes", with_sign)};
 }
 
-std::string statements_of(const compile::Graph& graph, compile::Bindings& bindings, const BoundModel& model,
+std::string statements_of(Warehouse& warehouse, compile::Bindings& bindings, const BoundModel& model,
                           const std::vector<compile::Route>& routes, const compile::Clock& clock) {
+  const compile::Graph& graph = warehouse.graph();
   const compile::Node& node = *model.node;
+  sql::trino::Script script(engine::oracle_of(warehouse.database()));
   compile::Inputs inputs{.clock = clock};
   for (const sql::TableName& table : node.feeds) {
     const auto is_blocked = [&](const compile::Route& route) {
       return route.table == table && !route.obstacle.empty();
     };
     inputs.feeds[table] =
-        stand_in(table, sql::names_of(bindings.shape_of(table).columns),
+        stand_in(script, table, bindings.shape_of(table).columns,
                  node.model->draws_history() && graph.find(table) == nullptr, std::ranges::none_of(routes, is_blocked));
   }
   std::map<sql::TableName, compile::Draft> drafts;
   const auto draft_of = [&](const sql::TableName& table) {
+    script.declare(table, bindings.shape_of(table).columns);
     return &drafts.try_emplace(table, table, bindings.of(*graph.find(table)).layout, compile::Tally{}, true)
                 .first->second;
   };
-  engine::Recorder recorder;
+  engine::Recorder recorder(graph.project().cluster ? &script : nullptr);
   compile::Workbench bench(recorder, [](const std::string&) {});
   compile::Draft& draft = *draft_of(node.name());
   // As if the last load had been a period ago, and rows had expired since.
@@ -76,8 +86,9 @@ std::string statements_of(const compile::Graph& graph, compile::Bindings& bindin
     draft.tally.last_period =
         compile::period_before(periodic->every, compile::period_holding(periodic->every, clock.local));
   if (node.is(ModelKind::JunkDimension)) {
-    const Names& columns = model.layout.natural_key;
-    compile::add_combinations(bench, draft, sql::scan({node.name().schema, node.name().name + " (new)"}, columns));
+    const sql::TableName combinations{node.name().schema, node.name().name + " (new)"};
+    script.declare(combinations, model.layout.columns);
+    compile::add_combinations(bench, draft, sql::scan(combinations, model.layout.natural_key));
   } else if (node.is(ModelKind::DateDimension)) {
     compile::load_date_dimension(bench, model, compile::years_needed(*node.model, {}), draft);
   } else {
@@ -131,7 +142,7 @@ Explanation explain(const Context& context, const std::string& table) {
     const std::string rekeys = fmt("changes {} in the rows whose version it displaces", role.column());
     explanation.inputs.push_back({role.dimension.text(), role.name, rekeys, rekeys, {{"valid_to", rekeys}}});
   }
-  explanation.sql = statements_of(graph, bindings, model, routes, clock);
+  explanation.sql = statements_of(warehouse, bindings, model, routes, clock);
   return explanation;
 }
 

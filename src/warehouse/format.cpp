@@ -16,7 +16,7 @@ const sql::TableName format_table{"meta", "warehouse"};
 
 void create_warehouse(engine::Engine& engine) {
   sql::Statements statements;
-  for (const char* schema : {"meta", "psa", "ods", "dw", "mart"}) statements.emplace_back(sql::CreateSchema{schema});
+  for (const char* schema : own_schemas) statements.emplace_back(sql::CreateSchema{schema});
   statements.emplace_back(
       sql::CreateTable{format_table, sql::values({"format_version"}, {{sql::integer(format_version)}})});
   statements.emplace_back(sql::CreateTable{compile::retired_keys_table, sql::no_rows(compile::retired_keys_columns())});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 
 #include "engine/engine.hpp"
@@ -8,6 +9,8 @@ namespace granary::warehouse {
 
 // Rises whenever a warehouse that this program writes would mislead an earlier one.
 constexpr int64_t format_version = 1;
+
+constexpr std::array own_schemas{"meta", "psa", "ods", "dw", "mart"};
 
 // Makes an empty database a warehouse.
 void create_warehouse(engine::Engine& engine);

@@ -16,7 +16,7 @@ class LiveQuery {
  public:
   LiveQuery(const Context& context, const std::string& select, const Windows& windows)
       : context_(context),
-        memory_({context.project, context.clock, silent_}, engine::DuckDb::open(engine_options(context.project))),
+        memory_({context.project, context.clock, silent_}, engine::open_duckdb(engine_options(context.project))),
         clock_(memory_.clock_at(context.clock)) {
     memory_.store().validate();
     const auto file = std::make_shared<const SourceFile>("the query", select);

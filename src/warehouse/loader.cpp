@@ -116,7 +116,7 @@ class Loader {
           perform(warehouse_.database(), *job);  // alone, since a snowflake infers members in its parents
         }
       }
-      engine::DuckDb& database = warehouse_.database();
+      engine::Database& database = warehouse_.database();
       const size_t workers = std::min(jobs.size(), database.workers());
       while (sessions_.size() + 1 < workers) sessions_.push_back(database.connect());
       for_each_parallel(jobs.size(), workers, [&](size_t index, size_t worker) {
@@ -217,7 +217,7 @@ class Loader {
     }
   }
 
-  void perform(engine::DuckDb& session, const Job& job) {
+  void perform(engine::Database& session, const Job& job) {
     LoadedModel& model = *job.model;
     StepResult& result = model.result.value();
     const StepScope scope(warehouse_.context().listener, result);
@@ -312,7 +312,7 @@ class Loader {
   const LoadOptions& options_;
   std::map<sql::TableName, psa::TableStatus> sources_;
   LoadedModels models_;
-  std::vector<std::unique_ptr<engine::DuckDb>> sessions_;
+  std::vector<std::unique_ptr<engine::Database>> sessions_;
 };
 
 }  // namespace

@@ -7,8 +7,9 @@
 #include "project/project.hpp"
 
 namespace granary::engine {
+class Database;
 class Instance;
-}
+}  // namespace granary::engine
 
 // What can be done with a project's warehouse. Each function opens it, for writing only if it must, and closes it.
 // They throw Error, and Interrupted; a step that fails is part of the result.
@@ -130,6 +131,10 @@ struct RowSink {
 
 // One read-only SELECT.
 void query(const Context& context, const std::string& select, const RowSink& sink);
+
+// The same on a session that is open.
+void answer(engine::Database& session, const std::string& select, const RowSink& sink,
+            std::optional<int64_t> most_rows = {});
 
 // The rows of meta.quarantine, for the tables named or all.
 void list_quarantine(const Context& context, const Names& tables, const RowSink& sink);

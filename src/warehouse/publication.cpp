@@ -97,26 +97,9 @@ class Publisher {
     as_of[key_of(node.name())] = oldest;
   }
 
-  // Those that the project declares, and those of stored facts that are behind it.
-  std::map<std::string, sql::CreateView> wanted_views() const {
-    std::vector<compile::RoleView> views = warehouse_.graph().views();
-    for (const auto& [name, state] : state_.models) {
-      for (const compile::Role& role : state.layout.roles) {
-        if (const auto view = compile::role_view(role.name, role.dimension)) views.push_back(*view);
-      }
-    }
-    std::map<std::string, sql::CreateView> wanted;
-    for (const compile::RoleView& view : views) {
-      const ModelState& dimension = state_.of(view.dimension);
-      if (!dimension.exists || state_.of(view.view).exists) continue;
-      wanted.try_emplace(lower(view.view.name), view.view, view.rows(sql::names_of(dimension.layout.columns)));
-    }
-    return wanted;
-  }
-
   sql::Statements with_views() {
     sql::Statements statements;
-    const std::map<std::string, sql::CreateView> wanted = wanted_views();
+    const std::map<std::string, sql::CreateView> wanted = role_views(warehouse_);
     std::map<std::string, std::string>& stored = state_.load.views;
     std::erase_if(stored, [&](const auto& view) {
       if (!wanted.contains(view.first)) statements.emplace_back(sql::Drop{{"dw", view.first}, true});
@@ -144,6 +127,23 @@ class Publisher {
 
 sql::Statements publication(Warehouse& warehouse, const LoadedModels& models, const LoadOptions& options) {
   return Publisher(warehouse, models, options).run();
+}
+
+std::map<std::string, sql::CreateView> role_views(Warehouse& warehouse) {
+  const State& state = warehouse.state();
+  std::vector<compile::RoleView> views = warehouse.graph().views();
+  for (const auto& [name, model] : state.models) {
+    for (const compile::Role& role : model.layout.roles) {
+      if (const auto view = compile::role_view(role.name, role.dimension)) views.push_back(*view);
+    }
+  }
+  std::map<std::string, sql::CreateView> wanted;
+  for (const compile::RoleView& view : views) {
+    const ModelState& dimension = state.of(view.dimension);
+    if (!dimension.exists || state.of(view.view).exists) continue;
+    wanted.try_emplace(lower(view.view.name), view.view, view.rows(sql::names_of(dimension.layout.columns)));
+  }
+  return wanted;
 }
 
 std::vector<StepResult> step_results(const compile::Graph& graph, const LoadedModels& models) {

@@ -13,6 +13,9 @@ namespace granary::warehouse {
 // 4. A dimension stays while a stored fact refers to it, and its keys are retired when it goes.
 sql::Statements publication(Warehouse& warehouse, const LoadedModels& models, const LoadOptions& options);
 
+// By name: those that the project declares, and those of stored facts that are behind it.
+std::map<std::string, sql::CreateView> role_views(Warehouse& warehouse);
+
 // In the order of the graph, with the counts of what is published.
 std::vector<StepResult> step_results(const compile::Graph& graph, const LoadedModels& models);
 

@@ -1,4 +1,6 @@
+#include "base/workshop.hpp"
 #include "compile/tables/surrogates.hpp"
+#include "warehouse/backup.hpp"
 #include "warehouse/run.hpp"
 #include "warehouse/run_log.hpp"
 
@@ -25,11 +27,23 @@ void inherit_keys(Warehouse& copy, const std::string& catalog, const std::map<st
   }
 }
 
+// The result is one machine's file, so the history must fit there anyway.
+RunResult rebuild_from_copy(const Context& context, std::optional<Batch> through, const std::filesystem::path& file) {
+  create_directories(absolute(file).parent_path());
+  const Workshop workshop(absolute(file).string() + ".history");
+  back_up(context, workshop.draft(), false);
+  project::Project copied = context.project;
+  copied.cluster.reset();
+  copied.warehouse = workshop.draft();
+  return rebuild_into({copied, context.clock, context.listener}, through, file);
+}
+
 }  // namespace
 
 RunResult rebuild_into(const Context& context, std::optional<Batch> through, const std::filesystem::path& file) {
   if (std::filesystem::exists(file))
     throw invalid({}, file.string() + " exists already", "name a new file, or remove this one");
+  if (context.project.cluster) return rebuild_from_copy(context, through, file);
   Warehouse original(context, Access::ReadStill);
   original.require_file();
   original.validate();

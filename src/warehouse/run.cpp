@@ -13,7 +13,7 @@ namespace {
 
 // So that a wrong call or an invalid project leaves no empty warehouse behind.
 void validate_before_creating(const Context& context, const Names& select) {
-  if (std::filesystem::exists(context.project.warehouse)) return;
+  if (context.project.cluster || std::filesystem::exists(context.project.warehouse)) return;
   Warehouse empty(context, Access::Read);
   empty.validate();
   empty.graph().selection(select);
@@ -158,11 +158,17 @@ RunResult Run::commit(sql::Statements statements, Instant clock) {
   sql::append(statements, warehouse_.state().changes());
   sql::append(statements, logged(warehouse_.state().load.runs, command_, clock, seconds, result_));
   warehouse_.database().commit(statements);
+  try {
+    warehouse_.database().tidy();
+  } catch (const Error& error) {
+    warehouse_.context().listener.warn("warehouse", fmt("its files were not compacted: {}", error.what()));
+  }
   return result_;
 }
 
 void require_file(const Context& context) {
-  if (!std::filesystem::exists(context.project.warehouse)) Warehouse(context, Access::Read).require_file();
+  if (context.project.cluster || !std::filesystem::exists(context.project.warehouse))
+    Warehouse(context, Access::Read).require_file();
 }
 
 RunResult run(const Context& context, const RunOptions& options) {

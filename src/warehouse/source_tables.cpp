@@ -43,7 +43,7 @@ void list_quarantine(const Context& context, const Names& tables, const RowSink&
   const sql::Expr file = sql::call("regexp_replace", {location, sql::text("[0-9]+$"), sql::text("")});
   rows = rows.sorted(
       {{sql::col("source_table")}, {sql::col("batch")}, {file}, {sql::call("length", {location})}, {location}});
-  warehouse.database().stream(sql::to_duckdb(rows), sink.on_columns, sink.on_row, {});
+  warehouse.database().stream(sql::to_duckdb(warehouse.database().nearby(rows)), sink.on_columns, sink.on_row, {});
 }
 
 std::string reset(const Context& context, const std::string& table) {

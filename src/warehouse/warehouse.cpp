@@ -5,38 +5,62 @@
 #include "compile/zone.hpp"
 #include "engine/duckdb/instance.hpp"
 #include "publish/selection.hpp"
+#include "warehouse/cluster.hpp"
 #include "warehouse/format.hpp"
 
 namespace granary::warehouse {
 namespace {
 
-std::unique_ptr<engine::DuckDb> open(const Context& context, Access access) {
+engine::Turn turn_for(const Context& context, Access access) {
+  return {access != Access::Read,
+          [&context] { context.listener.warn("warehouse", "waiting for `granary serve` to finish what it is doing"); }};
+}
+
+std::unique_ptr<engine::Database> open_cluster(const Context& context, Access access) {
+  engine::TrinoOptions options = trino_options(context.project);
+  options.locks = access != Access::Read;
+  options.creates = access == Access::Write;
+  // A server on this machine lets go of its change logs for the turn.
+  const auto served =
+      options.locks && context.served == nullptr ? engine::Instance::reach(meeting_place(context.project)) : nullptr;
+  if (served) options.turn = served->open(turn_for(context, access));
+  return engine::open_trino(std::move(options));
+}
+
+}  // namespace
+
+std::unique_ptr<engine::Database> open_database(const Context& context, Access access) {
+  if (context.project.cluster) return open_cluster(context, access);
   const std::filesystem::path& file = context.project.warehouse;
-  const engine::Turn turn{
-      access != Access::Read,
-      [&] { context.listener.warn("warehouse", "waiting for `granary serve` to finish what it is doing"); }};
-  if (context.served != nullptr) return context.served->open(turn);
-  if (const auto served = engine::Instance::reach(file)) return served->open(turn);
+  if (context.served != nullptr) return context.served->open(turn_for(context, access));
+  if (const auto served = engine::Instance::reach(file)) return served->open(turn_for(context, access));
   engine::DuckDbOptions options = engine_options(context.project);
   if (access == Access::Write) create_directories(file.parent_path());
   if (exists(file) || access == Access::Write) options.file = file;
   options.read_only = access != Access::Write;
-  return engine::DuckDb::open(options);
+  return engine::open_duckdb(options);
 }
 
-}  // namespace
+std::filesystem::path meeting_place(const project::Project& project) {
+  return project.cluster ? project.folder : project.warehouse;
+}
+
+std::string place_of(const project::Project& project) {
+  if (!project.cluster) return project.warehouse;
+  return fmt("{}.{}* on Trino", project.cluster->catalog, project.cluster->prefix);
+}
 
 engine::DuckDbOptions engine_options(const project::Project& project) {
   return {.memory_limit = project.memory_limit, .threads = project.threads};
 }
 
 Warehouse::Warehouse(const Context& context, Access access)
-    : context_(context), database_(open(context, access)), tables_(database_->tables()) {
-  if (tables_.empty() && access != Access::Write) database_ = engine::DuckDb::open(engine_options(context.project));
+    : context_(context), database_(open_database(context, access)), tables_(database_->tables()) {
+  if (tables_.empty() && access != Access::Write) database_ = engine::open_duckdb(engine_options(context.project));
   adopt();
 }
 
-Warehouse::Warehouse(const Context& context, std::unique_ptr<engine::DuckDb> database)
+Warehouse::Warehouse(const Context& context, std::unique_ptr<engine::Database> database)
     : context_(context), database_(std::move(database)), tables_(database_->tables()) {
   adopt();
 }
@@ -46,7 +70,8 @@ void Warehouse::adopt() {
   if (is_new_) {
     create_warehouse(*database_);
   } else {
-    check_format(*database_, tables_, context_.project.warehouse);
+    check_format(*database_, tables_,
+                 database_->is_remote() ? place_of(context_.project) : context_.project.warehouse.string());
   }
 }
 
@@ -112,8 +137,7 @@ Mark Warehouse::mark_of_source(const sql::TableName& table) {
 
 void Warehouse::require_file() const {
   if (is_new_)
-    throw failed(fmt("there is no warehouse at {} yet", context_.project.warehouse.string()),
-                 "`granary run` builds it");
+    throw failed(fmt("there is no warehouse at {} yet", place_of(context_.project)), "`granary run` builds it");
 }
 
 }  // namespace granary::warehouse

@@ -13,16 +13,25 @@ enum class Access : uint8_t { Read, ReadStill, Write };
 // With the project's settings, and no file.
 engine::DuckDbOptions engine_options(const project::Project& project);
 
+// A session with the project's warehouse, which may be an empty database.
+std::unique_ptr<engine::Database> open_database(const Context& context, Access access);
+
+// The file by which other commands find the project's server.
+std::filesystem::path meeting_place(const project::Project& project);
+
+// Where its warehouse is, for people.
+std::string place_of(const project::Project& project);
+
 // An open warehouse, with the project that it is kept by. Where there is no file yet, writing creates one and reading
 // sees an empty warehouse.
 class Warehouse {
  public:
   Warehouse(const Context& context, Access access);
   // Another than the project's own, which is created if it is empty.
-  Warehouse(const Context& context, std::unique_ptr<engine::DuckDb> database);
+  Warehouse(const Context& context, std::unique_ptr<engine::Database> database);
 
   const Context& context() const { return context_; }
-  engine::DuckDb& database() { return *database_; }
+  engine::Database& database() { return *database_; }
   const std::vector<sql::TableName>& tables() const { return tables_; }  // when it was opened
 
   // These are made when first asked for: a query needs none of them, and no valid model.
@@ -50,7 +59,7 @@ class Warehouse {
   void adopt();
 
   Context context_;
-  std::unique_ptr<engine::DuckDb> database_;
+  std::unique_ptr<engine::Database> database_;
   std::vector<sql::TableName> tables_;
   bool is_new_ = false;
   std::optional<compile::Graph> graph_;

@@ -1,7 +1,7 @@
 #include <bit>
 #include <ranges>
 
-#include "engine/duckdb/duckdb.hpp"
+#include "engine/database.hpp"
 #include "sources/postgres/landing.hpp"
 #include "sources/postgres/pgoutput.hpp"
 #include "target.hpp"
@@ -66,7 +66,7 @@ class Table {
   }
 
  private:
-  std::unique_ptr<engine::DuckDb> database_ = engine::DuckDb::open({.threads = 1});
+  std::unique_ptr<engine::Database> database_ = engine::open_duckdb({.threads = 1});
 };
 
 Names copy_samples() {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "compile/query.hpp"
-#include "engine/duckdb/duckdb.hpp"
+#include "engine/database.hpp"
 
 // A bound query must give what DuckDB gives for its text.
 namespace granary::compile {
@@ -106,7 +106,7 @@ class Binder : public testing::Test {
   }
 
  private:
-  std::unique_ptr<engine::DuckDb> database_ = engine::DuckDb::open({});
+  std::unique_ptr<engine::Database> database_ = engine::open_duckdb({});
   Shapes shapes_;
 };
 

@@ -1,13 +1,13 @@
 #include <gtest/gtest.h>
 
-#include "engine/duckdb/duckdb.hpp"
+#include "engine/database.hpp"
 
 namespace granary {
 namespace {
 
 // Left to itself, the engine loses these joins' rows in about every other run.
 TEST(Engine, AJoinAboveAGroupOrASortKeepsItsRows) {
-  const auto database = engine::DuckDb::open({.threads = 2});
+  const auto database = engine::open_duckdb({.threads = 2});
   database->execute_text(
       "CREATE TABLE t AS SELECT i * 1000003000 AS h, i // 3 AS g FROM range(12) r(i); CREATE TABLE s AS FROM t LIMIT "
       "6");

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "engine/duckdb/duckdb.hpp"
+#include "engine/database.hpp"
 
 namespace granary::compile {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 // The names of the engine's functions that meet the condition and that `is_known` doesn't list.
 std::string unlisted(const std::string& condition, const std::function<bool(std::string_view)>& is_known) {
   Names missing;
-  const auto database = engine::DuckDb::open({});
+  const auto database = engine::open_duckdb({});
   const engine::Rows rows =
       database->query_text("SELECT DISTINCT function_name FROM duckdb_functions() WHERE " + condition);
   EXPECT_FALSE(rows.empty());

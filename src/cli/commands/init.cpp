@@ -6,7 +6,7 @@
 #include "cli/console.hpp"
 #include "cli/examples.hpp"
 #include "draft/draft.hpp"
-#include "engine/duckdb/duckdb.hpp"
+#include "engine/database.hpp"
 #include "sql/print.hpp"
 
 namespace granary::cli {
@@ -40,7 +40,7 @@ void write_file(const fs::path& path, std::string_view content) {
 
 // An example with more data than is worth shipping has a script, each of whose tables becomes a Parquet file.
 void generate_data(const fs::path& folder, std::string_view script) {
-  const auto database = engine::DuckDb::open({});
+  const auto database = engine::open_duckdb({});
   database->execute_text(std::string(script));
   for (const sql::TableName& table : database->tables()) {
     const fs::path path = fs::absolute(folder / (table.name + ".parquet"));

@@ -149,7 +149,7 @@ Binder::Query Binder::select(const Json& node, const Scope* outer) {
   const From source =
       is_plain ? from(node["from_table"], outer) : exposed(set_operation(node, outer), Json::object(), "");
   Scope scope{.columns = source.columns, .outer = outer};
-  Clauses clauses;
+  Clauses clauses{.keeps_order = keeps_order_ && depth_ == 1};
   Rel rows = source.rows;
   if (is_plain) {
     clauses.items = select_list(node, scope);

@@ -49,6 +49,9 @@ class Binder {
 
   Binder(const Shapes& tables, Describe describe) : tables_(tables), describe_(std::move(describe)) {}
 
+  // The outermost ORDER BY then stays in the tree.
+  void keep_order() { keeps_order_ = true; }
+
   Query query(const Json& node, const Scope* outer);
   sql::Expr expression(const Json& node, const Scope& scope);
 
@@ -106,6 +109,7 @@ class Binder {
   size_t repeated_uses_ = 0;
   Names variables_;
   int depth_ = 0;
+  bool keeps_order_ = false;
   bool has_sorted_subquery_ = false;
   bool has_unordered_function_ = false;
 };

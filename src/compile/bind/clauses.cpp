@@ -127,8 +127,8 @@ class Assembler {
     Fields outputs;
     for (const sql::Field& item : clauses_.items) outputs.push_back({fresh_(item.name), item.value});
     const Names names = rows_.project(outputs).columns();
-    const bool is_limited = clauses_.limit || clauses_.offset > 0;
-    if (!is_limited && clauses_.distinct_on.empty()) clauses_.order.clear();
+    const bool is_sorted = clauses_.limit || clauses_.offset > 0 || (clauses_.keeps_order && !clauses_.order.empty());
+    if (!is_sorted && clauses_.distinct_on.empty()) clauses_.order.clear();
     for (Expr& value : clauses_.distinct_on) value = computed(outputs, value, "distinct");
     for (sql::SortKey& key : clauses_.order) key.value = computed(outputs, key.value, "order");
     // DISTINCT ordered by what it doesn't select keeps the first row of each, as DISTINCT ON does.
@@ -141,7 +141,7 @@ class Assembler {
     } else if (clauses_.distinct) {
       result = result.distinct();
     }
-    if (is_limited) result = result.sorted(clauses_.order, clauses_.limit, clauses_.offset);
+    if (is_sorted) result = result.sorted(clauses_.order, clauses_.limit, clauses_.offset);
     return result.select(names);
   }
 

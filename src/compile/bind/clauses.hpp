@@ -18,6 +18,7 @@ struct Clauses {
   bool distinct = false;
   sql::Exprs distinct_on;
   std::vector<sql::SortKey> order;
+  bool keeps_order = false;  // even with no limit
   std::optional<int64_t> limit;
   int64_t offset = 0;
   // For a column that shares its name with an alias: what the name means if the column isn't grouped.

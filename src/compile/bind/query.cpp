@@ -36,7 +36,9 @@ sql::Columns describe_original(engine::Syntax& syntax, const ParsedQuery& query,
   return columns;
 }
 
-Rel bind_tree(engine::Syntax& syntax, const Json& statement, const Shapes& tables, const sql::Columns& expected) {
+// The result has `names`, since a query's own may repeat.
+Rel bind_tree(engine::Syntax& syntax, const Json& statement, const Shapes& tables, sql::Columns expected,
+              const Names& names, bool keeps_order) {
   const auto describe = [&](const Rel& rel) {
     try {
       return syntax.describe_over(tables, sql::to_duckdb(rel));
@@ -45,6 +47,7 @@ Rel bind_tree(engine::Syntax& syntax, const Json& statement, const Shapes& table
     }
   };
   Binder binder(tables, describe);
+  if (keeps_order) binder.keep_order();
   const Binder::Query bound = binder.query(statement["node"], nullptr);
   if (binder.relies_on_subquery_order()) throw Unsupported("a function that relies on a subquery's ORDER BY");
   const auto agrees = [](const std::string& name, const sql::Column& column) {
@@ -52,7 +55,8 @@ Rel bind_tree(engine::Syntax& syntax, const Json& statement, const Shapes& table
   };
   if (!std::ranges::equal(bound.names, expected, agrees)) throw Unsupported("columns that only DuckDB can name");
   if (!bound.rows->outer.empty()) throw Unsupported("an aggregate over an enclosing query");
-  Rel rows = bound.rows.renamed(sql::names_of(expected));
+  for (size_t i = 0; i < names.size(); ++i) expected[i].name = names[i];
+  Rel rows = bound.rows.renamed(names);
   rows = settle_ties(prune(rows, rows.columns()));
   if (describe(rows) != expected) throw Unsupported("types that only DuckDB can work out");
   return rows;
@@ -68,14 +72,18 @@ std::string as_text(engine::Syntax& syntax, Json statement) {
   return syntax.unparse(document.dump());
 }
 
+Shapes::const_iterator table_at(const Json& node, const Shapes& tables) {
+  if (text_at(node, "type") != "BASE_TABLE") return tables.end();
+  return find_table(tables, {text_at(node, "schema_name"), text_at(node, "table_name")});
+}
+
 // The query as text, reading each table through an input, so that another state of the table can stand in.
 Rel bind_opaque(engine::Syntax& syntax, Json statement, const Shapes& tables, const Names& columns) {
   std::vector<Rel> inputs;
   for_each_object(statement, [&](Json& node) {
-    if (text_at(node, "type") == "BASE_TABLE" && !text_at(node, "schema_name").empty()) {
-      const auto table = find_table(tables, {text_at(node, "schema_name"), text_at(node, "table_name")});
+    if (const auto table = table_at(node, tables); table != tables.end()) {
       if (text_at(node, "alias").empty()) node["alias"] = node["table_name"];
-      node["schema_name"] = "";
+      node["catalog_name"] = node["schema_name"] = "";
       node["table_name"] = sql::opaque_input(inputs.size());
       inputs.push_back(sql::make({.kind = sql::RelKind::Scan,
                                   .fields = sql::fields_of(sql::names_of(table->second)),
@@ -132,6 +140,38 @@ sql::Rel add_view(Shapes& tables, const RoleView& view) {
   return rows;
 }
 
+std::optional<BoundQuery> bind_question(engine::Syntax& syntax, const std::string& select, const Shapes& warehouse) {
+  const Text text{select};
+  const Json parsed = Json::parse(syntax.parse({select}).at(0), nullptr, false);
+  if (!parsed.is_object() || !has(parsed, "statements") || parsed["statements"].size() != 1) return std::nullopt;
+  Json statement = parsed["statements"][0];
+  Shapes tables;
+  for_each_object(statement, [&](const Json& node) {
+    if (const auto table = table_at(node, warehouse); table != warehouse.end()) tables.insert(*table);
+    if (const auto name = find_name({"query", "query_table"}, text_at(node, "function_name")))
+      throw failed(fmt("{}() can't be used on Trino", *name), "name the tables in FROM");
+  });
+  const Json& select_node = statement["node"];
+  if (tables.empty() ||
+      (has(select_node, "from_table") && text_at(select_node["from_table"], "show_type") == "DESCRIBE"))
+    return std::nullopt;
+
+  BoundQuery bound{.columns = syntax.describe_text(select)};
+  Names names;
+  for (size_t i = 0; i < bound.columns.size(); ++i) names.push_back(fmt("column_{}", i + 1));
+  try {
+    ParsedQuery unused{.text = text};
+    inspect(statement, {text}, unused);
+    Json at_clock = statement;
+    substitute_clock(at_clock, {wall_clock(), wall_clock()});
+    bound.rows = bind_tree(syntax, at_clock, tables, bound.columns, names, true);
+  } catch (const std::runtime_error& construct) {  // a query may do more than a model
+    bound.opaque_because = construct.what();
+    bound.rows = bind_opaque(syntax, std::move(statement), tables, names);
+  }
+  return bound;
+}
+
 BoundQuery bind_query(engine::Syntax& syntax, const ParsedQuery& query, const Shapes& tables, const Clock& clock) {
   BoundQuery bound{.columns = describe_original(syntax, query, tables)};
   Json statement = query.tree->statement;
@@ -141,7 +181,7 @@ BoundQuery bind_query(engine::Syntax& syntax, const ParsedQuery& query, const Sh
   const bool is_collated = has_class(statement, {"COLLATE"});
   try {
     if (is_collated) throw Unsupported("COLLATE");
-    bound.rows = bind_tree(syntax, statement, tables, bound.columns);
+    bound.rows = bind_tree(syntax, statement, tables, bound.columns, sql::names_of(bound.columns), false);
   } catch (const Unsupported& construct) {
     bound.opaque_because = construct.what();
     bound.rows = bind_opaque(syntax, std::move(statement), tables, sql::names_of(bound.columns));

@@ -8,7 +8,7 @@ namespace {
 using sql::col;
 using sql::Rel;
 
-constexpr std::string_view hidden_prefix = "_building_";
+using engine::hidden_prefix;
 
 Rel net_of(const std::vector<Rel>& signed_parts) {
   const Rel rows = sql::union_all(signed_parts);
@@ -118,9 +118,11 @@ sql::Statements Draft::publication() const {
   if (is_new()) statements = {sql::Drop{table_}, sql::Rename{base_->table, table_.name}};
   if (!changes_) return statements;
   const std::string prefix = "_removed.";
-  statements.emplace_back(sql::Delete{.table = table_,
-                                      .condition = sql::equal_on(identity(), prefix, has_null_key_),
-                                      .matches = changes_.filter(is_removed()).select(identity()).prefixed(prefix)});
+  if (const bool only_adds = counts_.inserted > 0 && counts_.updated + counts_.deleted == 0; !only_adds) {
+    statements.emplace_back(sql::Delete{.table = table_,
+                                        .condition = sql::equal_on(identity(), prefix, has_null_key_),
+                                        .matches = changes_.filter(is_removed()).select(identity()).prefixed(prefix)});
+  }
   statements.emplace_back(sql::Insert{table_, changes_.filter(is_added()).select(base_.columns())});
   return statements;
 }

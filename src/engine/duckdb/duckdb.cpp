@@ -1,4 +1,4 @@
-#include "engine/duckdb/duckdb.hpp"
+#include "engine/database.hpp"
 
 #include <utility>
 
@@ -74,7 +74,7 @@ struct Workspace {
   std::string scratch;
 };
 
-class Session final : public DuckDb {
+class Session final : public Database {
  public:
   Session(Workspace workspace, std::unique_ptr<Connection> connection)
       : workspace_(std::move(workspace)), connection_(std::move(connection)) {
@@ -82,7 +82,7 @@ class Session final : public DuckDb {
   }
 
   // With an empty `other_file`, on the instance's own warehouse.
-  static std::unique_ptr<DuckDb> first(const std::shared_ptr<Lease>& lease, const std::filesystem::path& other_file) {
+  static std::unique_ptr<Database> first(const std::shared_ptr<Lease>& lease, const std::filesystem::path& other_file) {
     const Workspace workspace{lease, other_file.empty() ? std::string(warehouse_catalog) : lease->new_catalog("other"),
                               lease->new_catalog("scratch")};
     std::unique_ptr<Connection> connection = lease->connect();
@@ -159,7 +159,7 @@ class Session final : public DuckDb {
     return describe_on(stand_ins_->with(tables), select);
   }
 
-  std::unique_ptr<DuckDb> connect() override {
+  std::unique_ptr<Database> connect() override {
     return std::make_unique<Session>(workspace_, workspace_.lease->connect());
   }
 
@@ -193,7 +193,7 @@ class Session final : public DuckDb {
 
   std::string catalog_name(std::string_view purpose) override { return workspace_.lease->new_catalog(purpose); }
 
-  std::unique_ptr<DuckDb> open_beside(const std::filesystem::path& file) override {
+  std::unique_ptr<Database> open_beside(const std::filesystem::path& file) override {
     return first(workspace_.lease->instance->lease({}), file);
   }
 
@@ -240,11 +240,11 @@ class Session final : public DuckDb {
 
 }  // namespace
 
-std::unique_ptr<DuckDb> Instance::open(const Turn& turn) {
+std::unique_ptr<Database> Instance::open(const Turn& turn) {
   return Session::first(lease(turn), {});
 }
 
-std::unique_ptr<DuckDb> DuckDb::open(const DuckDbOptions& options) {
+std::unique_ptr<Database> open_duckdb(const DuckDbOptions& options) {
   return Instance::start(options)->open();
 }
 

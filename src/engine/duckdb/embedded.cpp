@@ -7,18 +7,18 @@ namespace {
 
 class EmbeddedLease final : public Lease {
  public:
-  explicit EmbeddedLease(Database& database) : database_(database) {}
-  ~EmbeddedLease() override { detach_all(database_, catalog_prefix()); }
+  explicit EmbeddedLease(Runtime& runtime) : runtime_(runtime) {}
+  ~EmbeddedLease() override { detach_all(runtime_, catalog_prefix()); }
   EmbeddedLease(const EmbeddedLease&) = delete;
   EmbeddedLease& operator=(const EmbeddedLease&) = delete;
 
-  std::unique_ptr<Connection> connect() override { return make_connection(database_, shared_from_this()); }
+  std::unique_ptr<Connection> connect() override { return make_connection(runtime_, shared_from_this()); }
 
  private:
-  Database& database_;
+  Runtime& runtime_;
 };
 
-void start_database(Database& database, const DuckDbOptions& options) {
+void start_runtime(Runtime& runtime, const DuckDbOptions& options) {
   Owned<duckdb_config, duckdb_destroy_config> config;
   duckdb_create_config(config.address());
   const auto set = [&](const char* name, const std::string& value) {
@@ -31,8 +31,9 @@ void start_database(Database& database, const DuckDbOptions& options) {
   if (options.threads > 0) set("threads", std::to_string(options.threads));
   if (!options.memory_limit.empty()) set("memory_limit", options.memory_limit);
   if (!options.file.empty()) set("temp_directory", options.file.string() + ".tmp");
+  if (!options.spill_folder.empty()) set("temp_directory", options.spill_folder);
   char* error = nullptr;
-  if (duckdb_open_ext(nullptr, database.handle.address(), config.get(), &error) == DuckDBError) {
+  if (duckdb_open_ext(nullptr, runtime.handle.address(), config.get(), &error) == DuckDBError) {
     const std::string message = error;
     duckdb_free(error);
     throw failed("DuckDB didn't start: " + message);
@@ -45,8 +46,8 @@ class Embedded final : public Instance {
       : threads_(options.threads > 0 ? static_cast<size_t>(options.threads)
                                      : std::max<size_t>(1, std::thread::hardware_concurrency())),
         is_served_(options.is_served) {
-    start_database(database_, options);
-    const std::unique_ptr<Connection> setup = make_connection(database_, nullptr);
+    start_runtime(runtime_, options);
+    const std::unique_ptr<Connection> setup = make_connection(runtime_, nullptr);
     setup->execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'");
     if (options.file.empty()) {
       setup->execute(fmt("ATTACH ':memory:' AS {}", warehouse_catalog));
@@ -56,7 +57,7 @@ class Embedded final : public Instance {
   }
 
   std::shared_ptr<Lease> lease(const Turn& turn) override {
-    auto lease = std::make_shared<EmbeddedLease>(database_);
+    auto lease = std::make_shared<EmbeddedLease>(runtime_);
     lease->instance = shared_from_this();
     lease->number = ++leases_given_;
     lease->threads = threads_;
@@ -65,7 +66,7 @@ class Embedded final : public Instance {
   }
 
  private:
-  Database database_;
+  Runtime runtime_;
   size_t threads_;
   bool is_served_;
   std::atomic<int64_t> leases_given_ = 0;

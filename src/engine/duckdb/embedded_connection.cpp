@@ -6,6 +6,7 @@
 #include "base/interrupt.hpp"
 #include "engine/duckdb/embedded.hpp"
 #include "engine/messages.hpp"
+#include "engine/trace.hpp"
 
 namespace granary::engine {
 namespace {
@@ -19,24 +20,6 @@ using Handle = Owned<duckdb_connection, duckdb_disconnect>;
 // In DuckDB 1.5.1 the first can swap the columns of a PARTITION BY under `QUALIFY row_number() = 1`, the second can
 // take two subqueries for one, and the third counts deleted rows towards a LIMIT or an OFFSET.
 constexpr std::string_view faulty_optimizers = "top_n_window_elimination,common_subplan,row_group_pruner";
-
-// With GRANARY_TRACE set, each statement and its time go to standard error.
-class Trace {
- public:
-  explicit Trace(const std::string& statement) : statement_(statement) {}
-  ~Trace() {
-    static const bool wanted = std::getenv("GRANARY_TRACE") != nullptr;
-    if (!wanted) return;
-    const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start_;
-    static_cast<void>(std::fprintf(stderr, "-- %.1f ms\n%s;\n", taken.count(), statement_.c_str()));
-  }
-  Trace(const Trace&) = delete;
-  Trace& operator=(const Trace&) = delete;
-
- private:
-  const std::string& statement_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 void read_cell(duckdb_vector vector, duckdb_type type, idx_t index, Cell& cell) {
   cell.reset();
@@ -68,9 +51,8 @@ void read_rows(Result& result, const RowHandler& on_row) {
 
 class EmbeddedConnection final : public Connection {
  public:
-  EmbeddedConnection(Database& database, std::shared_ptr<void> owner) : owner_(std::move(owner)), database_(database) {
-    if (duckdb_connect(database.handle.get(), handle_.address()) == DuckDBError)
-      throw failed("can't connect to DuckDB");
+  EmbeddedConnection(Runtime& runtime, std::shared_ptr<void> owner) : owner_(std::move(owner)), runtime_(runtime) {
+    if (duckdb_connect(runtime.handle.get(), handle_.address()) == DuckDBError) throw failed("can't connect to DuckDB");
     hook_.emplace([this] { duckdb_interrupt(handle_.get()); });
   }
 
@@ -97,7 +79,7 @@ class EmbeddedConnection final : public Connection {
 
   Names column_names(const std::string& select) override {
     Prepared prepared;
-    const std::shared_lock planning(database_.planning);
+    const std::shared_lock planning(runtime_.planning);
     if (duckdb_prepare(handle_.get(), select.c_str(), prepared.address()) == DuckDBError) return {};
     Names names;
     for (idx_t i = 0; i < duckdb_prepared_statement_column_count(prepared.get()); ++i) {
@@ -109,7 +91,7 @@ class EmbeddedConnection final : public Connection {
   }
 
   void roll_back() noexcept override {
-    const std::shared_lock planning(database_.planning);
+    const std::shared_lock planning(runtime_.planning);
     duckdb_query(handle_.get(), "ROLLBACK", nullptr);
   }
 
@@ -119,30 +101,30 @@ class EmbeddedConnection final : public Connection {
   }
 
   std::unique_ptr<Appender> appender(const sql::TableName& table) override {
-    return make_appender(database_, handle_.get(), table);
+    return make_appender(runtime_, handle_.get(), table);
   }
 
  private:
   void while_tuned_for(Author author, const std::function<void()>& plan) {
     throw_if_interrupted();
     if (is_cancelled_) throw SqlError("the statement was cancelled", false, std::nullopt);
-    if (const std::shared_lock planning(database_.planning); database_.tuned_for == author) {
+    if (const std::shared_lock planning(runtime_.planning); runtime_.tuned_for == author) {
       plan();
       return;
     }
-    const std::scoped_lock alone(database_.planning);
+    const std::scoped_lock alone(runtime_.planning);
     const std::string setting = fmt("SET GLOBAL disabled_optimizers = '{}{}'", faulty_optimizers,
                                     author == Author::User ? ",join_filter_pushdown" : "");
-    database_.tuned_for.reset();
+    runtime_.tuned_for.reset();
     Result result;
     if (duckdb_query(handle_.get(), setting.c_str(), result.address()) == DuckDBError)
       throw_engine_error(duckdb_result_error(result.address()));
-    database_.tuned_for = author;
+    runtime_.tuned_for = author;
     plan();
   }
 
   std::shared_ptr<void> owner_;
-  Database& database_;
+  Runtime& runtime_;
   Handle handle_;
   std::atomic<bool> is_cancelled_ = false;
   std::optional<InterruptHook> hook_;
@@ -162,14 +144,14 @@ void throw_engine_error(const char* message) {
   throw SqlError(plainly(error.value("exception_message", "")), refused, position);
 }
 
-std::unique_ptr<Connection> make_connection(Database& database, std::shared_ptr<void> owner) {
-  return std::make_unique<EmbeddedConnection>(database, std::move(owner));
+std::unique_ptr<Connection> make_connection(Runtime& runtime, std::shared_ptr<void> owner) {
+  return std::make_unique<EmbeddedConnection>(runtime, std::move(owner));
 }
 
-void detach_all(Database& database, const std::string& prefix) noexcept {
+void detach_all(Runtime& runtime, const std::string& prefix) noexcept {
   Handle connection;
-  if (duckdb_connect(database.handle.get(), connection.address()) == DuckDBError) return;
-  const std::shared_lock planning(database.planning);
+  if (duckdb_connect(runtime.handle.get(), connection.address()) == DuckDBError) return;
+  const std::shared_lock planning(runtime.planning);
   const std::string list =
       "SELECT string_agg('DETACH ' || database_name, ';') FROM duckdb_databases() WHERE database_name ^@ '" + prefix +
       "'";

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/duckdb/duckdb.hpp"
+#include "engine/database.hpp"
 
 namespace granary::engine {
 
@@ -24,7 +24,7 @@ class Instance : public std::enable_shared_from_this<Instance> {
   virtual ~Instance() = default;
 
   // The first session of an operation.
-  std::unique_ptr<DuckDb> open(const Turn& turn = {});
+  std::unique_ptr<Database> open(const Turn& turn = {});
 
   // In the instance's own process the turn is not asked for: it is the Host's to lend.
   virtual std::shared_ptr<Lease> lease(const Turn& turn) = 0;

@@ -4,12 +4,12 @@
 #include <set>
 
 #include "sources/files/named_date.hpp"
+#include "sources/files/parquet.hpp"
 #include "sources/files/readers.hpp"
 #include "sources/files/store.hpp"
 #include "sources/files/xlsx/sheet.hpp"
 #include "sources/s3/s3.hpp"
 #include "sources/stamp.hpp"
-#include "sql/print.hpp"
 
 namespace granary::sources {
 namespace {
@@ -27,7 +27,7 @@ struct Found {
 
 class Files final : public Connector {
  public:
-  Files(std::filesystem::path folder, const project::Source& source, engine::DuckDb& session)
+  Files(std::filesystem::path folder, const project::Source& source, engine::Database& session)
       : folder_(std::move(folder)), source_(source), session_(session) {}
 
   Offer look(const Request& request) override {
@@ -57,15 +57,19 @@ class Files final : public Connector {
   }
 
   void read(Sink& sink) override {
+    ParquetReader parquet(session_, *store_, source_);
     std::vector<Part> alike;  // Parquet files in a row with the same columns share a scan
     sql::Columns columns;
     const auto flush = [&] {
-      if (!alike.empty()) sink.add_scan(alike, columns, parquet_rows(alike, columns));
+      if (!alike.empty()) sink.add_scan(alike, columns, parquet.rows(alike, columns));
       alike.clear();
     };
     for (Found& file : wanted_) {
       if (sink.satisfied() && store_->is_remote()) break;
-      if (file.part.digest.empty() && !sink.satisfied()) {
+      // Its digest only saves reading a file again that was touched, and is not worth fetching it for.
+      const bool stays_remote =
+          store_->is_remote() && format_of(file.part) == FileFormat::Parquet && parquet.may_stay(file.part);
+      if (file.part.digest.empty() && !sink.satisfied() && !stays_remote) {
         file.part.digest = digest_of(store_->open(file.part), file.part.size);
       }
       if (format_of(file.part) != FileFormat::Parquet) {
@@ -73,7 +77,7 @@ class Files final : public Connector {
         read_file(file, sink);
         continue;
       }
-      sql::Columns own = parquet_columns(file.part);
+      sql::Columns own = parquet.columns(file.part);
       if (own != columns) flush();
       columns = std::move(own);
       alike.push_back(file.part);
@@ -89,8 +93,8 @@ class Files final : public Connector {
   void compare(Found& file, const Part& known) const {
     const std::string stamp = file.part.stamp;
     const bool starts_the_same =
-        stamp == known.stamp ||
-        (file.part.size >= known.size && digest_of(store_->open(file.part), known.size) == known.digest);
+        stamp == known.stamp || (file.part.size >= known.size && !known.digest.empty() &&
+                                 digest_of(store_->open(file.part), known.size) == known.digest);
     if (starts_the_same && file.part.size == known.size) {
       file = {known, false};
       file.part.stamp = stamp;
@@ -172,38 +176,9 @@ class Files final : public Connector {
     return read_delimited(text, *table_, format == FileFormat::Tsv ? '\t' : ',', sink);
   }
 
-  std::string parquet_function(std::span<const Part> parts) const {
-    Names files;
-    for (const Part& part : parts) files.push_back(sql::quote_text(glob_escaped(store_->open(part))));
-    return fmt("read_parquet([{}], hive_partitioning = false)", join(files));
-  }
-
-  sql::Columns parquet_columns(const Part& part) {
-    try {
-      return session_.describe_text("FROM " + parquet_function({&part, 1}));
-    } catch (const engine::SqlError& error) {
-      throw failed(fmt("can't read {}: {}", part.name, error.what()));
-    }
-  }
-
-  sql::Rel parquet_rows(std::span<const Part> parts, const sql::Columns& columns) const {
-    // The engine's own numbering is far quicker than a window, but a column of the same name hides it.
-    const auto own = [&](const char* name) { return sql::find_column(columns, name) == nullptr; };
-    if (own("file_index") && own("file_row_number")) {
-      return sql::opaque(fmt("SELECT *, {}, file_row_number + 1 FROM {}",
-                             parts.size() == 1 ? "0" : "file_index::BIGINT", parquet_function(parts)),
-                         concat(sql::names_of(columns), {part_column, line_column}));
-    }
-    Names selects;
-    for (size_t i = 0; i < parts.size(); ++i) {
-      selects.push_back(fmt("SELECT *, {}, row_number() OVER () FROM {}", i, parquet_function(parts.subspan(i, 1))));
-    }
-    return sql::opaque(join(selects, " UNION ALL "), concat(sql::names_of(columns), {part_column, line_column}));
-  }
-
   std::filesystem::path folder_;
   const project::Source& source_;
-  engine::DuckDb& session_;
+  engine::Database& session_;
   const project::SourceTable* table_ = nullptr;
   std::unique_ptr<FileStore> store_;
   std::vector<Found> wanted_;
@@ -212,7 +187,7 @@ class Files final : public Connector {
 }  // namespace
 
 std::unique_ptr<Connector> connect_files(const std::filesystem::path& folder, const project::Source& source,
-                                         engine::DuckDb& session) {
+                                         engine::Database& session) {
   return std::make_unique<Files>(folder, source, session);
 }
 

@@ -5,6 +5,6 @@
 namespace granary::sources {
 
 std::unique_ptr<Connector> connect_files(const std::filesystem::path& folder, const project::Source& source,
-                                         engine::DuckDb& session);
+                                         engine::Database& session);
 
 }  // namespace granary::sources

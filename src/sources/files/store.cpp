@@ -67,6 +67,8 @@ class LocalStore final : public FileStore {
 
   fs::path open(const Part& file) override { return folder_ / file.name; }
   void release(const Part& /*file*/) override {}
+  std::string place_of(const Part& file) const override { return (folder_ / file.name).lexically_normal(); }
+
   bool is_remote() const override { return false; }
 
   void confirm(const Part& file) override {

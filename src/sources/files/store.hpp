@@ -16,6 +16,12 @@ class FileStore {
   virtual std::filesystem::path open(const Part& file) = 0;
   virtual void release(const Part& file) = 0;
 
+  // Like open() for a Parquet file, but it may hold no more than the footer, which describes the rest.
+  virtual std::filesystem::path open_footer(const Part& file) { return open(file); }
+
+  // An absolute path, or an s3:// URL.
+  virtual std::string place_of(const Part& file) const = 0;
+
   // Whether open() has to fetch the whole file.
   virtual bool is_remote() const = 0;
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "http/client.hpp"
 #include "sources/connector.hpp"
-#include "sources/http/client.hpp"
 
 namespace granary::sources {
 

@@ -1,6 +1,7 @@
 #include "sources/http/http.hpp"
 
 #include "sources/http/pager.hpp"
+#include "sources/timeout.hpp"
 
 namespace granary::sources {
 namespace {
@@ -10,7 +11,7 @@ constexpr long no_content = 204;
 // All the pages of a table are one part. It goes by the table's name, since any piece of its address may be secret.
 class Http final : public Connector {
  public:
-  explicit Http(const project::Source& source) : source_(source), client_(source) {}
+  explicit Http(const project::Source& source) : source_(source), client_(patience_of(source)) {}
 
   Offer look(const Request& request) override {
     table_ = &request.table;

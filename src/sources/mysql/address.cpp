@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sources/http/url.hpp"
+#include "http/url.hpp"
 
 namespace granary::sources::mysql {
 namespace {

@@ -60,7 +60,7 @@ void Follower::for_each_sound(const std::function<void(Followed&)>& work) {
   }
 }
 
-void Follower::prepare(std::span<const Standing> standings, Types& types, engine::DuckDb& engine,
+void Follower::prepare(std::span<const Standing> standings, Types& types, engine::Database& engine,
                        compile::Workbench& bench) {
   for (const Standing& standing : standings) {
     if (!standing.is_selected || standing.table->extract != project::Extract::Log) continue;

@@ -30,7 +30,7 @@ class Follower {
   Follower(const project::Source& source, Session& session, Slot slot, std::optional<Stream>& stream)
       : source_(source), session_(session), slot_(std::move(slot)), stream_(stream) {}
 
-  void prepare(std::span<const Standing> standings, Types& types, engine::DuckDb& engine, compile::Workbench& bench);
+  void prepare(std::span<const Standing> standings, Types& types, engine::Database& engine, compile::Workbench& bench);
   void catch_up(const Snapshot& snapshot);
 
   Followed& followed(const project::SourceTable& table);

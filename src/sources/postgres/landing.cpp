@@ -28,7 +28,7 @@ Integer shifted(Integer value, Integer epoch) {
 
 }  // namespace
 
-Landing::Landing(engine::DuckDb& session, compile::Workbench& bench, std::vector<Column> columns,
+Landing::Landing(engine::Database& session, compile::Workbench& bench, std::vector<Column> columns,
                  const sql::Columns& extras)
     : columns_(std::move(columns)), extents_(columns_.size()) {
   sql::Columns all;

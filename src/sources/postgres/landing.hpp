@@ -9,7 +9,8 @@ namespace granary::sources::postgres {
 class Landing {
  public:
   // Each row has a value for each of `columns`, and then for each of `extras`, which go straight to appender().
-  Landing(engine::DuckDb& session, compile::Workbench& bench, std::vector<Column> columns, const sql::Columns& extras);
+  Landing(engine::Database& session, compile::Workbench& bench, std::vector<Column> columns,
+          const sql::Columns& extras);
 
   void add_binary(size_t column, std::string_view bytes);
   void add_text(size_t column, std::string_view text);

@@ -32,7 +32,8 @@ struct Line final : Subscription {
 
 class Postgres final : public Connector, public ChangeLog {
  public:
-  Postgres(const project::Project& project, const project::Source& source, engine::DuckDb& engine, Subscriptions* kept)
+  Postgres(const project::Project& project, const project::Source& source, engine::Database& engine,
+           Subscriptions* kept)
       : source_(source),
         kept_(kept),
         engine_(engine),
@@ -234,7 +235,7 @@ class Postgres final : public Connector, public ChangeLog {
 
   const project::Source& source_;
   Subscriptions* kept_;
-  engine::DuckDb& engine_;
+  engine::Database& engine_;
   compile::Workbench bench_;
   std::string slot_;
   std::vector<Standing> standings_;
@@ -258,7 +259,7 @@ class Postgres final : public Connector, public ChangeLog {
 namespace granary::sources {
 
 std::unique_ptr<Connector> connect_postgres(const project::Project& project, const project::Source& source,
-                                            engine::DuckDb& session, Subscriptions* kept) {
+                                            engine::Database& session, Subscriptions* kept) {
   return std::make_unique<postgres::Postgres>(project, source, session, kept);
 }
 

@@ -5,6 +5,6 @@
 namespace granary::sources {
 
 std::unique_ptr<Connector> connect_postgres(const project::Project& project, const project::Source& source,
-                                            engine::DuckDb& session, Subscriptions* kept);
+                                            engine::Database& session, Subscriptions* kept);
 
 }  // namespace granary::sources

@@ -7,7 +7,7 @@
 
 namespace granary::sources::postgres {
 
-TableChanges::TableChanges(engine::DuckDb& session, compile::Workbench& bench, const project::SourceTable& table,
+TableChanges::TableChanges(engine::Database& session, compile::Workbench& bench, const project::SourceTable& table,
                            Relation relation, const Names& key)
     : session_(session), bench_(bench), relation_(std::move(relation)), has_key_(!key.empty()) {
   for (const std::string& name : relation_.column_names()) {

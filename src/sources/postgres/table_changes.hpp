@@ -10,8 +10,8 @@ namespace granary::sources::postgres {
 class TableChanges {
  public:
   // `key` is by the source's names, and empty for a table whose rows are known by their content.
-  TableChanges(engine::DuckDb& session, compile::Workbench& bench, const project::SourceTable& table, Relation relation,
-               const Names& key);
+  TableChanges(engine::Database& session, compile::Workbench& bench, const project::SourceTable& table,
+               Relation relation, const Names& key);
 
   // The columns that the next changes have.
   void describe(const std::vector<Field>& fields);
@@ -31,7 +31,7 @@ class TableChanges {
   void give_up(const std::string& doubt);
   Landing& landing();
 
-  engine::DuckDb& session_;
+  engine::Database& session_;
   compile::Workbench& bench_;
   Relation relation_;
   std::vector<Names> aliases_;  // of each column

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "sources/files/xml.hpp"
+#include "sources/timeout.hpp"
 
 namespace granary::sources {
 namespace {
@@ -77,7 +78,10 @@ std::string element_of(const HttpRequest& request, const HttpResponse& response,
 }  // namespace
 
 Bucket::Bucket(const project::Source& source, std::string name)
-    : name_(std::move(name)), settings_(completed(source.s3)), endpoint_(endpoint_of(settings_)), client_(source) {}
+    : name_(std::move(name)),
+      settings_(completed(source.s3)),
+      endpoint_(endpoint_of(settings_)),
+      client_(patience_of(source)) {}
 
 HttpRequest Bucket::request_for(const std::string& key) const {
   HttpRequest request{
@@ -132,6 +136,16 @@ bool Bucket::download(const S3Object& object, const std::filesystem::path& file)
   if (response.status == 404 || response.status == 412) return false;
   if (response.status != 200) throw refusal(request, response);
   return std::cmp_equal(file_size(file), object.size);
+}
+
+std::optional<std::string> Bucket::tail(const S3Object& object, int64_t size) {
+  HttpRequest request = request_for(object.key);
+  request.headers.push_back("If-Match: " + object.etag);
+  request.headers.push_back(fmt("Range: bytes=-{}", size));
+  HttpResponse response = client_.send(request);
+  if (response.status == 404 || response.status == 412) return std::nullopt;
+  if (response.status / 100 != 2) throw refusal(request, response);
+  return std::move(response.body);
 }
 
 std::optional<std::string> Bucket::get(const std::string& key) {

@@ -2,7 +2,8 @@
 
 #include <functional>
 
-#include "sources/http/client.hpp"
+#include "http/client.hpp"
+#include "project/source.hpp"
 
 namespace granary::sources {
 
@@ -26,6 +27,9 @@ class Bucket {
 
   // False if the object is no longer the one with this ETag.
   bool download(const S3Object& object, const std::filesystem::path& file);
+
+  // Its last bytes. None if it is no longer the one with this ETag.
+  std::optional<std::string> tail(const S3Object& object, int64_t size);
 
   // For small objects. None if it is missing.
   std::optional<std::string> get(const std::string& key);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
+#include <fstream>
 #include <ranges>
 
 #include "sources/s3/bucket.hpp"
@@ -58,6 +60,30 @@ class S3Store final : public FileStore {
     }
     return copies_[file.name] = copy;
   }
+
+  std::filesystem::path open_footer(const Part& file) override {
+    // The footer's length, and four letters.
+    constexpr int64_t trailer = 8;
+    const auto tail = [&](int64_t size) {
+      const std::optional<std::string> bytes = bucket_->tail({file.name.substr(root_.size()), file.stamp}, size);
+      if (!bytes) throw changed_while_read(file);
+      return *bytes;
+    };
+    const std::string end = tail(trailer);
+    if (std::ssize(end) != trailer || !end.ends_with("PAR1")) return open(file);
+    uint32_t length = 0;
+    std::memcpy(&length, end.data(), sizeof length);
+    const std::string footer = tail(length + trailer);
+    if (folder_.empty()) make_folder();
+    const std::filesystem::path copy = folder_ / std::to_string(++fetched_);
+    std::ofstream sparse(copy, std::ios::binary);
+    (sparse << "PAR1").seekp(file.size - std::ssize(footer));
+    if (!(sparse << footer << std::flush))
+      throw failed(fmt("can't write {}", copy.string()), "make room there, or set TMPDIR");
+    return copy;
+  }
+
+  std::string place_of(const Part& file) const override { return file.name; }
 
   void release(const Part& file) override {
     if (const auto copy = copies_.extract(file.name)) remove(copy.mapped());

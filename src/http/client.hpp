@@ -1,12 +1,14 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <map>
+#include <memory>
 
-#include "project/source.hpp"
-#include "sources/http/url.hpp"
+#include "base/error.hpp"
+#include "http/url.hpp"
 
-namespace granary::sources {
+namespace granary {
 
 struct HttpRequest {
   std::string subject;  // for messages: "page 2 of orders"
@@ -18,6 +20,8 @@ struct HttpRequest {
   std::filesystem::path save_as;  // takes the body of a 200, which then may be of any size
   std::string method;             // PUT, POST or DELETE; empty to read
   std::string_view body;          // for a PUT or a POST
+  bool is_farewell = false;       // it tidies up, so it is sent even after an interrupt
+  std::string verb;               // for messages, in place of "read" or "write"
 };
 
 struct HttpResponse {
@@ -30,21 +34,26 @@ struct HttpResponse {
   std::string header(const std::string& name) const;
 };
 
-// Sends requests over connections that it keeps, with a source's `timeout` and `retries`.
+struct Patience {
+  std::chrono::seconds timeout;  // for the server's silence
+  int retries = 0;
+  std::chrono::milliseconds first_pause{500};  // each later one is twice as long
+};
+
+// Sends requests over connections that it keeps.
 class HttpClient {
  public:
-  explicit HttpClient(const project::Source& source);
+  explicit HttpClient(const Patience& patience);
 
   // Follows no redirect. Throws if the last try gets no whole answer, or one that says to try again.
   HttpResponse send(const HttpRequest& request);
 
  private:
   std::unique_ptr<void, void (*)(void*)> curl_;
-  std::chrono::seconds timeout_;
-  int retries_;
+  Patience patience_;
 };
 
 // "can't read SUBJECT from ORIGIN: CAUSE", or "can't write"
 Error request_failed(const HttpRequest& request, const std::string& cause, const std::string& mend = {});
 
-}  // namespace granary::sources
+}  // namespace granary

@@ -1,4 +1,4 @@
-#include "sources/http/client.hpp"
+#include "http/client.hpp"
 
 #include <curl/curl.h>
 
@@ -6,17 +6,14 @@
 #include <fstream>
 
 #include "base/interrupt.hpp"
-#include "sources/timeout.hpp"
 
-namespace granary::sources {
+namespace granary {
 namespace {
 
 using namespace std::chrono_literals;
 
 constexpr size_t largest_body = size_t{256} << 20U;
-constexpr int usual_retries = 4;
-constexpr std::chrono::seconds usual_timeout = 60s;
-constexpr std::chrono::milliseconds first_pause = 500ms;
+constexpr std::chrono::seconds farewell_timeout = 5s;
 constexpr std::chrono::milliseconds longest_pause = 30s;
 constexpr std::chrono::seconds longest_retry_after = 15min;
 
@@ -76,7 +73,7 @@ class Transfer {
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, message_.data());
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_bytes);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, this);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, static_cast<long>(request.is_farewell));
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
   }
 
@@ -87,7 +84,7 @@ class Transfer {
   CURLcode perform(HttpResponse& response) {
     if (!request_.save_as.empty()) file_.open(request_.save_as, std::ios::binary);
     const CURLcode code = curl_easy_perform(curl_);
-    throw_if_interrupted();
+    if (!request_.is_farewell) throw_if_interrupted();
     if (!request_.save_as.empty() && !file_.flush()) {
       throw request_failed(request_, fmt("can't write its copy in {}", request_.save_as.parent_path().string()),
                            "make room there, or name another folder in the variable TMPDIR");
@@ -157,10 +154,7 @@ std::string HttpResponse::header(const std::string& name) const {
   return found == headers.end() ? "" : found->second;
 }
 
-HttpClient::HttpClient(const project::Source& source)
-    : curl_(curl_easy_init(), curl_easy_cleanup),
-      timeout_(timeout_of(source, usual_timeout)),
-      retries_(source.retries.value_or(usual_retries)) {}
+HttpClient::HttpClient(const Patience& patience) : curl_(curl_easy_init(), curl_easy_cleanup), patience_(patience) {}
 
 HttpResponse HttpClient::send(const HttpRequest& request) {
   for (const std::string& header : request.headers) {
@@ -168,19 +162,20 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
     throw request_failed(request, fmt("the header {} has a line break in it", header.substr(0, header.find(':'))),
                          "mend its value, or the variable that it comes from");
   }
-  std::chrono::milliseconds back_off = first_pause;
+  std::chrono::milliseconds back_off = patience_.first_pause;
+  const std::chrono::seconds timeout = request.is_farewell ? farewell_timeout : patience_.timeout;
   for (int tries = 1;; ++tries, back_off = std::min(back_off * 2, longest_pause)) {
     HttpResponse response;
-    Transfer transfer(curl_.get(), request, timeout_);
+    Transfer transfer(curl_.get(), request, timeout);
     const CURLcode code = transfer.perform(response);
     if (code == CURLE_OK && !says_try_again(response.status)) return response;
     std::string cause = code == CURLE_OK ? fmt("the server answered {}", response.status) : transfer.message(code);
-    if (code == CURLE_OPERATION_TIMEDOUT) cause = fmt("the server was silent for {}s", timeout_.count());
+    if (code == CURLE_OPERATION_TIMEDOUT) cause = fmt("the server was silent for {}s", timeout.count());
     if (tries > 1) cause += fmt(", on the last of {} tries", tries);
     if (response.retry_after > longest_retry_after) {
       throw request_failed(request, cause + ", and asks for a longer wait than a run will make", "run again later");
     }
-    if (tries > retries_ || (code != CURLE_OK && !may_pass(code))) {
+    if (request.is_farewell || tries > patience_.retries || (code != CURLE_OK && !may_pass(code))) {
       throw request_failed(request, cause, code == CURLE_OK ? "run again later, or raise `retries`" : mend_for(code));
     }
     // A date in Retry-After is cut to whole seconds, so the wait is added to the usual one.
@@ -190,9 +185,10 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
 
 Error request_failed(const HttpRequest& request, const std::string& cause, const std::string& mend) {
   const bool reads = request.method.empty();
-  return failed(fmt("can't {} {} {} {}: {}", reads ? "read" : "write", request.subject, reads ? "from" : "at",
-                    request.url.origin(), cause),
-                mend);
+  const std::string verb = !request.verb.empty() ? request.verb : reads ? "read" : "write";
+  return failed(
+      fmt("can't {} {} {} {}: {}", verb, request.subject, verb == "read" ? "from" : "at", request.url.origin(), cause),
+      mend);
 }
 
-}  // namespace granary::sources
+}  // namespace granary

@@ -1,4 +1,4 @@
-#include "sources/http/url.hpp"
+#include "http/url.hpp"
 
 #include <curl/curl.h>
 
@@ -6,7 +6,7 @@
 #include <memory>
 #include <ranges>
 
-namespace granary::sources {
+namespace granary {
 namespace {
 
 using Handle = std::unique_ptr<CURLU, void (*)(CURLU*)>;
@@ -87,4 +87,4 @@ std::string percent_decoded(std::string_view text) {
   return {decoded.get(), static_cast<size_t>(size)};
 }
 
-}  // namespace granary::sources
+}  // namespace granary

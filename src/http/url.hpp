@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 
-namespace granary::sources {
+namespace granary {
 
 // The parts of an address, as libcurl parses it.
 struct Url {
@@ -39,4 +39,4 @@ std::string parameter_name(std::string_view item);
 std::string percent_encoded(std::string_view text);
 std::string percent_decoded(std::string_view text);
 
-}  // namespace granary::sources
+}  // namespace granary

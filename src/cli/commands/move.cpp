@@ -1,0 +1,31 @@
+#include "warehouse/move.hpp"
+
+#include "cli/commands/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/session.hpp"
+
+namespace granary::cli {
+namespace {
+
+int move(const Arguments& arguments) {
+  const Session session(arguments);
+  const project::Project& project = session.context().project;
+  const std::filesystem::path file =
+      arguments.has("--from") ? std::filesystem::current_path() / arguments.get("--from") : project.warehouse;
+  const warehouse::Moved moved = warehouse::move_to_cluster(session.context(), file);
+  print_line(fmt("Moved {} in {} to {}. {} is as it was: run nothing more on it.", counted(moved.rows, "row"),
+                 counted(moved.tables, "table"), warehouse::place_of(project), printable(file.filename().string())));
+  return 0;
+}
+
+}  // namespace
+
+Command move_command() {
+  return {"move",
+          "Carry a DuckDB warehouse, with its history, positions and keys, to Trino",
+          {{"--from", Arity::Optional, "The DuckDB file; by default the project's warehouse.duckdb", "FILE"}},
+          {"granary move", "granary move --from old/warehouse.duckdb"},
+          move};
+}
+
+}  // namespace granary::cli

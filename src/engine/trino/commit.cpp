@@ -1,0 +1,212 @@
+#include "engine/trino/commit.hpp"
+
+#include "engine/trino/recovery.hpp"
+#include "engine/trino/temporaries.hpp"
+#include "engine/trino/views.hpp"
+#include "sql/print.hpp"
+#include "sql/walk.hpp"
+
+namespace granary::engine::trino {
+namespace {
+
+bool is_plainly_empty(const sql::Rel& rows) {
+  return rows->kind == sql::RelKind::Filter && sql::equal(rows->condition, sql::boolean(false));
+}
+
+// Applies statements to the catalog that the link has in its commit.
+class Writes {
+ public:
+  Writes(Link& link, Placement& placement)
+      : link_(link), placement_(placement), next_(*link.in_commit), fence_(link.site->lock->condition()) {}
+
+  int64_t operator()(const sql::CreateTable& statement) {
+    if (next_.find(statement.table) != nullptr)
+      throw SqlError(statement.table.text() + " exists already", true, std::nullopt);
+    define({.name = statement.table, .columns = link_.local->describe(statement.rows)});
+    return is_plainly_empty(statement.rows) ? 0 : (*this)(sql::Insert{statement.table, statement.rows});
+  }
+
+  int64_t operator()(const sql::CreateView& statement) {
+    Entry view{.name = statement.view};
+    sql::trino::Printer printer(link_.oracle, [&](const sql::TableName& table) {
+      view.inputs = sql::united(view.inputs, {key_of(table)});
+      view.most_rows = std::max(view.most_rows, entry_of(table).most_rows);
+      return sql::trino::Table{sql::quote_name(key_of(table)), entry_of(table).columns};
+    });
+    sql::trino::Select select = printer.select(statement.rows);
+    view.select = std::move(select.text);
+    view.columns = std::move(select.columns);
+    define(std::move(view));
+    return 0;
+  }
+
+  int64_t operator()(const sql::Insert& statement) { return add(statement.table, statement.rows); }
+
+  int64_t operator()(const sql::Delete& statement) {
+    return end_rows(statement.table, statement.matches, statement.condition, next_.number + 1);
+  }
+
+  // The new rows go in first, while the old ones can still be read.
+  int64_t operator()(const sql::Update& statement) {
+    const Entry& entry = entry_of(statement.table);
+    if (entry.stored.empty()) return 0;
+    const Names names = sql::names_of(entry.columns);
+    const sql::Expr condition = statement.condition ? statement.condition : sql::boolean(true);
+    const sql::Rel all = sql::scan(statement.table, names);
+    const sql::Rel old = statement.matches ? all.join(sql::JoinKind::Inner, statement.matches.distinct(), condition)
+                                           : all.filter(condition);
+    if (add(statement.table, old.with(statement.assignments).select(names)) == 0) return 0;
+    return end_rows(statement.table, statement.matches, condition, next_.number);
+  }
+
+  int64_t operator()(const sql::Drop& statement) {
+    const auto dropped = next_.entries.extract(key_of(statement.table));
+    if (!dropped) return 0;
+    if (const std::string& stored = dropped.mapped().stored; !stored.empty())
+      next_.entries["~" + stored] = {.stored = stored, .upkeep = {.tidied_at = seconds_now()}};
+    redefined.push_back(statement.table);
+    return link_.local->execute(sql::Drop{statement.table});
+  }
+
+  int64_t operator()(const sql::Rename& statement) {
+    const Temporary built = link_.site->temporary(statement.table).value();
+    define({.name = {statement.table.schema, statement.new_name},
+            .columns = built.columns,
+            .stored = built.stored,
+            .most_rows = built.rows,
+            .upkeep = {.tidied_at = seconds_now()}});
+    link_.site->set_temporary(statement.table, std::nullopt);
+    return link_.local->execute(sql::Drop{statement.table});
+  }
+
+  template <class Other>
+  int64_t operator()(const Other& /*statement*/) {
+    throw std::logic_error("a table on the cluster is replaced, not altered");
+  }
+
+  Names written;  // stored tables
+  std::vector<sql::TableName> redefined;
+
+ private:
+  Entry& entry_of(const sql::TableName& table) {
+    if (next_.find(table) == nullptr)
+      throw SqlError(fmt("the warehouse has no table {}", table.text()), true, std::nullopt);
+    return next_.entries.at(key_of(table));
+  }
+
+  void define(Entry entry) {
+    redefined.push_back(entry.name);
+    link_.stand_in(entry.name, entry.columns);
+    const std::string key = key_of(entry.name);
+    next_.entries[key] = std::move(entry);
+  }
+
+  int64_t add(const sql::TableName& table, const sql::Rel& rows) {
+    Entry& entry = entry_of(table);
+    const sql::trino::Select select = placement_.select(rows, entry.columns);
+    const int64_t number = ++next_.number;
+    int64_t count = 0;
+    if (entry.stored.empty()) {
+      const std::string stored = link_.site->new_name(table.schema + "_" + table.name);
+      count = create_stored(link_, stored, select, number);
+      if (count == 0) return 0;
+      entry.stored = stored;
+      entry.upkeep.tidied_at = seconds_now();
+    } else {
+      written = sql::united(written, {entry.stored});
+      count = link_.run(fmt("INSERT INTO {}\nSELECT *, BIGINT '{}', {} FROM ({}) WHERE {}",
+                            link_.own_table(entry.stored), number, never, select.text, fence_));
+    }
+    entry.most_rows += count;
+    ++entry.upkeep.writes;
+    return count;
+  }
+
+  // Of those that were added before that write.
+  int64_t end_rows(const sql::TableName& table, const sql::Rel& matches, const sql::Expr& condition, int64_t before) {
+    Entry& entry = entry_of(table);
+    if (entry.stored.empty()) return 0;
+    const sql::trino::Match match = placement_.match(entry.columns, matches, condition);
+    const int64_t number = ++next_.number;
+    written = sql::united(written, {entry.stored});
+    const int64_t count =
+        link_.run(fmt("MERGE INTO {0} target\nUSING (SELECT * FROM ({1}) WHERE {2}) source\n"
+                      "ON {3} AND target.{4} < {5} AND target.{6} = {7}\nWHEN MATCHED THEN UPDATE SET {6} = {8}",
+                      link_.own_table(entry.stored), matches ? match.source : "SELECT 1 AS one", fence_,
+                      match.condition, added_column, before, ended_column, never, number));
+    Upkeep& upkeep = entry.upkeep;
+    ++upkeep.writes;
+    if (count == 0) return 0;
+    entry.most_rows -= count;
+    upkeep.last_ending = number;
+    if (upkeep.sweep_through == 0) upkeep = {upkeep.writes, upkeep.tidied_at, number, number, seconds_now()};
+    return count;
+  }
+
+  Link& link_;
+  Placement& placement_;
+  Catalog& next_;
+  std::string fence_;
+};
+
+void take_back(Link& link, const Writes& writes) {
+  Site& site = *link.site;
+  site.throw_if_given_up();
+  const std::shared_ptr<const Catalog> catalog = site.catalog();
+  undo(link.client, site.options, writes.written, catalog->number, site.lock->condition());
+  for (const sql::TableName& table : writes.redefined) {
+    if (const Entry* entry = catalog->find(table)) link.stand_in(table, entry->columns);
+  }
+  site.is_in_commit = false;
+}
+
+}  // namespace
+
+std::vector<int64_t> commit(Link& link, Placement& placement, const sql::Statements& statements) {
+  Site& site = *link.site;
+  if (!site.lock) throw SqlError("the warehouse is open only for reading", true, std::nullopt);
+  const std::scoped_lock alone(site.committing);
+  site.throw_if_given_up();
+  if (site.is_in_commit.exchange(true))
+    throw Outage("an earlier write to Trino could not be taken back", "the next run does that");
+  link.in_commit = std::make_shared<Catalog>(*site.catalog());
+  Writes writes(link, placement);
+  std::vector<int64_t> counts;
+  try {
+    for (const sql::Statement& statement : statements) {
+      const bool is_own = is_temporary(table_of(statement)) && !std::holds_alternative<sql::Rename>(statement);
+      counts.push_back(is_own ? execute_temporary(link, placement, statement) : std::visit(writes, statement));
+    }
+  } catch (const std::runtime_error&) {
+    link.in_commit.reset();
+    take_back(link, writes);
+    throw;
+  }
+  publish(link, *std::exchange(link.in_commit, nullptr));
+  return counts;
+}
+
+void publish(Link& link, Catalog next) {
+  Site& site = *link.site;
+  const std::shared_ptr<const Catalog> before = site.catalog();
+  site.is_in_commit = true;
+  ++next.number;
+  ++next.commits;
+  // From here on it may not be known whether they are in use, so the next writer decides.
+  for (const auto& [key, entry] : next.entries) site.forget(entry.stored);
+  try {
+    const Views meanwhile = views_until(site.options, *before, next, link.oracle);
+    change_views(link.client, public_views(site.options, *before), meanwhile);
+    if (!write_log(link.client, site.options, *before, next, site.lock->condition()))
+      throw failed("this run has lost the warehouse's lock to another",
+                   "nothing more of it was published; run it again");
+    change_views(link.client, meanwhile, public_views(site.options, next));
+  } catch (const Error& error) {
+    site.give_up(error.what());
+    throw Outage(error.what());
+  }
+  site.set_catalog(std::move(next));
+  site.is_in_commit = false;
+}
+
+}  // namespace granary::engine::trino

@@ -1,0 +1,128 @@
+#include "engine/trino/trino.hpp"
+
+#include "engine/trino/commit.hpp"
+#include "engine/trino/temporaries.hpp"
+#include "engine/trino/upkeep.hpp"
+
+namespace granary::engine {
+namespace trino {
+namespace {
+
+// That DuckDB may be given to finish a query with.
+constexpr int64_t most_rows_for_question = 1'000'000;
+
+template <class Work>
+auto translating(const Work& work) {
+  try {
+    return work();
+  } catch (const sql::trino::Untranslatable& construct) {
+    throw refusal_of(construct);
+  }
+}
+
+class Session final : public Database {
+ public:
+  Session(std::shared_ptr<Site> site, std::unique_ptr<Database> local)
+      : link_(std::move(site), std::move(local)), placement_(link_) {}
+
+  void define_stand_ins() {
+    for (const auto& [table, columns] : catalog()) link_.stand_in(table, columns);
+  }
+
+  int64_t execute(const sql::Statement& statement) override {
+    if (!is_temporary(table_of(statement))) return commit({statement}).at(0);
+    return translating([&] { return execute_temporary(link_, placement_, statement); });
+  }
+
+  std::vector<int64_t> commit(const sql::Statements& statements) override {
+    return translating([&] { return trino::commit(link_, placement_, statements); });
+  }
+
+  Rows query(const sql::Rel& rel) override { return local().query(nearby(rel, false)); }
+
+  sql::Rel nearby(const sql::Rel& rows, bool is_question) override {
+    return translating(
+        [&] { return placement_.here(rows, is_question ? std::optional(most_rows_for_question) : std::nullopt); });
+  }
+
+  std::map<sql::TableName, sql::Columns> catalog() override {
+    std::map<sql::TableName, sql::Columns> all;
+    const std::shared_ptr<const Catalog> known = link_.catalog();
+    for (const auto& [key, entry] : known->entries) {
+      if (!entry.name.name.empty()) all[entry.name] = entry.columns;
+    }
+    return all;
+  }
+
+  std::vector<sql::TableName> tables() override {
+    std::vector<sql::TableName> names;
+    const std::shared_ptr<const Catalog> known = link_.catalog();
+    for (const auto& [key, entry] : known->entries) {
+      if (!entry.name.name.empty() && entry.select.empty()) names.push_back(entry.name);
+    }
+    return names;
+  }
+
+  bool is_remote() const override { return true; }
+
+  bool may_reach(const std::string& file, const std::string& s3_endpoint) const override {
+    return link_.site->options.creates && link_.site->options.landing->is_near(file, s3_endpoint);
+  }
+
+  sql::Rel read_in_place(const std::vector<ParquetFile>& files, const sql::Columns& columns,
+                         const Names& numbering) override {
+    return trino::read_in_place(link_, files, columns, numbering);
+  }
+
+  void tidy() override { trino::tidy(link_); }
+
+  std::unique_ptr<Database> connect() override { return std::make_unique<Session>(link_.site, local().connect()); }
+
+  void cancel() override {
+    link_.client.cancel();
+    local().cancel();
+  }
+
+  std::unique_ptr<Database> open_beside(const std::filesystem::path& /*file*/) override {
+    throw std::logic_error("only a DuckDB warehouse has another beside it");
+  }
+
+  // The rest is DuckDB's.
+  sql::Columns describe(const sql::Rel& rel) override { return local().describe(rel); }
+  sql::TableName scratch_name(std::string_view purpose) override { return local().scratch_name(purpose); }
+  size_t workers() const override { return link_.local->workers(); }
+  Names parse(const Names& texts) override { return local().parse(texts); }
+  std::string unparse(const std::string& tree) override { return local().unparse(tree); }
+  sql::Columns describe_text(const std::string& select) override { return local().describe_text(select); }
+  sql::Columns describe_over(const Shapes& tables, const std::string& select) override {
+    return local().describe_over(tables, select);
+  }
+  Rows query_text(const std::string& select) override { return local().query_text(select); }
+  int64_t execute_text(const std::string& statement) override { return local().execute_text(statement); }
+  std::unique_ptr<Appender> appender(const sql::TableName& table) override { return local().appender(table); }
+  std::string catalog_name(std::string_view purpose) override { return local().catalog_name(purpose); }
+  std::string own_catalog() const override { return link_.local->own_catalog(); }
+
+  void stream(const std::string& select, const std::function<void(const sql::Columns&)>& on_columns,
+              const std::function<void(const Row&)>& on_row, std::optional<int64_t> most_rows) override {
+    local().stream(select, on_columns, on_row, most_rows);
+  }
+
+ private:
+  Database& local() const { return *link_.local; }
+
+  Link link_;
+  Placement placement_;
+};
+
+}  // namespace
+}  // namespace trino
+
+std::unique_ptr<Database> open_trino(TrinoOptions options) {
+  std::unique_ptr<Database> local = open_duckdb(options.local);
+  auto session = std::make_unique<trino::Session>(std::make_shared<trino::Site>(std::move(options)), std::move(local));
+  session->define_stand_ins();
+  return session;
+}
+
+}  // namespace granary::engine

@@ -1,0 +1,100 @@
+#include "engine/trino/upkeep.hpp"
+
+#include "engine/trino/commit.hpp"
+#include "engine/trino/recovery.hpp"
+
+namespace granary::engine::trino {
+namespace {
+
+constexpr int64_t writes_between = 20;
+constexpr int64_t seconds_a_day = 86'400;
+
+class Tidying {
+ public:
+  explicit Tidying(Link& link) : link_(link), options_(link.site->options), keep_(options_.keep_snapshots.count()) {}
+
+  void run() {
+    Site& site = *link_.site;
+    const std::scoped_lock alone(site.committing);
+    const std::shared_ptr<const Catalog> before = site.catalog();
+    Catalog next = *before;
+    for (auto& [key, entry] : next.entries) {
+      if (!entry.name.name.empty() && is_due(entry.upkeep)) tidy_table(entry);
+    }
+    const auto is_spent = [&](const auto& each) {
+      return each.second.name.name.empty() && each.second.upkeep.tidied_at + keep_ <= now_;
+    };
+    Names spent;
+    for (const auto& each : next.entries | std::views::filter(is_spent)) spent.push_back(each.second.stored);
+    std::erase_if(next.entries, is_spent);
+    if (next.commits >= writes_between) {
+      tidy_log(next);
+      next.commits = 1;
+    }
+    if (next.entries == before->entries && next.commits == before->commits) return;
+    publish(link_, next);
+    for (const std::string& name : spent) site.drop(link_.client, name);
+  }
+
+ private:
+  // One that has gone quiet is seen to once a day, until nothing is left.
+  bool is_due(const Upkeep& upkeep) const {
+    const bool has_litter = upkeep.writes > 0 || upkeep.sweep_through > 0;
+    return upkeep.writes >= writes_between || (has_litter && upkeep.tidied_at + std::max(seconds_a_day, keep_) <= now_);
+  }
+
+  void compact(const std::string& table, int64_t keep) {
+    const std::string& catalog = options_.catalog;
+    const Names short_times{catalog + ".expire_snapshots_min_retention=0s",
+                            catalog + ".remove_orphan_files_min_retention=0s"};
+    link_.run(fmt("ALTER TABLE {} EXECUTE optimize", table));
+    link_.run(fmt("ALTER TABLE {} EXECUTE expire_snapshots(retention_threshold => '{}s')", table, keep), short_times);
+    // The files of a statement that is still running look like orphans.
+    link_.run(fmt("ALTER TABLE {} EXECUTE remove_orphan_files(retention_threshold => '{}s')", table,
+                  keep + options_.time_limit.count()),
+              short_times);
+  }
+
+  void tidy_table(Entry& entry) {
+    Upkeep& upkeep = entry.upkeep;
+    const std::string table = link_.own_table(entry.stored);
+    const bool sweeps = upkeep.sweep_through > 0 && upkeep.sweep_from + keep_ <= now_;
+    if (sweeps) {
+      link_.run(fmt("DELETE FROM {} WHERE {} <= {}", table, ended_column, upkeep.sweep_through));
+      upkeep.sweep_through = upkeep.last_ending > upkeep.sweep_through ? upkeep.last_ending : 0;
+      upkeep.sweep_from = now_;
+    }
+    compact(table, keep_);
+    // What it has just replaced is in snapshots that expire the next time.
+    upkeep.writes = sweeps || upkeep.writes > 1 ? 1 : 0;
+    upkeep.tidied_at = now_;
+  }
+
+  void tidy_log(const Catalog& catalog) {
+    // Only a statement's start reads these two.
+    const int64_t keep = std::min<int64_t>(keep_, 600);
+    Lock& lock = *link_.site->lock;
+    const std::string log = link_.own_table(log_table);
+    link_.run(
+        fmt("DELETE FROM {0} WHERE (value IS NULL OR EXISTS (SELECT 1 FROM {0} later WHERE later.entry = {1}.entry AND "
+            "later.number > {1}.number)) AND {2}",
+            log, log_table, lock.condition()));
+    compact(log, keep);
+    drop_leftovers(link_.client, options_, catalog, false);
+    const auto paused = lock.pause();
+    compact(link_.own_table(lock_table), keep);
+  }
+
+  Link& link_;
+  const TrinoOptions& options_;
+  int64_t keep_;
+  int64_t now_ = seconds_now();
+};
+
+}  // namespace
+
+void tidy(Link& link) {
+  Tidying(link).run();
+}
+
+}  // namespace granary::engine::trino

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "engine/trino/catalog.hpp"
+#include "sql/trino/oracle.hpp"
+
+// What other programs read: for each table and view of the warehouse, a Trino view of the rows that are published.
+namespace granary::engine::trino {
+
+// The SELECT of each, by its schema and name in Trino.
+using Views = std::map<sql::TableName, std::string>;
+
+Views public_views(const TrinoOptions& options, const Catalog& catalog);
+
+// The same, but a table that `next` replaces shows the new one's rows once that is published, under the old columns.
+// Views change one at a time, so their rows must not depend on when.
+Views views_until(const TrinoOptions& options, const Catalog& catalog, const Catalog& next, sql::trino::Oracle& oracle);
+
+sql::TableName public_name(const TrinoOptions& options, const Catalog& catalog, const sql::TableName& table);
+
+void change_views(Client& client, const Views& present, const Views& wanted);
+
+}  // namespace granary::engine::trino

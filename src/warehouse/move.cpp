@@ -1,0 +1,98 @@
+#include "warehouse/move.hpp"
+
+#include "sql/print.hpp"
+#include "warehouse/format.hpp"
+#include "warehouse/publication.hpp"
+
+namespace granary::warehouse {
+namespace {
+
+namespace fs = std::filesystem;
+
+engine::Shapes tables_of(Warehouse& warehouse) {
+  engine::Shapes shapes = warehouse.database().catalog();
+  std::erase_if(shapes, [&](const auto& each) {
+    return !std::ranges::contains(warehouse.tables(), each.first) || each.first.name.starts_with(engine::hidden_prefix);
+  });
+  return shapes;
+}
+
+sql::Statements views_of(Warehouse& warehouse) {
+  sql::Statements statements = warehouse.store().views();
+  for (const auto& [name, view] : role_views(warehouse)) statements.emplace_back(view);
+  return statements;
+}
+
+// Returns the name of its catalog.
+std::string attach(engine::Database& session, const fs::path& file, bool read_only) {
+  const std::string catalog = session.catalog_name("copy");
+  session.execute_text(
+      fmt("ATTACH {} AS {} (TYPE duckdb{})", sql::quote_text(file.string()), catalog, read_only ? ", READ_ONLY" : ""));
+  return catalog;
+}
+
+std::unique_ptr<engine::Database> open_file(const project::Project& project, const fs::path& file, bool read_only) {
+  engine::DuckDbOptions options = engine_options(project);
+  options.file = file;
+  options.read_only = read_only;
+  return engine::open_duckdb(options);
+}
+
+}  // namespace
+
+Moved move_to_cluster(const Context& context, const fs::path& file) {
+  if (!context.project.cluster) {
+    throw invalid({}, "the project's warehouse is a DuckDB file, so there is nowhere to move to",
+                  "set `warehouse: {engine: trino, ...}` first, as docs/scale.md shows");
+  }
+  if (!is_regular_file(file))
+    throw invalid({}, fmt("there is no warehouse at {}", file.string()), "name the DuckDB file with --from");
+  project::Project as_it_was = context.project;
+  as_it_was.cluster.reset();
+  as_it_was.warehouse = file;
+  std::unique_ptr<engine::Database> database = open_file(as_it_was, file, true);
+  if (database->tables().empty())
+    throw invalid({}, fmt("{} is empty", file.string()), "name the DuckDB file with --from");
+  Warehouse old({as_it_was, context.clock, context.listener}, std::move(database));
+  old.validate();
+
+  Warehouse moved(context, Access::Write);
+  if (moved.state().load.runs > 0 || moved.last_batch() > 0) {
+    throw failed(fmt("the warehouse at {} has history of its own", place_of(context.project)),
+                 "set another `prefix`, or drop the schemas that have this one");
+  }
+  const std::string catalog = attach(moved.database(), file, true);
+  Moved counts;
+  sql::Statements statements;
+  for (const auto& [table, columns] : tables_of(old)) {
+    const sql::Rel rows = sql::scan({table.schema, table.name, catalog}, sql::names_of(columns));
+    sql::append(statements, {sql::Drop{table}, sql::CreateTable{table, rows}});
+    ++counts.tables;
+    counts.rows += moved.database().count(rows);
+  }
+  sql::append(statements, views_of(old));
+  moved.database().commit(statements);
+  return counts;
+}
+
+void copy_from_cluster(Warehouse& warehouse, const fs::path& file) {
+  const project::Project& project = warehouse.context().project;
+  const engine::Shapes tables = tables_of(warehouse);
+  sql::Statements statements;
+  for (const char* schema : own_schemas) statements.emplace_back(sql::CreateSchema{schema});
+  for (const auto& [table, columns] : tables)
+    sql::append(statements, {sql::CreateSchema{table.schema}, sql::CreateTable{table, sql::no_rows(columns)}});
+  sql::append(statements, views_of(warehouse));
+  open_file(project, file, false)->commit(statements);
+
+  engine::Database& session = warehouse.database();
+  const std::string catalog = attach(session, file, false);
+  for (const auto& [table, columns] : tables) {
+    const sql::Rel rows = session.nearby(sql::scan(table, sql::names_of(columns)));
+    session.execute(sql::Insert{{table.schema, table.name, catalog}, rows});
+    if (rows->table != table) session.execute(sql::Drop{rows->table});
+  }
+  session.execute_text(fmt("CHECKPOINT {0}; DETACH {0}", catalog));
+}
+
+}  // namespace granary::warehouse
