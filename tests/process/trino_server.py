@@ -26,7 +26,10 @@ Properties = dict[str, str]
 JVM = [
     "-XX:TieredStopAtLevel=1",
     "-XX:ReservedCodeCacheSize=512M",
-    "-XX:+UseG1GC",
+    "-XX:+UseParallelGC",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",
+    "-Xms1G",
     "-XX:+ExitOnOutOfMemoryError",
     "-Djdk.attach.allowAttachSelf=true",
     "-Dfile.encoding=UTF-8",

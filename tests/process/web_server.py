@@ -15,6 +15,8 @@ from urllib.parse import parse_qsl, urlsplit
 class Request:
     target: str
     headers: Message
+    method: str = "GET"
+    body: str = ""
 
     @property
     def path(self) -> str:
@@ -59,7 +61,8 @@ class Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self) -> None:
-        request = Request(self.path, self.headers)
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(self.path, self.headers, self.command, sent.decode())
         self.server.requests.append(request)
         reply = self.server.answer(request)
         body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
@@ -70,6 +73,12 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
         self.close_connection = headers["Content-Length"] != str(len(body))
+
+    def do_POST(self) -> None:
+        self.do_GET()
+
+    def do_DELETE(self) -> None:
+        self.do_GET()
 
     def log_message(self, format: str, *args: object) -> None:
         pass

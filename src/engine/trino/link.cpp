@@ -24,11 +24,7 @@ void Link::stand_in(const sql::TableName& table, const sql::Columns& columns) {
   const std::scoped_lock alone(site->defining);
   if (table.catalog.empty()) local->execute(sql::CreateSchema{table.schema});
   local->execute(sql::Drop{table});
-  sql::Columns typed = columns;
-  for (sql::Column& column : typed) {
-    if (sql::trino::Type::of(column.type).is(sql::trino::Family::Null)) column.type = "INTEGER";
-  }
-  local->execute(sql::CreateTable{table, sql::no_rows(typed)});
+  local->execute(sql::CreateTable{table, sql::no_rows(columns)});
 }
 
 std::string stored_names(const sql::Columns& columns, const Names& more) {

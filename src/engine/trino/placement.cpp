@@ -145,7 +145,7 @@ Rel Placement::fetched(const Rel& rel, std::optional<int64_t> most) {
   if (!fetch(link_, table, select, most)) {
     throw failed(
         fmt("Trino can't run all of this query, and the rest would need more than {} rows from it", most.value_or(0)),
-        "use only what docs/scale.md lists, or filter or aggregate in a subquery that does");
+        "use only what docs/trino-sql.md lists, or filter or aggregate in a subquery that does");
   }
   return sql::scan(table, rel.columns());
 }

@@ -76,7 +76,7 @@ std::string Translator::as_json(const Typed& value) {
     const Typed item{fresh("_item"), type.parts[0]};
     return fmt("('[' || array_join(transform({}, {} -> {}), ',', 'null') || ']')", value.sql, item.sql, as_json(item));
   }
-  if (!type.is(Struct)) return fmt("json_format(CAST({} AS json))", text_of(value));
+  if (!type.is_nested()) return fmt("json_format(CAST({} AS json))", text_of(value));
   const std::string row = fresh("_row");
   Names members;
   for (size_t i = 0; i < type.parts.size(); ++i) {
@@ -159,7 +159,9 @@ std::string Translator::conversion(const Typed& value, const Type& to) {
     return cast_to(to.scale == 0 ? whole : fmt("{} * DECIMAL '0.{:0>{}}'", whole, 1, to.scale), to);
   }
   const auto counts = [](const Type& type) { return type.is_number() || type.is(Boolean); };
-  if ((counts(from) && counts(to)) || (from.is_moment() && to.is_moment()) || (from.is(Timestamp) && to.is(Time)))
+  // Before 1970, Trino's own cast can be a second out.
+  if (from.is(Timestamp) && to.is(Time)) return cast_to(fmt("substr(CAST({} AS varchar), -15)", value.sql), to);
+  if ((counts(from) && counts(to)) || (from.is_moment() && to.is_moment()))
     return from.in_trino() == to.in_trino() ? value.sql : cast_to(value.sql, to);
   throw no_cast(from, to);
 }

@@ -299,7 +299,7 @@ std::string series(Translator& translator, const Application& call) {
 std::string epoch_in_units(Translator& translator, const Application& call) {
   if (!call.args[0].type.is_moment()) throw call.refusal();
   const std::string count = to_microseconds(translator, translator.as(call.args[0], "TIMESTAMP"));
-  return call.node.name == "epoch_us" ? count : fmt("CAST(CAST({} AS decimal(20,0)) / 1000 AS bigint)", count);
+  return call.node.name == "epoch_us" ? count : fmt("({} / 1000)", count);
 }
 
 std::string json_of(Translator& translator, const Application& call) {

@@ -30,20 +30,15 @@ std::string Translator::compared(const Typed& left, const std::string& op, const
   const auto [a, b] = comparable(left, right);
   const bool is_null_safe = op.ends_with("DISTINCT FROM");
   if (a.type.is(Float) && !is_null_safe) return fill(float_comparison(op), {a.sql, b.sql});
-  if (!a.type.is_nested() || is_null_safe) return fmt("({} {} {})", a.sql, op, b.sql);
-  if (op != "=" && op != "<>") throw Untranslatable(fmt("the operator {} on {}", op, a.type.name), op);
-  // The NULLs inside are equal to each other.
-  return fill(fmt("IF(#0 IS NOT NULL AND #1 IS NOT NULL, #0 IS {}DISTINCT FROM #1)", op == "=" ? "NOT " : ""),
-              {a.sql, b.sql});
+  if (!a.type.is_nested()) return fmt("({} {} {})", a.sql, op, b.sql);
+  if (!is_null_safe && op != "=" && op != "<>") throw Untranslatable(fmt("the operator {} on {}", op, a.type.name), op);
+  // The NULLs inside are equal to each other, and Trino fails on them where it works out a range of values.
+  return fmt("({} {} {})", as_json(a), op, as_json(b));
 }
 
-std::optional<std::string> Translator::hash_key(const Typed& value) {
+std::string Translator::hash_key(const Typed& value) {
   const Type& type = value.type;
-  if (type.is_nested())
-    return type.in_trino().contains("double") || type.in_trino().contains("real") || type.name.contains("INTERVAL") ||
-                   type.name.contains("BLOB")
-               ? std::nullopt
-               : std::optional(fmt("coalesce({}, '')", as_json(value)));
+  if (type.is_nested()) return fmt("coalesce({}, '')", as_json(value));
   const char* filler = type.is_moment()   ? "1970-01-01"
                        : type.is(Time)    ? "00:00:00"
                        : type.is(Boolean) ? "false"

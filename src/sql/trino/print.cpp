@@ -172,8 +172,11 @@ Printer::Block Printer::unite(const RelNode& node) {
   const std::vector<Type> types = translator_.oracle().types_of(union_all(shapes));
   Select all;
   for (Block& branch : branches) {
-    for (size_t i = 0; i < branch.select.size(); ++i)
-      branch.select[i] = {node.columns[i], translator_.converted(branch.select[i].second, types[i])};
+    for (size_t i = 0; i < branch.select.size(); ++i) {
+      const auto lacks_type = [&](const Block& each) { return each.select[i].second.type.is(Family::Null); };
+      const Type type = std::ranges::all_of(branches, lacks_type) ? Type() : types[i];
+      branch.select[i] = {node.columns[i], translator_.converted(branch.select[i].second, type)};
+    }
     const Select one = render(branch);
     all = {all.text + (all.text.empty() ? "" : "\nUNION ALL\n") + one.text, one.columns};
   }
@@ -216,6 +219,9 @@ Select Printer::select(const Rel& rel, bool keeps_order) {
   }
   Select select = render(result);
   if (select.columns.empty()) select.columns = {placeholder};
+  for (Column& column : select.columns) {
+    if (column.type == Type().name) column.type = "INTEGER";  // as a table would store it
+  }
   return select;
 }
 

@@ -39,8 +39,7 @@ std::string Printer::join_condition(const Expr& condition, const Spellings& left
     const auto [a, b] =
         translator_.comparable(translator_.translate(sides->first, both), translator_.translate(sides->second, both));
     if (test->name == "=" && !a.type.is(Family::Float) && !a.type.is_nested()) continue;
-    if (const auto key = translator_.hash_key(a))
-      tests.push_back(fmt("{} = {}", *key, translator_.hash_key(b).value()));
+    tests.push_back(fmt("{} = {}", translator_.hash_key(a), translator_.hash_key(b)));
   }
   return tests.empty() ? "true" : granary::join(tests, " AND ");
 }

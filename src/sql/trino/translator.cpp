@@ -127,7 +127,17 @@ Type Translator::result_of(const ExprNode& node, const Typeds& args) {
     if (!stand_in) stand_in = col(columns.emplace_back(fmt("a{}", next), typed.type.name).name);
     arg = arg->kind == ExprKind::Named ? named(arg->name, stand_in) : stand_in;
   }
-  return oracle_.type_of(make(std::move(shape)), columns);
+  const Expr whole = make(std::move(shape));
+  const Type type = oracle_.type_of(whole, columns);
+  // DuckDB describes a value that has no type yet as an INTEGER, but only the former can be taken for a date.
+  const bool may_lack_type = node.name == "error" || std::ranges::any_of(args, [](const Typed& arg) { return arg.type.is(Null); });
+  if (type.name != "INTEGER" || !may_lack_type || node.kind == ExprKind::Aggregate || node.kind == ExprKind::Window) return type;
+  try {
+    oracle_.type_of(coalesce({whole, null("DATE")}), columns);
+    return {};
+  } catch (const Error&) {
+    return type;
+  }
 }
 
 Type Translator::common_type(const Typeds& values) {
@@ -234,6 +244,7 @@ Typed Translator::translate(const Expr& expr, const Spellings& scope) {
                        node.name.ends_with("DISTINCT FROM");
   if (node.kind == ExprKind::Call && node.name == "try") return {fmt("try({})", call.args[0].sql), call.args[0].type};
   call.result = is_test ? Type::of("BOOLEAN") : result_of(node, call.args);
+  if (call.result.is(Null) && node.kind != ExprKind::Case && node.name != "error") return translate(null(), {});
   return {applied(call, scope), call.result};
 }
 

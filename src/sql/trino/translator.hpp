@@ -49,7 +49,7 @@ class Translator {
   std::pair<Typed, Typed> comparable(const Typed& left, const Typed& right);
   std::string compared(const Typed& left, const std::string& op, const Typed& right);
   // A value that is never NULL or NaN, and the same for any two that aren't distinct: joins hash only by `=`.
-  std::optional<std::string> hash_key(const Typed& value);
+  std::string hash_key(const Typed& value);
 
   // The pattern with the arguments in the places of #0, #1 and so on. A long one is worked out only once.
   std::string fill(std::string_view pattern, Names args);

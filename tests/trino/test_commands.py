@@ -1,0 +1,112 @@
+"""The commands that work otherwise on Trino. The text cases, played under `./dev with-trino`, cover the rest."""
+
+import json
+import os
+
+from cluster import SHOP, TrinoTest
+from serving import Server
+
+KEYS = "select customer_key, id, city, valid_from, valid_to from dw.dim_customer order by all"
+PARQUET = """version: 1
+sources:
+  pos:
+    type: files
+    tables:
+      sales: {path: sales/*.parquet, extract: changes, key: id, checks: {positive: qty > 0}}
+"""
+
+
+class MoveTest(TrinoTest):
+    def test_history_positions_and_keys_are_carried_over(self) -> None:
+        self.use_duckdb()
+        for day, city in ((1, "Oslo"), (2, "Bern")):
+            self.write_shop(city)
+            self.write("orders.csv", "id,customer_id,amount\n1,1,10\n2,2,5\n,1,1\n")
+            self.granary("run", "--now", f"2024-01-0{day}")
+        tables = [KEYS, "from psa.shop__customers order by all", "from shop.orders order by all", "from meta.quarantine"]
+        before = list(map(self.rows, tables))
+        self.assertIn("nowhere to move to", self.granary("move", status=2).stderr)
+        self.use()
+        self.granary("move")
+        self.assertEqual(list(map(self.rows, tables)), before)
+        steps = json.loads(self.granary("run", "--now", "2024-01-03", "--json").stdout)["steps"]
+        self.assertEqual({step["status"] for step in steps}, {"unchanged"})
+        self.assertIn("history of its own", self.granary("move", status=1).stderr)
+
+        self.write("customers.csv", "id,city\n1,Lima\n2,Rome\n")
+        self.granary("run", "--now", "2024-01-04")
+        moved_on = self.rows(KEYS)
+        self.granary("backup", "back.duckdb")
+        self.use_duckdb()
+        self.granary("run", "--now", "2024-01-04")
+        self.assertEqual(moved_on, self.rows(KEYS))
+        os.environ["GRANARY_WAREHOUSE"] = "back.duckdb"
+        self.assertEqual(moved_on, self.rows(KEYS))
+        self.granary("verify")
+
+
+class CheckTest(TrinoTest):
+    def test_what_cannot_be_translated_is_refused_with_its_place(self) -> None:
+        self.write_shop()
+        for sql, place, cause in (
+            ("select id,\n  levenshtein(city, 'x') as far\nfrom shop.customers", "m.sql:2:3", "levenshtein(VARCHAR, VARCHAR)"),
+            ("select id, city\n  glob 'O*' as o from shop.customers", "m.sql:2:3", "~~~"),
+            ("select id,\n  map([1], [id]) as m from shop.customers", "m.sql:2:3", "MAP"),
+            ("select c.id from shop.customers c\nasof join shop.orders o on c.id >= o.id", "m.sql:2:1", "ASOF JOIN"),
+        ):
+            self.write("granary.yml", SHOP + "ods: {m: {sql: m.sql}}\n")
+            self.write("m.sql", sql)
+            error = self.granary("check", status=2).stderr
+            for part in (place, cause, "can't be translated for Trino"):
+                self.assertIn(part, error)
+        self.write("granary.yml", SHOP.replace("orders.csv,", "orders.csv, checks: {odd: 'gcd(id, 2) = 1'},"))
+        self.assertIn("granary.yml:7:", self.granary("check", status=2).stderr)
+
+    def test_explain_shows_trinos_statements(self) -> None:
+        self.write_shop()
+        for model in ("dim_customer", "fact_orders", "total"):
+            explanation = json.loads(self.granary("explain", model, "--json").stdout)
+            self.assertEqual(explanation["strategy"], "incremental")
+            self.assertIn("MERGE INTO", explanation["sql"])
+            self.assertNotIn("SEMI JOIN", explanation["sql"])
+
+
+class ParquetTest(TrinoTest):
+    def test_files_that_the_cluster_reaches_are_read_there_with_their_rows_in_order(self) -> None:
+        self.write("granary.yml", PARQUET)
+        (self.folder / "sales").mkdir()
+        # Every key comes three times, in different row groups, and the last must win.
+        rows = "select i % 100000 as id, i - 7 as qty, timestamp '2024-01-01 00:00:00.000001' as at from range(300000) t(i)"
+        self.duckdb(f"copy ({rows}) to 'sales/1.parquet' (row_group_size 20000)")
+        # Nothing could be landed here.
+        (self.folder / "file").touch()
+        self.use(landing=str(self.folder / "file"))
+        self.granary("collect")
+        totals = "select count(*), min(qty), max(\"at\") from pos.sales"
+        self.assertEqual(self.rows(totals), ["100000,199993,2024-01-01 00:00:00.000001"])
+        self.assertEqual(self.rows("select max(location) from meta.quarantine"), ["sales/1.parquet:8"])
+
+    def test_files_that_it_does_not_see_are_landed(self) -> None:
+        self.write("granary.yml", PARQUET)
+        (self.folder / "sales").mkdir()
+        # Hive takes such a name for hidden.
+        self.duckdb("copy (select i as id, 1 as qty from range(1000) t(i)) to 'sales/_1.parquet'")
+        self.granary("collect")
+        self.assertEqual(self.rows("select sum(qty) from pos.sales"), ["1000"])
+        self.assertEqual(self.landed(), [])
+
+
+class ServeTest(TrinoTest):
+    def test_it_keeps_the_warehouse_answers_queries_and_lends_its_turn(self) -> None:
+        self.write_shop()
+        self.write("granary.yml", SHOP.replace("type: files", "type: files\n    every: 5s"))
+        with Server(self.folder) as server:
+            server.await_rows("select amount from mart.total", [[15]])
+            self.write("orders.new", "id,customer_id,amount\n1,1,20\n2,2,5\n")
+            (self.folder / "orders.new").replace(self.folder / "orders.csv")
+            server.await_rows("select amount from mart.total", [[25]])
+            self.assertIn("not allowed", server.rows("from read_csv('orders.csv')"))
+            self.assertIn("mart.total", json.dumps(server.get("/api/status")))
+            self.assertIn("serve", json.dumps(server.get("/api/runs")))
+            self.granary("verify")
+            self.assertIn("another `granary serve`", self.granary("serve", status=3).stderr)
