@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import cluster_workload
 import proportions
 import streaming
 from balances import balances
@@ -167,6 +168,11 @@ def proportion(setup: Setup) -> list[Figure]:
     return list(proportions.figures(setup.binary, setup.scale))
 
 
+def trino(setup: Setup) -> list[Figure]:
+    """At a tenth of the scale, since the whole cluster shares this machine."""
+    return cluster_workload.figures(setup.binary, setup.folder, setup.scale / 10, BATCHES)
+
+
 SCENARIOS: dict[str, Callable[[Setup], list[Figure]]] = {
     scenario.__name__: scenario
     for scenario in (
@@ -183,6 +189,7 @@ SCENARIOS: dict[str, Callable[[Setup], list[Figure]]] = {
         serve_flood,
         serve_idle,
         proportion,
+        trino,
     )
 }
 

@@ -20,6 +20,7 @@ TABLE = "sources: {s: {type: files, tables: {t: {path: t, %s}}}}"
 # Where each definition stands in a project, with %s for one more of its keys.
 PLACES = {
     "project": "%s",
+    "cluster": "warehouse: {engine: trino, %s}",
     "source": SOURCE,
     "s3": SOURCE % "s3: {%s}",
     "table": TABLE,
@@ -44,7 +45,7 @@ class Schema(ProjectTest):
     def complaint(self, definition: str, key: str) -> str:
         """What the parser says when the key has a meaningless value."""
         place = PLACES[definition]
-        if definition in ("source", "fact", "target"):  # a key may stand only once
+        if definition in ("cluster", "source", "fact", "target"):  # a key may stand only once
             place = re.sub(rf"\b{key}: \w+, ", "", place)
         self.write("granary.yml", "version: 1\n" + place % f"{key}: {NONSENSE}")
         return subprocess.run([GRANARY, "query", "select 1"], cwd=self.folder, capture_output=True, text=True).stderr

@@ -196,10 +196,13 @@ void publish(Link& link, Catalog next) {
   for (const auto& [key, entry] : next.entries) site.forget(entry.stored);
   try {
     const Views meanwhile = views_until(site.options, *before, next, link.oracle);
-    change_views(link.client, public_views(site.options, *before), meanwhile);
-    if (!write_log(link.client, site.options, *before, next, site.lock->condition()))
-      throw failed("this run has lost the warehouse's lock to another",
-                   "nothing more of it was published; run it again");
+    const Views present = public_views(site.options, *before);
+    const std::string fence = site.lock->condition();
+    // A view can't be made on a condition.
+    const bool may_go_on = meanwhile == present || link.client.read("SELECT " + fence).at(0).at(0) == "true";
+    if (may_go_on) change_views(link.client, present, meanwhile);
+    if (!may_go_on || !write_log(link.client, site.options, *before, next, fence))
+      throw failed("this run has lost the warehouse's lock to another", "nothing more of it was published; run it again");
     change_views(link.client, meanwhile, public_views(site.options, next));
   } catch (const Error& error) {
     site.give_up(error.what());

@@ -50,6 +50,11 @@ std::string this_process() {
   return fmt("process {} on {}", getpid(), host.data());
 }
 
+Error in_use(const std::string& holder) {
+  return {Failure::InUse, fmt("the warehouse on Trino is in use by {}", holder),
+          fmt("wait for it to end, or stop it; if it has crashed, its lock ends within {} s", lease.count())};
+}
+
 }  // namespace
 
 Lock::Lock(const TrinoOptions& options, std::string owner)
@@ -58,23 +63,22 @@ Lock::Lock(const TrinoOptions& options, std::string owner)
       table_(own_table(options, lock_table)),
       client_(options, "granary"),
       presence_(claim(owner_)) {
+  // A try also fails when it meets the last update of a run that was killed, and the next look tells that.
+  constexpr int most_tries = 3;
+  for (int tries = 1; !try_to_take(); ++tries) {
+    if (tries == most_tries) throw in_use("another process");
+  }
+  renewer_ = std::jthread([this](const std::stop_token& stop) { renew(stop); });
+}
+
+bool Lock::try_to_take() {
   const Row held = look();
   const std::string machine = presence_ ? this_machine() : "";
-  const auto in_use = [&](const std::string& holder) {
-    return Error(Failure::InUse, fmt("the warehouse on Trino is in use by {}", holder),
-                 fmt("wait for it to end, or stop it; if it has crashed, its lock ends within {} s", lease.count()));
-  };
   was_taken_over_ = held[0].has_value();
   const bool is_gone = was_taken_over_ && !machine.empty() && held[2] == machine && claim(*held[0]);
   if (was_taken_over_ && !is_gone && held[3] != "true") throw in_use(held[1].value_or(""));
-  const std::string unchanged = !was_taken_over_
-                                    ? "owner IS NULL"
-                                    : fmt("owner = {} AND ({} OR expires < {})", quoted_text(*held[0]), is_gone, now);
-  if (!update(fmt("owner = '{}', holder = {}, machine = '{}', {}", owner_, quoted_text(this_process()), machine,
-                  end_of_lease()),
-              unchanged))
-    throw in_use(look()[1].value_or("another process"));
-  renewer_ = std::jthread([this](const std::stop_token& stop) { renew(stop); });
+  const std::string unchanged = !was_taken_over_ ? "owner IS NULL" : fmt("owner = {} AND ({} OR expires < {})", quoted_text(*held[0]), is_gone, now);
+  return update(fmt("owner = '{}', holder = {}, machine = '{}', {}", owner_, quoted_text(this_process()), machine, end_of_lease()), unchanged);
 }
 
 Lock::~Lock() {

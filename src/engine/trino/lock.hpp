@@ -29,6 +29,7 @@ class Lock {
   std::unique_lock<std::mutex> pause() { return std::unique_lock(mutex_); }
 
  private:
+  bool try_to_take();
   Row look();
   bool update(const std::string& assignments, const std::string& where);
   void renew(const std::stop_token& stop);

@@ -66,9 +66,6 @@ Views views_until(const TrinoOptions& options, const Catalog& catalog, const Cat
   return views_with(options, catalog, [&](const Entry& entry) {
     const Entry* successor = next.find(entry.name);
     if (successor == nullptr || successor->stored == entry.stored) return own_rows(options, entry);
-    // Its first rows, which were added by a write that isn't published yet.
-    if (entry.stored.empty() && successor->columns == entry.columns && successor->upkeep.writes > 0)
-      return own_rows(options, *successor);
     const std::string before = own_rows(options, entry, fmt(" AND published.number < {}", next.number));
     if (successor->stored.empty()) return before;
     return before + "\nUNION ALL\n" +
