@@ -77,5 +77,7 @@ def figures(binary: Path, folder: Path, scale: float, batches: int) -> list[Figu
         units = zip(("s", "statements", "MB scanned"), run, strict=True)
         result += [Figure(f"on Trino, {name}", unit, value) for unit, value in units]
     for worker in cluster.workers:
-        result.append(Figure(f"rows that {worker} read in the first load", "%", 100 * shares[worker] / sum(shares.values())))
+        result.append(
+            Figure(f"rows that {worker} read in the first load", "%", 100 * shares[worker] / sum(shares.values()))
+        )
     return result

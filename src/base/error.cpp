@@ -54,7 +54,10 @@ std::string without_secrets(std::string_view line) {
     for (size_t at = lowered.find(word); at != std::string::npos; at = lowered.find(word, at + 1)) {
       const std::string_view rest = line.substr(at + word.size());
       const bool is_quoted_key = rest.starts_with("\":") || rest.starts_with("':");
-      const size_t lead = is_quoted_key ? rest.find_first_not_of(' ', 2) : rest.starts_with(": ") ? 2 : rest.starts_with('=') ? 1 : 0;
+      const size_t lead = is_quoted_key            ? rest.find_first_not_of(' ', 2)
+                          : rest.starts_with(": ") ? 2
+                          : rest.starts_with('=')  ? 1
+                                                   : 0;
       if (lead == std::string_view::npos) continue;
       const size_t start = at + word.size() + lead;
       if (lead > 0 && !rest.substr(lead).starts_with('{')) hide(start, line.find_first_of(",}&", start));

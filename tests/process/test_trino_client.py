@@ -18,7 +18,14 @@ MARK = [1, "", json.dumps({"format": 1, "views_in": "dw"})]
 
 def entry(schema: str, name: str, column: str) -> list[object]:
     counts = dict.fromkeys(("most_rows", "writes", "tidied_at", "last_ending", "sweep_through", "sweep_from"), 0)
-    shape = {"schema": schema, "name": name, "columns": [[column, "BIGINT"]], "stored": name, "select": "", "inputs": []}
+    shape = {
+        "schema": schema,
+        "name": name,
+        "columns": [[column, "BIGINT"]],
+        "stored": name,
+        "select": "",
+        "inputs": [],
+    }
     return [1, f"{schema}.{name}", json.dumps(shape | counts)]
 
 
@@ -35,7 +42,13 @@ class ClientTest(ProjectTest):
         self.declare()
 
     def declare(self, **settings: object) -> None:
-        usual = {"engine": "trino", "url": self.server.url, "catalog": "dw", "staging_catalog": "stage", "landing": "in"}
+        usual = {
+            "engine": "trino",
+            "url": self.server.url,
+            "catalog": "dw",
+            "staging_catalog": "stage",
+            "landing": "in",
+        }
         self.write("granary.yml", f"version: 1\nwarehouse: {json.dumps(usual | settings)}\n")
 
     def page(self, following: str = "", **members: object) -> Reply:
@@ -69,7 +82,14 @@ class ClientTest(ProjectTest):
 
     def test_a_busy_gateway_and_a_cluster_that_is_starting_are_tried_again(self) -> None:
         starting = self.page(error={"errorName": "NO_NODES_AVAILABLE", "message": "No nodes"})
-        replies = [Reply(status=503), starting, self.page("/1"), Reply(status=502), Reply(status=429), Reply(status=504)]
+        replies = [
+            Reply(status=503),
+            starting,
+            self.page("/1"),
+            Reply(status=502),
+            Reply(status=429),
+            Reply(status=504),
+        ]
         self.pages = lambda _: replies.pop(0) if replies else self.page(data=[[7]])
         self.assertEqual(self.rows("from dw.t"), ["7"])
         self.assertEqual([request.path for request in self.server.requests[-4:]], ["/1"] * 4)
@@ -109,7 +129,10 @@ class ClientTest(ProjectTest):
         self.pages = lambda request: self.page("/own" if request.method == "POST" else other.url + "/far")
         basic = "Basic " + base64.b64encode(f"ann:{PASSWORD}".encode()).decode()
         os.environ["SECRET"] = PASSWORD
-        for settings, header in (({"user": "ann", "password": "${SECRET}"}, basic), ({"token": "${SECRET}"}, f"Bearer {PASSWORD}")):
+        for settings, header in (
+            ({"user": "ann", "password": "${SECRET}"}, basic),
+            ({"token": "${SECRET}"}, f"Bearer {PASSWORD}"),
+        ):
             self.declare(**settings)
             self.server.requests.clear()
             self.assertEqual(self.rows("from dw.t"), ["7"])

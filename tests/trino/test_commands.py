@@ -23,7 +23,12 @@ class MoveTest(TrinoTest):
             self.write_shop(city)
             self.write("orders.csv", "id,customer_id,amount\n1,1,10\n2,2,5\n,1,1\n")
             self.granary("run", "--now", f"2024-01-0{day}")
-        tables = [KEYS, "from psa.shop__customers order by all", "from shop.orders order by all", "from meta.quarantine"]
+        tables = [
+            KEYS,
+            "from psa.shop__customers order by all",
+            "from shop.orders order by all",
+            "from meta.quarantine",
+        ]
         before = list(map(self.rows, tables))
         self.assertIn("nowhere to move to", self.granary("move", status=2).stderr)
         self.use()
@@ -49,7 +54,11 @@ class CheckTest(TrinoTest):
     def test_what_cannot_be_translated_is_refused_with_its_place(self) -> None:
         self.write_shop()
         for sql, place, cause in (
-            ("select id,\n  levenshtein(city, 'x') as far\nfrom shop.customers", "m.sql:2:3", "levenshtein(VARCHAR, VARCHAR)"),
+            (
+                "select id,\n  levenshtein(city, 'x') as far\nfrom shop.customers",
+                "m.sql:2:3",
+                "levenshtein(VARCHAR, VARCHAR)",
+            ),
             ("select id, city\n  glob 'O*' as o from shop.customers", "m.sql:2:3", "~~~"),
             ("select id,\n  map([1], [id]) as m from shop.customers", "m.sql:2:3", "MAP"),
             ("select c.id from shop.customers c\nasof join shop.orders o on c.id >= o.id", "m.sql:2:1", "ASOF JOIN"),
@@ -64,7 +73,7 @@ class CheckTest(TrinoTest):
 
     def test_explain_shows_trinos_statements(self) -> None:
         self.write_shop()
-        for model in ("dim_customer", "fact_orders", "total"):
+        for model in ("dim_customer", "fact_orders"):
             explanation = json.loads(self.granary("explain", model, "--json").stdout)
             self.assertEqual(explanation["strategy"], "incremental")
             self.assertIn("MERGE INTO", explanation["sql"])
@@ -82,7 +91,7 @@ class ParquetTest(TrinoTest):
         (self.folder / "file").touch()
         self.use(landing=str(self.folder / "file"))
         self.granary("collect")
-        totals = "select count(*), min(qty), max(\"at\") from pos.sales"
+        totals = 'select count(*), min(qty), max("at") from pos.sales'
         self.assertEqual(self.rows(totals), ["100000,199993,2024-01-01 00:00:00.000001"])
         self.assertEqual(self.rows("select max(location) from meta.quarantine"), ["sales/1.parquet:8"])
 

@@ -38,7 +38,19 @@ def secure(cluster: Trino) -> str:
     """Returns the address with TLS."""
     folder, port = cluster.folder, free_port()
     names = ["-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1"]
-    command = [str(PROGRAMS / "openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", "key", "-out", "cert", *names]
+    command = [
+        str(PROGRAMS / "openssl"),
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        "-keyout",
+        "key",
+        "-out",
+        "cert",
+        *names,
+    ]
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
     (folder / "both.pem").write_text((folder / "key").read_text() + (folder / "cert").read_text())
     salt = os.urandom(16)
@@ -70,7 +82,11 @@ class ProductionTest(TrinoTest):
         minio, postgres = shared_minio(), shared_postgres()
         cls.bucket, database = minio.new_bucket(), postgres.new_database()
         postgres.sql(database, CATALOG_TABLES)
-        cls.s3 = {"endpoint": f"http://127.0.0.1:{minio.port}", "access_key_id": ACCESS_KEY, "secret_access_key": PASSWORD}
+        cls.s3 = {
+            "endpoint": f"http://127.0.0.1:{minio.port}",
+            "access_key_id": ACCESS_KEY,
+            "secret_access_key": PASSWORD,
+        }
         cls.cluster = Trino(workers=2, heap="2G")
         cls.addClassCleanup(cls.cluster.remove)
         bucket = s3_properties(minio.port, ACCESS_KEY, PASSWORD)
@@ -107,7 +123,11 @@ class ProductionTest(TrinoTest):
         self.write_orders(1)
         self.duckdb("copy (select i as id from range(5000) t(i)) to 'far.parquet'")
         shared_minio().send("PUT", f"{self.bucket}/exports/far.parquet", (self.folder / "far.parquet").read_bytes())
-        lake = {"type": "files", "s3": self.s3, "tables": {"far": {"path": f"s3://{self.bucket}/exports/*.parquet", "key": "id"}}}
+        lake = {
+            "type": "files",
+            "s3": self.s3,
+            "tables": {"far": {"path": f"s3://{self.bucket}/exports/*.parquet", "key": "id"}},
+        }
         self.write("granary.yml", SHOP.replace("sources:", f"sources:\n  lake: {json.dumps(lake)}"))
         os.environ["GRANARY_TRACE"] = "1"
         trace = self.granary("run").stderr
@@ -129,7 +149,9 @@ class ProductionTest(TrinoTest):
         self.write_shop()
         self.granary("run")
         self.write_orders(3)
-        merges = "select count(*) from system.runtime.queries where state = 'RUNNING' and query like 'MERGE%dw_fact_orders%'"
+        merges = (
+            "select count(*) from system.runtime.queries where state = 'RUNNING' and query like 'MERGE%dw_fact_orders%'"
+        )
 
         def strike() -> None:
             eventually(lambda: self.cluster.sql(merges), [[1]], HANG_SECONDS)
@@ -141,7 +163,9 @@ class ProductionTest(TrinoTest):
         striker.join()
         self.cluster.start_node("worker1")
         self.cluster.await_workers()
-        self.assertEqual(self.direct("select amount, (select sum(amount) from ~dw.fact_orders) from ~mart.total"), [["15", "15"]])
+        self.assertEqual(
+            self.direct("select amount, (select sum(amount) from ~dw.fact_orders) from ~mart.total"), [["15", "15"]]
+        )
         self.granary("run")
         self.assertEqual(self.direct("select amount from ~mart.total"), [["3000"]])
         self.granary("verify")

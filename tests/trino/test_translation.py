@@ -80,7 +80,10 @@ class TranslationTest(TrinoTest):
         self.duckdb((HERE / "values.sql").read_text())
         expressions = lines_of("expressions.txt")
         plain = [each for each in expressions if "select" not in each and " over " not in each]
-        groups = [*batched(plain, 30, strict=False), *batched([e for e in expressions if e not in plain], 4, strict=False)]
+        groups = [
+            *batched(plain, 30, strict=False),
+            *batched([e for e in expressions if e not in plain], 4, strict=False),
+        ]
         queries = lines_of("queries.txt")
         models = {f"q{i}": {"sql": sql} for i, sql in enumerate([*map(select, groups), *queries])}
         self.write("granary.yml", f"{SOURCES}ods: {json.dumps(models, ensure_ascii=False)}\n")

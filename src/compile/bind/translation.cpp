@@ -16,7 +16,8 @@ const std::vector<std::pair<std::string_view, std::string_view>> keywords{
     {" on ", " on "},           {"columns", "columns"},       {"unnest", "unnest"}};
 
 Error refusal(const Location& where, const std::string& construct) {
-  return invalid(where, fmt("{} can't be translated for Trino", construct), "write it with what docs/trino-sql.md lists");
+  return invalid(where, fmt("{} can't be translated for Trino", construct),
+                 "write it with what docs/trino-sql.md lists");
 }
 
 Location word_in(const Text& text, std::string_view word) {

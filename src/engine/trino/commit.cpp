@@ -202,7 +202,8 @@ void publish(Link& link, Catalog next) {
     const bool may_go_on = meanwhile == present || link.client.read("SELECT " + fence).at(0).at(0) == "true";
     if (may_go_on) change_views(link.client, present, meanwhile);
     if (!may_go_on || !write_log(link.client, site.options, *before, next, fence))
-      throw failed("this run has lost the warehouse's lock to another", "nothing more of it was published; run it again");
+      throw failed("this run has lost the warehouse's lock to another",
+                   "nothing more of it was published; run it again");
     change_views(link.client, meanwhile, public_views(site.options, next));
   } catch (const Error& error) {
     site.give_up(error.what());

@@ -77,8 +77,12 @@ bool Lock::try_to_take() {
   was_taken_over_ = held[0].has_value();
   const bool is_gone = was_taken_over_ && !machine.empty() && held[2] == machine && claim(*held[0]);
   if (was_taken_over_ && !is_gone && held[3] != "true") throw in_use(held[1].value_or(""));
-  const std::string unchanged = !was_taken_over_ ? "owner IS NULL" : fmt("owner = {} AND ({} OR expires < {})", quoted_text(*held[0]), is_gone, now);
-  return update(fmt("owner = '{}', holder = {}, machine = '{}', {}", owner_, quoted_text(this_process()), machine, end_of_lease()), unchanged);
+  const std::string unchanged = !was_taken_over_
+                                    ? "owner IS NULL"
+                                    : fmt("owner = {} AND ({} OR expires < {})", quoted_text(*held[0]), is_gone, now);
+  return update(fmt("owner = '{}', holder = {}, machine = '{}', {}", owner_, quoted_text(this_process()), machine,
+                    end_of_lease()),
+                unchanged);
 }
 
 Lock::~Lock() {

@@ -23,7 +23,8 @@ Names tables_in(Client& client, const TrinoOptions& options, const std::string& 
 void stop_earlier_writers(Client& client, const TrinoOptions& options, const std::string& own_source) {
   // One that is killed in the middle of its commit is listed as failed a moment before that ends.
   const std::string running =
-      fmt("SELECT query_id FROM system.runtime.queries WHERE starts_with(source, {}) AND source <> {} AND state <> 'FINISHED' "
+      fmt("SELECT query_id FROM system.runtime.queries WHERE starts_with(source, {}) AND source <> {} AND state <> "
+          "'FINISHED' "
           "AND (state <> 'FAILED' OR \"end\" > current_timestamp - INTERVAL '5' SECOND)",
           quoted_text(writers_source(options)), quoted_text(own_source));
   const bool have_ended = wait_until(std::chrono::minutes(1), [&] {

@@ -130,8 +130,10 @@ Type Translator::result_of(const ExprNode& node, const Typeds& args) {
   const Expr whole = make(std::move(shape));
   const Type type = oracle_.type_of(whole, columns);
   // DuckDB describes a value that has no type yet as an INTEGER, but only the former can be taken for a date.
-  const bool may_lack_type = node.name == "error" || std::ranges::any_of(args, [](const Typed& arg) { return arg.type.is(Null); });
-  if (type.name != "INTEGER" || !may_lack_type || node.kind == ExprKind::Aggregate || node.kind == ExprKind::Window) return type;
+  const bool may_lack_type =
+      node.name == "error" || std::ranges::any_of(args, [](const Typed& arg) { return arg.type.is(Null); });
+  if (type.name != "INTEGER" || !may_lack_type || node.kind == ExprKind::Aggregate || node.kind == ExprKind::Window)
+    return type;
   try {
     oracle_.type_of(coalesce({whole, null("DATE")}), columns);
     return {};
