@@ -37,6 +37,18 @@ Position position_of(const Location& where) {
 }
 
 // A quoted line may hold a password in an address, or the value of a setting that is named like a secret.
+// Of a setting in YAML or JSON, or of a parameter in an address.
+size_t end_of_value(std::string_view line, size_t start) {
+  if (start < line.size() && (line[start] == '"' || line[start] == '\'')) {
+    size_t at = start + 1;
+    const auto is_escape = [&] { return line[start] == '"' ? line[at] == '\\' : line.substr(at, 2) == "''"; };
+    while (at < line.size() && (is_escape() || line[at] != line[start])) at += is_escape() ? 2U : 1U;
+    return at + 1;
+  }
+  if (line[start - 1] == '=') return line.find_first_of(",}&", start);
+  return line.substr(0, start).contains('{') ? line.find_first_of(",}", start) : std::string_view::npos;
+}
+
 std::string without_secrets(std::string_view line) {
   std::string shown(line);
   const auto hide = [&](size_t start, size_t end) {
@@ -60,7 +72,7 @@ std::string without_secrets(std::string_view line) {
                                                    : 0;
       if (lead == std::string_view::npos) continue;
       const size_t start = at + word.size() + lead;
-      if (lead > 0 && !rest.substr(lead).starts_with('{')) hide(start, line.find_first_of(",}&", start));
+      if (lead > 0 && !rest.substr(lead).starts_with('{')) hide(start, end_of_value(line, start));
     }
   }
   return shown;

@@ -12,6 +12,9 @@ compile::TableShape expected_shape(Warehouse& warehouse, const sql::TableName& t
 // Over the sources' expected_shape(), at the command's clock.
 compile::Bindings bindings_of(Warehouse& warehouse);
 
+// Binds every model. Throws if the project is invalid.
+void check(Warehouse& warehouse);
+
 // Writes. Gives untyped columns of sources the types that models need of them. False if none needed another.
 bool assume_types(Warehouse& warehouse, const compile::Clock& clock);
 

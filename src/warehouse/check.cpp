@@ -4,6 +4,10 @@ namespace granary::warehouse {
 
 void check(const Context& context) {
   Warehouse warehouse(context, Access::Read);
+  check(warehouse);
+}
+
+void check(Warehouse& warehouse) {
   warehouse.validate();
   compile::Bindings bindings = bindings_of(warehouse);
   const auto warn_unless_invalid = [&](const sql::TableName& table) {
@@ -11,7 +15,7 @@ void check(const Context& context) {
       bindings.shape_of(table);
     } catch (const Error& error) {
       if (error.failure() == Failure::Invalid) throw;
-      context.listener.warn(table.text(), fmt("not checked in full, because {}", error.what()));
+      warehouse.context().listener.warn(table.text(), fmt("not checked in full, because {}", error.what()));
     }
   };
   for (const sql::TableName& table : warehouse.graph().sources()) warn_unless_invalid(table);

@@ -1,6 +1,8 @@
 #include "warehouse/move.hpp"
 
 #include "sql/print.hpp"
+#include "sql/trino/portable.hpp"
+#include "warehouse/bindings.hpp"
 #include "warehouse/format.hpp"
 #include "warehouse/publication.hpp"
 
@@ -21,6 +23,20 @@ sql::Statements views_of(Warehouse& warehouse) {
   sql::Statements statements = warehouse.store().views();
   for (const auto& [name, view] : role_views(warehouse)) statements.emplace_back(view);
   return statements;
+}
+
+void require_storable(const engine::Shapes& tables) {
+  for (const auto& [table, columns] : tables) {
+    for (const auto& [name, type] : columns) {
+      try {
+        sql::trino::to_portable(sql::col(name), sql::trino::Type::of(type));
+      } catch (const sql::trino::Untranslatable& construct) {
+        throw failed(
+            fmt("the column {} of {} can't be moved, as Trino can't store {}", name, table.text(), construct.what()),
+            "declare it or cast it as another type, such as JSON, and run once more on DuckDB");
+      }
+    }
+  }
 }
 
 // Returns the name of its catalog.
@@ -48,13 +64,13 @@ Moved move_to_cluster(const Context& context, const fs::path& file) {
   if (!is_regular_file(file))
     throw invalid({}, fmt("there is no warehouse at {}", file.string()), "name the DuckDB file with --from");
   project::Project as_it_was = context.project;
-  as_it_was.cluster.reset();
   as_it_was.warehouse = file;
   std::unique_ptr<engine::Database> database = open_file(as_it_was, file, true);
   if (database->tables().empty())
     throw invalid({}, fmt("{} is empty", file.string()), "name the DuckDB file with --from");
   Warehouse old({as_it_was, context.clock, context.listener}, std::move(database));
-  old.validate();
+  require_storable(tables_of(old));
+  check(old);
 
   Warehouse moved(context, Access::Write);
   if (moved.state().load.runs > 0 || moved.last_batch() > 0) {

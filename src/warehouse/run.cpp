@@ -32,7 +32,13 @@ Run::Run(Warehouse& warehouse, std::string command, const Names& select)
   warehouse.validate();
   selected_ = warehouse.graph().selection(select);
   result_.batch = warehouse.state().load.batch = warehouse.last_batch();
-  ++warehouse.state().load.runs;
+  const project::Project& project = warehouse.context().project;
+  if (++warehouse.state().load.runs == 1 && project.cluster && std::filesystem::exists(project.warehouse)) {
+    warehouse.context().listener.warn(
+        "warehouse", fmt("this starts a new history on Trino, without that in {}; to keep that one, set another "
+                         "`prefix` and run `granary move`",
+                         project.warehouse.filename().string()));
+  }
   for (const sql::TableName& table : warehouse.tables()) {
     if (compile::is_hidden_build(table)) warehouse.database().execute(sql::Drop{table});
   }

@@ -49,6 +49,22 @@ class MoveTest(TrinoTest):
         self.assertEqual(moved_on, self.rows(KEYS))
         self.granary("verify")
 
+    def test_what_could_not_be_kept_there_is_not_moved(self) -> None:
+        self.use_duckdb()
+        self.write_shop()
+        for sql, status, cause in (
+            ("select levenshtein(city, 'x') as far from shop.customers", 2, "levenshtein(VARCHAR, VARCHAR)"),
+            ("select map([1], [id]) as pairs from shop.customers", 1, "the column pairs of ods.m"),
+        ):
+            self.write("granary.yml", SHOP + f"ods: {json.dumps({'m': {'sql': sql}})}\n")
+            self.use_duckdb()
+            self.granary("run")
+            self.use()
+            self.assertIn(cause, self.granary("move", status=status).stderr)
+        self.write_shop()
+        self.assertIn("starts a new history on Trino", self.granary("collect").stderr)
+        self.assertIn("histogram()", self.granary("query", "from histogram('shop.orders', amount)", status=1).stderr)
+
 
 class CheckTest(TrinoTest):
     def test_what_cannot_be_translated_is_refused_with_its_place(self) -> None:
@@ -61,6 +77,8 @@ class CheckTest(TrinoTest):
             ),
             ("select id, city\n  glob 'O*' as o from shop.customers", "m.sql:2:3", "~~~"),
             ("select id,\n  map([1], [id]) as m from shop.customers", "m.sql:2:3", "MAP"),
+            ("select regexp_replace(city, ' *', '_', 'g') as c from shop.customers", "m.sql:1:8", "the empty text"),
+            ("select timezone('EST', city::timestamp) as t from shop.customers", "m.sql:1:8", "America/New_York"),
             ("select c.id from shop.customers c\nasof join shop.orders o on c.id >= o.id", "m.sql:2:1", "ASOF JOIN"),
         ):
             self.write("granary.yml", SHOP + "ods: {m: {sql: m.sql}}\n")
@@ -94,6 +112,14 @@ class ParquetTest(TrinoTest):
         totals = 'select count(*), min(qty), max("at") from pos.sales'
         self.assertEqual(self.rows(totals), ["100000,199993,2024-01-01 00:00:00.000001"])
         self.assertEqual(self.rows("select max(location) from meta.quarantine"), ["sales/1.parquet:8"])
+
+    def test_infinite_times_are_read_there_too(self) -> None:
+        self.write("granary.yml", PARQUET)
+        (self.folder / "sales").mkdir()
+        ends = "'infinity'::date as a, '-infinity'::date as b, 'infinity'::timestamp as c, '-infinity'::timestamp as d"
+        self.duckdb(f"copy (select 1 as id, 1 as qty, {ends}) to 'sales/1.parquet'")
+        self.granary("collect")
+        self.assertEqual(self.rows("select a, b, c, d from pos.sales"), ["infinity,-infinity,infinity,-infinity"])
 
     def test_files_that_it_does_not_see_are_landed(self) -> None:
         self.write("granary.yml", PARQUET)

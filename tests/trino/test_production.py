@@ -101,6 +101,9 @@ class ProductionTest(TrinoTest):
         cls.cluster.catalogs["dw"] = bucket | {"connector.name": "iceberg", "iceberg.catalog.type": "jdbc"}
         cls.cluster.catalogs["dw"] |= {f"iceberg.jdbc-catalog.{name}": value for name, value in jdbc.items()}
         cls.cluster.catalogs["stage"] |= bucket | {"hive.metastore.catalog.dir": f"s3://{cls.bucket}/stage"}
+        for kind in ("large", "large-partitioned"):
+            cls.cluster.every_node[f"dynamic-filtering.{kind}.range-row-limit-per-driver"] = "100000000"
+        cls.cluster.catalogs["stage"]["hive.parquet.time-zone"] = "UTC"
         cls.address = secure(cls.cluster)
         cls.cluster.start()
 
@@ -144,6 +147,23 @@ class ProductionTest(TrinoTest):
         for wrong in ({"token": token_of("loader")[:-3]}, {"user": "loader", "password": "hunter2"}, {}):
             self.use(**wrong)
             self.assertIn("doesn't accept the credentials", self.granary("status", status=1).stderr)
+
+    def test_a_change_log_is_followed_across_a_move_and_a_trial_leaves_its_slot_alone(self) -> None:
+        postgres = shared_postgres()
+        database = postgres.new_database()
+        postgres.sql(database, "create table t (id int primary key, city text); insert into t values (1, 'Oslo')")
+        source = {"type": "postgres", "url": postgres.url(database), "tables": {"t": {"extract": "log"}}}
+        self.write("granary.yml", f"version: 1\nsources: {json.dumps({'crm': source})}\n")
+        self.use_duckdb()
+        self.granary("run")
+        postgres.sql(database, "update t set city = 'Bern'")
+        postgres.sql(database, "update t set city = 'Rome'")
+        self.use(user="loader", password=PASSWORD, prefix=self.prefix + "trial")
+        self.granary("run")
+        self.use(user="loader", password=PASSWORD)
+        self.granary("move")
+        self.granary("run")
+        self.assertEqual(self.rows("select city from psa.crm__t order by _place"), ["Oslo", "Bern", "Rome"])
 
     def test_a_run_that_loses_a_worker_publishes_nothing_and_the_next_mends_it(self) -> None:
         self.write_shop()

@@ -63,6 +63,17 @@ class PublishingTest(RunTest):
         self.assert_tidy()
 
 
+class NameTest(RunTest):
+    def test_a_name_that_another_has_is_left_to_it(self) -> None:
+        self.write_shop()
+        self.direct("create schema ~mart")
+        self.direct("create view ~mart.total as select 'theirs' as owner")
+        self.assertIn("mart.total exists already", self.granary("run", status=1).stderr)
+        self.write("granary.yml", SHOP.replace("total:", "sums:"))
+        self.granary("run")
+        self.assertEqual(self.direct("select owner, amount from ~mart.total, ~mart.sums"), [["theirs", "15"]])
+
+
 class LockTest(RunTest):
     def test_a_second_writer_is_refused_while_readers_go_on(self) -> None:
         self.write_shop()

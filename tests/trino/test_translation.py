@@ -19,6 +19,8 @@ sources:
       v: {path: v.parquet, key: id}
       odd: {path: odd.parquet, key: id}
       kinds: {path: kinds.parquet, key: id}
+      texts: {path: texts.parquet, key: id}
+      docs: {path: docs.parquet, key: id}
 """
 
 

@@ -22,3 +22,18 @@ copy (
          [{'k': 1.50}, null] as items, interval '1 month 2 days 3 seconds' as span, '{"a": 1}'::json as doc
   union all by name select 2 as id
 ) to 'kinds.parquet';
+copy (
+  select generate_subscripts(texts, 1) as id, unnest(texts) as s from (select [
+    '2024-01-05x', '2024-01-05 25:00', '2024-01-05 10:00:00 PM', '2024-01-05 10:00:00 Europe/Oslo', '2024-01-05 10:00:00 utc',
+    '2024-01-05 24:00:00', '2024-01-05 10:00:00 +0200', '2024-01-05 10:00:00.5-0230', '2024-01-05 10', '2024-01-05T', '2024-01/05',
+    '2024-01-051', '2024-01-05 10:00+02', '2024-01-05 10:00:00+2', '2024-02-30', '2024-01-05 10:00:60', '10:00:00 PM', '10:00:00+02',
+    'Jan  5 2024', '05 January 2024', ' 5 SEP 2024 ', 'Friday, 5.1.69 12:30 am', 'Mon, 31.12.68 1:05 PM', 'Fri, 5.1.24 13:05 PM',
+    '20240105', '2024015', '2024-01-05 10:00:00.12', '2024年1月5日'
+  ] as texts)
+) to 'texts.parquet';
+copy (
+  select generate_subscripts(docs, 1) as id, unnest(docs) as j from (select [
+    '{"a": 12345678.50}', '{"a": 0.0001}', '{"a": 1e3}', '{"a": 1.5e-7}', '{"a": -1e21}', '{"a": "1.50 😀"}', '{"a": 12345678901234567890123}',
+    '{"a": {"z": [1e20, -0.0, "1.0E7 \\uD83D\\uDE00 😀\""], "a": null}}'
+  ] as docs)
+) to 'docs.parquet';

@@ -148,7 +148,9 @@ std::optional<BoundQuery> bind_question(engine::Syntax& syntax, const std::strin
   Shapes tables;
   for_each_object(statement, [&](const Json& node) {
     if (const auto table = table_at(node, warehouse); table != warehouse.end()) tables.insert(*table);
-    if (const auto name = find_name({"query", "query_table"}, text_at(node, "function_name")))
+    // These name their tables in text.
+    const Names blind{"query", "query_table", "histogram", "histogram_values"};
+    if (const auto name = find_name(blind, has(node, "function") ? text_at(node["function"], "function_name") : ""))
       throw failed(fmt("{}() can't be used on Trino", *name), "name the tables in FROM");
   });
   const Json& select_node = statement["node"];

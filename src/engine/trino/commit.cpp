@@ -177,6 +177,7 @@ std::vector<int64_t> commit(Link& link, Placement& placement, const sql::Stateme
       const bool is_own = is_temporary(table_of(statement)) && !std::holds_alternative<sql::Rename>(statement);
       counts.push_back(is_own ? execute_temporary(link, placement, statement) : std::visit(writes, statement));
     }
+    make_room(link.client, site.options, *site.catalog(), *link.in_commit);
   } catch (const std::runtime_error&) {
     link.in_commit.reset();
     take_back(link, writes);

@@ -7,8 +7,11 @@ namespace granary::engine::trino {
 int64_t Link::run(const std::string& statement, const Names& properties,
                   const std::function<void(const Row&)>& on_row) {
   const TrinoOptions& options = site->options;
-  // A scan waits for the keys of the join above it, by which it skips files.
+  // A scan waits for the keys of the join above it, by which it skips files and row groups.
   const Names usual{options.catalog + ".dynamic_filtering_wait_timeout=10s",
+                    "enable_large_dynamic_filters=true",
+                    options.catalog + ".parquet_writer_block_size=8MB",
+                    "merge_project_with_values=false",  // or planning works on every cell of inline rows
                     options.catalog + ".collect_extended_statistics_on_write=false",
                     options.staging_catalog + ".timestamp_precision=MICROSECONDS"};
   site->throw_if_given_up();

@@ -1,5 +1,7 @@
 #include "engine/trino/recovery.hpp"
 
+#include <set>
+
 #include "base/interrupt.hpp"
 #include "engine/trino/site.hpp"
 #include "engine/trino/views.hpp"
@@ -95,7 +97,11 @@ void recover(Client& client, const TrinoOptions& options, const Catalog& catalog
   for (const sql::TableName& table : catalog.dropped) {
     if (!table.name.empty()) unknown[public_name(options, catalog, table)] = "";
   }
-  change_views(client, unknown, public_views(options, catalog));
+  const Views wanted = public_views(options, catalog);
+  for (const std::string& schema :
+       wanted | std::views::keys | std::views::transform(&sql::TableName::schema) | std::ranges::to<std::set>())
+    client.run(fmt("CREATE SCHEMA IF NOT EXISTS {}.{}", sql::quote_name(catalog.views_in), sql::quote_name(schema)));
+  change_views(client, unknown, wanted);
   drop_leftovers(client, options, catalog, true);
 }
 

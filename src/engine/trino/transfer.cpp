@@ -100,13 +100,16 @@ std::string numbered_rows(const std::string& table, const sql::Columns& columns,
           fmt("({}, {}, BIGINT '{}')", paths.back(), file.bytes, first + static_cast<size_t>(&file - files.data())));
     }
   }
+  Names values;
+  for (const auto& [name, type] : columns)
+    values.push_back(sql::trino::from_parquet("found." + quote_name(lower(name)), Type::of(type)));
   return fmt(
       "SELECT {}, known.part, found._granary_line FROM (SELECT *, \"$path\" AS _granary_path, \"$file_size\" AS "
       "_granary_bytes, "
       "row_number() OVER (PARTITION BY \"$path\") AS _granary_line FROM {} WHERE \"$path\" IN ({})) found\n"
       "JOIN (VALUES {}) known(path, bytes, part) ON known.path = found._granary_path AND known.bytes = "
       "found._granary_bytes",
-      select_list(columns, "found."), table, join(paths), join(known));
+      join(values), table, join(paths), join(known));
 }
 
 std::string folder_of(const ParquetFile& file) {

@@ -1,7 +1,5 @@
 #include "engine/trino/views.hpp"
 
-#include <set>
-
 #include "sql/print.hpp"
 #include "sql/trino/translator.hpp"
 
@@ -74,16 +72,31 @@ Views views_until(const TrinoOptions& options, const Catalog& catalog, const Cat
   });
 }
 
+void make_room(Client& client, const TrinoOptions& options, const Catalog& catalog, const Catalog& next) {
+  std::map<std::string, Names> added;  // by schema
+  for (const auto& [key, entry] : next.entries) {
+    if (entry.name.name.empty() || catalog.entries.contains(key)) continue;
+    const sql::TableName view = public_name(options, next, entry.name);
+    added[view.schema].push_back(view.name);
+  }
+  for (const auto& [schema, names] : added) {
+    const std::string place = sql::quote_name(next.views_in) + "." + sql::quote_name(schema);
+    client.run("CREATE SCHEMA IF NOT EXISTS " + place);
+    for (const Row& row : client.read("SHOW TABLES FROM " + place)) {
+      if (!contains(names, row.at(0).value_or(""))) continue;
+      throw failed(fmt("{}.{}.{} exists already on Trino, and is not this warehouse's", next.views_in, schema,
+                       row[0].value_or("")),
+                   "drop it, or give the source or the model another name; a new warehouse can take another `prefix`");
+    }
+  }
+}
+
 void change_views(Client& client, const Views& present, const Views& wanted) {
-  std::set<std::string> schemas;
-  for (const auto& [view, select] : present) {
-    if (!select.empty()) schemas.insert(view.schema);
+  for (const sql::TableName& view : present | std::views::keys) {
     if (!wanted.contains(view)) client.run("DROP VIEW IF EXISTS " + sql::to_duckdb(view));
   }
   for (const auto& [view, select] : wanted) {
     if (present.contains(view) && present.at(view) == select) continue;
-    if (schemas.insert(view.schema).second)
-      client.run(fmt("CREATE SCHEMA IF NOT EXISTS {}.{}", sql::quote_name(view.catalog), sql::quote_name(view.schema)));
     client.run(fmt("CREATE OR REPLACE VIEW {} AS\n{}", sql::to_duckdb(view), select));
   }
 }

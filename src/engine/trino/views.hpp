@@ -17,6 +17,10 @@ Views views_until(const TrinoOptions& options, const Catalog& catalog, const Cat
 
 sql::TableName public_name(const TrinoOptions& options, const Catalog& catalog, const sql::TableName& table);
 
+// Throws if a view that `next` adds would take the name of another's table or view, and makes the schemas of those.
+// Once `next` is published, it is too late for that to fail.
+void make_room(Client& client, const TrinoOptions& options, const Catalog& catalog, const Catalog& next);
+
 void change_views(Client& client, const Views& present, const Views& wanted);
 
 }  // namespace granary::engine::trino

@@ -17,7 +17,9 @@ std::string usual_slot(const project::Project& project, const project::Source& s
   constexpr size_t longest = 30;
   std::string name = lower(source.name.value).substr(0, longest);
   std::ranges::replace_if(name, [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9'); }, '_');
-  return fmt("granary_{}_{}", name, digest(project.warehouse.lexically_normal().string() + "\n" + source.name.value));
+  std::string place = project.warehouse.lexically_normal();
+  if (project.cluster) place += fmt("\n{}.{}", project.cluster->catalog, project.cluster->prefix);
+  return fmt("granary_{}_{}", name, digest(place + "\n" + source.name.value));
 }
 
 // The connections of a collect, which the next can go on with.

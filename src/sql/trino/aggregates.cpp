@@ -1,6 +1,6 @@
 #include <map>
 
-#include "sql/trino/translator.hpp"
+#include "sql/trino/times.hpp"
 
 // Aggregates and window functions.
 namespace granary::sql::trino {
@@ -67,10 +67,14 @@ class Aggregation {
   std::string bound(const Expr& offset, const std::string& kind) {
     if (!offset) return kind;
     const Typed typed = translator_.translate(offset, scope_);
-    if (!typed.type.is(Interval)) return typed.sql + " " + kind;
-    if (typed.constant) {
-      // Trino adds only whole days to a date.
-      const bool is_of_dates = translator_.translate(node_.order.at(0).value, scope_).type.is(Date);
+    if (node_.frame.unit != "RANGE") return translator_.as(typed, "BIGINT") + " " + kind;
+    const Type key = translator_.translate(node_.order.at(0).value, scope_).type;
+    // Trino adds only whole days to a date.
+    const bool is_of_dates = key.is(Date);
+    if (is_of_dates && typed.type.is(Integer)) return fmt("{} * INTERVAL '1' DAY {}", typed.sql, kind);
+    if (key.is(Float) || (key.is_exact() && typed.type.is_exact() && typed.type.scale <= key.scale))
+      return translator_.converted(typed, key).sql + " " + kind;
+    if (typed.constant && typed.type.is(Interval) && key.is_moment()) {
       const auto part = [&](const Expr& count) {
         return translator_.translate(cast(count, "BIGINT"), {}).value.value_or("");
       };
@@ -84,7 +88,7 @@ class Aggregation {
           part(infix(call("microsecond", {typed.constant}), "%", integer(1'000'000))) == "0")
         return fmt("INTERVAL '{}' SECOND {}", part(seconds), kind);
     }
-    throw Untranslatable("this interval as the bound of a frame", "range");
+    throw Untranslatable("this bound of a frame", "range");
   }
 
   std::string wanted(const std::string& also) const {
@@ -107,22 +111,19 @@ class Aggregation {
       return fmt("{}(array_agg({} {}){})", distinct, values, translator_.ordering(order, scope_),
                  condition.empty() ? "" : fmt(" FILTER (WHERE {})", condition));
     }
-    Names members{values, condition.empty() ? "true" : condition};
-    std::string comparison;
-    for (const SortKey& key : order) {
-      const Typed typed = translator_.translate(key.value, scope_);
-      members.push_back(typed.type.is_nested() ? translator_.as_json(typed) : typed.sql);
-      const int nulls = key.nulls_first ? -1 : 1;
-      comparison +=
-          fmt(" WHEN _a[{0}] IS DISTINCT FROM _b[{0}] THEN CASE WHEN _a[{0}] IS NULL THEN {1} WHEN _b[{0}] IS NULL "
-              "THEN {2} "
-              "WHEN _a[{0}] {3} _b[{0}] THEN -1 ELSE 1 END",
-              members.size(), nulls, -nulls, key.descending ? ">" : "<");
-    }
-    std::string rows = fmt("filter(array_agg(ROW({})){}, _a -> _a[2])", join(members), over_);
-    if (!order.empty()) rows = fmt("array_sort({}, (_a, _b) -> CASE{} ELSE 0 END)", rows, comparison);
+    std::string rows = fmt("filter(array_agg(ROW({}, {}, {})){}, _a -> _a[2])", values,
+                           condition.empty() ? "true" : condition, order.empty() ? "0" : rank(), over_);
+    if (!order.empty()) rows = fmt("array_sort({}, (_a, _b) -> CAST(sign(_a[3] - _b[3]) AS integer))", rows);
     return fmt("transform(ARRAY[{}], _all -> IF(cardinality(_all) > 0, {}(transform(_all, _a -> _a[1]))))[1]", rows,
                distinct);
+  }
+
+  // Of a window with an order of its own.
+  std::string rank() { return translator_.translate(node_.argument_order.at(0).value, scope_).sql; }
+
+  std::string at_end(bool is_last, const std::vector<SortKey>& order, const std::string& also) {
+    if (!over_.empty() && !order.empty()) return plain(is_last ? "max_by" : "min_by", {value().sql, rank()}, also);
+    return fmt("element_at({}, {})", collected(value().sql, order, also), is_last ? -1 : 1);
   }
 
   std::string of_position() {
@@ -130,11 +131,9 @@ class Aggregation {
     if (!node_.argument_order.empty() && contains(positional, name)) throw call_.refusal("with its own ORDER BY");
     const bool is_nth = name == "nth_value";
     if (!node_.argument_order.empty()) {
-      return fmt("element_at({}, {})",
-                 collected(value().sql, node_.argument_order, node_.ignore_nulls ? is_given() : ""),
-                 is_nth                  ? as(1, "BIGINT")
-                 : name == "first_value" ? "1"
-                                         : "-1");
+      const std::string counts = node_.ignore_nulls ? is_given() : "";
+      if (!is_nth) return at_end(name == "last_value", node_.argument_order, counts);
+      return fmt("element_at({}, {})", collected(value().sql, node_.argument_order, counts), as(1, "BIGINT"));
     }
     Names args;
     for (size_t i = 0; i < call_.args.size(); ++i)
@@ -154,13 +153,29 @@ class Aggregation {
 
   std::string summed() {
     const Type& type = value().type;
+    if (type.is(Interval)) return mean_interval();
     if (!type.is_number() && !type.is(Boolean) && !type.is(Null)) throw call_.refusal();
     const std::string term = as(0, type.is(Float)                                     ? "DOUBLE"
                                    : type.is(Decimal)                                 ? type.name
                                    : type.in_trino() == "integer" || type.is(Boolean) ? "BIGINT"
                                                                                       : "HUGEINT");
     const std::string total = plain("sum", {term});
-    return node_.name == "sum" ? total : fmt("CAST({} AS double) / {}", total, plain("count", {term}));
+    if (node_.name == "sum") return total;
+    if (type.scale == 0) return fmt("CAST({} AS double) / {}", total, plain("count", {term}));
+    // One division of whole numbers, as two would round twice.
+    return fmt("CAST(replace(CAST({} AS varchar), '.') AS double) / ({} * 1e{})", total, plain("count", {term}),
+               type.scale);
+  }
+
+  // What a larger unit leaves over goes to the next.
+  std::string mean_interval() {
+    if (node_.distinct) throw call_.refusal("with DISTINCT");
+    const auto total = [&](int part) { return plain("sum", {fmt("{}[{}]", value().sql, part)}); };
+    const std::string mean = interval_of(
+        "_t[1] / _t[4]", "_t[2] / _t[4] + _t[1] % _t[4] * 30 / _t[4]",
+        "_t[3] / _t[4] + _t[3] % _t[4] + (_t[2] % _t[4] + _t[1] % _t[4] * 30 % _t[4]) * 86400000000 / _t[4]");
+    return fmt("transform(ARRAY[ROW({}, {}, {}, {})], _t -> {})[1]", total(1), total(2), total(3),
+               plain("count", {value().sql + "[1]"}), mean);
   }
 
   std::string extreme() {
@@ -180,15 +195,15 @@ class Aggregation {
       return plain(is_max ? "max_by" : "min_by", {value().sql, call_.args[1].sql}, counts);
     std::vector<SortKey> order{{node_.args[1], is_max}};
     order.insert(order.end(), node_.argument_order.begin(), node_.argument_order.end());
-    return fmt("element_at({}, 1)", collected(value().sql, order, counts));
+    return at_end(false, order, counts);
   }
 
   // Exact, where Trino's own are approximate.
   std::string quantile() {
     const bool is_median = node_.name == "median";
     const bool interpolates = node_.name == "quantile_cont" || (is_median && !value().type.is(Text));
-    if (value().type.is_nested() || (interpolates && !value().type.is_number()) || call_.result.is(List))
-      throw call_.refusal();
+    const bool is_measurable = value().type.is_number() || value().type.is_moment();
+    if (value().type.is_nested() || (interpolates && !is_measurable) || call_.result.is(List)) throw call_.refusal();
     const std::string share = is_median ? "0.5" : call_.constant(1);
     if (share.starts_with('-') || (!node_.argument_order.empty() && node_.argument_order[0].descending))
       throw call_.refusal("in descending order");
@@ -202,6 +217,12 @@ class Aggregation {
     const auto at = [&](const char* rounding) { return fmt("_all[CAST({}({}) AS bigint) + 1]", rounding, place); };
     std::string between =
         fmt("IF({0} = {1}, {0}, {0} + ({1} - {0}) * ({2} - floor({2})))", at("floor"), at("ceil"), place);
+    if (call_.result.is_moment()) {
+      between = fmt("IF({} = {}, {}, {})", at("floor"), at("ceil"), at("floor"),
+                    from_microseconds(fmt("round({0} * (1 - {2} % 1) + {1} * ({2} % 1))",
+                                          to_microseconds(translator_, at("floor")),
+                                          to_microseconds(translator_, at("ceil")), place)));
+    }
     if (call_.result.is(Decimal)) between = fmt("truncate({}, {})", between, call_.result.scale);
     return fmt("transform(ARRAY[{}], _all -> {})[1]", sorted, between);
   }
@@ -212,9 +233,7 @@ class Aggregation {
     if (name == "list" || name == "array_agg") return collected(value().sql, order);
     if (name == "arbitrary" && order.empty()) return plain(name, {value().sql});
     if (contains({"first", "last", "arbitrary", "any_value"}, name))
-      return fmt("element_at({}, {})",
-                 collected(value().sql, order, name == "any_value" || node_.ignore_nulls ? is_given() : ""),
-                 name == "last" ? -1 : 1);
+      return at_end(name == "last", order, name == "any_value" || node_.ignore_nulls ? is_given() : "");
     if (!contains({"string_agg", "group_concat", "listagg"}, name)) throw call_.refusal();
     return fmt("array_join({}, {})", collected(as(0, "VARCHAR"), order, is_given()),
                quoted_text(call_.args.size() > 1 ? call_.constant(1) : ","));

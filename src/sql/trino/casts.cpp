@@ -1,6 +1,7 @@
 #include <map>
 
-#include "sql/trino/translator.hpp"
+#include "sql/trino/json.hpp"
+#include "sql/trino/time_texts.hpp"
 
 namespace granary::sql::trino {
 namespace {
@@ -24,30 +25,6 @@ constexpr std::string_view float_text =
 
 constexpr std::string_view clock_text = "regexp_replace(CAST(#0 AS varchar), '\\.?0*$', '')";
 
-constexpr std::string_view clock_pattern = "([0-9]{1,2}):([0-9]{1,2})(?::([0-9]{1,2})(\\.[0-9]{1,6})?[0-9]*)?";
-
-// As Trino reads it, from the groups of clock_pattern, which start at `first`.
-std::string clock_from(int first) {
-  return fmt(
-      "lpad(coalesce(_m[{}], ''), 2, '0') || ':' || lpad(coalesce(_m[{}], ''), 2, '0') || ':' || "
-      "lpad(coalesce(_m[{}], ''), 2, '0') || coalesce(_m[{}], '')",
-      first, first + 1, first + 2, first + 3);
-}
-
-std::string moment_from(const std::string& text, const Type& to) {
-  const std::string pattern =
-      fmt("^\\s*([0-9]{{2,6}})[-/ ]([0-9]{{1,2}})[-/ ]([0-9]{{1,2}})(?:[T ]\\s*{}(?:Z| "
-          "UTC|([+-][0-9]{{2}}):?([0-9]{{2}})?)?)?\\s*$",
-          clock_pattern);
-  const std::string zone = to.has_zone() ? " || ' ' || coalesce(_m[8], '+00') || ':' || coalesce(_m[9], '00')" : "";
-  const std::string plain =
-      fmt("regexp_replace({}, '{}', _m -> lpad(_m[1], greatest(4, length(_m[1])), '0') || '-' || _m[2] || '-' || _m[3] "
-          "|| ' ' || {}{})",
-          text, pattern, clock_from(4), zone);
-  if (to.has_zone()) return cast_to(fmt("at_timezone(CAST({} AS timestamp(6) with time zone), 'UTC')", plain), to);
-  return cast_to(fmt("CAST({} AS timestamp(6))", plain), to);
-}
-
 Untranslatable no_cast(const Type& from, const Type& to) {
   return Untranslatable(fmt("a cast from {} to {}", from.name, to.name), "cast");
 }
@@ -70,17 +47,18 @@ std::string Translator::as_json(const Typed& value) {
   const Type& type = value.type;
   if (type.is(Json)) return value.sql;
   if (type.is(Null)) return "CAST(NULL AS varchar)";
-  if (type.is(Decimal) && type.digits <= digits_of_double) return text_of(converted(value, Type::of("DOUBLE")));
+  if (type.is(Float) || (type.is(Decimal) && type.digits <= digits_of_double))
+    return json_number(*this, as(value, "DOUBLE"));
   if (type.is_number() || type.is(Boolean)) return text_of(value);
   if (type.is(List)) {
     const Typed item{fresh("_item"), type.parts[0]};
     return fmt("('[' || array_join(transform({}, {} -> {}), ',', 'null') || ']')", value.sql, item.sql, as_json(item));
   }
-  if (!type.is_nested()) return fmt("json_format(CAST({} AS json))", text_of(value));
+  if (!type.is_nested()) return json_string(*this, text_of(value));
   const std::string row = fresh("_row");
   Names members;
   for (size_t i = 0; i < type.parts.size(); ++i) {
-    members.push_back(fmt("json_format(CAST({} AS json)) || ':' || coalesce({}, 'null')", quoted_text(type.members[i]),
+    members.push_back(fmt("{} || ':' || coalesce({}, 'null')", json_string(*this, quoted_text(type.members[i])),
                           as_json({fmt("{}[{}]", row, i + 1), type.parts[i]})));
   }
   return fmt("transform(ARRAY[{0}], {1} -> IF({1} IS NOT NULL, '{{' || array_join(ARRAY[{2}], ',') || '}}'))[1]",
@@ -117,11 +95,8 @@ std::string Translator::from_text(const std::string& text, const Type& to) {
           text);
     case Date:
     case Timestamp:
-      return moment_from(text, to);
     case Time:
-      return cast_to(
-          fmt("regexp_replace({}, '^\\s*(?:[0-9-]{{10}}[T ])?{}\\s*$', _m -> {})", text, clock_pattern, clock_from(1)),
-          to);
+      return time_from_text(*this, text, to);
     default:
       throw no_cast(Type::of("VARCHAR"), to);
   }

@@ -1,6 +1,8 @@
 #include <map>
 
+#include "sql/trino/json.hpp"
 #include "sql/trino/patterns.hpp"
+#include "sql/trino/time_texts.hpp"
 #include "sql/trino/times.hpp"
 
 // Scalar functions, and the operators that are spelled as such.

@@ -16,6 +16,12 @@ bool gives_one_row(const Rel& rel) {
   return (rel->kind == RelKind::Aggregate && rel->group_count == 0) || rel->limit == 1;
 }
 
+// So a value is in the frame if its first row is, whichever of several peers is taken for that.
+bool starts_with_partition(const ExprNode& window) {
+  const Frame& frame = window.frame;
+  return frame.start == "UNBOUNDED PRECEDING" && (frame.unit != "ROWS" || frame.end == "UNBOUNDED FOLLOWING");
+}
+
 Expr exists(const Rel& rows) {
   return make({.kind = ExprKind::Exists, .subquery = rows.node()});
 }
@@ -45,7 +51,8 @@ class Lowering {
       return lower(split(rel));
     std::vector<Rel> inputs;
     for (const Rel& input : rel->inputs) inputs.push_back(lower(input));
-    return with_inputs(rel, inputs);
+    const Rel whole = with_inputs(rel, inputs);
+    return rel->kind == RelKind::Window ? with_ranks(whole) : whole;
   }
 
  private:
@@ -181,6 +188,35 @@ class Lowering {
     const Rel project = map_expressions(rel, lifted);
     return with_inputs(
         project, {rel->inputs[0].join(JoinKind::Inner, table_function(call("unnest", lists), items), boolean(true))});
+  }
+
+  // Trino's windows take neither an order of their own nor DISTINCT, so a window beneath numbers the rows for them.
+  Rel with_ranks(const Rel& rel) {
+    Fields ranks;
+    const auto rank = [&](const Exprs& partition, const std::vector<SortKey>& order) {
+      return col(ranks.emplace_back(fresh("rank"), over(call("row_number", {}), partition, order)).name);
+    };
+    RelNode node = *map_expressions(rel, [&](const Expr& expr) {
+      ExprNode window = *expr;
+      if (window.distinct && starts_with_partition(window) && !window.args.empty()) {
+        Exprs alike = window.partition;
+        alike.insert(alike.end(), window.args.begin(), window.args.end());
+        if (window.filter) alike.push_back(window.filter);
+        const Expr is_first = eq(rank(alike, window.order), integer(1));
+        window.filter = window.filter ? all_of({window.filter, is_first}) : is_first;
+        window.distinct = false;
+      }
+      std::vector<SortKey>& order = window.argument_order;
+      if (order.empty() || window.name.starts_with("quantile") || window.name == "median")
+        return make(std::move(window));
+      if (window.name.starts_with("arg") || window.name.ends_with("_by"))
+        order.insert(order.begin(), {window.args.at(1), window.name.contains("max")});
+      order = {{rank(window.partition, order)}};
+      return make(std::move(window));
+    });
+    if (ranks.empty()) return rel;
+    node.inputs[0] = node.inputs[0].window(ranks);
+    return make(std::move(node)).select(rel.columns());
   }
 
   Rel split(const Rel& rel) {

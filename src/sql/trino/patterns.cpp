@@ -54,6 +54,10 @@ std::string java_replacement(const std::string& replacement, int shift) {
   return java;
 }
 
+bool matches_nothing(Translator& translator, const std::string& pattern) {
+  return translator.translate(call("regexp_full_match", {text(""), text(pattern)}), {}).value == "true";
+}
+
 }  // namespace
 
 std::string regular_expression(Translator& translator, const Application& call) {
@@ -69,26 +73,16 @@ std::string regular_expression(Translator& translator, const Application& call) 
     return translator.fill("IF(#0 IS NOT NULL, coalesce(regexp_extract(#0, #1, #2), ''))",
                            {text, quoted_text(pattern), call.args.size() > 2 ? call.constant(2) : "0"});
   }
-  if (options.contains('g'))
+  if (options.contains('g')) {
+    // Trino also finds an empty match just after another match.
+    if (!call.constant(2).empty() && matches_nothing(translator, call.constant(1)))
+      throw call.refusal("with 'g' and a pattern that the empty text matches");
     return fmt("regexp_replace({}, {}, {})", text, quoted_text(pattern),
                quoted_text(java_replacement(call.constant(2), 0)));
+  }
   // Trino replaces every match, so the first takes in all that is before it.
   return fmt("regexp_replace({}, {}, {})", text, quoted_text(fmt("\\A((?s:.*?))({})", pattern)),
              quoted_text("$1" + java_replacement(call.constant(2), 2)));
-}
-
-std::string json_member(Translator& /*translator*/, const Application& call) {
-  std::string path = call.constant(1);
-  const bool is_index = call.args[1].type.is(Family::Integer);
-  const bool is_plain = path.starts_with('$') ? path.find_first_of("*#-\"\\") == std::string::npos
-                                              : path.find_first_of(is_index ? "-" : "/\"\\") == std::string::npos;
-  if (!is_plain || !call.args[0].type.is_text() || call.args[1].type.is_nested()) throw call.refusal("with this path");
-  if (!path.starts_with('$')) path = is_index ? fmt("$[{}]", path) : fmt("$[\"{}\"]", path);
-  const std::string member = fmt("json_extract(json_parse({}), {})", call.args[0].sql, quoted_text(path));
-  if (call.result.is(Family::Json)) return fmt("json_format({})", member);
-  return fmt(
-      "transform(ARRAY[{}], _json -> coalesce(json_extract_scalar(_json, '$'), nullif(json_format(_json), 'null')))[1]",
-      member);
 }
 
 }  // namespace granary::sql::trino

@@ -108,6 +108,12 @@ std::string from_portable(const std::string& portable, const Type& type) {
   return fmt("CAST({} AS {})", texts, type.in_trino());
 }
 
+std::string from_parquet(const std::string& value, const Type& type) {
+  if (!type.is_moment()) return value;
+  const auto end = [&](size_t index) { return from_portable(quoted_text(infinities[index].second), type); };
+  return fmt("greatest(least({}, {}), {})", value, end(0), end(1));
+}
+
 bool lands_as_it_is(const Type& type) {
   return !type.is_nested() && !type.is(Time);
 }

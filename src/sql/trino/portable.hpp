@@ -14,6 +14,9 @@ Expr from_portable(const Expr& portable, const Type& type);
 // In Trino.
 std::string from_portable(const std::string& portable, const Type& type);
 
+// In Trino: a value of a Parquet file that DuckDB may have written.
+std::string from_parquet(const std::string& value, const Type& type);
+
 // Whether a Hive table over Parquet has this type, so that it needn't travel as text.
 bool lands_as_it_is(const Type& type);
 

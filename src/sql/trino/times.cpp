@@ -56,28 +56,17 @@ std::string interval_part(Translator& translator, const Application& call, const
   return translator.fill(patterns.at(unit), {call.args.back().sql});
 }
 
-// Each of a format's pieces is either "%" and a specifier, or "=" and plain text.
-Names pieces_of(const std::string& format) {
-  Names pieces;
-  for (size_t at = 0; at < format.size(); ++at) {
-    if (format[at] == '%' && format.substr(at, 2) != "%%") {
-      const size_t length = format.substr(at, 2) == "%-" ? 3 : 2;
-      pieces.push_back(format.substr(at, length));
-      at += length - 1;
-      continue;
-    }
-    if (pieces.empty() || !pieces.back().starts_with('=')) pieces.emplace_back("=");
-    pieces.back() += format[at];
-    if (format[at] == '%') ++at;
-  }
-  return pieces;
+// A time is put on some day.
+std::string as_timestamp(Translator& translator, const Typed& value) {
+  return value.type.is(Time) ? fmt("CAST('2000-01-01 ' || CAST({} AS varchar) AS timestamp(6))", value.sql)
+                             : translator.as(value, "TIMESTAMP");
 }
 
-// In the language of date_format() and date_parse().
-const std::map<std::string, std::string> specifiers{
-    {"%Y", "%Y"},  {"%y", "%y"},  {"%m", "%m"},  {"%d", "%d"},  {"%H", "%H"}, {"%M", "%i"}, {"%S", "%s"},
-    {"%I", "%h"},  {"%p", "%p"},  {"%b", "%b"},  {"%B", "%M"},  {"%a", "%a"}, {"%A", "%W"}, {"%j", "%j"},
-    {"%-m", "%c"}, {"%-d", "%e"}, {"%-H", "%k"}, {"%-I", "%l"}, {"%V", "%v"}, {"%G", "%x"}};
+// A month from the 31st is whole on the last day of a shorter one.
+std::string whole_months(std::string_view start, std::string_view end) {
+  const std::string months = fmt("date_diff('month', date_trunc('month', {}), date_trunc('month', {}))", start, end);
+  return fmt("({0} - IF(date_add('month', {0}, {1}) > {2}, 1, 0))", months, start, end);
+}
 
 }  // namespace
 
@@ -121,7 +110,7 @@ std::string time_arithmetic(Translator& translator, const Application& call) {
   const bool is_swapped = op != "-" && rank(call.args[0]) > rank(call.args[1]);
   const Typed& left = call.args[is_swapped ? 1 : 0];
   const Typed& right = call.args[is_swapped ? 0 : 1];
-  const auto timestamp = [&](const Typed& value) { return translator.as(value, "TIMESTAMP"); };
+  const auto timestamp = [&](const Typed& value) { return as_timestamp(translator, value); };
   if (op == "*" && left.type.is(Interval) && right.type.is(Integer)) {
     return translator.fill(interval_of("#0[1] * #1", "#0[2] * #1", "#0[3] * #1"),
                            {left.sql, translator.as(right, "BIGINT")});
@@ -133,6 +122,10 @@ std::string time_arithmetic(Translator& translator, const Application& call) {
   if (call.result.is(Timestamp) && right.type.is(Time))
     return cast_to(fmt("CAST({} AS varchar) || ' ' || CAST({} AS varchar)", left.sql, right.sql), call.result);
   if (call.result.is(Timestamp)) return shifted(translator, timestamp(left), right, op == "+" ? "1" : "-1");
+  if (call.result.is(Time)) {
+    const Typed later{shifted(translator, timestamp(left), right, op == "+" ? "1" : "-1"), Type::of("TIMESTAMP")};
+    return translator.converted(later, call.result).sql;
+  }
   if (!call.result.is(Interval)) throw call.refusal();
   if (left.type.is(Interval)) {
     const auto part = [&](int index) { return fmt("#0[{0}] {1} #1[{0}]", index, op); };
@@ -189,57 +182,28 @@ std::string date_diff(Translator& translator, const Application& call) {
                                                       {"second", 1'000'000},
                                                       {"millisecond", 1000},
                                                       {"microsecond", 1}};
+  static const std::map<std::string, int> months{{"year", 12}, {"quarter", 3}, {"month", 1}};
   const std::string unit = unit_of(call.constant(0));
-  if (call.args[1].type.is(Time)) throw call.refusal();
-  const Names ends{translator.as(call.args[1], "TIMESTAMP"), translator.as(call.args[2], "TIMESTAMP")};
+  const Names ends{as_timestamp(translator, call.args[1]), as_timestamp(translator, call.args[2])};
   const bool counts_boundaries = call.node.name.ends_with("diff") && unit != "microsecond";
   if (counts_boundaries && unit == "week")
     return translator.fill("(date_diff('day', CAST(#0 AS date), CAST(#1 AS date)) / 7)", ends);
-  if (counts_boundaries && (lengths.contains(unit) || contains({"year", "quarter", "month"}, unit)))
+  if (counts_boundaries && (lengths.contains(unit) || months.contains(unit)))
     return translator.fill(fmt("date_diff('{0}', date_trunc('{0}', #0), date_trunc('{0}', #1))", unit), ends);
+  if (months.contains(unit)) {
+    return translator.fill(
+        fmt("(IF(#0 <= #1, {}, -{}) / {})", whole_months("#0", "#1"), whole_months("#1", "#0"), months.at(unit)), ends);
+  }
   if (!lengths.contains(unit)) throw call.refusal("for the part " + unit);
   return fmt("(({} - {}) / {})", to_microseconds(translator, ends[1]), to_microseconds(translator, ends[0]),
              lengths.at(unit));
 }
 
-std::string format_time(Translator& translator, const Application& call) {
-  const size_t format = call.args[0].type.is_moment() ? 1 : 0;
-  Names args{translator.as(call.args[1 - format], "TIMESTAMP")};
-  const std::string moment = translator.fresh("_moment");
-  Names texts{"''"};
-  for (const std::string& piece : pieces_of(call.constant(format))) {
-    if (piece.starts_with('=')) {
-      texts.push_back(quoted_text(piece.substr(1)));
-    } else if (piece == "%f" || piece == "%g") {
-      texts.push_back(fmt("substr(CAST({} AS varchar), -6, {})", moment, piece == "%f" ? 6 : 3));
-    } else if (piece == "%u" || piece == "%w") {
-      texts.push_back(fmt("CAST(day_of_week({}){} AS varchar)", moment, piece == "%w" ? " % 7" : ""));
-    } else if (specifiers.contains(piece)) {
-      texts.push_back(fmt("date_format({}, '{}')", moment, specifiers.at(piece)));
-    } else {
-      throw call.refusal("with " + piece);
-    }
-  }
-  return fmt("transform(ARRAY[{0}], {1} -> IF({1} IS NOT NULL, concat('', {2})))[1]", args[0], moment, join(texts));
-}
-
-std::string parse_time(Translator& translator, const Application& call) {
-  if (!call.args[1].type.is(Text)) throw call.refusal();
-  std::string format;
-  for (const std::string& piece : pieces_of(call.constant(1))) {
-    const bool is_plain = piece.starts_with('=') && !piece.contains('%');
-    if (!is_plain && (!specifiers.contains(piece) || contains({"%y", "%V", "%G", "%a", "%A", "%j"}, piece)))
-      throw call.refusal("with " + piece);
-    format += is_plain ? piece.substr(1) : specifiers.at(piece);
-  }
-  if (!format.contains("%Y")) throw call.refusal("without %Y");
-  const std::string parsed = cast_to(
-      fmt("date_parse(trim({}), {})", translator.as(call.args[0], "VARCHAR"), quoted_text(format)), call.result);
-  return call.node.name.starts_with("try_") ? fmt("try({})", parsed) : parsed;
-}
-
 std::string change_zone(Translator& translator, const Application& call) {
   if (call.args.size() != 2 || !call.args[0].type.is(Text) || !call.args[1].type.is_moment()) throw call.refusal();
+  const Oracle::Value& zone = call.args[0].value;
+  if (zone && !zone->contains('/') && !contains({"utc", "gmt", "cet", "eet", "wet"}, lower(*zone)))
+    throw call.refusal("with a zone that is not named like America/New_York");
   const auto wall = [](const std::string& utc) {
     return fmt("CAST(at_timezone(with_timezone({}, 'UTC'), #0) AS timestamp(6))", utc);
   };

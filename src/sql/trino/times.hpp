@@ -20,12 +20,10 @@ std::string from_microseconds(const std::string& count);
 // The timestamp, `times` intervals later.
 std::string shifted(Translator& translator, std::string timestamp, const Typed& interval, const std::string& times);
 
-// Functions whose translation depends on a constant: a part, a format or a zone.
+// Functions whose translation depends on a constant: a part or a zone.
 std::string date_part(Translator& translator, const Application& call);  // also year(x) and its like
 std::string date_trunc(Translator& translator, const Application& call);
 std::string date_diff(Translator& translator, const Application& call);
-std::string format_time(Translator& translator, const Application& call);
-std::string parse_time(Translator& translator, const Application& call);
 std::string change_zone(Translator& translator, const Application& call);
 
 }  // namespace granary::sql::trino
