@@ -54,7 +54,7 @@ def secure(cluster: Trino) -> str:
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
     (folder / "both.pem").write_text((folder / "key").read_text() + (folder / "cert").read_text())
     salt = os.urandom(16)
-    hashed = hashlib.pbkdf2_hmac("sha256", PASSWORD.encode(), salt, 1000)
+    hashed = hashlib.pbkdf2_hmac("sha1", PASSWORD.encode(), salt, 1000)
     (folder / "passwords").write_text(f"loader:1000:{salt.hex()}:{hashed.hex()}\n")
     (folder / "signing").write_bytes(base64.b64encode(SIGNING_KEY))
     passwords = {"password-authenticator.name": "file", "file.password-file": str(folder / "passwords")}
@@ -184,7 +184,7 @@ class ProductionTest(TrinoTest):
         self.cluster.start_node("worker1")
         self.cluster.await_workers()
         self.assertEqual(
-            self.direct("select amount, (select sum(amount) from ~dw.fact_orders) from ~mart.total"), [["15", "15"]]
+            self.direct("select amount, (select sum(amount) from ~dw.fact_orders) from ~mart.total"), [["15", 15]]
         )
         self.granary("run")
         self.assertEqual(self.direct("select amount from ~mart.total"), [["3000"]])
