@@ -103,7 +103,8 @@ class ParquetTest(TrinoTest):
         self.write("granary.yml", PARQUET)
         (self.folder / "sales").mkdir()
         # Every key comes three times, in different row groups, and the last must win.
-        rows = "select i % 100000 as id, i - 7 as qty, timestamp '2024-01-01 00:00:00.000001' as at from range(300000) t(i)"
+        at = "timestamp '2024-01-01 00:00:00.000001'"
+        rows = f"select i % 100000 as id, i - 7 as qty, {at} as at from range(300000) t(i)"
         self.duckdb(f"copy ({rows}) to 'sales/1.parquet' (row_group_size 20000)")
         # Nothing could be landed here.
         (self.folder / "file").touch()

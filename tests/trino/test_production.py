@@ -17,8 +17,8 @@ from serving import eventually
 from trino_server import Trino, s3_properties, write_properties
 
 CATALOG_TABLES = """
-create table iceberg_namespace_properties (catalog_name varchar(255), namespace varchar(255), property_key varchar(5500),
-  property_value varchar(5500), primary key (catalog_name, namespace, property_key));
+create table iceberg_namespace_properties (catalog_name varchar(255), namespace varchar(255),
+  property_key varchar(5500), property_value varchar(5500), primary key (catalog_name, namespace, property_key));
 create table iceberg_tables (catalog_name varchar(255), table_namespace varchar(255), table_name varchar(255),
   metadata_location varchar(5500), previous_metadata_location varchar(5500),
   primary key (catalog_name, table_namespace, table_name));
