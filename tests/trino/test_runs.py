@@ -21,10 +21,17 @@ class RunTest(TrinoTest):
         fact, mart, city = self.direct(STAR)[0]
         return int(fact), int(mart), city
 
-    def run_watched(self, before_write: Callable[[str, subprocess.Popen[str]], object]) -> tuple[int, str]:
-        """Calls `before_write` with the start of each statement that changes what is published, before it is sent."""
+    def run_watched(
+        self, before_write: Callable[[str, subprocess.Popen[str]], object], to: str = ""
+    ) -> tuple[int, str]:
+        """Calls `before_write` with the start of each write whose target matches `to`, before it is sent."""
+
+        def on_send(data: bytes) -> None:
+            if (write := WRITE.search(data)) and re.search(to, write[1].decode().partition(".")[2]):
+                before_write(write[1].decode(), run)
+
         relay = self.enterContext(Relay(urlsplit(self.setting["url"]).port))
-        relay.on_send = lambda data: (write := WRITE.search(data)) and before_write(write[1].decode(), run)
+        relay.on_send = on_send
         self.use(url=f"http://127.0.0.1:{relay.port}")
         run = self.start("run")
         self.use()
@@ -45,7 +52,7 @@ class PublishingTest(RunTest):
 
         # Killed with the dimension and the fact written, and before the mart is.
         self.write_shop("Bern", 20)
-        status, _ = self.run_watched(lambda write, run: "mart_total" in write and run.kill())
+        status, _ = self.run_watched(lambda _, run: run.kill(), "mart_total")
         self.assertEqual(status, -signal.SIGKILL)
         self.assertEqual(self.star(), (15, 15, "Oslo"))
         self.assertEqual(self.rows("select amount from mart.total"), ["15"])
@@ -54,8 +61,7 @@ class PublishingTest(RunTest):
         self.write("granary.yml", SHOP.replace("customer_id, amount from", "customer_id, amount, 1 as items from"))
         self.write("orders.csv", "id,customer_id,amount\n1,1,30\n2,2,5\n")
         seen: list[tuple[int, int, str]] = []
-        is_of_load = re.compile("dw|mart|log").search
-        status, errors = self.run_watched(lambda write, _: is_of_load(write[20:]) and seen.append(self.star()))
+        status, errors = self.run_watched(lambda *_: seen.append(self.star()), "dw|mart|log")
         self.assertEqual(status, 0, errors)
         self.assertEqual(list(dict.fromkeys(seen)), [(15, 15, "Oslo"), (35, 35, "Bern")])
         self.assertEqual(self.direct("select sum(items) from ~dw.fact_orders"), [[2]])
@@ -93,7 +99,7 @@ class LockTest(RunTest):
         self.granary("run")
         self.write_shop("Bern", 20)
         take = "update ~granary_store.writer set owner = 'other', holder = 'process 1 on far', machine = 'far'"
-        status, errors = self.run_watched(lambda write, _: "mart_total" in write and self.direct(take))
+        status, errors = self.run_watched(lambda *_: self.direct(take), "mart_total")
         self.assertEqual(status, 1, errors)
         self.assertIn("lost the warehouse's lock", errors)
         self.assertEqual(self.star(), (15, 15, "Oslo"))

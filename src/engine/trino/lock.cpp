@@ -133,8 +133,7 @@ void Lock::renew(const std::stop_token& stop) {
   while (!stopped.wait_for(alone, stop, renewal_period, [&] { return stop.stop_requested(); })) {
     try {
       update(end_of_lease(), fmt("owner = '{}'", owner_));
-    } catch (
-        const std::exception&) {  // NOLINT(bugprone-empty-catch): the next try is in time, and no write relies on it
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next try is in time
     }
   }
 }

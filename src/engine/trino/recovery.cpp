@@ -35,8 +35,7 @@ void stop_earlier_writers(Client& client, const TrinoOptions& options, const std
       try {
         client.run(fmt("CALL system.runtime.kill_query({}, 'Its writer has lost the lock')",
                        quoted_text(row.at(0).value_or(""))));
-      } catch (
-          const StatementError&) {  // NOLINT(bugprone-empty-catch): it may just have ended, which the next look tells
+      } catch (const StatementError&) {  // NOLINT(bugprone-empty-catch): it may just have ended
       }
     }
     return found.empty();

@@ -62,12 +62,10 @@ Typed literal_of(const Oracle::Value& value, const Type& type) {
   Typed typed{.type = type, .value = value};
   if (!value) {
     typed.sql = cast_to("NULL", type);
-  } else if (type.is(Boolean)) {
+  } else if (type.is(Boolean) || (type.in_trino() == "integer" && !value->starts_with('-'))) {
     typed.sql = *value;
   } else if (type.is_text()) {
     typed.sql = quoted_text(*value);
-  } else if (type.in_trino() == "integer" && !value->starts_with('-')) {
-    typed.sql = *value;
   } else if (type.is(Decimal) || type.is_nested() || type.is(Blob) || type.in_trino().contains('(')) {
     typed.sql = from_portable(quoted_text(*value), type);
   } else {

@@ -35,7 +35,9 @@ std::string take_name(std::string_view& member) {
   std::string name;
   size_t end = member.find(' ');
   if (member.starts_with('"')) {
-    for (end = 1; member.at(end) != '"' || member.at(++end) == '"'; ++end) name += member[end];
+    for (end = 1; member.at(end) != '"' || member.at(end + 1) == '"'; end += member[end] == '"' ? 2U : 1U)
+      name += member[end];
+    ++end;
   } else {
     name = member.substr(0, end);
   }
