@@ -145,7 +145,8 @@ class Manual(WalkThrough):
         self.assertEqual(self.rows("from mart.revenue_by_city"), ["Oslo,5"])
 
     def test_every_command_s_examples_work_on_the_shop(self) -> None:
-        commands = [command for command in self.commands() if command != "serve"]  # which never ends
+        # One never ends, and the other needs a cluster.
+        commands = [command for command in self.commands() if command not in ("serve", "move")]
         self.assertIn("verify", commands)
         self.granary("init", "--example", "shop")
         self.granary("run")
