@@ -29,6 +29,13 @@ std::pair<Typed, Typed> Translator::comparable(const Typed& left, const Typed& r
 std::string Translator::compared(const Typed& left, const std::string& op, const Typed& right) {
   const auto [a, b] = comparable(left, right);
   const bool is_null_safe = op.ends_with("DISTINCT FROM");
+  // A join on Trino's own hands keys to its scans that leave out the NULLs, if it has no others.
+  if (is_null_safe && !a.constant && !b.constant) {
+    const Names sides = a.type.is_nested() ? Names{as_json(a), as_json(b)} : Names{a.sql, b.sql};
+    return fill(fmt("({}coalesce({}, #0 IS NULL AND #1 IS NULL))", op.contains("NOT") ? "" : "NOT ",
+                    a.type.is(Float) ? float_comparison("=") : "#0 = #1"),
+                sides);
+  }
   if (a.type.is(Float) && !is_null_safe) return fill(float_comparison(op), {a.sql, b.sql});
   if (!a.type.is_nested()) return fmt("({} {} {})", a.sql, op, b.sql);
   if (!is_null_safe && op != "=" && op != "<>") throw Untranslatable(fmt("the operator {} on {}", op, a.type.name), op);
