@@ -139,7 +139,6 @@ const std::vector<Rule> rules{
     {"array_extract []", "si", "substr(#0, #1, 1)"},
     {"list_contains array_contains list_has contains", "le",
      "IF(#1 IS NOT NULL, contains(filter(#0, _e -> _e IS NOT NULL), #1))"},
-    {"list_sort array_sort", "l", "array_sort(#0)"},
     {"list_reverse", "l", "reverse(#0)"},
 };
 
@@ -237,6 +236,18 @@ std::string list_of(Translator& translator, const Application& call) {
   return cast_to(fmt("ARRAY[{}]", join(all_as(translator, call.args, call.result.parts.at(0)))), call.result);
 }
 
+// DuckDB's parser also makes this of list(x ORDER BY x), with a direction and a place for the NULLs.
+std::string sorted_list(Translator& translator, const Application& call) {
+  if (!call.result.is(List) || call.result.parts.at(0).is(Interval)) throw call.refusal();
+  const auto says = [&](size_t index, std::string_view word) {
+    return index < call.args.size() && lower(call.constant(index)).contains(word);
+  };
+  const std::string given = fmt("{}(array_sort(filter(#0, _e -> _e IS NOT NULL)))", says(1, "desc") ? "reverse" : "");
+  const std::string nulls = "filter(#0, _e -> _e IS NULL)";
+  return translator.fill(says(2, "first") ? fmt("concat({}, {})", nulls, given) : fmt("concat({}, {})", given, nulls),
+                         {translator.converted(call.args[0], call.result).sql});
+}
+
 std::string struct_of(Translator& /*translator*/, const Application& call) {
   Names members;
   for (const Typed& arg : call.args) members.push_back(arg.sql);
@@ -328,6 +339,7 @@ const std::vector<std::pair<std::string_view, Handler>> handlers{
     {"|| concat concat_ws", joined},
     {"array_to_string", list_as_text},
     {"list_value list_pack", list_of},
+    {"list_sort array_sort", sorted_list},
     {"struct_pack", struct_of},
     {"struct_extract []", member_of},
     {"[:]", slice},
