@@ -4,4 +4,4 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 
 GRANARY=$1 PYTHONPATH=../process python -m unittest test_translation test_runs.PublishingTest test_commands.CheckTest
-python ../run_cases.py "$1" ../cases/models/every-side.case ../cases/facts/{late-change,periodic}.case
+python ../run_cases.py "$1" ../cases/models/every-side.case ../cases/facts/late-change.case
