@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/number.hpp"
 #include "project/files.hpp"
 #include "project/read_file_settings.hpp"
 #include "project/read_http_settings.hpp"
@@ -96,7 +97,11 @@ void read_time_settings(const Settings& settings, SourceTable& table) {
   if (table.extract == Extract::Watermark && !table.changed_at) {
     settings.require("watermark", "name the column that rises when a row changes, as 'changed_at' or 'watermark'");
   }
-  if (const Setting* lookback = settings.find("lookback")) table.lookback = lookback->duration();
+  if (const Setting* lookback = settings.find("lookback")) {
+    table.lookback_number = parse_number<int64_t>(lookback->text().value);
+    if (table.lookback_number < 0) table.lookback_number.reset();
+    if (!table.lookback_number) table.lookback = lookback->duration();
+  }
   if (const Setting* opening = settings.find("opening")) table.opening = opening->flag();
   if (const Setting* purge_after = settings.find("purge_after")) {
     table.purge_after = purge_after->duration();
@@ -115,8 +120,9 @@ void read_database_settings(const Settings& settings, const Project& project, So
 }
 
 SourceTable read_table(const Setting& entry, const Source& source, Project& project) {
-  const Names keys{"key",     "extract", "changed_at", "watermark", "lookback",    "delete_when", "deletes",
-                   "columns", "exclude", "checks",     "opening",   "purge_after", "from",        "query"};
+  const Names keys{"key",         "extract",     "changed_at", "watermark", "lookback",
+                   "delete_when", "deletes",     "columns",    "exclude",   "checks",
+                   "opening",     "purge_after", "from",       "query",     "row_security"};
   const Settings settings = entry.settings("a source table", concat(concat(keys, file_keys()), http_keys()));
   SourceTable table{.name = {source.name.value, entry.key().value}, .where = entry.key().where};
   table.key = settings.names("key");
@@ -127,6 +133,9 @@ SourceTable read_table(const Setting& entry, const Source& source, Project& proj
   if (const Setting* columns = settings.find("columns")) table.columns = read_columns(*columns, project);
   table.exclude = settings.names("exclude");
   table.checks = read_checks(settings);
+  if (source.type != SourceType::Postgres) settings.refuse({"row_security"}, "a source that is not 'type: postgres'");
+  if (const Setting* policy = settings.find("row_security"))
+    table.accepts_row_security = policy->choice({"accept"}) == 0;
   if (table.delete_when && (source.type == SourceType::Files || source.type == SourceType::Http)) {
     settings.require("key", "'delete_when' deletes by key: name the columns that identify a row");
   }

@@ -34,7 +34,10 @@ struct FileSettings {
   Text path;                         // a path or a glob, relative to the project; empty only for Extract::None
   std::optional<FileFormat> format;  // default: by each file's ending
   std::optional<std::string> delimiter;
-  int skip = 0;
+  std::optional<std::string> quote;  // empty for none
+  std::optional<char> escape;
+  Names nulls;  // spellings of NULL
+  std::optional<int> skip;
   bool header = true;
   std::optional<Text> encoding;
   std::optional<char> decimal;
@@ -50,6 +53,8 @@ struct Pagination {
   enum class Style : uint8_t { None, Next, Link, Cursor, Page, Offset } style = Style::None;
   std::string path;       // in a page's JSON, to the next page's address or cursor
   std::string parameter;  // that takes the cursor, the page's number or the offset
+  std::string more;       // in a page's JSON, to a flag that says whether more pages follow
+  std::string pages;      // and to their number
 };
 
 // A table's `path` and `records` are among its FileSettings.
@@ -77,6 +82,7 @@ struct SourceTable {
   std::optional<Text> changed_at;
   std::optional<Text> watermark;
   std::optional<Duration> lookback;
+  std::optional<int64_t> lookback_number;  // in its place, for a watermark that is a number
   std::optional<Text> delete_when;
   bool ignore_deletes = false;
   std::vector<ColumnSetting> columns;
@@ -85,9 +91,10 @@ struct SourceTable {
   std::optional<bool> opening;
   std::optional<Duration> purge_after;
   Location purge_after_where;
-  std::optional<Text> from;   // databases
-  std::optional<Text> query;  // databases
-  FileSettings file;          // files
+  std::optional<Text> from;           // databases
+  std::optional<Text> query;          // databases
+  bool accepts_row_security = false;  // PostgreSQL: the rows that policies show this user are the table
+  FileSettings file;                  // files
   HttpSettings http;
 };
 

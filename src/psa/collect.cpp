@@ -36,7 +36,7 @@ std::map<std::string, sources::Part> known_parts(const Job& job) {
 }
 
 sources::Request request_for(Job& job) {
-  sources::Request request{job.settings.table, known_parts(job)};
+  sources::Request request{job.settings.table, job.state.memory, known_parts(job)};
   request.wants_copy = job.reconciles || job.before.read_by != job.settings.reading();
   // Each version that is set aside is listed once, so any more are rows that never became one.
   request.lacks_values = job.before.quarantined > (job.settings.table.ignore_deletes ? 0 : job.before.set_aside) ||
@@ -122,7 +122,7 @@ News news_of(Job& job, const Staged& staged, const Arrival& arrival, const sql::
     return news;
   }
   const Copy copy = one_row_a_key(job, arrival, extract == Extract::Snapshots);
-  const bool whole = extract != Extract::Watermark || job.reconciles;
+  const bool whole = extract != Extract::Watermark || job.reads_whole;
   News news = extract == Extract::Snapshots ? news_of_snapshots(job, staged, arrival, copy)
                                             : news_of_present(job, arrival, copy, whole, earlier);
   count_drift(job, staged, news.versions);
@@ -194,6 +194,7 @@ void collect(Job& job, sources::Connector& connector, const CollectOptions& opti
   sources::Request request = request_for(job);
   if (options.live) narrow(request, job, options.live->at(table.name));
   const sources::Offer offer = connector.look(request);
+  job.reads_whole = job.reconciles || offer.ignores_bound;
   if (request.columns) request.columns = concat(*request.columns, offer.key);
   job.state.error.clear();
   job.state.collected_at = job.clock;
@@ -221,7 +222,7 @@ void collect(Job& job, sources::Connector& connector, const CollectOptions& opti
   if (is_rejudge_due(job.settings, job.before)) {
     rewrite(job);
   } else if (!job.statements.empty() || !job.before.has_row || job.before.read_by != job.state.read_by ||
-             job.before.log_position != job.state.log_position) {
+             job.before.log_position != job.state.log_position || job.before.memory != job.state.memory) {
     seal(job);
   }
 }

@@ -30,7 +30,8 @@ struct Job {
   Instant seen;
   bool allow_deletes = false;
   bool reconciles = false;
-  bool may_mend = false;  // rows that are in the quarantine may now come without a flaw
+  bool reads_whole = false;  // a table that has a watermark, so the keys that it lacks are deleted
+  bool may_mend = false;     // rows that are in the quarantine may now come without a flaw
 
   sql::Statements statements;  // to commit with the versions
   bool quarantine_touched = false;

@@ -142,10 +142,14 @@ std::string Settings::reading() const {
   }
   all.add(table.key).add(source.timezone.value).add(file.delimiter.value_or(""));
   if (file.sheet) all.add(file.sheet->value);
+  if (file.quote) all.add("quote").add(*file.quote);
+  if (file.escape) all.add(fmt("escape {}", *file.escape));
+  for (const std::string& spelling : file.nulls) all.add("null").add(spelling);
+  if (table.lookback_number) all.add(fmt("lookback {}", *table.lookback_number));
   return all
       .add(fmt("{} {} {} {} {} {} {}", static_cast<int>(table.extract),
-               file.format ? static_cast<int>(*file.format) : -1, file.skip, file.header, file.decimal.value_or(' '),
-               lookback.months, lookback.exact.count()))
+               file.format ? static_cast<int>(*file.format) : -1, file.skip.value_or(0), file.header,
+               file.decimal.value_or(' '), lookback.months, lookback.exact.count()))
       .done();
 }
 

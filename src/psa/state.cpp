@@ -8,11 +8,12 @@ namespace granary::psa {
 
 // These names are stored in warehouses.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile, traits, digits, scale, name, members)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredColumn, name, type, declared, mapped_type, settled, excluded, has_unfit,
-                                   optional, vanished, since, values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredColumn, name, type, declared, mapped_type, settled, excluded,
+                                                has_unfit, optional, vanished, since, spelling, values)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identity, key, changed_at, delete_when, timezone)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableState, collected, identity, columns, judged_by, read_by, watermark_column,
-                                   log_position, rows, set_aside, generation, changed_batch, purged_through)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TableState, collected, identity, columns, judged_by, read_by,
+                                                watermark_column, log_position, log_place, memory, rows, set_aside,
+                                                generation, changed_batch, purged_through)
 
 namespace {
 

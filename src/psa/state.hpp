@@ -22,6 +22,7 @@ struct StoredColumn {
   bool optional = false;    // rows have left it out, so its absence from a file means nothing
   bool vanished = false;    // and a warning has said so
   std::string since;        // where the first part that had it sorts; empty if none has
+  std::string spelling;     // how its values are written, where that was worked out from them
   Profile values;
 };
 
@@ -60,6 +61,8 @@ struct TableState {
   std::string read_by;    // and of those that its source was last read by
   std::string watermark_column;
   std::string log_position;
+  std::string log_place;  // where the warehouse was when it took that position
+  sources::Memory memory;
   int64_t rows = 0;
   int64_t set_aside = 0;  // versions that don't count
   int64_t generation = 0;

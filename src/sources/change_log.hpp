@@ -42,6 +42,13 @@ class ChangeLog {
  public:
   virtual ~ChangeLog() = default;
 
+  // Before all else, for a warehouse that is a copy and now at `place`. What the database keeps for the `inherited`
+  // positions is the original's, and is never read, advanced or dropped.
+  virtual void detach(const std::string& place, const Names& inherited) = 0;
+
+  // Whether a position shows that another warehouse than the project's took it.
+  virtual bool was_taken_elsewhere(const std::string& position) const = 0;
+
   // Before the first look(), with all the source's tables. Without it, `log` tables are read like `full` ones.
   virtual void follow(std::span<const Standing> standings) = 0;
 

@@ -22,6 +22,7 @@ struct Part {
   std::string digest;           // of those bytes
   int64_t whole_lines = 0;      // the lines that appending to it can't change
   std::optional<Instant> date;  // of the copy that it belongs to
+  std::string inode;            // what a local file keeps through a rename
 };
 
 struct Value {
@@ -95,8 +96,12 @@ struct Comparison {
 // A row passes if any of these holds.
 using Filter = std::vector<Comparison>;
 
+// What a connector keeps about a table from one collect to the next, under names of its own. It commits with the rows.
+using Memory = std::map<std::string, std::string>;
+
 struct Request {
   const project::SourceTable& table;
+  Memory& memory;
   // By name, as each was last read. Of a table that is read whole, just the parts of its last copy.
   std::map<std::string, Part> known;
   std::optional<Comparison> bound;  // rows are wanted if it holds, or their value is NULL
@@ -115,7 +120,8 @@ struct Offer {
   std::vector<Part> touched;  // known parts that have a new stamp but the same content
   // Rows that were stamped from this time on may be uncommitted yet, so a watermark must not pass it.
   std::optional<Instant> open_since;
-  std::string position;  // in the log, after the read
+  bool ignores_bound = false;  // rows behind the watermark may have changed, so read() gives the whole table
+  std::string position;        // in the log, after the read
   std::string warning;
 };
 

@@ -28,8 +28,10 @@ std::optional<Stamp> stamp_of(const std::filesystem::path& file) {
   if (!S_ISREG(status.st_mode)) {
     throw failed(fmt("{} is not a file", file.string()), "for the files in a folder, end `path` in /*.csv or the like");
   }
-  return Stamp{status.st_size, fmt("{} {}.{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
-                                   status.st_ctim.tv_sec, status.st_ctim.tv_nsec)};
+  return Stamp{status.st_size,
+               fmt("{} {}.{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
+                   status.st_ctim.tv_sec, status.st_ctim.tv_nsec),
+               std::to_string(status.st_ino)};
 }
 
 std::string digest_of(const std::filesystem::path& file, int64_t size) {

@@ -9,6 +9,7 @@ namespace granary::sources {
 struct Stamp {
   int64_t size = 0;
   std::string text;  // differs after any write, even one that puts the modification time back
+  std::string inode;
 };
 
 // None if there is no such file.

@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "sources/files/file_reader.hpp"
 #include "sources/files/named_date.hpp"
-#include "sources/files/parquet.hpp"
-#include "sources/files/readers.hpp"
-#include "sources/files/store.hpp"
-#include "sources/files/xlsx/sheet.hpp"
 #include "sources/s3/s3.hpp"
 #include "sources/stamp.hpp"
 
@@ -15,15 +12,6 @@ namespace granary::sources {
 namespace {
 
 using project::Extract;
-using project::FileFormat;
-
-constexpr int64_t largest_blank_download = 4096;
-
-struct Found {
-  Part part;
-  bool is_news = true;
-  int64_t known_lines = 0;
-};
 
 class Files final : public Connector {
  public:
@@ -36,12 +24,13 @@ class Files final : public Connector {
     Offer offer;
     const std::string& path = table_->file.path.value;
     store_ = path.starts_with(project::s3_scheme) ? s3_store(source_) : local_store(folder_);
+    reader_.emplace(session_, *store_, source_, request);
     for (Part& part : store_->list(path)) {
       if (part.size == 0) continue;
       Found file{std::move(part)};
       const auto known = request.known.find(file.part.name);
       if (known != request.known.end()) compare(file, known->second);
-      if (file.is_news && !has_content(file.part)) continue;
+      if (file.is_news && !reader_->has_content(file.part)) continue;
       if (!file.is_news && file.part.stamp != known->second.stamp) offer.touched.push_back(file.part);
       wanted_.push_back(std::move(file));
     }
@@ -56,34 +45,7 @@ class Files final : public Connector {
     return offer;
   }
 
-  void read(Sink& sink) override {
-    ParquetReader parquet(session_, *store_, source_);
-    std::vector<Part> alike;  // Parquet files in a row with the same columns share a scan
-    sql::Columns columns;
-    const auto flush = [&] {
-      if (!alike.empty()) sink.add_scan(alike, columns, parquet.rows(alike, columns));
-      alike.clear();
-    };
-    for (Found& file : wanted_) {
-      if (sink.satisfied() && store_->is_remote()) break;
-      // Its digest only saves reading a file again that was touched, and is not worth fetching it for.
-      const bool stays_remote =
-          store_->is_remote() && format_of(file.part) == FileFormat::Parquet && parquet.may_stay(file.part);
-      if (file.part.digest.empty() && !sink.satisfied() && !stays_remote) {
-        file.part.digest = digest_of(store_->open(file.part), file.part.size);
-      }
-      if (format_of(file.part) != FileFormat::Parquet) {
-        flush();
-        read_file(file, sink);
-        continue;
-      }
-      sql::Columns own = parquet.columns(file.part);
-      if (own != columns) flush();
-      columns = std::move(own);
-      alike.push_back(file.part);
-    }
-    flush();
-  }
+  void read(Sink& sink) override { reader_->read(wanted_, sink); }
 
   void confirm() override {
     for (const Found& file : wanted_) store_->confirm(file.part);
@@ -101,13 +63,6 @@ class Files final : public Connector {
     } else if (starts_the_same && table_->extract == Extract::Changes) {
       file.known_lines = known.whole_lines;
     }
-  }
-
-  // A file of nothing but white space is as absent as one of no bytes.
-  bool has_content(const Part& part) const {
-    if (format_of(part) == FileFormat::Parquet || format_of(part) == FileFormat::Xlsx) return true;
-    if (store_->is_remote() && part.size > largest_blank_download) return true;
-    return open(part).skip_space();
   }
 
   void keep_all_or_none(size_t known) {
@@ -142,45 +97,12 @@ class Files final : public Connector {
     return parse_instant(utc.at(0).at(0).value_or(""));
   }
 
-  FileFormat format_of(const Part& part) const {
-    if (table_->file.format) return *table_->file.format;
-    if (const auto format = project::format_by_ending(part.name)) return *format;
-    if (table_->file.delimiter) return FileFormat::Csv;
-    throw failed(fmt("the ending of {} doesn't tell its format", part.name),
-                 "set the table's `format` to csv, tsv, json, jsonl, parquet, xlsx or lines, or narrow `path`");
-  }
-
-  TextStream open(const Part& part) const {
-    return {store_->open(part), part.name, table_->file.encoding.value_or(Text{"UTF-8"})};
-  }
-
-  void read_file(Found& file, Sink& sink) const {
-    sink.begin(file.part, file.known_lines);
-    if (format_of(file.part) == FileFormat::Xlsx) {
-      xlsx::read_sheet(store_->open(file.part), file.part.name, *table_, sink);
-    } else {
-      file.part.whole_lines = read_text(format_of(file.part), open(file.part), sink);
-    }
-    sink.end(file.part);
-    store_->release(file.part);
-  }
-
-  int64_t read_text(FileFormat format, TextStream text, Sink& sink) const {
-    const project::FileSettings& settings = table_->file;
-    std::string skipped;
-    while (text.line() <= settings.skip && text.take_line(skipped)) {
-    }
-    if (format == FileFormat::Json) return read_json(text, settings, sink);
-    if (format == FileFormat::Jsonl) return read_json_lines(text, settings, sink);
-    if (format == FileFormat::Lines) return read_lines(text, sink);
-    return read_delimited(text, *table_, format == FileFormat::Tsv ? '\t' : ',', sink);
-  }
-
   std::filesystem::path folder_;
   const project::Source& source_;
   engine::Database& session_;
   const project::SourceTable* table_ = nullptr;
   std::unique_ptr<FileStore> store_;
+  std::optional<FileReader> reader_;
   std::vector<Found> wanted_;
 };
 

@@ -59,7 +59,7 @@ class LocalStore final : public FileStore {
     std::vector<Part> files;
     for (const std::string& name : matching_names(path)) {
       if (const auto stamp = stamp_of(folder_ / name)) {
-        files.push_back({.name = name, .stamp = stamp->text, .size = stamp->size});
+        files.push_back({.name = name, .stamp = stamp->text, .size = stamp->size, .inode = stamp->inode});
       }
     }
     return files;

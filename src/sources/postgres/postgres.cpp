@@ -1,6 +1,7 @@
 #include "sources/postgres/postgres.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "sources/narrowing.hpp"
 #include "sources/postgres/follower.hpp"
@@ -22,6 +23,11 @@ std::string usual_slot(const project::Project& project, const project::Source& s
   return fmt("granary_{}_{}", name, digest(place + "\n" + source.name.value));
 }
 
+// Of a usual name, all but the digest of the warehouse's place.
+std::string slot_stem(const std::string& name) {
+  return name.substr(0, name.rfind('_') + 1);
+}
+
 // The connections of a collect, which the next can go on with.
 struct Line final : Subscription {
   explicit Line(const project::Source& source) : queries(source) {}
@@ -40,7 +46,8 @@ class Postgres final : public Connector, public ChangeLog {
         kept_(kept),
         engine_(engine),
         bench_(engine, {}),
-        slot_(source.slot.value_or(usual_slot(project, source))) {}
+        usual_slot_(usual_slot(project, source)),
+        slot_(source.slot.value_or(usual_slot_)) {}
 
   ~Postgres() override {
     if (kept_ != nullptr && is_settled_ && line_->stream) kept_->keep(source_.name.value, std::move(line_));
@@ -51,6 +58,7 @@ class Postgres final : public Connector, public ChangeLog {
   Offer look(const Request& request) override {
     begin();
     request_ = &request;
+    if (request.table.extract == Extract::Log && slot_refusal_) throw Error(*slot_refusal_);
     followed_ = follower_ && request.table.extract == Extract::Log ? &follower_->followed(request.table) : nullptr;
     // A statement that failed for one table must not end the snapshot for the others.
     session().run("ROLLBACK TO SAVEPOINT clean");
@@ -92,6 +100,18 @@ class Postgres final : public Connector, public ChangeLog {
 
   ChangeLog* change_log() override { return this; }
 
+  void detach(const std::string& place, const Names& inherited) override {
+    is_detached_ = true;
+    if (!source_.slot) slot_ = slot_stem(slot_) + digest(slot_ + place);
+    for (const std::string& position : inherited) inherited_slots_.insert(Position::from_text(position)->slot);
+  }
+
+  bool was_taken_elsewhere(const std::string& position) const override {
+    const std::string slot = Position::from_text(position)->slot;
+    return slot != slot_ && slot.size() == usual_slot_.size() && slot != usual_slot_ &&
+           slot_stem(slot) == slot_stem(usual_slot_);
+  }
+
   void follow(std::span<const Standing> standings) override {
     standings_.assign(standings.begin(), standings.end());
     for (const Standing& standing : standings) {
@@ -130,6 +150,7 @@ class Postgres final : public Connector, public ChangeLog {
   void release(const std::string& position, const Names& others) override {
     const std::optional<Position> was = Position::from_text(position);
     if (!was && source_.slot) return;  // nothing shows that such a slot is ours
+    if (was && inherited_slots_.contains(was->slot)) return;
     Slot slot = outside_snapshot(was ? was->slot : slot_);
     const auto is_needed = [&](const auto& also) {
       return std::ranges::any_of(others, [&](const std::string& other) {
@@ -185,13 +206,30 @@ class Postgres final : public Connector, public ChangeLog {
     return {session(), name};
   }
 
+  // A copy uses only a slot that it made itself.
+  std::optional<Error> refusal_of_slot(Session& server) const {
+    const auto uses_slot = [&](const Standing& standing) {
+      const std::optional<Position> at = Position::from_text(standing.position);
+      return at && at->slot == slot_;
+    };
+    const auto is_anothers = [&] {
+      return source_.slot && std::ranges::none_of(standings_, uses_slot) &&
+             !server.run("SELECT FROM pg_replication_slots WHERE slot_name = " + server.quote(slot_)).empty();
+    };
+    if (!is_detached_ || !(inherited_slots_.contains(slot_) || is_anothers())) return std::nullopt;
+    return failed(
+        fmt("this warehouse is a detached copy, and the replication slot {} is the original's", slot_),
+        "give the source a `slot` of its own, or if this copy replaces the original, run `granary adopt --yes`");
+  }
+
   void begin() {
     if (has_begun_) return;
     const bool follows = std::ranges::any_of(
         standings_, [](const Standing& each) { return each.is_selected && each.table->extract == Extract::Log; });
     if (follows && !line_) take_kept_line();
     Session& server = session();
-    if (follows) {
+    if (follows) slot_refusal_ = refusal_of_slot(server);
+    if (follows && !slot_refusal_) {
       follower_.emplace(source_, server, Slot(server, slot_), line_->stream);
       follower_->prepare(standings_, *types_, engine_, bench_);
     }
@@ -239,7 +277,11 @@ class Postgres final : public Connector, public ChangeLog {
   Subscriptions* kept_;
   engine::Database& engine_;
   compile::Workbench bench_;
+  std::string usual_slot_;
   std::string slot_;
+  bool is_detached_ = false;
+  std::set<std::string> inherited_slots_;
+  std::optional<Error> slot_refusal_;
   std::vector<Standing> standings_;
   std::unique_ptr<Line> line_;
   std::optional<Error> unreachable_;

@@ -30,7 +30,7 @@ class Table {
   }
 
   void add(Row& row) {
-    if (row.number <= table_.file.skip || row.cells.empty() || sink_.satisfied()) return;
+    if (row.number <= table_.file.skip.value_or(0) || row.cells.empty() || sink_.satisfied()) return;
     if (table_.file.header && header_.empty()) {
       header_ = row.cells;
       title_.emplace(name_, row.number, header_, table_);
