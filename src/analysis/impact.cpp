@@ -97,7 +97,8 @@ class Forecast {
   Names key_of(const psa::Settings& settings, const psa::TableState& state) {
     if (state.collected) return state.identity.key;
     if (!settings.table.key.empty() || !sources::is_database(settings.source)) return values_of(settings.table.key);
-    return sources::connect(project_, settings.source, warehouse_.database())->look({settings.table}).key;
+    sources::Memory memory;
+    return sources::connect(project_, settings.source, warehouse_.database())->look({settings.table, memory}).key;
   }
 
   // What would break the table's collect, asked as psa/drift.cpp asks it.
