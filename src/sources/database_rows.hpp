@@ -4,6 +4,9 @@
 
 namespace granary::sources {
 
+// A scan of a table or of its changes may have this too: why the row can't be read, or NULL if it can.
+inline const std::string unreadable_column = "_scan.unreadable";
+
 // Replaces `text` by the bytes as DuckDB spells a BLOB.
 void spell_bytes(std::string_view bytes, std::string& text);
 
