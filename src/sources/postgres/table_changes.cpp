@@ -10,8 +10,9 @@ namespace granary::sources::postgres {
 TableChanges::TableChanges(engine::Database& session, compile::Workbench& bench, const project::SourceTable& table,
                            Relation relation, const Names& key)
     : session_(session), bench_(bench), relation_(std::move(relation)), has_key_(!key.empty()) {
+  Memory none;
   for (const std::string& name : relation_.column_names()) {
-    is_wanted_.push_back(is_wanted({table}, name));
+    is_wanted_.push_back(is_wanted({table, none}, name));
     is_key_.push_back(contains(key, name));
     Names& aliases = aliases_.emplace_back(Names{name});
     for (const project::ColumnSetting& setting : table.columns) {
