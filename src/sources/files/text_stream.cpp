@@ -1,7 +1,5 @@
 #include "sources/files/text_stream.hpp"
 
-#include <archive.h>
-
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 
@@ -10,36 +8,46 @@ namespace {
 
 constexpr size_t block_size = size_t{1} << 16U;
 
-}  // namespace
-
-TextStream::TextStream(std::string name, const Text& encoding)
-    : name_(std::move(name)),
-      encoding_(encoding.value),
-      decoder_(encoding),
-      archive_(archive_read_new(), archive_read_free) {
-  archive_read_support_filter_gzip(archive_.get());
-  archive_read_support_filter_zstd(archive_.get());
-  archive_read_support_format_raw(archive_.get());
-  archive_read_support_format_empty(archive_.get());
+std::optional<Text> marked_encoding(std::string_view bytes) {
+  using namespace std::string_view_literals;
+  for (const auto& [mark, encoding] : {std::pair{byte_order_mark, "UTF-8"},
+                                       {"\xFF\xFE\0\0"sv, "UTF-32LE"},
+                                       {"\0\0\xFE\xFF"sv, "UTF-32BE"},
+                                       {"\xFF\xFE", "UTF-16LE"},
+                                       {"\xFE\xFF", "UTF-16BE"}}) {
+    if (bytes.starts_with(mark)) return Text{encoding};
+  }
+  return std::nullopt;
 }
 
+}  // namespace
+
 TextStream::TextStream(const std::filesystem::path& file, std::string name, const Text& encoding)
-    : TextStream(std::move(name), encoding) {
-  start(archive_read_open_filename(archive_.get(), file.c_str(), block_size));
+    : name_(std::move(name)), source_(std::in_place, file, name_) {
+  start(encoding);
 }
 
 TextStream::TextStream(std::span<const char> bytes, std::string name, const Text& encoding)
-    : TextStream(std::move(name), encoding) {
-  start(archive_read_open_memory(archive_.get(), bytes.data(), bytes.size()));
+    : name_(std::move(name)), source_(std::in_place, bytes, name_) {
+  start(encoding);
 }
 
-void TextStream::start(int opened) {
-  if (opened != ARCHIVE_OK) fail_to_read();
-  archive_entry* entry = nullptr;
-  const int status = archive_read_next_header(archive_.get(), &entry);
-  if (status < ARCHIVE_WARN) fail_to_read();
-  exhausted_ = status == ARCHIVE_EOF;
+TextStream::TextStream(std::string name, std::string text, int64_t line)
+    : name_(std::move(name)), text_(std::move(text)), line_(line), exhausted_(true) {}
+
+void TextStream::start(const Text& encoding) {
+  source_->read(bytes_, block_size);
+  const Text chosen = marked_encoding(bytes_).value_or(encoding);
+  encoding_ = chosen.value;
+  decoder_.emplace(chosen);
   skip_byte_order_mark();
+}
+
+TextStream TextStream::head(size_t size) {
+  while (text_.size() - at_ <= size && !exhausted_ && !undecodable_) read_block();
+  std::string_view text = std::string_view(text_).substr(at_);
+  if (text.size() > size) text = text.substr(0, text.find_last_of("\r\n", size) + 1);
+  return {name_, std::string(text), line_};
 }
 
 void TextStream::skip_byte_order_mark() {
@@ -76,23 +84,22 @@ bool TextStream::fill() {
                   "set the table's `encoding`, for example to windows-1252 or utf-16");
     }
     if (exhausted_) return false;
-    const size_t kept = bytes_.size();
-    bytes_.resize(kept + block_size);
-    const auto got = archive_read_data(archive_.get(), &bytes_[kept], block_size);
-    if (got < 0) fail_to_read();
-    bytes_.resize(kept + static_cast<size_t>(got));
-    exhausted_ = got == 0;
-    undecodable_ = !decoder_.decode(bytes_, text_);
+    read_block();
   }
   return true;
 }
 
-void TextStream::take_until(char stop, std::string& into) {
+void TextStream::read_block() {
+  exhausted_ = !source_->read(bytes_, block_size);
+  undecodable_ = !decoder_->decode(bytes_, text_);
+}
+
+void TextStream::take_until(char stop, char other_stop, std::string& into) {
   while (peek() != end) {
     const char* const first = text_.data() + at_;
     const char* const last = text_.data() + text_.size();
     const char* next = first;
-    while (next != last && *next != stop && *next != '\n' && *next != '\r') ++next;
+    while (next != last && *next != stop && *next != other_stop && *next != '\n' && *next != '\r') ++next;
     into.append(first, next);
     at_ += static_cast<size_t>(next - first);
     after_return_ = after_return_ && next == first;
@@ -119,11 +126,6 @@ bool TextStream::take_line(std::string& line) {
 
 Error TextStream::error(int64_t line, const std::string& cause, const std::string& mend) const {
   return failed(fmt("{}:{}: {}", name_, line, cause), mend);
-}
-
-void TextStream::fail_to_read() const {
-  const char* reason = archive_error_string(archive_.get());
-  throw failed(fmt("can't read {}: {}", name_, reason == nullptr ? "it is damaged or cut short" : reason));
 }
 
 }  // namespace granary::sources

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 
 #include "base/encoding.hpp"
-
-struct archive;
+#include "sources/files/byte_stream.hpp"
 
 namespace granary::sources {
 
@@ -13,7 +13,7 @@ namespace granary::sources {
 // it is when compressed.
 constexpr size_t longest_row = size_t{64} << 20U;
 
-// A file as UTF-8 without a byte-order mark, decompressed if it is gzip or zstd. Lines end in LF, CRLF or CR.
+// A file as UTF-8, decompressed. A byte-order mark overrules `encoding`, and is left out. Lines end in LF, CRLF or CR.
 class TextStream {
  public:
   static constexpr int end = -1;
@@ -37,6 +37,9 @@ class TextStream {
   // Some of what comes next. Empty at the end of the file.
   std::string_view ahead() { return peek() == end ? std::string_view() : std::string_view(text_).substr(at_); }
 
+  // A copy of what comes next, as far as the last line end before `size` bytes unless the file ends sooner.
+  TextStream head(size_t size);
+
   // Reading fails once it is more than longest_row past here. `mend` is for that error, and must outlive the stream.
   void start_row(std::string_view mend = {});
 
@@ -46,7 +49,8 @@ class TextStream {
   bool skip_space();
 
   // Moves text to `into` up to the next `stop`, line end or end of the file, and leaves that.
-  void take_until(char stop, std::string& into);
+  void take_until(char stop, std::string& into) { take_until(stop, stop, into); }
+  void take_until(char stop, char other_stop, std::string& into);
 
   // False if there is none here.
   bool take_line_end();
@@ -62,16 +66,16 @@ class TextStream {
   Error error(int64_t line, const std::string& cause, const std::string& mend = {}) const;
 
  private:
-  TextStream(std::string name, const Text& encoding);
-  void start(int opened);
+  TextStream(std::string name, std::string text, int64_t line);
+  void start(const Text& encoding);
   bool fill();
+  void read_block();
   void check_row_length() const;
-  [[noreturn]] void fail_to_read() const;
 
   std::string name_;
   std::string encoding_;
-  Decoder decoder_;
-  std::unique_ptr<archive, int (*)(archive*)> archive_;
+  std::optional<Decoder> decoder_;
+  std::optional<ByteStream> source_;
   std::string bytes_;
   std::string text_;
   size_t at_ = 0;
