@@ -4,13 +4,14 @@ import gzip
 import io
 import os
 import re
+import threading
 from unittest.mock import patch
 
 import openpyxl
 from harness import ProjectTest
 from relay import Relay
 from s3_server import ACCESS_KEY, environment_without_aws, shared_minio
-from servers import PASSWORD
+from servers import PASSWORD, START_SECONDS
 from web_server import Reply, Request, WebServer
 
 
@@ -76,6 +77,7 @@ class S3(ProjectTest):
 
     def test_globs_match_as_in_folders(self) -> None:
         keys = ["d/a1.csv", "d/b2.csv", "d/.a3.csv", "d/day=1 é+&%/a4.csv", "d/x/y/a5.csv", "e/a6.csv", "d/[a].csv"]
+        keys += ["d/.ipynb_checkpoints/a8.csv", "d/_temporary/0/a9.csv", "d/bell\x07/.a.csv"]
         for number, key in enumerate(keys, 1):
             self.put(key, f"id\n{number}\n")
         globs = {
@@ -86,12 +88,45 @@ class S3(ProjectTest):
             "d/day=1 é+&%/*": "4",
             "d/day=1 é+&%/a4.csv": "4",
             "d/[a].csv": "7",
+            "d/.*/*.csv": "8",
+            "d/_temporary/**": "9",
         }
         for glob, ids in globs.items():
             with self.subTest(glob):
                 self.project(glob)
                 self.granary("run")
                 self.assertEqual(self.ids(), ids)
+
+    def test_folders_give_columns(self) -> None:
+        self.put("in/city=San%20Jos%C3%A9/a.csv", "id\n1\n")
+        self.project("in/**/*.csv")
+        self.granary("run")
+        self.assertEqual(self.rows("select id, city from s.t"), ["1,San José"])
+
+    def test_the_next_run_removes_what_a_killed_one_downloaded(self) -> None:
+        self.put("t.csv", "id\n1\n")
+        self.project("t.csv")
+        asked, killed = threading.Event(), threading.Event()
+
+        def hold_download(data: bytes) -> None:
+            if data.startswith(b"GET"):
+                asked.set()
+                killed.wait()
+
+        self.relay.on_send = hold_download
+        run = self.start("run")
+        self.assertTrue(asked.wait(START_SECONDS))
+        (self.folder / "other").mkdir()
+        self.write("other/granary.yml", "version: 1\nsources:\n  s: {type: files, tables: {t: {path: t.csv}}}")
+        self.write("other/t.csv", "id\n1\n")
+        self.granary("--project", "other", "run")
+        self.assertEqual(len(list(self.scratch.iterdir())), 1, "a folder that is in use stays")
+        run.kill()
+        run.wait()
+        killed.set()
+        (self.scratch / "granary-backup").mkdir()
+        self.granary("--project", "other", "run")
+        self.assertEqual([path.name for path in self.scratch.iterdir()], ["granary-backup"])
 
     def test_changes_fetch_only_what_is_new_or_grew(self) -> None:
         self.project("*.csv", "extract: changes")

@@ -41,12 +41,12 @@ void find_files(const fs::path& place, std::span<const fs::path> glob, std::vect
   } else if (glob[0] == "**") {
     find_files(place, glob.subspan(1), files);
     for (const fs::directory_entry& entry : entries_of(place)) {
-      if (!entry.is_symlink() && (entry.is_directory() || glob.size() == 1)) find_files(entry, glob, files);
+      if (entry.is_symlink() || (!entry.is_directory() && glob.size() > 1)) continue;
+      if (glob_takes(glob[0], entry.path().filename(), entry.is_directory())) find_files(entry, glob, files);
     }
   } else {
     for (const fs::directory_entry& entry : entries_of(place)) {
-      if (fnmatch(glob[0].c_str(), entry.path().filename().c_str(), FNM_NOESCAPE) == 0)
-        find_files(entry, glob.subspan(1), files);
+      if (glob_takes(glob[0], entry.path().filename(), glob.size() > 1)) find_files(entry, glob.subspan(1), files);
     }
   }
 }
@@ -88,18 +88,39 @@ class LocalStore final : public FileStore {
     std::vector<fs::path> files;
     find_files(folder_, fs::path(glob) | std::ranges::to<std::vector<fs::path>>(), files);
     std::set<std::string> names;
-    for (const fs::path& file : files) {
-      if (!is_litter(file, written)) names.insert(name_of(file));
-    }
+    for (const fs::path& file : files) names.insert(name_of(file));
     return names;
   }
 
   fs::path folder_;
 };
 
-bool is_hidden(const fs::path& file) {
-  const std::string name = file.filename().string();
-  return name.starts_with('.') || name.starts_with("~$");
+// Other names that start with an underscore are people's own, as in _2024 or _orders.csv.
+bool is_bookkeeping(std::string_view name, bool is_folder) {
+  static const Names words{"temporary",
+                           "temp",
+                           "tmp",
+                           "staging",
+                           "scratch",
+                           "magic",
+                           "macosx",
+                           "delta_log",
+                           "change_data",
+                           "spark_metadata",
+                           "metadata",
+                           "common_metadata",
+                           "success",
+                           "started",
+                           "committed",
+                           "checkpoint",
+                           "checkpoints",
+                           "impala_insert_staging",
+                           "symlink_format_manifest"};
+  if (!name.starts_with('_') || name.contains(is_folder ? '=' : '.')) return false;
+  const std::string rest = lower(name.substr(std::min(name.find_first_not_of('_'), name.size())));
+  return std::ranges::any_of(words, [&](const std::string& word) {
+    return rest.starts_with(word) && std::isalpha(static_cast<unsigned char>(rest[word.size()])) == 0;
+  });
 }
 
 }  // namespace
@@ -114,8 +135,10 @@ std::string glob_escaped(const fs::path& path) {
   return pattern;
 }
 
-bool is_litter(const fs::path& file, const fs::path& glob) {
-  return is_hidden(file) && !is_hidden(glob);
+bool glob_takes(const std::string& step, const std::string& name, bool is_folder) {
+  if (step == name) return true;
+  const bool is_litter = name.starts_with('.') || name.starts_with("~$") || is_bookkeeping(name, is_folder);
+  return (!is_litter || step.starts_with(name[0])) && fnmatch(step.c_str(), name.c_str(), FNM_NOESCAPE) == 0;
 }
 
 Error changed_while_read(const Part& file) {

@@ -37,8 +37,9 @@ constexpr std::string_view wildcards = "*?[";
 // As a glob that matches only itself.
 std::string glob_escaped(const std::filesystem::path& path);
 
-// Editors and copying programs leave these beside the real files, so a glob skips them unless it asks for them.
-bool is_litter(const std::filesystem::path& file, const std::filesystem::path& glob);
+// Whether one step of a glob, such as `*.csv` or `**`, takes a file or a folder of this name. What editors, copying
+// programs and Spark leave beside the real files is taken only by a step that starts as its name does.
+bool glob_takes(const std::string& step, const std::string& name, bool is_folder);
 
 Error changed_while_read(const Part& file);
 

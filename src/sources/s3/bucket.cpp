@@ -106,6 +106,7 @@ std::optional<S3Object> Bucket::find(const std::string& key) {
 std::vector<S3Object> Bucket::list(const std::string& prefix) {
   HttpRequest request = request_for("");
   request.subject += prefix;
+  request.url.add_parameter("encoding-type", "url");  // a key may have characters that XML can't
   request.url.add_parameter("list-type", "2");
   request.url.add_parameter("prefix", prefix);
   std::vector<S3Object> objects;
@@ -113,11 +114,18 @@ std::vector<S3Object> Bucket::list(const std::string& prefix) {
     const HttpResponse response = client_.send(request);
     if (response.status != 200) throw refusal(request, response);
     std::map<std::string, std::string, std::less<>> texts;  // the last of each element
+    const size_t earlier = objects.size();
     const auto close = [&](std::string_view name, const std::string& text) {
       if (name == "Contents") objects.push_back({texts["Key"], texts["ETag"], size_from(texts["Size"])});
       texts[std::string(name)] = text;
     };
     XmlParser(fmt("the listing of {}", request.subject), {.close = close}).feed(response.body, true);
+    if (texts["EncodingType"] == "url") {
+      for (S3Object& object : std::span(objects).subspan(earlier)) {
+        std::ranges::replace(object.key, '+', ' ');
+        object.key = percent_decoded(object.key);
+      }
+    }
     const std::string& token = texts["NextContinuationToken"];
     const bool has_more = texts["IsTruncated"] == "true";
     if (!texts.contains("ListBucketResult") || (has_more && (token.empty() || !tokens.insert(token).second))) {

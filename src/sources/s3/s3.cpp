@@ -1,13 +1,11 @@
 #include "sources/s3/s3.hpp"
 
-#include <fnmatch.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <ranges>
 
+#include "base/temporary_folder.hpp"
 #include "sources/s3/bucket.hpp"
 
 namespace granary::sources {
@@ -22,18 +20,14 @@ Names folders_of(const std::string& key) {
 // `**` stands for any number of folders.
 bool matches(std::span<const std::string> glob, std::span<const std::string> key) {
   if (glob.empty() || key.empty()) return glob.empty() && key.empty();
-  if (glob[0] == "**") return glob.size() == 1 || matches(glob.subspan(1), key) || matches(glob, key.subspan(1));
-  return fnmatch(glob[0].c_str(), key[0].c_str(), FNM_NOESCAPE) == 0 && matches(glob.subspan(1), key.subspan(1));
+  const bool takes = glob_takes(glob[0], key[0], key.size() > 1);
+  if (glob[0] != "**") return takes && matches(glob.subspan(1), key.subspan(1));
+  return matches(glob.subspan(1), key) || (takes && matches(key.size() > 1 ? glob : glob.subspan(1), key.subspan(1)));
 }
 
 class S3Store final : public FileStore {
  public:
   explicit S3Store(const project::Source& source) : source_(source) {}
-
-  ~S3Store() override {
-    std::error_code ignored;
-    if (!folder_.empty()) remove_all(folder_, ignored);
-  }
 
   std::vector<Part> list(const std::string& path) override {
     const size_t slash = path.find('/', s3_scheme.size());
@@ -53,8 +47,7 @@ class S3Store final : public FileStore {
 
   std::filesystem::path open(const Part& file) override {
     if (const auto found = copies_.find(file.name); found != copies_.end()) return found->second;
-    if (folder_.empty()) make_folder();
-    const std::filesystem::path copy = folder_ / std::to_string(++fetched_);
+    const std::filesystem::path copy = new_file();
     if (!bucket_->download({file.name.substr(root_.size()), file.stamp, file.size}, copy)) {
       throw changed_while_read(file);
     }
@@ -74,8 +67,7 @@ class S3Store final : public FileStore {
     uint32_t length = 0;
     std::memcpy(&length, end.data(), sizeof length);
     const std::string footer = tail(length + trailer);
-    if (folder_.empty()) make_folder();
-    const std::filesystem::path copy = folder_ / std::to_string(++fetched_);
+    const std::filesystem::path copy = new_file();
     std::ofstream sparse(copy, std::ios::binary);
     (sparse << "PAR1").seekp(file.size - std::ssize(footer));
     if (!(sparse << footer << std::flush))
@@ -99,7 +91,9 @@ class S3Store final : public FileStore {
     if (wildcard == std::string::npos) {
       if (const auto object = bucket_->find(glob)) return {*object};
     }
-    std::vector<S3Object> objects = bucket_->list(glob.substr(0, wildcard));
+    std::string prefix = glob.substr(0, wildcard);
+    if (prefix == "." || prefix.ends_with("/.")) prefix.pop_back();  // MinIO refuses it
+    std::vector<S3Object> objects = bucket_->list(prefix);
     if (const auto exact = std::ranges::find(objects, glob, &S3Object::key); exact != objects.end() && exact->size > 0)
       return {*exact};
     const std::string folder = glob.ends_with('/') ? glob : glob + "/";
@@ -108,25 +102,19 @@ class S3Store final : public FileStore {
                    "for the files in a folder, end `path` in /*.csv or the like");
     }
     const Names wanted = folders_of(glob);
-    std::erase_if(objects, [&](const S3Object& object) {
-      return is_litter(object.key, glob) || !matches(wanted, folders_of(object.key));
-    });
+    std::erase_if(objects, [&](const S3Object& object) { return !matches(wanted, folders_of(object.key)); });
     return objects;
   }
 
-  void make_folder() {
-    std::string name = std::filesystem::temp_directory_path() / "granary-XXXXXX";
-    if (mkdtemp(name.data()) == nullptr) {
-      throw failed(fmt("can't make a folder for copies from S3: {}", std::generic_category().message(errno)),
-                   "name a folder that can be written in the variable TMPDIR");
-    }
-    folder_ = std::filesystem::absolute(name);
+  std::filesystem::path new_file() {
+    if (!folder_) folder_.emplace();
+    return folder_->path() / std::to_string(++fetched_);
   }
 
   const project::Source& source_;
   std::string root_;  // "s3://bucket/"
   std::optional<Bucket> bucket_;
-  std::filesystem::path folder_;
+  std::optional<TemporaryFolder> folder_;
   std::map<std::string, std::filesystem::path> copies_;
   int64_t fetched_ = 0;
 };
