@@ -1,6 +1,8 @@
 #include "project/read_file_settings.hpp"
 
 #include <array>
+#include <cctype>
+#include <utility>
 
 #include "project/variables.hpp"
 
@@ -8,9 +10,7 @@ namespace granary::project {
 namespace {
 
 std::string ending_of(std::string_view path) {
-  std::filesystem::path name = lower(path);
-  if (name.extension() == ".gz" || name.extension() == ".zst") name = name.stem();
-  return name.extension().string();
+  return std::filesystem::path(lower(without_rotation(path))).extension().string();
 }
 
 Text read_path(const Settings& table, std::vector<Text>& unset_variables) {
@@ -26,6 +26,10 @@ Text read_path(const Settings& table, std::vector<Text>& unset_variables) {
   return path;
 }
 
+bool is_mark(const std::string& text) {
+  return text.size() == 1 && std::ispunct(static_cast<unsigned char>(text[0])) != 0;
+}
+
 std::string read_delimiter(const Setting& setting) {
   const Text delimiter = setting.scalar();
   if (delimiter.value == "\\t") return "\t";  // YAML unescapes it only in double quotes
@@ -36,10 +40,27 @@ std::string read_delimiter(const Setting& setting) {
   return delimiter.value;
 }
 
+std::string read_quote(const Setting& setting, const FileSettings& file) {
+  const Text quote = setting.scalar();
+  if (same_name(quote.value, "none")) return {};
+  if (!is_mark(quote.value) || quote.value == file.delimiter) {
+    throw invalid(quote.where, "a quote is one ASCII sign, other than the delimiter", R"(write it like "'", or none)");
+  }
+  return quote.value;
+}
+
+char read_escape(const Setting& setting, const FileSettings& file) {
+  const Text escape = setting.scalar();
+  if (!is_mark(escape.value) || escape.value == file.delimiter) {
+    throw invalid(escape.where, "an escape is one ASCII sign, other than the delimiter", R"(write it like '\')");
+  }
+  return escape.value[0];
+}
+
 void refuse_keys_of_other_formats(const Settings& table, FileFormat format) {
   if (format != FileFormat::Csv && format != FileFormat::Tsv) {
-    table.refuse({"delimiter"}, "formats other than csv and tsv");
-    if (format != FileFormat::Xlsx) table.refuse({"header"}, "formats other than csv, tsv and xlsx");
+    table.refuse({"delimiter", "quote", "escape"}, "formats other than csv and tsv");
+    if (format != FileFormat::Xlsx) table.refuse({"header", "nulls"}, "formats other than csv, tsv and xlsx");
   }
   if (format != FileFormat::Xlsx) table.refuse({"sheet"}, "formats other than xlsx");
   if (format == FileFormat::Xlsx) table.refuse({"encoding"}, "xlsx");
@@ -59,9 +80,28 @@ S3Settings read_s3_settings(const Setting& setting, std::vector<Text>& unset_var
 
 }  // namespace
 
+std::string without_rotation(std::string_view name) {
+  const std::string small = lower(name);
+  const size_t start = small.rfind('/') + 1;
+  std::string_view rest = std::string_view(small).substr(start);
+  for (size_t size = 0; std::exchange(size, rest.size()) != rest.size();) {
+    if (rest.ends_with(".gz") || rest.ends_with(".zst")) rest = rest.substr(0, rest.rfind('.'));
+    // Before an ending, a number or a date is part of the name.
+    const size_t dot = rest.find('.', 1);
+    for (size_t at = dot; at < rest.size(); at = rest.find_first_of(".-_", at + 1)) {
+      const std::string_view number = rest.substr(at + 1);
+      const bool is_rotation = !number.empty() && std::isdigit(static_cast<unsigned char>(number[0])) != 0 &&
+                               number.find_first_not_of("0123456789.-_:tz") == std::string_view::npos;
+      if (is_rotation) rest = rest.substr(0, at);
+    }
+  }
+  return std::string(name.substr(0, start + rest.size()));
+}
+
 std::optional<FileFormat> format_by_ending(std::string_view path) {
-  constexpr std::array<std::pair<std::string_view, FileFormat>, 10> endings{{
+  constexpr std::array<std::pair<std::string_view, FileFormat>, 11> endings{{
       {".csv", FileFormat::Csv},
+      {".psv", FileFormat::Csv},
       {".tsv", FileFormat::Tsv},
       {".tab", FileFormat::Tsv},
       {".json", FileFormat::Json},
@@ -80,7 +120,8 @@ std::optional<FileFormat> format_by_ending(std::string_view path) {
 }
 
 Names file_keys() {
-  return {"path", "format", "delimiter", "skip", "header", "encoding", "decimal", "date_format", "records", "sheet"};
+  return {"path",   "format",   "delimiter", "quote",       "escape",  "nulls", "skip",
+          "header", "encoding", "decimal",   "date_format", "records", "sheet"};
 }
 
 FileSettings read_file_settings(const Settings& table, Extract extract, std::vector<Text>& unset_variables) {
@@ -93,6 +134,9 @@ FileSettings read_file_settings(const Settings& table, Extract extract, std::vec
     refuse_keys_of_other_formats(table, *format);
   }
   if (const Setting* delimiter = table.find("delimiter")) file.delimiter = read_delimiter(*delimiter);
+  if (const Setting* quote = table.find("quote")) file.quote = read_quote(*quote, file);
+  if (const Setting* escape = table.find("escape")) file.escape = read_escape(*escape, file);
+  file.nulls = values_of(table.names("nulls"));
   if (const Setting* skip = table.find("skip")) file.skip = skip->integer(0, 1'000'000);
   if (const Setting* header = table.find("header")) file.header = header->flag();
   if (!file.header) table.require("columns", "with no header, 'columns' names the columns in order");

@@ -9,6 +9,9 @@ Names file_keys();
 
 FileSettings read_file_settings(const Settings& table, Extract extract, std::vector<Text>& unset_variables);
 
+// A file's name without the endings of compression and rotation: app.log for app.log.2.gz and app.log-20240301.
+std::string without_rotation(std::string_view name);
+
 // A path that comes from a variable may be local here, and on S3 elsewhere.
 bool may_be_on_s3(std::string_view written_path);
 

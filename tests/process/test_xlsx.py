@@ -28,7 +28,7 @@ class Workbooks(ProjectTest):
             book.worksheets[0].cell(number, 2).number_format = code
         book.save(self.folder / "t.xlsx")
 
-    def save_xml(self, rows: str, strings: str = "", prologue: str = "") -> None:
+    def save_xml(self, rows: str, strings: str = "", prologue: str = "", calculation: str = "") -> None:
         def relations(**targets: str) -> str:
             items = (f'<Relationship Id="{k}" Type="{RELATIONS}/{k}" Target="{v}"/>' for k, v in targets.items())
             return f"<Relationships>{''.join(items)}</Relationships>"
@@ -37,8 +37,9 @@ class Workbooks(ProjectTest):
         members = {
             "data/one.xml": f"{prologue}<worksheet><sheetData>{rows}</sheetData></worksheet>",
             "_rels/.rels": relations(officeDocument="/xl/book.xml"),
-            "xl/book.xml": f'<x:workbook xmlns:x="x" xmlns:r="r"><x:sheets>{sheet}</x:sheets></x:workbook>',
-            "xl/_rels/book.xml.rels": relations(worksheet="../data/one.xml", sharedStrings="strings.xml"),
+            "xl/book.xml": f'<x:workbook xmlns:x="x" xmlns:r="r"><x:sheets>{sheet}</x:sheets>{calculation}</x:workbook>',
+            "xl/_rels/book.xml.rels": relations(worksheet="../data/one.xml", sharedStrings="strings.xml", styles="s.xml"),
+            "xl/s.xml": '<styleSheet><cellXfs><xf/><xf numFmtId="34"/></cellXfs></styleSheet>',
             "xl/Strings.xml": f"<sst>{strings}</sst>",
         }
         with zipfile.ZipFile(self.folder / "t.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
@@ -84,6 +85,8 @@ class Workbooks(ProjectTest):
             (45352.5, "DD.MM.YYYY", "2024-03-01 12:00:00"),
             (45352.99999999999, "m/d/yy h:mm", "2024-03-02 00:00:00"),
             (0.5, "h:mm AM/PM", "12:00:00"),
+            (1.25, "h:mm", "30:00:00"),
+            (45352.5, "h:mm", "2024-03-01 12:00:00"),
             (90.5 / 86400, "mm:ss.00", "00:01:30.500"),
             (-1.5, "[hh]:mm", "-36:00:00"),
             (59, "yyyy-mm-dd", "1900-02-28"),
@@ -107,6 +110,9 @@ class Workbooks(ProjectTest):
             ('<c t="b"><f>1=2</f><v>0</v></c>', "false"),
             ('<c t="d"><v>2024-03-01T09:00:00</v></c>', "2024-03-01T09:00:00"),
             ("<c><v>1234567890123456789</v></c>", "1234567890123456789"),
+            ('<c s="1"><v>0.5</v></c>', "12:00:00"),
+            ('<c s="1"><v>45352</v></c>', "2024-03-01"),
+            ("<c><f>1-1</f><v>0</v></c>", "0"),
             ('<c s="7"/>', "NULL"),
         ]
         self.save_xml(
@@ -120,9 +126,47 @@ class Workbooks(ProjectTest):
 
     def test_gaps_titles_and_odd_headers(self) -> None:
         self.save([["Report"], [], [None, "id", "a", "a", 2024], [], [None, 1, None, "x", 5], [None, 2, *"bcd", "far"]])
-        self.assert_breaks("t.xlsx:1: this line looks like a title")
-        self.assertEqual(self.collect("key: id, skip: 1"), ["1,,x,5,", "2,b,c,d,far"])
+        for settings in ("key: id", "key: id, skip: 1"):
+            self.assertEqual(self.collect(settings), ["1,,x,5,", "2,b,c,d,far"])
         self.assertEqual(self.rows("select column_name from (describe s.t)"), ["id", "a", "a_2", "2024", "column_6"])
+
+    def test_a_report_with_no_key_loses_its_title_totals_and_footnote(self) -> None:
+        table: list[list[object]] = [["id", "n"], *([n, 1] for n in range(150)), ["Total", "=SUM(B3:B152)"]]
+        self.save([["Report"], *table, [], ["Printed by Ann"]])
+        self.assertEqual(len(self.collect("", "id + n")), 150)
+        self.assertEqual(self.rows("select * from meta.quarantine"), [])
+
+    def test_nulls_may_be_texts_and_errors(self) -> None:
+        self.save([["id", "n"], [1, 5], [2, "#N/A"], [3, "-"]])
+        self.assertEqual(self.collect("key: id, nulls: ['#N/A', '-']", "id, n + 1"), ["1,6", "2,", "3,"])
+
+    def test_formulas_that_were_never_worked_out_are_quarantined(self) -> None:
+        cells = [
+            "<c><v>0</v></c>",
+            "<c><f>2*3</f><v>6</v></c>",
+            "<c><f>2*3</f><v>0</v></c>",
+            '<c t="str"><f>A1</f></c>',
+            '<c><f t="array" ref="B6:B7">A1:A2</f><v>0</v></c>',
+            "<c><v>0</v></c>",
+            "<c><v>0</v></c>",
+        ]
+        self.save_xml(
+            '<row><c t="str"><v>id</v></c><c t="str"><v>v</v></c></row>'
+            + "".join(f"<row><c><v>{n}</v></c>{cell}</row>" for n, cell in enumerate(cells)),
+            calculation='<x:calcPr fullCalcOnLoad="1"/>',
+        )
+        self.assertEqual(self.collect(), ["0,0", "1,6", "6,0"])
+        self.assertEqual(self.rows("select count(*) from meta.quarantine where reason like '%no saved result%'"), ["4"])
+
+    def test_a_sheet_of_notes_in_front_is_passed_over_if_the_table_is_known(self) -> None:
+        book = openpyxl.Workbook()
+        book.worksheets[0].append(["Exported from the shop"])
+        book.create_sheet("Sales")
+        for row in (["id", "n"], ["1", "2"]):
+            book["Sales"].append(row)
+        book.save(self.folder / "t.xlsx")
+        self.assert_breaks("set the table's `sheet`, such as to 'Sales'")
+        self.assertEqual(self.collect(), ["1,2"])
 
     def test_no_header(self) -> None:
         self.save([[1, "a"], [2], [3, "c", "extra"]])

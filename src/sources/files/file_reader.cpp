@@ -1,6 +1,5 @@
 #include "sources/files/file_reader.hpp"
 
-#include "sources/files/parquet.hpp"
 #include "sources/files/readers.hpp"
 #include "sources/files/xlsx/sheet.hpp"
 #include "sources/stamp.hpp"
@@ -12,41 +11,41 @@ using project::FileFormat;
 
 constexpr int64_t largest_blank_download = 4096;
 
-TextStream open_text(FileStore& store, const Part& part, const project::SourceTable& table) {
-  return {store.open(part), part.name, table.file.encoding.value_or(Text{"UTF-8"})};
-}
-
-int64_t read_text(FileFormat format, TextStream text, const project::SourceTable& table, Sink& sink) {
-  std::string skipped;
-  while (text.line() <= table.file.skip.value_or(0) && text.take_line(skipped)) {
-  }
-  if (format == FileFormat::Json) return read_json(text, table.file, sink);
-  if (format == FileFormat::Jsonl) return read_json_lines(text, table.file, sink);
-  if (format == FileFormat::Lines) return read_lines(text, sink);
-  return read_delimited(text, table, format == FileFormat::Tsv ? '\t' : ',', sink);
+Names names_of(std::span<const Value> folders) {
+  Names names;
+  for (const Value& folder : folders) names.push_back(folder.name);
+  return names;
 }
 
 }  // namespace
 
+FileReader::FileReader(engine::Database& session, FileStore& store, const project::Source& source,
+                       const Request& request)
+    : store_(store),
+      table_(request.table),
+      reading_{request.table, request.memory, request.known.empty()},
+      folders_(request),
+      parquet_(std::make_unique<ParquetReader>(session, store, source, request.table)) {}
+
 bool FileReader::has_content(const Part& part) const {
   if (format_of(part) == FileFormat::Parquet || format_of(part) == FileFormat::Xlsx) return true;
   if (store_.is_remote() && part.size > largest_blank_download) return true;
-  return open_text(store_, part, table_).skip_space();
+  return open_text(part).skip_space();
 }
 
 void FileReader::read(std::span<Found> files, Sink& sink) const {
-  ParquetReader parquet(session_, store_, source_);
+  folders_.settle();
   std::vector<Part> alike;  // Parquet files in a row with the same columns share a scan
-  sql::Columns columns;
+  std::pair<ParquetShape, Names> shape;
   const auto flush = [&] {
-    if (!alike.empty()) sink.add_scan(alike, columns, parquet.rows(alike, columns));
+    if (!alike.empty()) folders_.add_scan(sink, alike, shape.first.columns, parquet_->rows(alike, shape.first));
     alike.clear();
   };
   for (Found& file : files) {
     if (sink.satisfied() && store_.is_remote()) break;
     // Its digest only saves reading a file again that was touched, and is not worth fetching it for.
     const bool stays_remote =
-        store_.is_remote() && format_of(file.part) == FileFormat::Parquet && parquet.may_stay(file.part);
+        store_.is_remote() && format_of(file.part) == FileFormat::Parquet && parquet_->may_stay(file.part);
     if (file.part.digest.empty() && !sink.satisfied() && !stays_remote) {
       file.part.digest = digest_of(store_.open(file.part), file.part.size);
     }
@@ -55,9 +54,9 @@ void FileReader::read(std::span<Found> files, Sink& sink) const {
       read_rows(file, sink);
       continue;
     }
-    sql::Columns own = parquet.columns(file.part);
-    if (own != columns) flush();
-    columns = std::move(own);
+    std::pair own(parquet_->shape_of(file.part), names_of(folders_.of(file.part)));
+    if (own != shape) flush();
+    shape = std::move(own);
     alike.push_back(file.part);
   }
   flush();
@@ -71,14 +70,34 @@ FileFormat FileReader::format_of(const Part& part) const {
                "set the table's `format` to csv, tsv, json, jsonl, parquet, xlsx or lines, or narrow `path`");
 }
 
-void FileReader::read_rows(Found& file, Sink& sink) const {
-  sink.begin(file.part, file.known_lines);
-  if (format_of(file.part) == FileFormat::Xlsx) {
-    xlsx::read_sheet(store_.open(file.part), file.part.name, table_, sink);
-  } else {
-    file.part.whole_lines = read_text(format_of(file.part), open_text(store_, file.part, table_), table_, sink);
+TextStream FileReader::open_text(const Part& part) const {
+  return {store_.open(part), part.name, table_.file.encoding.value_or(Text{"UTF-8"})};
+}
+
+int64_t FileReader::read_text(const Part& part, Sink& sink) const {
+  const FileFormat format = format_of(part);
+  TextStream text = open_text(part);
+  std::string skipped;
+  while (text.line() <= table_.file.skip.value_or(0) && text.take_line(skipped)) {
   }
-  sink.end(file.part);
+  if (format == FileFormat::Json) return read_json(text, table_.file, sink);
+  if (format == FileFormat::Jsonl) return read_json_lines(text, table_.file, sink);
+  if (format == FileFormat::Lines) return read_lines(text, sink);
+  return read_delimited(
+      text, [&] { return open_text(part); }, reading_, format == FileFormat::Tsv ? '\t' : ',', sink);
+}
+
+void FileReader::read_rows(Found& file, Sink& sink) const {
+  const std::vector<Value> folders = folders_.of(file.part);
+  FolderSink with_folders(sink, folders);
+  Sink& taker = folders.empty() ? sink : with_folders;
+  taker.begin(file.part, file.known_lines);
+  if (format_of(file.part) == FileFormat::Xlsx) {
+    xlsx::read_sheet(store_.open(file.part), file.part.name, reading_, taker);
+  } else {
+    file.part.whole_lines = read_text(file.part, taker);
+  }
+  taker.end(file.part);
   store_.release(file.part);
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "sources/files/store.hpp"
+#include "sources/files/folder_columns.hpp"
+#include "sources/files/parquet.hpp"
+#include "sources/files/row.hpp"
+#include "sources/files/text_stream.hpp"
 
 namespace granary::sources {
 
@@ -11,11 +14,10 @@ struct Found {
   int64_t known_lines = 0;  // at its start, which are as they were when it was last read
 };
 
-// Reads one table's files, each in its own format.
+// Reads one table's files, each in its own format. It must outlive the scans that it gives.
 class FileReader {
  public:
-  FileReader(engine::Database& session, FileStore& store, const project::Source& source, const Request& request)
-      : session_(session), store_(store), source_(source), table_(request.table), memory_(request.memory) {}
+  FileReader(engine::Database& session, FileStore& store, const project::Source& source, const Request& request);
 
   // A file of nothing but white space is as absent as one of no bytes.
   bool has_content(const Part& part) const;
@@ -25,13 +27,15 @@ class FileReader {
 
  private:
   project::FileFormat format_of(const Part& part) const;
+  TextStream open_text(const Part& part) const;
+  int64_t read_text(const Part& part, Sink& sink) const;
   void read_rows(Found& file, Sink& sink) const;
 
-  engine::Database& session_;
   FileStore& store_;
-  const project::Source& source_;
   const project::SourceTable& table_;
-  Memory& memory_;
+  Reading reading_;
+  FolderColumns folders_;
+  std::unique_ptr<ParquetReader> parquet_;
 };
 
 }  // namespace granary::sources

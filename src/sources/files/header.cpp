@@ -1,33 +1,30 @@
 #include "sources/files/header.hpp"
 
 #include <algorithm>
-#include <set>
-#include <utility>
+#include <ranges>
 
 #include "base/encoding.hpp"
+#include "sources/files/titles.hpp"
 
 namespace granary::sources {
 namespace {
 
-constexpr size_t rows_that_show_a_title = 30;
+const std::string header_key = "header";  // its folded names, one a line
 
-bool has_known_name(std::span<const Value> header, const project::SourceTable& table) {
-  std::set<std::string> known;
-  for (const Text& name : table.key) known.insert(folded(name.value));
-  for (const project::ColumnSetting& column : table.columns) {
-    known.insert(folded(column.name.value));
-    for (const Text& name : column.from) known.insert(folded(name.value));
-  }
-  return std::ranges::any_of(header, [&](const Value& name) { return known.contains(folded(name.text)); });
+std::set<std::string> names_in(const Row& row) {
+  std::set<std::string> names;
+  for (const Value& field : row.fields) names.insert(folded(field.text));
+  names.erase("");
+  return names;
 }
 
 }  // namespace
 
-bool is_blank(const Value& field) {
-  return trim(field.text).empty();
+bool is_excluded(const project::SourceTable& table, std::string_view column) {
+  return std::ranges::any_of(table.exclude, [&](const Text& name) { return folded(name.value) == folded(column); });
 }
 
-std::vector<SourceColumn> header_columns(std::span<const Value> header) {
+std::vector<SourceColumn> header_columns(std::span<const Value> header, const project::SourceTable& table) {
   std::set<std::string> written;
   for (const Value& field : header) written.insert(folded(field.text));
   std::set<std::string> given;
@@ -36,6 +33,10 @@ std::vector<SourceColumn> header_columns(std::span<const Value> header) {
   for (const Value& field : header) {
     const bool unnamed = unpadded(field.text).empty();
     const std::string stem = unnamed ? fmt("column_{}", columns.size() + 1) : std::string(unpadded(field.text));
+    if (!unnamed && is_excluded(table, stem)) {
+      columns.push_back({stem});
+      continue;
+    }
     std::string name = stem;
     int& number = last_numbers.try_emplace(folded(stem), 1).first->second;
     while (given.contains(folded(name)) || ((unnamed || name != stem) && written.contains(folded(name)))) {
@@ -54,56 +55,69 @@ std::vector<SourceColumn> declared_columns(const project::SourceTable& table) {
   return columns;
 }
 
-bool repeats_header(std::span<const Value> row, std::span<const Value> header) {
-  const auto is_same = [](const Value& field, const Value& name) { return field.text == name.text; };
-  // A lone value may well be its column's name.
-  return std::ranges::equal(row, header, is_same) && std::ranges::count_if(header, std::not_fn(is_blank)) > 1;
-}
-
-TitleCheck::TitleCheck(std::string file, int64_t line, std::span<const Value> header, const project::SourceTable& table)
-    : file_(std::move(file)), header_(shape_of(line, header)), is_settled_(has_known_name(header, table)) {}
-
-TitleCheck::Shape TitleCheck::shape_of(int64_t line, std::span<const Value> fields) {
-  Shape shape{line};
-  for (size_t i = 0; i < fields.size(); ++i) {
-    const std::string_view text = trim(fields[i].text);
-    if (text.empty()) continue;
-    ++shape.filled;
-    shape.reach = i + 1;
-    shape.has_figures = shape.has_figures || std::string_view("-0123456789").contains(text.front());
+HeaderFinder::HeaderFinder(const Reading& reading) : memory_(reading.memory) {
+  for (const Text& name : reading.table.key) declared_.insert(folded(name.value));
+  for (const project::ColumnSetting& column : reading.table.columns) {
+    declared_.insert(folded(column.name.value));
+    for (const Text& name : column.from) declared_.insert(folded(name.value));
   }
-  return shape;
+  if (const auto last = memory_.find(header_key); last != memory_.end()) {
+    for (const auto name : std::views::split(last->second, '\n')) remembered_.emplace(name.begin(), name.end());
+  }
 }
 
-// Values under a gap between names only show a column that has none.
-bool TitleCheck::is_wider(const Shape& row) const {
-  return row.filled > header_.filled && (row.reach > header_.reach || header_.filled == 1);
+std::pair<size_t, size_t> HeaderFinder::known_in(const Row& row) const {
+  size_t declared = 0;
+  size_t remembered = 0;
+  for (const std::string& name : names_in(row)) {
+    declared += declared_.count(name);
+    remembered += remembered_.count(name);
+  }
+  return {declared, remembered > 1 ? remembered : 0};  // a title may well be one column's name
 }
 
-void TitleCheck::observe(int64_t line, std::span<const Value> row) {
-  if (is_settled_) return;
-  rows_.push_back(shape_of(line, row));
-  if (rows_.size() == rows_that_show_a_title) finish();
-}
-
-void TitleCheck::finish() {
-  if (std::exchange(is_settled_, true) || rows_.empty()) return;
-  const auto likeness_to_header = [&](const Shape& row) {
-    return std::tuple(is_wider(row), row.has_figures ? 0 : row.filled);
+std::optional<Heading> HeaderFinder::by_names(std::span<const Row> rows) const {
+  if (declared_.empty() && remembered_.empty()) return std::nullopt;
+  const Heading first{.known = known_in(rows[0])};
+  if (first.known.second == remembered_.size() && first.known.second > 0 &&
+      (first.known.first > 0 || declared_.empty())) {
+    return first;
+  }
+  Heading best = first;
+  for (size_t row = 1; row < rows.size(); ++row) {
+    const auto rank = [&](const Heading& each) { return std::pair(each.known, count_filled(rows[each.row].fields)); };
+    const Heading other{.row = row, .known = known_in(rows[row])};
+    if (other.is_known() && rank(other) > rank(best)) best = other;
+  }
+  if (!best.is_known()) return std::nullopt;
+  const Row& header = rows[best.row];
+  // One name may be a value by chance.
+  const auto could_be_header = [&](const Row& row) {
+    return count_filled(row.fields) >= count_filled(header.fields) && std::ranges::none_of(row.fields, is_figure);
   };
-  const auto rival = std::ranges::max_element(rows_, {}, likeness_to_header);
-  const std::span<const Shape> table(rival, rows_.end());
-  const auto wide = std::ranges::count_if(table, [&](const Shape& row) { return is_wider(row); });
-  if (wide * 2 <= std::ssize(table) || (wide == 1 && rows_.size() > 1)) return;
-  // Otherwise it may as well be a header that lacks a name, over rows that each have a field too many.
-  const bool heads_figures = !rival->has_figures && std::ranges::any_of(table, &Shape::has_figures);
-  const bool is_lone_name = header_.filled == 1 && (header_.reach == 1 || rival->filled > 2);
-  const bool stands_over_table = is_lone_name && (wide > 1 || !rival->has_figures);
-  if (!heads_figures && !stands_over_table) return;
-  throw failed(fmt("{}:{}: this line looks like a title, not the header", file_, header_.line),
-               fmt("if line {} is the header, set the table's `skip` to {}; if this one is, name one of its columns in "
-                   "`columns`",
-                   rival->line, rival->line - 1));
+  const bool is_weak = best.known.first + best.known.second == 1 && !header.follows_gap &&
+                       std::ranges::any_of(rows.first(best.row), could_be_header);
+  best.is_doubtful = is_weak || may_hold_data(rows.first(best.row), header);
+  return best.is_doubtful && first.is_known() ? first : best;
+}
+
+Heading HeaderFinder::find(std::span<const Row> rows) const {
+  if (rows.empty()) return {};
+  const std::optional<Heading> named = by_names(rows);
+  return named ? *named : heading_by_shape(rows);
+}
+
+void HeaderFinder::settle(const std::string& file, std::span<const Row> rows, const Heading& heading) const {
+  if (rows.empty()) return;
+  const Row& header = rows[heading.row];
+  if (heading.is_doubtful) {
+    throw failed(fmt("{}:{}: this line may be a title, or the header", file, rows[0].line),
+                 fmt("if line {} is the header, set the table's `skip` to {}; if this one is, name one of its columns "
+                     "in `columns`",
+                     header.line, header.line - 1));
+  }
+  const std::set<std::string> names = names_in(header);
+  if (names.size() > 1) memory_[header_key] = join({names.begin(), names.end()}, "\n");
 }
 
 }  // namespace granary::sources

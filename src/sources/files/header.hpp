@@ -1,44 +1,46 @@
 #pragma once
 
-#include "sources/connector.hpp"
+#include <set>
 
-// The columns of a table of fields: delimited text, or a sheet.
+#include "sources/files/row.hpp"
+
+// Which row of a file is its header, and the columns that it names.
 namespace granary::sources {
 
-bool is_blank(const Value& field);
+bool is_excluded(const project::SourceTable& table, std::string_view column);
 
-// An empty name becomes column_3, and a repeated one name_2.
-std::vector<SourceColumn> header_columns(std::span<const Value> header);
+// An empty name becomes column_3, and a repeated one name_2, unless it would escape `exclude` by that.
+std::vector<SourceColumn> header_columns(std::span<const Value> header, const project::SourceTable& table);
 
 // For `header: false`.
 std::vector<SourceColumn> declared_columns(const project::SourceTable& table);
 
-// Exports that were joined end to end, or printed in pages, have their header again among the rows.
-bool repeats_header(std::span<const Value> row, std::span<const Value> header);
+struct Heading {
+  size_t row = 0;            // those above it are titles
+  bool is_doubtful = false;  // the first may as well be the header
+  // How many of its names the table's settings have, and how many the last header had.
+  std::pair<size_t, size_t> known{};
 
-// Refuses a header that the rows beneath it show to be a title.
-class TitleCheck {
+  bool is_known() const { return known.first + known.second > 0; }
+};
+
+// Finds the header among a file's first rows: by names that are known, or else by how the rows are filled.
+class HeaderFinder {
  public:
-  TitleCheck(std::string file, int64_t line, std::span<const Value> header, const project::SourceTable& table);
+  explicit HeaderFinder(const Reading& reading);
 
-  void observe(int64_t line, std::span<const Value> row);
-  void finish();
+  Heading find(std::span<const Row> rows) const;
+
+  // Remembers the header for later files. Throws if it is doubtful.
+  void settle(const std::string& file, std::span<const Row> rows, const Heading& heading) const;
 
  private:
-  struct Shape {
-    int64_t line = 0;
-    size_t filled = 0;  // fields that are not blank
-    size_t reach = 0;   // up to the last of those
-    bool has_figures = false;
-  };
+  std::pair<size_t, size_t> known_in(const Row& row) const;
+  std::optional<Heading> by_names(std::span<const Row> rows) const;
 
-  static Shape shape_of(int64_t line, std::span<const Value> fields);
-  bool is_wider(const Shape& row) const;
-
-  std::string file_;
-  Shape header_;
-  std::vector<Shape> rows_;
-  bool is_settled_ = false;
+  Memory& memory_;
+  std::set<std::string> declared_;
+  std::set<std::string> remembered_;
 };
 
 }  // namespace granary::sources

@@ -20,6 +20,7 @@ constexpr int shown_digits = 15;
 constexpr int plain_exponents = 20;
 constexpr double first_serial = -693593;  // 0001-01-01
 constexpr double last_serial = 2957003;   // 9999-12-31, counted from 1904
+constexpr days longest_span{3650};
 constexpr double days_before_1904 = 1462;
 
 std::string rounded(double number) {
@@ -62,7 +63,9 @@ std::string date_text(days serial, bool counts_from_1904) {
 std::string time_text(double serial, const NumberFormat& format, bool counts_from_1904) {
   const auto time = std::chrono::round<milliseconds>(std::chrono::duration<double, days::period>(serial));
   const days day = std::chrono::floor<days>(time);
-  if (format.is_elapsed || (!format.has_date && day <= days(0))) return clock_text(time);
+  // With no date in its format, a sum of hours is a span, though Excel shows only what is over whole days.
+  const bool is_clock = format.has_date ? format.may_be_time && day == days(0) : day <= longest_span;
+  if (format.is_elapsed || is_clock) return clock_text(time);
   const std::string date = date_text(day, counts_from_1904);
   return format.has_time || time != day ? date + " " + clock_text(time - day) : date;
 }
@@ -75,7 +78,8 @@ NumberFormat built_in_format(int id) {
   return {.has_date =
               in(14, 17) || id == 22 || in(27, 31) || in(34, 36) || in(50, 58) || in(71, 74) || id == 77 || id == 81,
           .has_time = in(18, 22) || in(32, 33) || in(45, 47) || in(75, 80),
-          .is_elapsed = id == 46 || id == 79};
+          .is_elapsed = id == 46 || id == 79,
+          .may_be_time = in(34, 35) || in(52, 53) || in(55, 56)};
 }
 
 NumberFormat format_from_code(std::string_view code) {

@@ -9,8 +9,9 @@ namespace granary::sources::xlsx {
 struct NumberFormat {
   bool has_date = false;
   bool has_time = false;
-  bool is_elapsed = false;  // its hours go past 24
-  size_t width = 0;         // to which it pads whole numbers with zeros, as for postal codes
+  bool is_elapsed = false;   // its hours go past 24
+  bool may_be_time = false;  // in some languages, though it is a date in others
+  size_t width = 0;          // to which it pads whole numbers with zeros, as for postal codes
 };
 
 NumberFormat built_in_format(int id);

@@ -1,203 +1,169 @@
 #include "sources/files/xlsx/sheet.hpp"
 
 #include <algorithm>
-#include <utility>
 
-#include "base/number.hpp"
+#include "sources/files/body.hpp"
 #include "sources/files/header.hpp"
-#include "sources/files/text_stream.hpp"
-#include "sources/files/xlsx/workbook.hpp"
+#include "sources/files/xlsx/cells.hpp"
 
 namespace granary::sources::xlsx {
 namespace {
 
-using Kind = Value::Kind;
+const std::string sheet_key = "sheet";
 
-constexpr size_t sheet_width = 16384;
-
-struct Row {
-  int64_t number = 0;
-  std::vector<Value> cells;             // from column A to the last that is not blank
-  std::map<size_t, std::string> flaws;  // by column: why its cell has no value
-};
-
-// Takes the header from a sheet's rows, and passes on the rest.
-class Table {
+// A sheet's first rows.
+class Sample {
  public:
-  Table(const std::string& name, const project::SourceTable& table, Sink& sink)
-      : name_(name), table_(table), sink_(sink) {
-    if (!table.file.header) add_columns(declared_columns(table));
+  // False once it has enough.
+  bool add(const SheetRow& row) {
+    rows_.push_back(row);
+    for (const Value& cell : row.fields) bytes_ += cell.text.size();
+    return rows_.size() < sampled_rows && (bytes_ < sampled_bytes || rows_.size() == 1);
   }
 
-  void add(Row& row) {
-    if (row.number <= table_.file.skip.value_or(0) || row.cells.empty() || sink_.satisfied()) return;
-    if (table_.file.header && header_.empty()) {
-      header_ = row.cells;
-      title_.emplace(name_, row.number, header_, table_);
-      add_columns(header_columns(header_));
-      return;
-    }
-    if (repeats_header(row.cells, header_)) return;
-    if (title_) title_->observe(row.number, row.cells);
-    if (row.cells.size() > columns_.size() && table_.file.header) {
-      std::vector<Value> widened = header_;
-      widened.resize(row.cells.size());
-      add_columns(header_columns(widened));
-    }
-    row.cells.resize(std::max(row.cells.size(), columns_.size()));
-    if (const std::string flaw = flaw_of(row); flaw.empty()) {
-      sink_.add_row(row.number, row.cells);
-    } else {
-      sink_.add_malformed(row.number, flaw, row.cells, {});
-    }
-  }
+  std::span<SheetRow> rows() { return rows_; }
 
-  void finish() {
-    if (title_) title_->finish();
+  // All of one length, as the sheet would be saved as text.
+  std::vector<Row> padded() const {
+    size_t width = 0;
+    for (const Row& row : rows_) width = std::max(width, std::min(row.fields.size(), most_columns));
+    std::vector<Row> rows(rows_.begin(), rows_.end());
+    for (Row& row : rows) row.fields.resize(width);
+    return rows;
   }
 
  private:
+  std::vector<SheetRow> rows_;
+  size_t bytes_ = 0;
+};
+
+std::vector<Row> first_rows(const Workbook& book, const Workbook::Sheet& sheet, const project::FileSettings& settings) {
+  Sample sample;
+  read_rows(book, sheet.member, settings, std::bind_front(&Sample::add, &sample));
+  return sample.padded();
+}
+
+bool has_table(std::span<const Row> rows) {
+  return std::ranges::any_of(rows, [](const Row& row) { return count_filled(row.fields) > 1; });
+}
+
+// The first that is shown, unless it has only notes and the table is on another.
+Workbook::Sheet default_sheet(const Workbook& book, const std::string& file, const Reading& reading) {
+  const std::vector<Workbook::Sheet> sheets = book.shown_sheets();
+  const auto last = reading.memory.find(sheet_key);
+  const bool was_first = last == reading.memory.end() ? !reading.is_first : last->second == sheets[0].name;
+  if (sheets.size() == 1 || was_first || !reading.table.file.header) return sheets[0];
+  const HeaderFinder finder(reading);
+  const std::vector<Row> first = first_rows(book, sheets[0], reading.table.file);
+  if (finder.find(first).is_known()) return sheets[0];
+  std::vector<Workbook::Sheet> known;
+  std::vector<Workbook::Sheet> tables;
+  for (const Workbook::Sheet& sheet : std::span(sheets).subspan(1)) {
+    const std::vector<Row> rows = first_rows(book, sheet, reading.table.file);
+    if (finder.find(rows).is_known()) known.push_back(sheet);
+    if (has_table(rows)) tables.push_back(sheet);
+  }
+  // Another table may share a column with this one, so a first sheet that has a table gives way only to the same sheet.
+  if (known.size() == 1 && (!has_table(first) || (last != reading.memory.end() && last->second == known[0].name)))
+    return known[0];
+  if (has_table(first) || tables.empty()) return sheets[0];
+  if (first.empty() && tables.size() == 1 && reading.is_first) return tables[0];
+  const auto is_prose = [](const Value& cell) { return std::ranges::count(trim(cell.text), ' ') > 1; };
+  if (!first.empty() && std::ranges::none_of(first[0].fields, is_prose)) return sheets[0];
+  throw failed(fmt("the first sheet of {}, '{}', seems to have no table", file, sheets[0].name),
+               fmt("set the table's `sheet`, such as to '{}'", tables[0].name));
+}
+
+// Finds the header among a sheet's first rows, and passes on those beneath it.
+class Table {
+ public:
+  Table(const std::string& name, const Reading& reading, Sink& sink)
+      : name_(name), reading_(reading), table_(reading.table), sink_(sink) {}
+
+  bool add(SheetRow& row) {
+    if (body_) {
+      pass_on(row);
+    } else if (!sample_.add(row)) {
+      start();
+    }
+    return !body_ || !sink_.satisfied();
+  }
+
+  void finish() {
+    if (!body_) start();
+  }
+
+ private:
+  void start() {
+    std::vector<Row> rows = sample_.padded();
+    size_t above = 0;
+    if (!table_.file.header) {
+      add_columns(declared_columns(table_));
+    } else if (!rows.empty()) {
+      const HeaderFinder finder(reading_);
+      const Heading heading = finder.find(rows);
+      finder.settle(name_, rows, heading);
+      header_ = sample_.rows()[heading.row].fields;
+      add_columns(header_columns(header_, table_));
+      above = heading.row + 1;
+    }
+    for (Row& row : std::span(rows).subspan(above)) {
+      for (Value& cell : row.fields) apply_nulls(table_.file, cell);
+    }
+    body_ = std::make_unique<Body>(std::span(rows).first(above), std::span(rows).subspan(above), sink_);
+    for (SheetRow& row : sample_.rows().subspan(above)) {
+      if (!sink_.satisfied()) pass_on(row);
+    }
+  }
+
+  void pass_on(SheetRow& row) {
+    if (row.fields.size() > columns_.size() && table_.file.header) {
+      body_->release_footer();
+      std::vector<Value> widened = header_;
+      widened.resize(row.fields.size());
+      add_columns(header_columns(widened, table_));
+    }
+    row.fields.resize(std::max(row.fields.size(), columns_.size()));
+    for (Value& cell : row.fields) apply_nulls(table_.file, cell);
+    body_->add(row.line, row.fields, row.follows_gap, flaw_of(row));
+  }
+
   void add_columns(const std::vector<SourceColumn>& all) {
     while (columns_.size() < all.size()) sink_.add_column(columns_.emplace_back(all[columns_.size()]));
   }
 
-  std::string flaw_of(const Row& row) const {
-    if (row.cells.size() > columns_.size()) {
-      return fmt("the row has {}, not {}", counted(std::ssize(row.cells), "cell"), columns_.size());
+  std::string flaw_of(const SheetRow& row) const {
+    if (row.fields.size() > columns_.size()) {
+      return fmt("the row has {}, not {}", counted(std::ssize(row.fields), "cell"), columns_.size());
     }
     for (const auto& [column, flaw] : row.flaws) {
       const std::string& name = columns_[column].name;
-      const auto is_it = [&](const Text& excluded) { return folded(excluded.value) == folded(name); };
-      if (std::ranges::none_of(table_.exclude, is_it)) return fmt("{}: {}", name, flaw);
+      if (!is_excluded(table_, name)) return fmt("{}: {}", name, flaw);
     }
     return {};
   }
 
   const std::string& name_;
+  const Reading& reading_;
   const project::SourceTable& table_;
   Sink& sink_;
+  Sample sample_;
   std::vector<Value> header_;
-  std::optional<TitleCheck> title_;
   std::vector<SourceColumn> columns_;
-};
-
-// Turns the elements of a sheet into rows. Empty rows and cells may be left out there, and so may positions.
-class Cells {
- public:
-  Cells(const Workbook& book, std::optional<char> decimal, Table& table)
-      : book_(book), decimal_(decimal), table_(table) {}
-
-  void open(const XmlTag& tag) {
-    if (tag.name == "sheetData") in_data_ = true;
-    if (!in_data_) return;
-    inline_.open(tag.name);
-    if (tag.name == "row") start_row(tag["r"]);
-    if (tag.name == "c") start_cell(tag);
-  }
-
-  void close(std::string_view name, const std::string& text) {
-    if (name == "sheetData") in_data_ = false;
-    if (!in_data_) return;
-    inline_.close(name, text);
-    if (name == "v") cell_.stored = text;
-    if (name == "f") cell_.has_formula = true;
-    if (name == "c") end_cell();
-    if (row_bytes_ + inline_.size() > longest_row) {
-      throw book_.damaged(fmt("row {} is longer than {} MB", row_.number, longest_row >> 20U));
-    }
-    if (name == "row") end_row();
-  }
-
- private:
-  struct Cell {
-    size_t column = 0;
-    std::string type;
-    size_t style = 0;
-    std::string stored;
-    bool has_formula = false;
-  };
-
-  void start_row(std::string_view position) {
-    const auto number =
-        position.empty() ? row_.number + 1 : static_cast<int64_t>(parse_number<size_t>(position).value_or(0));
-    if (number <= row_.number) throw book_.damaged(fmt("the rows after row {} are out of order", row_.number));
-    row_.number = number;
-    row_.cells.clear();
-    row_.flaws.clear();
-    row_bytes_ = 0;
-    next_column_ = 0;
-  }
-
-  void start_cell(const XmlTag& tag) {
-    size_t letters = 0;  // A is 1, and AA is 27
-    for (const char c : lower(tag["r"].substr(0, 4))) {
-      if (c >= 'a' && c <= 'z') letters = (letters * 26) + static_cast<size_t>(c - 'a' + 1);
-    }
-    cell_ = {.column = letters == 0 ? next_column_ : letters - 1,
-             .type = std::string(tag["t"]),
-             .style = parse_number<size_t>(tag["s"]).value_or(0)};
-    if (cell_.column >= sheet_width) throw book_.damaged(fmt("row {} has a cell past the last column", row_.number));
-    next_column_ = cell_.column + 1;
-  }
-
-  void end_cell() {
-    Value value = cell_value();
-    if (cell_.type == "e" && !value.text.empty()) {
-      row_.flaws[cell_.column] = "the cell holds an error";
-    } else if (cell_.has_formula && value.text.empty() && cell_.type != "str" && cell_.type != "s") {
-      row_.flaws[cell_.column] = "the cell's formula has no saved result; open the workbook in Excel and save it";
-    } else if (value.text.empty()) {
-      return;
-    }
-    if (value.text.empty()) value.kind = Kind::Null;
-    row_bytes_ += value.text.size();
-    row_.cells.resize(std::max(row_.cells.size(), cell_.column + 1));
-    row_.cells[cell_.column] = std::move(value);
-  }
-
-  Value cell_value() {
-    // Numbers and dates often end up in cells of text, so those are typed as a CSV file's fields are.
-    if (cell_.type == "inlineStr") return {Kind::Spelled, inline_.take()};
-    if (cell_.type == "str") return {Kind::Spelled, unescaped(cell_.stored)};
-    const std::string stored(trim(cell_.stored));
-    if (stored.empty()) return {};
-    if (cell_.type == "s") return {Kind::Spelled, book_.shared_string(stored)};
-    if (cell_.type == "b") return {Kind::Spelled, stored == "0" || stored == "false" ? "false" : "true"};
-    if (cell_.type == "e" || cell_.type == "d") return {Kind::Spelled, stored};
-    std::string number = book_.number(stored, cell_.style);
-    if (decimal_ && !number.contains(':')) std::ranges::replace(number, '.', *decimal_);
-    return {Kind::Spelled, std::move(number)};
-  }
-
-  void end_row() {
-    while (!row_.cells.empty() && is_blank(row_.cells.back()) && !row_.flaws.contains(row_.cells.size() - 1)) {
-      row_.cells.pop_back();
-    }
-    table_.add(row_);
-  }
-
-  const Workbook& book_;
-  std::optional<char> decimal_;
-  Table& table_;
-  bool in_data_ = false;
-  Row row_;
-  size_t row_bytes_ = 0;
-  size_t next_column_ = 0;
-  Cell cell_;
-  RichText inline_;
+  std::unique_ptr<Body> body_;
 };
 
 }  // namespace
 
-void read_sheet(const std::filesystem::path& file, const std::string& name, const project::SourceTable& table,
-                Sink& sink) {
+void read_sheet(const std::filesystem::path& file, const std::string& name, const Reading& reading, Sink& sink) {
   const Workbook book(file, name);
-  Table rows(name, table, sink);
-  Cells cells(book, table.file.decimal, rows);
-  book.parse_sheet(book.sheet_member(table.file.sheet),
-                   {std::bind_front(&Cells::open, &cells), std::bind_front(&Cells::close, &cells)},
-                   [&] { return sink.satisfied(); });
-  rows.finish();
+  const project::FileSettings& settings = reading.table.file;
+  const Workbook::Sheet sheet =
+      settings.sheet ? book.sheet_named(settings.sheet->value) : default_sheet(book, name, reading);
+  reading.memory[sheet_key] = sheet.name;
+  Table table(name, reading, sink);
+  read_rows(book, sheet.member, settings, std::bind_front(&Table::add, &table));
+  table.finish();
 }
 
 }  // namespace granary::sources::xlsx

@@ -126,7 +126,10 @@ std::vector<Workbook::Relation> Workbook::relations_of(const std::filesystem::pa
 
 void Workbook::read_sheets(const std::string& member, const std::vector<Relation>& relations) {
   const auto open = [&](const XmlTag& tag) {
-    if (tag.name == "workbookPr" && (tag["date1904"] == "1" || tag["date1904"] == "true")) counts_from_1904_ = true;
+    const auto is_on = [&](std::string_view flag) { return tag[flag] == "1" || tag[flag] == "true"; };
+    if (tag.name == "workbookPr" && is_on("date1904")) counts_from_1904_ = true;
+    if (tag.name == "calcPr")
+      awaits_calculation_ = is_on("fullCalcOnLoad") || (!tag["calcOnSave"].empty() && !is_on("calcOnSave"));
     if (tag.name != "sheet") return;
     const auto relation = std::ranges::find(relations, tag["id"], &Relation::id);
     if (relation == relations.end() || relation->type != "worksheet") return;
@@ -163,14 +166,20 @@ void Workbook::read_styles(const std::string& member) {
   parse(member, {open, close}, largest_index);
 }
 
-std::string Workbook::sheet_member(const std::optional<Text>& sheet) const {
+const Workbook::Sheet& Workbook::sheet_named(const std::string& name) const {
   Names names;
   for (const Sheet& each : sheets_) {
-    if (sheet ? same_name(trim(each.name), trim(sheet->value)) : !each.is_hidden) return each.member;
+    if (same_name(trim(each.name), trim(name))) return each;
     names.push_back(each.name);
   }
-  if (!sheet) throw damaged("it shows no sheet of cells");
-  throw failed(fmt("{} has no sheet '{}'", name_, sheet->value), suggestion(sheet->value, names));
+  throw failed(fmt("{} has no sheet '{}'", name_, name), suggestion(name, names));
+}
+
+std::vector<Workbook::Sheet> Workbook::shown_sheets() const {
+  std::vector<Sheet> shown = sheets_;
+  std::erase_if(shown, [](const Sheet& sheet) { return sheet.is_hidden; });
+  if (shown.empty()) throw damaged("it shows no sheet of cells");
+  return shown;
 }
 
 std::string Workbook::shared_string(std::string_view index) const {

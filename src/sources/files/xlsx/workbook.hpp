@@ -31,8 +31,19 @@ class Workbook {
   // `name` is for messages.
   Workbook(std::filesystem::path file, std::string name);
 
-  // The member that holds a sheet. Default: the first that is not hidden.
-  std::string sheet_member(const std::optional<Text>& sheet) const;
+  struct Sheet {
+    std::string name;
+    std::string member;
+    bool is_hidden = false;
+  };
+
+  const Sheet& sheet_named(const std::string& name) const;
+
+  // There is at least one.
+  std::vector<Sheet> shown_sheets() const;
+
+  // Its writer says that the results of its formulas are yet to be worked out.
+  bool awaits_calculation() const { return awaits_calculation_; }
 
   // A sheet may be of any size, as it is not kept. Stops early once `enough` says so.
   void parse_sheet(const std::string& member, XmlHandlers handlers, const std::function<bool()>& enough) const;
@@ -47,11 +58,6 @@ class Workbook {
     std::string id;
     std::string type;  // the last word of its address
     std::string member;
-  };
-  struct Sheet {
-    std::string name;
-    std::string member;
-    bool is_hidden = false;
   };
 
   void parse(const std::string& member, XmlHandlers handlers, size_t most_bytes,
@@ -69,6 +75,7 @@ class Workbook {
   std::vector<uint32_t> string_bounds_{0};  // in that
   std::vector<NumberFormat> styles_;
   bool counts_from_1904_ = false;
+  bool awaits_calculation_ = false;
 };
 
 }  // namespace granary::sources::xlsx

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "sources/files/header.hpp"
+
+// Tells titles and notes above a table from its header, by how the rows are filled.
+namespace granary::sources {
+
+// Whether one of these might be a table's row, so that passing over them could lose it.
+bool may_hold_data(std::span<const Row> above, const Row& header);
+
+// There is at least one row.
+Heading heading_by_shape(std::span<const Row> rows);
+
+}  // namespace granary::sources
