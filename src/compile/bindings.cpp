@@ -55,7 +55,7 @@ TableShape Bindings::shape_of(const sql::TableName& table) {
 }
 
 TableShape Bindings::bind_shape(const sql::TableName& table) {
-  if (const Node* node = graph_.find(table)) return {bind(*node).layout.columns, bind(*node).layout.key};
+  if (const Node* node = graph_.find(table)) return bind(*node).layout.shape();
   if (!sources_.contains(table)) sources_.emplace(table, source_shape_(table));
   return sources_.at(table);
 }

@@ -1,4 +1,5 @@
 #include "compile/feed.hpp"
+#include "sql/exact.hpp"
 
 namespace granary::compile {
 
@@ -16,7 +17,7 @@ sql::Expr is_removed() {
 
 sql::Rel netted(const sql::Rel& signed_rows, const sql::Fields& fields) {
   const sql::Expr sign = sql::col(sign_column);
-  return signed_rows.group(fields, {{sign_column, sql::aggregate("sum", {sign})}})
+  return sql::group_exactly(signed_rows, fields, {{sign_column, sql::aggregate("sum", {sign})}})
       .filter(sql::infix(sign, "<>", sql::integer(0)))
       .with({{sign_column, sql::cast(sign, "BIGINT")}});
 }

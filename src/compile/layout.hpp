@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "compile/table_shape.hpp"
 #include "project/project.hpp"
 
 namespace granary::compile {
@@ -38,6 +39,7 @@ struct Layout {
   project::ModelKind kind = project::ModelKind::Ods;
   sql::Columns columns;
   Names key;  // of a row, if it has one; for a dimension, the surrogate key
+  TimeKinds time_kinds;
   // Dimensions:
   Names natural_key;
   bool has_versions = false;  // it has a type 2 column
@@ -46,6 +48,8 @@ struct Layout {
   std::string timezone;
   // Set if a row's time is the last instant of the period of this length that its time column starts.
   std::optional<project::Period> time_spans;
+
+  TableShape shape() const { return {.columns = columns, .unique = key, .time_kinds = time_kinds}; }
 
   bool is_junk() const { return kind == project::ModelKind::JunkDimension; }
   bool has_surrogates() const { return !natural_key.empty(); }

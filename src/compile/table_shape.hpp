@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "compile/time_kind.hpp"
 #include "sql/schema.hpp"
 
 namespace granary::compile {
@@ -11,6 +12,7 @@ struct TableShape {
   sql::Columns columns;
   Names unique;   // no two rows agree on these; or none
   Names untyped;  // columns that have had no value yet, whose types are stand-ins
+  TimeKinds time_kinds;
 };
 
 using TableShapes = std::map<sql::TableName, TableShape>;

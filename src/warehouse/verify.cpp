@@ -1,3 +1,5 @@
+#include "sql/exact.hpp"
+#include "sql/print.hpp"
 #include "sql/walk.hpp"
 #include "warehouse/loader.hpp"
 #include "warehouse/outlook.hpp"
@@ -19,20 +21,37 @@ Expr is_close(const Expr& a, const Expr& b) {
   return sql::any_of({sql::same(a, b), is_near});
 }
 
+// DuckDB packs equal neighbours as one value, whatever the signs of their zeros. No rebuild could mend that.
+Names without_signed_zeros(engine::Database& database, const sql::TableName& table) {
+  if (database.is_remote()) return {};
+  Names columns;
+  for (const engine::Row& row :
+       database.query_text(fmt("SELECT DISTINCT column_name FROM pragma_storage_info({}) "
+                               "WHERE segment_type IN ('FLOAT', 'DOUBLE') AND compression IN ('RLE', 'Constant')",
+                               sql::quote_text(sql::to_duckdb(table)))))
+    columns.push_back(row[0].value_or(""));
+  return columns;
+}
+
 // `signed_rows` has what a rebuild would add to the table and take from it.
-Verdict compare(compile::Workbench& bench, const sql::TableName& table, const sql::Columns& columns,
-                const Rel& signed_rows) {
+Verdict compare(engine::Database& database, const sql::TableName& table, const sql::Columns& columns,
+                const Rel& signed_rows, const Names& signless) {
   Verdict verdict{table.text(), "equal"};
   if (!signed_rows) return verdict;
+  compile::Workbench bench(database, {});
   Names floats;
+  sql::Fields variants;
   for (const sql::Column& column : columns) {
     if (column.type == "DOUBLE" || column.type == "FLOAT") floats.push_back(column.name);
+    if (sql::is_loose(column.type) && (column.type.contains("INTERVAL") || !contains(signless, column.name)))
+      variants.push_back({"_variant." + column.name, sql::variant_of(col(column.name), column.type)});
   }
-  const Names exact = sql::excluding(sql::names_of(columns), floats);
+  const Rel told_apart = signed_rows.with(variants);
+  const Names exact = sql::excluding(told_apart.columns(), concat(floats, {sign_column}));
   // Rows that agree on all but their floats are paired in the order of those.
   const std::string place = "_verify.place";
   const Rel copies =
-      signed_rows
+      told_apart
           .with({{place, sql::call("unnest",
                                    {sql::call("range", {sql::cast(sql::call("abs", {col(sign_column)}), "BIGINT")})})}})
           .without({place});
@@ -67,8 +86,9 @@ Verdict verify_mirror(Warehouse& warehouse, compile::Workbench& bench, const sql
   try {
     const Rel shown = sql::scan(table, sql::names_of(status.columns));
     const engine::Scratch changes = bench.stash(
-        "changes", compile::difference(shown, warehouse.store().replayed_mirror(table, warehouse.last_batch())));
-    return compare(bench, table, status.columns, changes.count > 0 ? changes.rows : Rel{});
+        "changes",
+        compile::difference(status.columns, shown, warehouse.store().replayed_mirror(table, warehouse.last_batch())));
+    return compare(warehouse.database(), table, status.columns, changes.count > 0 ? changes.rows : Rel{}, {});
   } catch (const engine::SqlError& error) {
     return {.name = table.text(), .status = "differs", .detail = error.what()};
   }
@@ -104,7 +124,7 @@ std::map<sql::TableName, Verdict> incomparable(Warehouse& warehouse, Instant clo
   return verdicts;
 }
 
-Verdict verify_model(compile::Workbench& bench, const LoadedModel& model) {
+Verdict verify_model(engine::Database& database, const LoadedModel& model) {
   const compile::Draft& draft = model.draft;
   if (!model.is_intact()) {
     const StepResult& result = model.result.value();
@@ -113,7 +133,8 @@ Verdict verify_model(compile::Workbench& bench, const LoadedModel& model) {
             .detail = "a rebuild fails: " + result.error};
   }
   const Rel changes = draft.feed().changes;
-  return compare(bench, draft.table(), draft.layout.columns, changes);
+  const Names signless = changes ? without_signed_zeros(database, draft.table()) : Names{};
+  return compare(database, draft.table(), draft.layout.columns, changes, signless);
 }
 
 }  // namespace
@@ -138,7 +159,8 @@ std::vector<Verdict> verify(const Context& context) {
   const LoadedModels models = load_models(warehouse, options);
   for (const compile::Node* node : warehouse.graph().order()) {
     const auto found = settled.find(node->name());
-    verdicts.push_back(found != settled.end() ? found->second : verify_model(bench, models.at(key_of(node->name()))));
+    verdicts.push_back(found != settled.end() ? found->second
+                                              : verify_model(warehouse.database(), models.at(key_of(node->name()))));
   }
   return verdicts;
 }

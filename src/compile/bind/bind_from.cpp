@@ -2,6 +2,7 @@
 
 #include "compile/bind/binder.hpp"
 #include "compile/bind/clauses.hpp"
+#include "sql/exact.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::compile {
@@ -100,7 +101,7 @@ Binder::From Binder::table(const Json& node) {
   const std::string alias = text_at(node, "alias");
   sql::RelNode scan{.kind = sql::RelKind::Scan, .table = found->first, .text = alias.empty() ? written.name : alias};
   for (const sql::Column& stored : found->second) {
-    scan.fields.push_back({fresh(scan.text + "." + stored.name), sql::col(stored.name)});
+    scan.fields.push_back({fresh(scan.text + "." + stored.name), sql::typed_col(stored)});
   }
   return exposed({sql::make(std::move(scan)), sql::names_of(found->second)}, node, written.name);
 }

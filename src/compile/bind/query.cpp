@@ -7,6 +7,7 @@
 #include "compile/prune.hpp"
 #include "compile/ties.hpp"
 #include "engine/engine.hpp"
+#include "sql/exact.hpp"
 #include "sql/print.hpp"
 
 namespace granary::compile {
@@ -36,6 +37,22 @@ sql::Columns describe_original(engine::Syntax& syntax, const ParsedQuery& query,
   return columns;
 }
 
+TypesOf types_over(engine::Syntax& syntax, const Shapes& tables) {
+  return [&syntax, &tables](const Rel& rows, const sql::Exprs& values) {
+    sql::Fields fields;
+    for (const sql::Expr& value : values) fields.push_back({fmt("_value.{}", fields.size()), value});
+    Names types;
+    if (const Rel probe = rows.project(fields); !fields.empty() && probe->outer.empty()) {
+      try {
+        for (const sql::Column& column : syntax.describe_over(tables, sql::to_duckdb(probe)))
+          types.push_back(column.type);
+      } catch (const engine::SqlError&) {  // NOLINT(bugprone-empty-catch): the whole query is described later
+      }
+    }
+    return types.size() == values.size() ? types : Names{};
+  };
+}
+
 // The result has `names`, since a query's own may repeat.
 Rel bind_tree(engine::Syntax& syntax, const Json& statement, const Shapes& tables, sql::Columns expected,
               const Names& names, bool keeps_order) {
@@ -57,7 +74,9 @@ Rel bind_tree(engine::Syntax& syntax, const Json& statement, const Shapes& table
   if (!bound.rows->outer.empty()) throw Unsupported("an aggregate over an enclosing query");
   for (size_t i = 0; i < names.size(); ++i) expected[i].name = names[i];
   Rel rows = bound.rows.renamed(names);
-  rows = settle_ties(prune(rows, rows.columns()));
+  rows = prune(rows, rows.columns());
+  const bool has_loose = sql::reads_loose(rows) || std::ranges::any_of(expected, sql::is_loose, &sql::Column::type);
+  rows = settle_ties(rows, has_loose && !keeps_order ? types_over(syntax, tables) : TypesOf{});
   if (describe(rows) != expected) throw Unsupported("types that only DuckDB can work out");
   return rows;
 }
@@ -86,7 +105,7 @@ Rel bind_opaque(engine::Syntax& syntax, Json statement, const Shapes& tables, co
       node["catalog_name"] = node["schema_name"] = "";
       node["table_name"] = sql::opaque_input(inputs.size());
       inputs.push_back(sql::make({.kind = sql::RelKind::Scan,
-                                  .fields = sql::fields_of(sql::names_of(table->second)),
+                                  .fields = sql::typed_fields(table->second),
                                   .table = table->first,
                                   .text = node["alias"]}));
     } else if (has(node, "column_names") && node["column_names"].size() > 2) {
@@ -135,9 +154,11 @@ std::string text_at_clock(engine::Syntax& syntax, const ParsedQuery& query, cons
 
 sql::Rel add_view(Shapes& tables, const RoleView& view) {
   sql::Columns& columns = tables[view.view] = tables.at(view.dimension);
-  sql::Rel rows = view.rows(sql::names_of(columns));
-  for (size_t i = 0; i < columns.size(); ++i) columns[i].name = rows.columns()[i];
-  return rows;
+  const Names names = view.rows(sql::names_of(columns)).columns();
+  const Rel stored =
+      sql::make({.kind = sql::RelKind::Scan, .fields = sql::typed_fields(columns), .table = view.dimension});
+  for (size_t i = 0; i < columns.size(); ++i) columns[i].name = names[i];
+  return stored.renamed(names);
 }
 
 std::optional<BoundQuery> bind_question(engine::Syntax& syntax, const std::string& select, const Shapes& warehouse) {

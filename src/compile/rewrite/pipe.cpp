@@ -4,6 +4,7 @@
 
 #include "compile/prune.hpp"
 #include "compile/rewrite/parameters.hpp"
+#include "sql/exact.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::compile {
@@ -40,7 +41,8 @@ Rel either(std::vector<Rel> parts, const Names& columns) {
 // to the columns that are wanted of it. Over histories that means at any instant.
 class Deriver {
  public:
-  explicit Deriver(Evaluator& evaluator) : evaluator_(evaluator), bench_(evaluator.bench()) {}
+  Deriver(Evaluator& evaluator, const Rel& query)
+      : evaluator_(evaluator), bench_(evaluator.bench()), reads_loose_(sql::reads_loose(query)) {}
 
   Rel changes(const Rel& rel, const Names& wanted) {
     if (!evaluator_.may_change(rel)) return {};
@@ -57,9 +59,17 @@ class Deriver {
   }
 
  private:
+  // What is computed from two variants of a value may differ, so both must stay.
+  engine::Scratch exact_values(const Rel& query) {
+    const Rel rows = evaluator_.resolve(query).select(query.columns());
+    const sql::Columns columns = rows.columns().empty() ? sql::Columns{} : bench_.engine().describe(rows);
+    return bench_.stash("changes",
+                        columns.empty() ? rows.distinct() : sql::group_exactly(rows, sql::typed_fields(columns)));
+  }
+
   Rel stored(const Rel& rows) {
     if (!rows || rows->kind == RelKind::Scan) return rows;
-    const engine::Scratch scratch = evaluator_.values("changes", rows);
+    const engine::Scratch scratch = reads_loose_ ? exact_values(rows) : evaluator_.values("changes", rows);
     return scratch.count == 0 ? Rel{} : scratch.rows;
   }
 
@@ -76,7 +86,7 @@ class Deriver {
     sql::Fields fields = rel->fields;
     std::erase_if(fields, [&](const sql::Field& field) { return !contains(wanted, field.name); });
     const auto is_key = [&](const sql::Field& field) {
-      return contains(feed.changed_keys.columns(), field.value->name);
+      return contains(feed.changed_keys.columns(), field.value->name) && !sql::is_loose(field.value->type);
     };
     Rel rows;
     if (feed.changed_keys && std::ranges::all_of(fields, is_key)) {
@@ -211,6 +221,7 @@ class Deriver {
 
   Evaluator& evaluator_;
   Workbench& bench_;
+  bool reads_loose_;
 };
 
 }  // namespace
@@ -229,7 +240,7 @@ std::string obstacle(const Rel& op, const Dependency& dependency) {
 }
 
 std::optional<AffectedKeys> affected_keys(Evaluator& evaluator, const Rel& query, const Names& key) {
-  const Rel changed = Deriver(evaluator).changes(query, key);
+  const Rel changed = Deriver(evaluator, query).changes(query, key);
   if (!changed) return std::nullopt;
   const engine::Scratch keys = evaluator.values("keys", changed);
   if (keys.count == 0) return std::nullopt;

@@ -1,6 +1,7 @@
 #include "compile/tables/draft.hpp"
 
 #include <utility>
+#include "sql/exact.hpp"
 
 namespace granary::compile {
 namespace {
@@ -10,15 +11,15 @@ using sql::Rel;
 
 using engine::hidden_prefix;
 
-Rel net_of(const std::vector<Rel>& signed_parts) {
-  const Rel rows = sql::union_all(signed_parts);
-  return netted(rows, sql::fields_of(rows.without({sign_column}).columns()));
+Rel net_of(const sql::Columns& columns, const std::vector<Rel>& signed_parts) {
+  return netted(sql::union_all(signed_parts), sql::typed_fields(columns));
 }
 
 }  // namespace
 
-Rel difference(const Rel& old_rows, const Rel& new_rows) {
-  return net_of({with_sign(old_rows, -1), with_sign(new_rows.select(old_rows.columns()), 1)});
+Rel difference(const sql::Columns& columns, const Rel& old_rows, const Rel& new_rows) {
+  const Names names = sql::names_of(columns);
+  return net_of(columns, {with_sign(old_rows.select(names), -1), with_sign(new_rows.select(names), 1)});
 }
 
 sql::TableName hidden_build(const sql::TableName& table) {
@@ -54,7 +55,8 @@ Feed Draft::feed() const {
 
 engine::Scratch Draft::stage(Workbench& bench, const Layout& next, const Rel& all_rows) const {
   const Rel ordered = all_rows.select(sql::names_of(next.columns));
-  if (exists() && next.columns == layout.columns) return bench.stash("rows", ordered);
+  if (exists() && next.columns == layout.columns && next.time_kinds == layout.time_kinds)
+    return bench.stash("rows", ordered);
   // Committed by itself, because the engine scans uncommitted rows on one thread.
   const sql::TableName hidden = hidden_build(table_);
   bench.engine().execute(sql::Drop{hidden});
@@ -72,7 +74,7 @@ void Draft::replace_all(Workbench& bench, const Layout& next, const engine::Scra
     return;
   }
   // Rows are removed by key, so a key's rows go and come together. The old rows may have had another key, or none.
-  const engine::Scratch keys = bench.stash("keys", difference(base_, staged.rows).select(identity()));
+  const engine::Scratch keys = bench.stash("keys", difference(layout.columns, base_, staged.rows).select(identity()));
   if (keys.count > 0) {
     const auto images = [&](const Rel& all, int sign) {
       return with_sign(sql::matching(sql::JoinKind::Semi, all, keys.rows, identity(), true), sign);
@@ -87,7 +89,8 @@ void Draft::replace(Workbench& bench, const Rel& old_rows, const Rel& new_rows) 
   std::vector<Rel> parts{with_sign(new_rows.select(base_.columns()), 1)};
   if (old_rows) parts.push_back(with_sign(old_rows, -1));
   if (changes_) parts.push_back(changes_.filter(is_added()));
-  take(bench, changes_ ? sql::union_all({net_of(parts), changes_.filter(is_removed())}) : net_of(parts));
+  const Rel net = net_of(layout.columns, parts);
+  take(bench, changes_ ? sql::union_all({net, changes_.filter(is_removed())}) : net);
 }
 
 void Draft::take(Workbench& bench, const Rel& changes) {

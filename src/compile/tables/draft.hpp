@@ -69,7 +69,7 @@ class Draft {
 };
 
 // Each different row once, with the number of times that `new_rows` has it more than `old_rows` as sign_column.
-sql::Rel difference(const sql::Rel& old_rows, const sql::Rel& new_rows);
+sql::Rel difference(const sql::Columns& columns, const sql::Rel& old_rows, const sql::Rel& new_rows);
 
 // Where a new table is built. One that is found at the start of a load was left by a run that was cut off.
 sql::TableName hidden_build(const sql::TableName& table);

@@ -4,6 +4,7 @@
 
 #include "compile/tables/history.hpp"
 #include "compile/zone.hpp"
+#include "sql/exact.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::compile {
@@ -117,8 +118,10 @@ class PeriodicLoad {
       const Rel ends = rows.filter(sql::infix(col(until_column), "<", end_of_time()))
                            .with({{from_column, col(until_column)},
                                   {sign_column, sql::infix(sql::integer(0), "-", col(sign_column))}});
-      const Names read = concat(leaf.columns(), {from_column});
-      moments.push_back(netted(sql::union_all({rows, ends}), sql::fields_of(read)).select({from_column}));
+      sql::Columns read{{from_column}};
+      const Rel scan = sql::scans(leaf).front();
+      for (const sql::Field& field : scan->fields) read.push_back({field.name, field.value->type});
+      moments.push_back(netted(sql::union_all({rows, ends}), sql::typed_fields(read)).select({from_column}));
     }
     if (moments.empty()) return {};
     const engine::Scratch stored =

@@ -4,6 +4,7 @@
 
 #include "compile/rewrite/running_totals.hpp"
 #include "compile/rewrite/signed_changes.hpp"
+#include "sql/exact.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::compile {
@@ -30,6 +31,7 @@ struct Totals {
 bool is_adjustable(const Expr& total, const std::string& type) {
   if (total->kind != sql::ExprKind::Aggregate || total->distinct || total->args.size() > 1) return false;
   if (total->name == "sum") return is_exact_sum(type);
+  if (sql::is_loose(type) && type != "DOUBLE" && type != "FLOAT") return false;  // least() takes either of two equals
   return total->name == "count" || total->name == "min" || total->name == "max";
 }
 

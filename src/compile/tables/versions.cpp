@@ -5,6 +5,7 @@
 #include "compile/feed.hpp"
 #include "compile/tables/refresh.hpp"
 #include "compile/tables/surrogates.hpp"
+#include "sql/exact.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::compile {
@@ -141,10 +142,10 @@ class VersionMaker {
       windows.push_back({working(column),
                          type == 2 ? before(column) : over_member(type == 0 ? "first_value" : "last_value", column)});
       shown.push_back({name, col(type == 2 ? column : working(column))});
-      if (type == 2) changes.push_back(sql::differs(col(column), col(working(column))));
+      const Expr is_other = sql::not_identical(col(column), col(working(column)), model_.layout.type_of(name));
+      if (type == 2) changes.push_back(is_other);
       if (type != 3) return;
-      const Expr earlier =
-          sql::aggregate("arg_max_null", {col(column), col(at_)}, sql::differs(col(column), col(working(column))));
+      const Expr earlier = sql::aggregate("arg_max_null", {col(column), col(at_)}, is_other);
       previous_values.push_back({previous(column), in_member(earlier, sql::whole_partition())});
     };
     for (const auto& [column, type] : model_.history) add(column, column, type);
