@@ -68,7 +68,9 @@ class Typist {
   sql::Rel typed(const Piece& piece) {
     const sql::Rel rows = with_part_columns(converted(piece), piece);
     Reasons flaws;
-    if (piece.is_text) flaws.add(sql::not_null(col(malformed_column)), col(malformed_column));
+    if (contains(piece.rows.columns(), malformed_column)) {
+      flaws.add(sql::not_null(col(malformed_column)), col(malformed_column));
+    }
     add_misfits(flaws, piece, true);
     for (const std::string& name : job_.state.identity.key) {
       flaws.add(sql::is_null(col(name)), sql::text(name + ": a part of the key is NULL"));
@@ -103,13 +105,14 @@ class Typist {
     const sql::Column* source = sql::find_column(piece.columns, column.name);
     if (source == nullptr || !column.settled) return sql::null(column.type);
     const Profile* values = contains(piece.spelled, source->name) ? &staged_.column(source->name)->values : nullptr;
-    return converter_.from_source(col(source->name), source->type, column.type, {values, column.declared});
+    return converter_.spelled(column.spelling)
+        .from_source(col(source->name), source->type, column.type, {values, column.declared});
   }
 
   sql::Rel converted(const Piece& piece) const {
     sql::Fields fields = sql::fields_of(concat({place_column}, passed_on(piece)));
     for (const std::string& name : {malformed_column, malformed_row_column}) {
-      fields.push_back({name, piece.is_text ? col(name) : sql::null("VARCHAR")});
+      fields.push_back({name, contains(piece.rows.columns(), name) ? col(name) : sql::null("VARCHAR")});
     }
     for (const sql::Column& column : piece.columns) fields.push_back({raw_prefix + column.name, col(column.name)});
     for (const std::string& name : job_.state.column_names()) {
@@ -162,7 +165,7 @@ class Typist {
 
   bool is_instant(const std::string& name) const {
     const StoredColumn* column = job_.state.column(name);
-    return column != nullptr && column->type == "TIMESTAMP";
+    return column != nullptr && is_timestamp(column->type);
   }
 
   // Such an expression means the same in any zone, so it can stay in UTC, where no hour is repeated.
@@ -175,11 +178,11 @@ class Typist {
             std::ranges::all_of(expression->args, [&](const Expr& each) { return only_picks_instants(each); }));
   }
 
-  // With TIMESTAMP columns as the source's clock showed them, like its dates and its text.
+  // With timestamp columns as the source's clock showed them, like its dates and its text.
   Expr on_source_clock(const Expr& expression) const {
     sql::Fields local;
     for (const std::string& name : sql::columns_in(expression)) {
-      if (is_instant(name)) local.push_back({name, converter_.to_local(col(name))});
+      if (is_instant(name)) local.push_back({name, converter_.to_local(col(name), job_.state.column(name)->type)});
     }
     return sql::substitute(expression, local);
   }
@@ -195,9 +198,10 @@ class Typist {
       throw Error(Failure::Failed, fmt("`changed_at` must be a date or a timestamp, and this is {}", type),
                   "for seconds since 1970, write to_timestamp(column)", setting.where);
     }
-    const bool is_utc = type == "TIMESTAMP" && only_picks_instants(changed_);
+    const bool is_utc = is_timestamp(type) && only_picks_instants(changed_);
     const Attempt stated = attempt(is_utc ? changed_ : on_source_clock(changed_));
-    const Expr time = is_utc ? stated.value : converter_.from_source(stated.value, type, "TIMESTAMP", {});
+    const Expr time = is_utc ? converter_.from_store(stated.value, type, "TIMESTAMP")
+                             : converter_.instant_from_source(stated.value, type);
     const std::string name(trim(setting.value));
     flaws.add(stated.failed, sql::text(fmt("changed_at: {} can't be worked out for this row", name)));
     if (type != "TIMESTAMP") {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <utility>
 
+#include "psa/date_forms.hpp"
+#include "psa/numerals.hpp"
+#include "psa/scanner.hpp"
 #include "psa/types.hpp"
 
 namespace granary::psa {
@@ -12,40 +14,6 @@ namespace {
 
 using Kind = sources::Value::Kind;
 using enum Profile::Trait;
-
-bool is_digit(char c) {
-  return c >= '0' && c <= '9';
-}
-
-// Consumes a text from its front.
-struct Scanner {
-  std::string_view rest;
-
-  bool take(char c) {
-    if (rest.empty() || rest.front() != c) return false;
-    rest.remove_prefix(1);
-    return true;
-  }
-
-  std::string_view digits() {
-    size_t count = 0;
-    while (count < rest.size() && is_digit(rest[count])) ++count;
-    return std::exchange(rest, rest.substr(count)).substr(0, count);
-  }
-
-  // -1 unless exactly that many digits come next.
-  int number(size_t width) {
-    const std::string_view found = digits();
-    int value = -1;
-    if (found.size() == width) std::from_chars(found.begin(), found.end(), value);
-    return value;
-  }
-
-  bool below(int limit) {
-    const int value = number(2);
-    return value >= 0 && value < limit;
-  }
-};
 
 std::string significant_digits(std::string_view number) {
   std::string digits;
@@ -93,28 +61,6 @@ bool observe_number(Profile& profile, std::string_view text) {
   return true;
 }
 
-// With a point and no thousands separators. Empty if those are misplaced.
-std::string plain_number(std::string_view text, char decimal) {
-  Scanner scanner{text};
-  std::string plain = scanner.take('-') ? "-" : "";
-  const std::string_view first = scanner.digits();
-  plain += first;
-  for (const std::string& mark : thousands_marks(decimal)) {
-    if (!scanner.rest.starts_with(mark)) continue;
-    if (first.empty() || first.size() > 3) return {};
-    while (scanner.rest.starts_with(mark)) {
-      scanner.rest.remove_prefix(mark.size());
-      const std::string_view group = scanner.digits();
-      const bool is_lakh = mark == "," && group.size() == 2 && scanner.rest.starts_with(mark);  // 12,34,567
-      if (group.size() != 3 && !is_lakh) return {};
-      plain += group;
-    }
-    break;
-  }
-  if (scanner.take(decimal)) plain += '.';
-  return scanner.rest.contains('.') ? "" : plain.append(scanner.rest);
-}
-
 bool take_zone(Scanner& scanner) {
   scanner.take(' ');
   if (scanner.rest == "Z" || scanner.rest == "UTC") return true;
@@ -123,7 +69,7 @@ bool take_zone(Scanner& scanner) {
   return (width == 4 || (width == 2 && (!scanner.take(':') || scanner.below(60)))) && scanner.rest.empty();
 }
 
-// ISO 8601, to the microsecond. 0 if it is not.
+// ISO 8601, to the nanosecond. 0 if it is not.
 unsigned time_traits(std::string_view text) {
   Scanner scanner{text};
   const int year = scanner.number(4);
@@ -134,59 +80,55 @@ unsigned time_traits(std::string_view text) {
   if (!(scanner.take(' ') || scanner.take('T')) || !scanner.below(24) || !scanner.take(':') || !scanner.below(60)) {
     return 0;
   }
+  unsigned traits = Timestamp;
   if (scanner.take(':')) {
     if (!scanner.below(60)) return 0;
     const std::string_view fraction = scanner.take('.') ? scanner.digits() : "0";
-    if (fraction.empty() || fraction.find_first_not_of('0', 6) != std::string_view::npos) return 0;
+    if (fraction.empty() || fraction.find_first_not_of('0', 9) != std::string_view::npos) return 0;
+    if (fraction.find_first_not_of('0', 6) != std::string_view::npos) traits |= Nanoseconds;
   }
-  if (scanner.rest.empty()) return Timestamp;
-  return take_zone(scanner) ? Timestamp | Irregular : 0;
+  if (scanner.rest.empty()) return traits;
+  return take_zone(scanner) ? traits | Irregular : 0;
 }
 
-bool is_month_name(std::string_view word) {
-  constexpr std::array<std::string_view, 12> months{"january",   "february", "march",    "april",
-                                                    "may",       "june",     "july",     "august",
-                                                    "september", "october",  "november", "december"};
-  return word.size() >= 3 && std::ranges::any_of(months, [&](std::string_view month) {
-           return same_name(month.substr(0, word.size()), word);
-         });
-}
-
-// A day, a month and a year in any order, and perhaps a time: 31/01/2024, 31-Jan-24, 2024.1.31, March 5, 2024.
-bool looks_like_date(std::string_view text) {
-  constexpr std::string_view separators = "/.-, ";
-  constexpr size_t longest = 40;
-  if (text.size() > longest || separators.contains(text[0])) return false;
-  size_t months = 0;
-  size_t years = 0;
-  size_t last = 0;
-  for (int part = 0; part < 3; ++part) {
-    text.remove_prefix(std::min(text.find_first_not_of(separators), text.size()));
-    const std::string_view word = text.substr(0, text.find_first_of(separators));
-    text.remove_prefix(word.size());
-    last = word.size();
-    if (!std::ranges::all_of(word, is_digit)) {
-      if (!is_month_name(word)) return false;
-      ++months;
-    } else if (last == 4) {
-      ++years;
-    } else if (last != 1 && last != 2) {
-      return false;
+// Without the signs and spaces around it.
+std::string_view unit_of(std::string_view rim) {
+  for (size_t size = 0; std::exchange(size, rim.size()) != rim.size();) {
+    for (const std::string_view mark : {" ", "(", ")", "-", "+", "\u2212", "\u00A0", "\u202F"}) {
+      if (rim.starts_with(mark)) rim.remove_prefix(mark.size());
+      if (rim.ends_with(mark)) rim.remove_suffix(mark.size());
     }
   }
-  return months <= 1 && (years == 1 || (years == 0 && last == 2)) && (text.empty() || text.contains(':'));
+  return rim;
 }
 
-unsigned text_traits(std::string_view text) {
-  if (!is_digit(text[0]) && text[0] != '-') return is_digit(text.back()) && looks_like_date(text) ? LocalDate : Other;
+// It only sees what may be a number. plain_number() has the rule.
+unsigned numeral_traits(std::string_view text) {
+  Scanner scanner{text};
+  std::string_view before = scanner.run_of([](char c) { return !is_digit(c); });
+  if (scanner.rest.empty()) return text.contains('-') && is_currency(unit_of(text)) ? Amount : Other;
+  const std::string_view after = text.substr(text.find_last_of("0123456789") + 1);
+  scanner.rest.remove_suffix(after.size());
+  const std::string_view figures = scanner.any_of("0123456789.,' \u00A0\u202F\u2019");
+  if (!scanner.any_of("eE").empty()) scanner.any_of("+-0123456789");
+  if (!scanner.rest.empty()) return Other;
+  if (after.empty() && (before.empty() || before == "-")) {
+    const auto marks = std::ranges::count_if(figures, [](char c) { return !is_digit(c); });
+    return marks == 0 || (marks == 1 && figures.contains('.')) ? Other : LocalNumber;
+  }
+  if (after.empty() && (before == "\u2212" || before == "," || before == "-,")) return LocalNumber;
+  if (before.ends_with('.') && !is_unit(unit_of(before))) before.remove_suffix(1);
+  const std::string unit = std::string(unit_of(before)).append(unit_of(after));
+  return (unit.empty() ? after == "-" || (before == "(" && after == ")") : is_unit(unit)) ? Amount : Other;
+}
+
+unsigned text_traits(std::string_view text, const Profile& so_far) {
+  constexpr size_t longest = 64;
+  constexpr int64_t plainly_words = 1000;
+  if (text.size() > longest) return Other;
   if (const unsigned traits = time_traits(text)) return traits;
-  if (looks_like_date(text)) return LocalDate;
-  Profile unused;
-  const auto is_number_with = [&](char decimal) {
-    const std::string plain = plain_number(text, decimal);
-    return plain != text && observe_number(unused, plain);
-  };
-  return is_number_with(',') || is_number_with('.') ? LocalNumber : Other;
+  if (so_far.words >= plainly_words && so_far.words > so_far.figures) return Other;
+  return date_form(text) ? unsigned{LocalDate} : numeral_traits(text);
 }
 
 // Past that, the column is JSON whatever they hold.
@@ -195,36 +137,36 @@ bool has_room_for_members(const Profile& profile) {
 }
 
 Profile& member_of(Profile& profile, const std::string& name) {
-  const auto found =
-      std::ranges::find_if(profile.members, [&](const Profile& member) { return same_name(member.name, name); });
+  const auto found = std::ranges::find(profile.members, name, &Profile::name);
   return found != profile.members.end() ? *found : profile.members.emplace_back(Profile{.name = name});
 }
 
 }  // namespace
 
-void Profile::observe(const sources::Value& value, std::optional<char> decimal) {
+void Profile::observe(const sources::Value& value) {
   if (value.kind == Kind::Null) return;
   if (value.kind == Kind::List || value.kind == Kind::Object) {
-    traits |= value.kind == Kind::List ? List : Object;
+    traits |= value.kind == Kind::Object ? Object : value.items.empty() ? EmptyList : List;
     for (const sources::Value& item : value.items) {
-      if (has_room_for_members(*this)) member_of(*this, item.name).observe(item, {});
+      if (has_room_for_members(*this)) member_of(*this, item.name).observe(item);
     }
     return;
   }
   const bool is_padded = value.text.empty() || value.text.front() <= ' ' || value.text.back() <= ' ';
   const std::string_view text = is_padded ? trim(value.text) : value.text;
-  if (text.size() != value.text.size() || text.empty() || decimal) traits |= Irregular;
+  if (text.size() != value.text.size() || text.empty()) traits |= Irregular;
   if (text.empty()) return;
   ++figures;
+  ++(value.kind == Kind::Quoted ? quoted : unquoted);
   if (value.kind == Kind::Spelled) {
-    if (decimal ? observe_number(*this, plain_number(text, *decimal)) : observe_number(*this, text)) return;
+    if (observe_number(*this, text)) return;
     if (same_name(text, "true") || same_name(text, "false")) {
       traits |= Boolean;
       return;
     }
   }
-  const unsigned found = text_traits(text);
-  traits |= value.kind == Kind::Quoted && found == LocalNumber ? unsigned{Other} : found;
+  const unsigned found = text_traits(text, *this);
+  traits |= value.kind == Kind::Quoted && found == LocalNumber ? found | Other : found;
   if (found != Other) return;
   --figures;
   if (!std::ranges::all_of(text, is_digit) && words++ == 0) first_word = text.substr(0, text.find_first_of("\r\n"));
@@ -237,13 +179,6 @@ void Profile::merge(const Profile& other) {
   for (const Profile& member : other.members) {
     if (has_room_for_members(*this)) member_of(*this, member.name).merge(member);
   }
-}
-
-const Names& thousands_marks(char decimal) {
-  static const Names others{" ", "\u00A0", "\u202F", "'", "\u2019"};
-  static const Names beside_comma = concat({"."}, others);
-  static const Names beside_point = concat({","}, others);
-  return decimal == ',' ? beside_comma : beside_point;
 }
 
 }  // namespace granary::psa

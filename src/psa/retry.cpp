@@ -32,6 +32,7 @@ std::optional<std::vector<Value>> values_of(const Settings& settings, const Json
   size_t position = 0;
   for (const auto& [written, member] : row.items()) {
     const std::string& name = is_malformed ? declared[position++].name.value : written;
+    if (settings.excludes(name)) continue;
     for (size_t i = 0; i < names.size(); ++i) {
       if (same_name(names[i], name) || (values[i].text.empty() && find_name(settings.source_names(names[i]), name))) {
         values[i] = value_of(member);

@@ -4,13 +4,22 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "sources/database_rows.hpp"
+
 namespace granary::psa {
 namespace {
 
 using sources::Value;
 
+const std::string null_type = "\"NULL\"";
+
 std::string slot_name(size_t slot) {
   return fmt("c{}", slot);
+}
+
+// For the second of two names that differ only in case, as for a repeated header.
+std::string twin_name(const std::string& name) {
+  return name + "_2";
 }
 
 void append(engine::Appender& appender, const Value* value) {
@@ -21,6 +30,14 @@ void append(engine::Appender& appender, const Value* value) {
   }
 }
 
+// SQLite names a query's repeated column password:1.
+bool is_excluded(const Settings& settings, std::string_view name) {
+  const size_t end = name.find_last_not_of("0123456789");
+  const bool is_repeat =
+      settings.source.type == project::SourceType::Sqlite && end < name.size() - 1 && name[end] == ':';
+  return settings.excludes(name) || (is_repeat && settings.excludes(name.substr(0, end)));
+}
+
 }  // namespace
 
 const StagedColumn* Staged::column(std::string_view name) const {
@@ -28,13 +45,13 @@ const StagedColumn* Staged::column(std::string_view name) const {
   return found == columns.end() ? nullptr : &*found;
 }
 
-Staging::Staging(Job& job, std::optional<int64_t> most_rows)
-    : job_(job), most_rows_(most_rows), decimal_(job.settings.table.file.decimal) {}
+Staging::Staging(Job& job, std::optional<int64_t> most_rows) : job_(job), most_rows_(most_rows) {}
 
 void Staging::start_part(Read read, int64_t known_lines) {
   staged_.parts.push_back({.read = std::move(read), .known_lines = known_lines});
   for (std::vector<Origin>& origins : origins_) origins.clear();
   twins_.clear();
+  columns_in_use_ = 0;
   omitted_.clear();
   rows_before_part_ = rows_;
   malformed_in_part_ = 0;
@@ -75,29 +92,89 @@ void Staging::add_column(const sources::SourceColumn& column) {
   StagedPart& part = staged_.parts.back();
   part.source_names.emplace_back(trim(column.name));
   check_width(part.source_names.size());
-  if (job_.settings.excludes(column.name)) return;
+  if (is_excluded(job_.settings, column.name)) return;
+  const size_t index = part.source_names.size() - 1;
+  const std::string& name = part.source_names.back();
   if (resumed_) {
-    route(column.name, 0, column);
+    route(column.name, {index}, column);
     return;
   }
-  const std::string wanted = folded(column.name);
-  bool declared = false;
-  for (const project::ColumnSetting& setting : job_.settings.table.columns) {
-    const Names names = job_.settings.source_names(setting.name.value);
-    const auto found = std::ranges::find(names, wanted, folded);
-    if (found == names.end()) continue;
-    route(setting.name.value, static_cast<size_t>(found - names.begin()), column);
-    declared = true;
-  }
-  if (declared) return;
-  if (is_reserved(wanted)) {
+  if (route_as_declared(index, column)) return;
+  if (is_reserved(folded(name))) {
     throw failed(fmt("{} has a column '{}', a name that Granary keeps for itself", part.read.part.name, column.name),
                  fmt("rename it with `columns: {{new_name: {{from: {}}}}}`, or `exclude` it", column.name));
   }
-  route(part.source_names.back(), 0, column);
+  const bool is_exact = known_name(name).value_or(name) == name;
+  route(!is_exact && was_parted(name) ? twin_name(name) : name, {index, 0, is_exact}, column);
 }
 
-void Staging::route(const std::string& target, size_t preference, const sources::SourceColumn& column) {
+// False if no setting takes it. Names that differ only in case are one, unless the settings or the columns so far have
+// both.
+bool Staging::route_as_declared(size_t index, const sources::SourceColumn& column) {
+  const std::string& name = staged_.parts.back().source_names[index];
+  const auto& settings = job_.settings.table.columns;
+  const auto takes_exactly = [&](const project::ColumnSetting& each) { return contains(values_of(each.from), name); };
+  const bool is_spoken_for = std::ranges::any_of(settings, takes_exactly) || has_own_column(name);
+  bool is_taken = false;
+  for (const project::ColumnSetting& setting : settings) {
+    const Names names = job_.settings.source_names(setting.name.value);
+    const auto found = std::ranges::find(names, folded(name), folded);
+    if (found == names.end()) continue;
+    const bool is_exact = contains(names, name);
+    const bool is_own_name = found + 1 == names.end();
+    if (!is_exact && (is_own_name ? was_parted(name) : is_spoken_for)) continue;
+    is_taken = true;
+    if (job_.settings.excludes(setting.name.value)) continue;
+    route(setting.name.value, {index, static_cast<size_t>(found - names.begin()), is_exact}, column);
+  }
+  return is_taken;
+}
+
+// As the table spells it so far.
+std::optional<std::string> Staging::known_name(const std::string& name) const {
+  if (const StoredColumn* known = job_.state.column(name)) return known->name;
+  const auto slot = slots_.find(folded(name));
+  return slot == slots_.end() ? std::nullopt : std::optional(staged_.columns[slot->second].name);
+}
+
+// Whether a member of JSON that no setting names has been collected under just this name.
+bool Staging::has_own_column(const std::string& name) const {
+  using enum project::FileFormat;
+  const auto set = job_.settings.table.file.format;
+  const auto format = set ? set : project::format_by_ending(staged_.parts.back().read.part.name);
+  const bool is_json = job_.settings.source.type == project::SourceType::Http || format == Json || format == Jsonl;
+  const StoredColumn* stored = job_.state.column(name);
+  return is_json && known_name(name) == name && job_.settings.column(name) == nullptr &&
+         (stored == nullptr || !(stored->vanished || stored->excluded));
+}
+
+bool Staging::was_parted(const std::string& name) const {
+  return has_own_column(twin_name(name));
+}
+
+// Of two names that differ only in case, one gets a column of its own if a row has both when it first comes.
+void Staging::part_twins(std::span<const Value> values) {
+  const auto is_new = [&](size_t index) { return index >= columns_in_use_; };
+  for (size_t slot = 0; slot < origins_.size(); ++slot) {
+    std::vector<Origin>& origins = origins_[slot];
+    const auto first = std::ranges::adjacent_find(origins, {}, &Origin::preference);
+    if (first == origins.end()) continue;
+    const bool first_goes = first[1].is_exact && !first[0].is_exact;
+    const size_t staying = first[first_goes ? 1 : 0].index;
+    const size_t going = first[first_goes ? 0 : 1].index;
+    if (!is_new(going) || (!is_new(staying) && values[staying].kind == Value::Kind::Null)) continue;
+    const std::string name = staged_.parts.back().source_names[going];
+    const std::string target = folded(name) == folded(staged_.columns[slot].name) ? twin_name(name) : name;
+    if (const auto taken = slots_.find(folded(target)); taken != slots_.end() && !origins_[taken->second].empty())
+      continue;
+    origins.erase(first + (first_goes ? 0 : 1));
+    std::erase_if(twins_, [&](const auto& pair) { return pair.first == going || pair.second == going; });
+    if (!job_.settings.excludes(target)) route(target, {going}, {name});
+    if (omitted_.erase(going) > 0) omitted(going);
+  }
+}
+
+void Staging::route(const std::string& target, Origin origin, const sources::SourceColumn& column) {
   const auto [entry, is_new] = slots_.try_emplace(folded(target), staged_.columns.size());
   if (is_new) {
     check_width(slots_.size());
@@ -113,10 +190,9 @@ void Staging::route(const std::string& target, size_t preference, const sources:
   std::vector<Origin>& origins = origins_[entry->second];
   if (origins.empty()) part.columns.push_back(staged.name);
   for (const Origin& other : origins) {
-    if (other.preference == preference) twins_.emplace_back(other.index, part.source_names.size() - 1);
+    if (other.preference == origin.preference) twins_.emplace_back(other.index, origin.index);
   }
-  origins.insert(std::ranges::upper_bound(origins, preference, {}, &Origin::preference),
-                 {part.source_names.size() - 1, preference});
+  origins.insert(std::ranges::upper_bound(origins, origin.preference, {}, &Origin::preference), origin);
 }
 
 void Staging::omitted(size_t column) {
@@ -165,11 +241,15 @@ engine::Appender* Staging::start_row(int64_t line) {
 }
 
 void Staging::add_row(int64_t line, std::span<const Value> values) {
+  if (!twins_.empty() && values.size() > columns_in_use_) part_twins(values);
+  columns_in_use_ = values.size();
   for (const auto& [first, second] : twins_) {
     if (values[first].kind == Value::Kind::Null || values[second].kind == Value::Kind::Null) continue;
     const Names& names = staged_.parts.back().source_names;
-    add_malformed(line, fmt("'{}' and '{}' are one name, and the row has both", names[first], names[second]), values,
-                  {});
+    add_malformed(line,
+                  fmt("'{}' and '{}' are one name, and the row has both; tell them apart with `from`", names[first],
+                      names[second]),
+                  values, {});
     return;
   }
   engine::Appender* appender = start_row(line);
@@ -178,7 +258,7 @@ void Staging::add_row(int64_t line, std::span<const Value> values) {
   appender->add_null();
   for (size_t slot = 0; slot < origins_.size(); ++slot) {
     const Value* value = value_for(slot, values);
-    if (value != nullptr) staged_.columns[slot].values.observe(*value, decimal_);
+    if (value != nullptr) staged_.columns[slot].values.observe(*value);
     append(*appender, value);
   }
   appender->end_row();
@@ -232,11 +312,14 @@ void Staging::add_piece(std::span<const sources::SourceColumn> columns, const sq
     staged.is_typed = staged.is_typed || !origin.samples;
     if (origin.samples) piece.spelled.push_back(staged.name);
     for (const std::string& sample : origin.samples.value_or(Names{})) {
-      staged.values.observe({Value::Kind::Spelled, sample}, {});
+      staged.values.observe({Value::Kind::Spelled, sample});
     }
     if (!also.empty()) piece.logged[origins_[slot][0].index] = staged.name;
     piece.columns.push_back({staged.name, origin.samples ? "VARCHAR" : origin.type});
     fields.push_back({staged.name, sql::col(origin.name)});
+  }
+  if (contains(rows.columns(), sources::unreadable_column)) {
+    fields.push_back({malformed_column, sql::col(sources::unreadable_column)});
   }
   piece.rows = rows.project(std::move(fields));
 }
@@ -258,8 +341,15 @@ void Staging::add_scan(std::span<const sources::Part> parts, const sql::Columns&
   const size_t first = staged_.parts.size();
   begin(parts.front(), 0);
   std::vector<sources::SourceColumn> typed;
-  for (const sql::Column& column : columns) typed.push_back({column.name, column.type});
-  add_piece(typed, rows, sql::infix(sql::col(sources::part_column), "+", bigint(staged_.parts[first].read.id)));
+  sql::Fields untyped;
+  for (const auto& [name, type] : columns) {
+    // One with no type yet is text with no values.
+    if (type == null_type) untyped.push_back({name, sql::null("VARCHAR")});
+    typed.push_back(type == null_type ? sources::SourceColumn{.name = name, .samples = Names()}
+                                      : sources::SourceColumn{name, type});
+  }
+  add_piece(typed, untyped.empty() ? rows : rows.with(untyped),
+            sql::infix(sql::col(sources::part_column), "+", bigint(staged_.parts[first].read.id)));
   for (const sources::Part& part : parts.subspan(1)) {
     begin(part, 0);
     staged_.parts.back().columns = staged_.parts[first].columns;

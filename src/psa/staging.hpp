@@ -79,10 +79,16 @@ class Staging final : public sources::Sink {
   struct Origin {
     size_t index = 0;
     size_t preference = 0;
+    bool is_exact = false;  // its name has the very case that is asked for
   };
 
   void start_part(Read read, int64_t known_lines);
-  void route(const std::string& target, size_t preference, const sources::SourceColumn& column);
+  bool route_as_declared(size_t index, const sources::SourceColumn& column);
+  void route(const std::string& target, Origin origin, const sources::SourceColumn& column);
+  void part_twins(std::span<const sources::Value> values);
+  std::optional<std::string> known_name(const std::string& name) const;
+  bool has_own_column(const std::string& name) const;
+  bool was_parted(const std::string& name) const;
   const sources::Value* value_for(size_t slot, std::span<const sources::Value> values) const;
   engine::Appender* start_row(int64_t line);
   void add_piece(std::span<const sources::SourceColumn> columns, const sql::Rel& rows, const sql::Expr& read,
@@ -97,12 +103,12 @@ class Staging final : public sources::Sink {
   std::map<std::string, size_t> slots_;           // of staged_.columns, by folded name
   std::vector<std::vector<Origin>> origins_;      // for each slot, by preference
   std::vector<std::pair<size_t, size_t>> twins_;  // columns of this part whose names differ only in case
+  size_t columns_in_use_ = 0;                     // of this part, by its rows so far
   std::set<size_t> omitted_;  // by rows of this part, so that a name that is less preferred may stand in
   int64_t rows_before_part_ = 0;
   int64_t malformed_in_part_ = 0;
   bool has_warned_of_layout_ = false;
   bool resumed_ = false;
-  std::optional<char> decimal_;
   int64_t rows_ = 0;
   std::optional<sql::TableName> table_;
   size_t table_width_ = 0;

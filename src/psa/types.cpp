@@ -1,6 +1,7 @@
 #include "psa/types.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "sql/print.hpp"
 
@@ -18,18 +19,43 @@ std::string decimal_type(int scale) {
 // Inside a list or a struct, times stay text: there is no converting them to UTC in place.
 std::string member_type(const Profile& values) {
   const std::string type = narrowest_type(values);
-  return type == "TIMESTAMP" || (type == "DATE" && values.has(Irregular)) ? "VARCHAR" : type;
+  return is_timestamp(type) || (type == "DATE" && values.has(Irregular)) ? "VARCHAR" : type;
+}
+
+bool is_of_objects(const Profile& values) {
+  return values.has(Object) && values.only(Object | EmptyList);
+}
+
+// A struct's names are not empty, and differ by more than their case.
+bool can_name_a_struct(const std::vector<Profile>& members) {
+  std::set<std::string> names{""};
+  return !members.empty() && members.size() <= sources::most_columns &&
+         std::ranges::all_of(members, [&](const Profile& member) { return names.insert(lower(member.name)).second; });
 }
 
 std::string nested_type(const Profile& values) {
-  if (values.only(List)) return (values.members.empty() ? "VARCHAR" : member_type(values.members[0])) + "[]";
-  const bool has_names = !values.members.empty() && !std::ranges::contains(values.members, "", &Profile::name);
-  if (!values.only(Object) || !has_names || values.members.size() > sources::most_columns) return "JSON";
+  if (values.only(List | EmptyList)) {
+    return (values.members.empty() ? "VARCHAR" : member_type(values.members[0])) + "[]";
+  }
+  if (!is_of_objects(values) || !can_name_a_struct(values.members)) return "JSON";
   Names members;
   for (const Profile& member : values.members) {
     members.push_back(sql::quote_name(member.name) + " " + member_type(member));
   }
   return fmt("STRUCT({})", join(members));
+}
+
+std::string widened_nested(const std::string& type, const Profile& old_values, const Profile& new_values) {
+  Profile all = old_values;
+  all.merge(new_values);
+  const bool had_items = std::ranges::contains(old_values.members, "", &Profile::name);
+  const bool is_list = type.ends_with(']') && (had_items || !new_values.has(Object) || new_values.has(List));
+  // A list among objects, or the reverse, is a value that doesn't fit.
+  if (is_list || all.has(List)) {
+    std::erase_if(all.members, [&](const Profile& member) { return member.name.empty() != is_list; });
+  }
+  all.traits = is_list ? List : Object;
+  return nested_type(all);
 }
 
 std::string widened_number(const std::string& type, const Capacity& room, const Profile& old_values,
@@ -80,7 +106,7 @@ bool is_nested(const std::string& type) {
 
 std::string stored_type(const std::string& type) {
   if (is_timestamp(type)) return "TIMESTAMP";
-  return (type.starts_with("ENUM(") && !is_nested(type)) || type == "\"NULL\"" ? "VARCHAR" : type;
+  return type.starts_with("ENUM(") && !is_nested(type) ? "VARCHAR" : type;
 }
 
 Profile profile_of(const std::string& type) {
@@ -97,7 +123,7 @@ Profile profile_of(const std::string& type) {
 
 std::string narrowest_type(const Profile& values) {
   if (values.is_empty()) return "VARCHAR";
-  if (values.has(List | Object)) return nested_type(values);
+  if (values.has(Profile::nested)) return nested_type(values);
   if (values.only(Boolean)) return "BOOLEAN";
   if (values.only(Whole)) return "BIGINT";
   if (values.only(Whole | Decimal) && values.digits + values.scale <= decimal_digits) {
@@ -105,19 +131,15 @@ std::string narrowest_type(const Profile& values) {
   }
   if (values.only(Profile::numbers) && !values.has(BeyondDouble)) return "DOUBLE";
   if (values.only(Date)) return "DATE";
-  return values.only(Date | Timestamp) ? "TIMESTAMP" : "VARCHAR";
+  if (!values.only(Date | Timestamp)) return "VARCHAR";
+  return values.has(Nanoseconds) ? fine_timestamp : "TIMESTAMP";
 }
 
 std::string widened(const std::string& type, const Profile& old_values, const Profile& new_values) {
+  if (is_time(type) && new_values.has(Nanoseconds)) return fine_timestamp;
   if (type == "DATE" && new_values.has(Timestamp)) return "TIMESTAMP";
-  if (old_values.has(List | Object) && (is_nested(type) || (type == "JSON" && old_values.only(Object)))) {
-    Profile all = old_values;
-    for (const Profile& member : new_values.members) {
-      // A list among objects, or the reverse, is a value that doesn't fit.
-      if (member.name.empty() == old_values.has(List)) all.merge({.members = {member}});
-    }
-    all.traits = old_values.has(List) && type.ends_with(']') ? List : Object;
-    return nested_type(all);
+  if (old_values.has(Profile::nested) && (is_nested(type) || (type == "JSON" && is_of_objects(old_values)))) {
+    return widened_nested(type, old_values, new_values);
   }
   if (!new_values.has(Profile::numbers)) return type;
   if (type == "FLOAT") return "DOUBLE";
@@ -130,7 +152,8 @@ bool casts_plainly(const Profile& values, const std::string& type) {
   if (const auto room = capacity_of(type)) return values.only(Whole | Decimal) && values.scale <= room->scale;
   if (type == "DOUBLE") return values.only(Profile::numbers) && !values.has(BeyondDouble);
   if (type == "BOOLEAN") return values.only(Boolean);
-  return is_time(type) && values.only(type == "TIMESTAMP" ? Date | Timestamp : Date);
+  if (type == fine_timestamp) return values.only(Date | Timestamp);
+  return is_time(type) && values.only(type == "TIMESTAMP" ? Date | Timestamp : Date) && !values.has(Nanoseconds);
 }
 
 }  // namespace granary::psa

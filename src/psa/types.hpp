@@ -10,6 +10,8 @@ constexpr int double_digits = 15;
 constexpr int bigint_digits = 18;
 constexpr int decimal_digits = 38;
 
+inline const std::string fine_timestamp = "TIMESTAMP_NS";
+
 // The room in an integer or a DECIMAL.
 struct Capacity {
   int digits = 0;  // before the point

@@ -1,0 +1,279 @@
+#include "psa/typing.hpp"
+
+#include <algorithm>
+
+#include "psa/date_forms.hpp"
+#include "psa/misfits.hpp"
+#include "psa/patterns.hpp"
+#include "psa/spelling.hpp"
+#include "psa/types.hpp"
+
+namespace granary::psa {
+namespace {
+
+using sql::col;
+using sql::Expr;
+using enum Profile::Trait;
+
+// For text that nothing is known of.
+const Profile any_spelling{.traits = LocalNumber | LocalDate};
+
+// A database spells its values in one way, and compares them in that way for a watermark.
+Reading read_as(Job& job, const Texts& texts, const Profile& values, StoredColumn& column, const std::string& type) {
+  if (sources::is_database(job.settings.source) || !texts.rows) return {values};
+  if (is_number(type)) return read_numbers(job, texts, values, column);
+  return is_time(type) ? read_dates(job, texts, values, column) : Reading{values};
+}
+
+// Chooses the type of one column in one collect.
+class Chooser {
+ public:
+  Chooser(Job& job, const Staged& staged, const StagedColumn& news, StoredColumn& column)
+      : job_(job), staged_(staged), news_(news), column_(column), texts_(staged_texts(staged, news.name)) {}
+
+  void take_source_type(const std::string& source_type) {
+    const std::string type = stored_type(source_type);
+    // Where values need not keep to their declared type, a time is one only if they are spelled as times.
+    if (!news_.is_typed && is_time(type) && news_.values.has(Profile::numbers)) return;
+    if (!column_.settled) {
+      column_.type = type;
+      column_.settled = true;
+    } else if (!column_.declared && type != column_.type && (news_.is_typed || type == "VARCHAR")) {
+      if (!any_piece([&](const Piece& piece, const sql::Column& source) {
+            return source.type == source_type && has_values(job_, piece.rows, source.name);
+          })) {
+        return;
+      }
+      take_other_type(source_type);
+    }
+    if (!news_.is_typed) return;
+    column_.values.merge(profile_of(type));
+    if (source_type.starts_with(fine_timestamp) && !column_.declared && is_time(column_.type) &&
+        loses_news(column_.type) && can_be_fine()) {
+      column_.type = fine_timestamp;
+    }
+  }
+
+  void take_values() {
+    if (news_.values.is_empty()) {
+      if (column_.declared && news_.is_typed) {
+        warn_of_obstacle(job_, column_, read_as(job_, texts_, any_spelling, column_, column_.type));
+      }
+    } else if (!column_.settled) {
+      settle();
+    } else {
+      widen();
+    }
+  }
+
+ private:
+  template <class Predicate>
+  bool any_piece(const Predicate& holds) const {
+    return std::ranges::any_of(staged_.pieces, [&](const Piece& piece) {
+      const sql::Column* source = sql::find_column(piece.columns, news_.name);
+      return source != nullptr && holds(piece, *source);
+    });
+  }
+
+  Converter converter() const { return job_.settings.converter().spelled(column_.spelling); }
+
+  Expr from_text(const std::string& type) const {
+    return converter().from_source(col(Texts::column), "VARCHAR", type, {.declared = false});
+  }
+
+  engine::Cell first_misfit(const std::string& type) const {
+    return first_text(job_, texts_, sql::is_null(from_text(type)));
+  }
+
+  bool loses_news(const std::string& type) const {
+    return any_piece([&](const Piece& piece, const sql::Column& source) {
+      const Expr value = converter().from_source(col(source.name), source.type, type, {.declared = false});
+      return has_row(job_, piece.rows, was_lost(col(source.name), source.type, value));
+    });
+  }
+
+  // The column as it was collected so far, if it was. Columns are never removed or moved.
+  const StoredColumn* predecessor() const {
+    const auto index = static_cast<size_t>(&column_ - job_.state.columns.data());
+    return job_.before.collected && index < job_.before.columns.size() ? &job_.before.columns[index] : nullptr;
+  }
+
+  sql::Rel history() const { return scan_versions(job_.settings.name(), job_.before); }
+
+  bool loses_history(const std::string& type) const {
+    const StoredColumn* old = predecessor();
+    if (old == nullptr || !old->settled || old->type == type) return false;
+    return has_row(job_, history(),
+                   was_lost(col(old->name), old->type, converter().retyped(col(old->name), old->type, type)));
+  }
+
+  // Its range is only that of the years 1678 to 2261, and a cluster has no such type.
+  bool can_be_fine() const { return !job_.session.is_remote() && !loses_history(fine_timestamp); }
+
+  bool has_values_but_of(const std::string& source_type) const {
+    const StoredColumn* old = predecessor();
+    return (old != nullptr && (old->has_unfit || has_values(job_, history(), old->name))) ||
+           any_piece([&](const Piece& piece, const sql::Column& source) {
+             return source.type != source_type && has_values(job_, piece.rows, source.name);
+           });
+  }
+
+  // As the engine merges lists and structs.
+  std::optional<std::string> merged_type(const std::string& type) const {
+    try {
+      const Expr both = sql::coalesce({sql::null(column_.type), sql::null(type)});
+      return job_.session.describe(sql::values({"both"}, {{both}}))[0].type;
+    } catch (const engine::SqlError&) {
+      return {};
+    }
+  }
+
+  // Whether the column's type would not give back all of the source's text as it is.
+  bool changes_text() const {
+    return any_piece([&](const Piece& piece, const sql::Column& source) {
+      if (source.type != "VARCHAR" || (piece.is_text && news_.is_typed)) return false;
+      const Expr value = converter().from_source(col(source.name), "VARCHAR", column_.type, {.declared = false});
+      return has_row(job_, piece.rows,
+                     sql::differs(col(source.name), converter().retyped(value, column_.type, "VARCHAR")));
+    });
+  }
+
+  void take_other_type(const std::string& source_type) {
+    const std::string type = stored_type(source_type);
+    std::string& current = column_.type;
+    if (!has_values_but_of(source_type)) {
+      current = type;
+      column_.values = {};
+    } else if (type == "VARCHAR") {
+      // A column that has taken text before, as one that was declared has, stays as it is while it can.
+      if (!column_.values.has(Other) || changes_text()) become_text("the source now has text there");
+    } else if ((is_number(type) && is_number(current)) || (is_time(type) && is_time(current))) {
+      current = widened(current, column_.values, profile_of(type));
+    } else if (const auto both = is_nested(type) && is_nested(current) ? merged_type(type) : std::nullopt) {
+      current = *both;
+    } else if (current != "VARCHAR" && loses_news(current)) {
+      if (loses_news(type) || loses_history(type)) {
+        become_text(fmt("the source now has {} there", type));
+      } else {
+        current = type;
+      }
+    }
+  }
+
+  void become_text(const std::string& cause) {
+    warn_of_new_text(job_, column_, cause);
+    column_.type = "VARCHAR";
+  }
+
+  // In JSON each value has a type of its own. One word among numbers is a slip, and so is any word for no value.
+  std::optional<std::string> sign_of_text() const {
+    const Profile& values = news_.values;
+    if (values.quoted == 0 || !news_.source_types.empty() || !(is_number(column_.type) || column_.type == "BOOLEAN"))
+      return {};
+    const Expr text = col(Texts::column);
+    const Expr is_telling =
+        values.quoted >= values.unquoted
+            ? sql::negate(matches(text, R"((?i)n/?a|null|none|nil|unknown|[+-]?(nan|inf|infinity)|\W*)"))
+            : has_match(text, R"(\d)");
+    // Numbers that only need a wider type are none of them.
+    const std::string widest = column_.type == "BOOLEAN" ? column_.type : widened(column_.type, column_.values, values);
+    return first_text(job_, texts_, sql::all_of({is_telling, sql::is_null(from_text(widest))}));
+  }
+
+  // The type of a column all of whose values the table's `date_format` reads.
+  std::optional<std::string> type_by_date_format(const std::string& plain_type) const {
+    const std::optional<Text>& setting = job_.settings.table.file.date_format;
+    if (!setting || !contains({"VARCHAR", "BIGINT", "DATE"}, plain_type)) return {};
+    const Expr text = col(Texts::column);
+    const Expr format = sql::text(setting->value);
+    // A number is a date only if it is spelled in full: 20240301, but not 2431.
+    const Expr is_cut_short =
+        sql::differs(sql::call("strftime", {sql::call("try_strptime", {text, format}), format}), text);
+    if (plain_type == "BIGINT" && has_row(job_, texts_.rows, is_cut_short)) return {};
+    for (const std::string& type : has_time_of_day(setting->value) ? Names{"TIMESTAMP"} : Names{"DATE", "TIMESTAMP"}) {
+      if (!has_row(job_, texts_.rows, sql::is_null(from_text(type)))) return type;
+    }
+    return {};
+  }
+
+  Reading first_reading() {
+    const Profile& values = news_.values;
+    if (values.only(LocalDate | Date | Timestamp)) return read_as(job_, texts_, values, column_, "DATE");
+    if (values.only(Profile::numbers | LocalNumber | Amount)) return read_as(job_, texts_, values, column_, "DOUBLE");
+    return {values};
+  }
+
+  void settle() {
+    // Codes are compared as text, and a later one may be a word.
+    std::optional<std::string> type =
+        job_.settings.map_of(column_.name) != nullptr ? "VARCHAR" : type_by_date_format(narrowest_type(news_.values));
+    Reading reading{news_.values};
+    if (!type) {
+      reading = first_reading();
+      type = narrowest_type(reading.values);
+      if (type == fine_timestamp && job_.session.is_remote()) type = "VARCHAR";
+      // A date's form doesn't say that there is such a day, nor that it is within the type's range.
+      const bool is_unsure = type == fine_timestamp || (is_time(*type) && news_.values.has(LocalDate));
+      if (const engine::Cell misfit = is_unsure ? first_misfit(*type) : std::nullopt) {
+        reading = {.obstacle = fmt("'{}' doesn't fit {}", *misfit, *type)};
+        type = "VARCHAR";
+      }
+      if (type == "VARCHAR") warn_of_text(job_, news_, reading);
+    }
+    if (type == "VARCHAR") column_.spelling.clear();
+    column_.type = *type;
+    column_.settled = true;
+    column_.values.merge(type == "VARCHAR" ? news_.values : reading.values);
+  }
+
+  void widen() {
+    if (const auto sign = column_.declared ? std::nullopt : sign_of_text()) {
+      become_text(fmt("the source now has text there, such as '{}'", *sign));
+    }
+    const Reading reading = read_as(job_, texts_, news_.values, column_, column_.type);
+    if (!column_.declared) {
+      Profile values = reading.values;
+      if (is_time(column_.type) && values.has(Nanoseconds) && column_.type != fine_timestamp && !can_be_fine()) {
+        values.traits &= ~unsigned{Nanoseconds};
+      }
+      column_.type = widened(column_.type, column_.values, values);
+      if (column_.type == "DATE" && job_.settings.table.file.date_format && values.has(LocalDate) &&
+          has_row(job_, texts_.rows,
+                  sql::all_of({sql::is_null(from_text("DATE")), sql::not_null(from_text("TIMESTAMP"))}))) {
+        column_.type = "TIMESTAMP";
+      }
+    }
+    warn_of_misfits(job_, texts_, column_, reading);
+    column_.values.merge(reading.values);
+  }
+
+  Job& job_;
+  const Staged& staged_;
+  const StagedColumn& news_;
+  StoredColumn& column_;
+  Texts texts_;
+};
+
+}  // namespace
+
+void take_in(Job& job, const Staged& staged, const StagedColumn& news, StoredColumn& column) {
+  column.optional = column.optional || news.omitted;
+  Chooser chooser(job, staged, news, column);
+  for (const std::string& source_type : news.source_types) chooser.take_source_type(source_type);
+  chooser.take_values();
+}
+
+void take_in_history(Job& job, const sql::Rel& versions, const Expr& text, StoredColumn& column) {
+  // What is known of its values so far is known of their text, which says nothing of units.
+  StoredColumn anew = column;
+  if (const StoredColumn* old = job.before.column(column.name); old == nullptr || old->type == "VARCHAR")
+    anew.values = {};
+  warn_of_obstacle(job, column, read_as(job, texts_in(versions, text), any_spelling, anew, column.type));
+  column.spelling = anew.spelling;
+}
+
+bool has_values(Job& job, const sql::Rel& rows, const std::string& column) {
+  return has_row(job, rows, sql::not_null(col(column)));
+}
+
+}  // namespace granary::psa
