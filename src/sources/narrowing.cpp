@@ -40,11 +40,15 @@ bool is_wanted(const Request& request, std::string_view column) {
   return !among(values_of(request.table.exclude)) && (!request.columns || among(*request.columns));
 }
 
-std::string narrowing(const Request& request, const Names& columns, const Dialect& dialect) {
+std::string condition_for(const Comparison& comparison, const Names& columns, const Dialect& dialect) {
+  return spelled({comparison}, columns, dialect).value_or("TRUE");
+}
+
+std::string narrowing(const Request& request, const Names& columns, const Dialect& dialect, const Behind& behind) {
   Names conditions;
-  if (const auto from = request.bound.and_then([&](const auto& bound) { return spelled({bound}, columns, dialect); })) {
+  if (const auto from = request.bound && !behind.all ? spelled({*request.bound}, columns, dialect) : std::nullopt) {
     const std::string column = dialect.quote_name(columns[*index_of(columns, *request.bound)]);
-    conditions.push_back(fmt("({} OR {} IS NULL)", *from, column));
+    conditions.push_back(fmt("({})", join(concat({*from, column + " IS NULL"}, behind.conditions), " OR ")));
   }
   for (const Filter& filter : request.filters) {
     if (const auto text = spelled(filter, columns, dialect)) conditions.push_back(fmt("({})", *text));

@@ -22,7 +22,16 @@ struct Dialect {
   std::function<std::optional<std::string>(size_t column, const Comparison&)> compare;
 };
 
+// The comparison over columns of these names. TRUE if there is no safe condition for it.
+std::string condition_for(const Comparison& comparison, const Names& columns, const Dialect& dialect);
+
+// The rows that are wanted though they are behind the request's bound.
+struct Behind {
+  bool all = false;
+  Names conditions;  // those for which any holds
+};
+
 // " WHERE ... LIMIT ..." for the request's bound, filters and `most_rows`, over columns of these names. May be empty.
-std::string narrowing(const Request& request, const Names& columns, const Dialect& dialect);
+std::string narrowing(const Request& request, const Names& columns, const Dialect& dialect, const Behind& behind);
 
 }  // namespace granary::sources

@@ -122,7 +122,7 @@ void land_change(pg::Landing& landing, const pg::Tuple& tuple) {
     }
   }
   landing.appender().add(int64_t{1});
-  landing.appender().end_row();
+  landing.end_row();
 }
 
 }  // namespace

@@ -46,11 +46,13 @@ class Mysql:
     def url(self, database: str, port: int | None = None) -> str:
         return f"mysql://reader:{PASSWORD}@127.0.0.1:{port or self.port}/{database}"
 
+    def client(self, database: str) -> list[str]:
+        options = ["--no-defaults", "-uroot", f"--socket={self.socket}", "-NB", "--default-character-set=utf8mb4"]
+        return [str(PROGRAMS / "mysql"), *options, "--init-command=set time_zone = '+00:00'", database]
+
     def sql(self, database: str, script: str) -> list[str]:
         """Runs statements in UTC, each committing by itself, and gives the lines of their results."""
-        options = ["--no-defaults", "-uroot", f"--socket={self.socket}", "-NB", "--default-character-set=utf8mb4"]
-        command = [str(PROGRAMS / "mysql"), *options, "--init-command=set time_zone = '+00:00'", database]
-        done = subprocess.run(command, input=script, capture_output=True, text=True, check=False)
+        done = subprocess.run(self.client(database), input=script, capture_output=True, text=True, check=False)
         if done.returncode != 0:
             raise RuntimeError(done.stderr)
         return done.stdout.splitlines()

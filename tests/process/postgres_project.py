@@ -59,8 +59,16 @@ class PostgresTest(ProjectTest):
         self.assertEqual(client.stdout.readline(), "open\n")
         return client
 
-    def commit(self, client: subprocess.Popen[str]) -> None:
-        client.communicate("commit;")
+    def reader_url(self) -> str:
+        """Of a user who may read the tables that there are, and no more."""
+        user = f"reader_{self.database}"
+        self.sql(
+            f"create role {user} login password '{PASSWORD}'; grant select on all tables in schema public to {user}"
+        )
+        return self.server.url(self.database, user)
+
+    def commit(self, client: subprocess.Popen[str], script: str = "commit;") -> None:
+        client.communicate(script)
         self.assertEqual(client.returncode, 0)
 
     def slots(self, columns: str = "slot_name") -> list[str]:

@@ -26,13 +26,14 @@ def free_port() -> int:
 
 
 class Postgres:
-    """A server of its own. `settings` are added to its configuration."""
+    """A server of its own, or a standby of `primary`. `settings` are added to its configuration."""
 
-    def __init__(self, **settings: str) -> None:
+    def __init__(self, primary: "Postgres | None" = None, /, **settings: str) -> None:
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="granary-postgres-"))
         self.data = self.folder / "data"
-        self.settings = {"wal_level": "logical", "fsync": "off", "max_replication_slots": "100"} | settings
+        self.settings = {"wal_level": "logical", "fsync": "off", "max_replication_slots": "100"}
+        self.settings |= {"max_prepared_transactions": "2"} | settings
         self.process: subprocess.Popen[bytes] | None = None
         self.databases = 0
         self.user: int | None = None
@@ -49,6 +50,9 @@ class Postgres:
         (self.folder / "password").write_text(PASSWORD)
         options = ["-U", "postgres", "-A", "scram-sha-256", "--pwfile=password", "-E", "UTF8", "--no-locale", "-N"]
         command = [*self.as_user, str(PROGRAMS / "initdb"), "-D", "data", *options]
+        if primary is not None:
+            options = ["-d", primary.url(), "--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
+            command = [*self.as_user, str(PROGRAMS / "pg_basebackup"), "-D", "data", *options]
         subprocess.run(command, cwd=self.folder, user=self.user, check=True, stdout=subprocess.DEVNULL)
         self.start()
 
@@ -90,9 +94,9 @@ class Postgres:
             raise RuntimeError(done.stderr)
         return done.stdout.splitlines()
 
-    def new_database(self) -> str:
+    def new_database(self, options: str = "") -> str:
         self.databases += 1
-        self.sql("postgres", f"create database test{self.databases}")
+        self.sql("postgres", f"create database test{self.databases} {options}")
         return f"test{self.databases}"
 
 

@@ -27,6 +27,7 @@ class Fixture(ABC):
     source: str  # its settings in YAML, in which ${SECRET} is the password
     table = "key: id"
     has_empty_text = True  # apart from NULL
+    declared = ""
 
     @abstractmethod
     def __init__(self, test: ProjectTest) -> None: ...
@@ -44,6 +45,20 @@ class Fixture(ABC):
 
     @abstractmethod
     def mend(self) -> None: ...
+
+    def table_script(self, columns: Sequence[str], rows: Rows, time_type: str = "timestamp") -> str:
+        """For a database. The table is made anew only for other columns, as that makes a watermark start again."""
+
+        def literal(cell: Cell) -> str:
+            return "null" if cell is None else "'" + str(cell).replace("'", "''") + "'"
+
+        types = {int: "integer", str: "text", datetime: time_type}
+        quoted = ('"' + name.replace('"', '""') + '"' for name in columns)
+        declared = ", ".join(f"{name} {types[type(cell)]}" for name, cell in zip(quoted, rows[0], strict=True))
+        anew = f"drop table if exists t; create table t ({declared}, primary key (id))"
+        start, self.declared = "delete from t" if declared == self.declared else anew, declared
+        values = ", ".join(f"({', '.join(map(literal, row))})" for row in rows)
+        return f"{start}; insert into t values {values};"
 
 
 class Local(Fixture):
@@ -86,17 +101,6 @@ def as_csv(columns: Sequence[str], rows: Rows) -> bytes:
     return text.getvalue().encode()
 
 
-def table_script(columns: Sequence[str], rows: Rows, time_type: str = "timestamp") -> str:
-    def literal(cell: Cell) -> str:
-        return "null" if cell is None else "'" + str(cell).replace("'", "''") + "'"
-
-    types = {int: "integer", str: "text", datetime: time_type}
-    quoted = ('"' + name.replace('"', '""') + '"' for name in columns)
-    declared = ", ".join(f"{name} {types[type(cell)]}" for name, cell in zip(quoted, rows[0], strict=True))
-    values = ", ".join(f"({', '.join(map(literal, row))})" for row in rows)
-    return f"drop table if exists t; create table t ({declared}, primary key (id)); insert into t values {values};"
-
-
 class Files(Local):
     name = "t.csv.gz"  # plain text that is cut short can't be told from a shorter file
     source = "type: files"
@@ -127,7 +131,7 @@ class Sqlite(Local):
 
     def put(self, columns: Sequence[str], rows: Rows) -> None:
         with closing(sqlite3.connect(self.file)) as database:
-            database.executescript("pragma synchronous = off;" + table_script(columns, rows))
+            database.executescript("pragma synchronous = off;" + self.table_script(columns, rows))
 
 
 class S3(Remote):
@@ -178,7 +182,7 @@ class Mysql(Remote):
 
     def put(self, columns: Sequence[str], rows: Rows) -> None:
         mode = "set sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES';\n"
-        shared_mysql().sql(self.database, mode + table_script(columns, rows, "datetime"))
+        shared_mysql().sql(self.database, mode + self.table_script(columns, rows, "datetime"))
 
 
 class Postgres(Remote):
@@ -192,4 +196,4 @@ class Postgres(Remote):
         self.source = f"type: postgres, url: '{url.replace(PASSWORD, '${SECRET}')}'"
 
     def put(self, columns: Sequence[str], rows: Rows) -> None:
-        shared_postgres().sql(self.database, table_script(columns, rows))
+        shared_postgres().sql(self.database, self.table_script(columns, rows))

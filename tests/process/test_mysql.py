@@ -1,7 +1,9 @@
 """MySQL, on a real server: its types, its snapshot, and its refusals."""
 
+import json
 import os
 import signal
+import subprocess
 import threading
 from unittest.mock import patch
 
@@ -95,8 +97,97 @@ class Types(MysqlTest):
             ["day: '2024-00-00' doesn't fit DATE", "name is not UTF-8 text"],
         )
 
+    def test_a_byte_that_its_character_set_lacks_is_quarantined(self) -> None:
+        self.sql("""create table t (id int primary key, a text charset ascii, c text charset cp1250);
+            set sql_mode = ''; insert into t values (1, 'why?', 'č?'), (2, 'b', x'81')""")
+        self.project("t: {}, q: {query: table t, key: id}")
+        self.granary("run")
+        self.assertEqual(self.rows("from db.t union all from db.q"), ["1,why?,č?"] * 2)
+        self.assertEqual(self.rows("select reason from meta.quarantine"), ["c is not UTF-8 text"] * 2)
+
+
+class Watermarks(MysqlTest):
+    def steps(self) -> dict[str, int]:
+        """Runs, and gives the rows that each table read."""
+        return {step["name"]: step["rows_read"] for step in json.loads(self.granary("run", "--json").stdout)["steps"]}
+
+    def open_transaction(self, script: str) -> subprocess.Popen[str]:
+        command = [*self.server.client(self.database), "--unbuffered"]
+        client = self.enterContext(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+        assert client.stdin is not None and client.stdout is not None
+        print(f"begin; {script}; select 'open';", file=client.stdin, flush=True)
+        self.assertEqual(client.stdout.readline(), "open\n")
+        return client
+
+    def test_late_commits_arrive(self) -> None:
+        self.sql("""create table t (id int primary key auto_increment, day date, v json, g point);
+            create view w as select *, uuid() as noise from t; insert into t (day) values ('2024-01-01')""")
+        self.project("""serial: {from: t, extract: watermark, watermark: id}, w: {extract: watermark, watermark: id, key: id},
+            daily: {from: t, extract: watermark, changed_at: "day::timestamp"}""")
+        slow = self.open_transaction("insert into t (day) values ('2024-01-02')")
+        for day in 3, 4, 5:
+            self.sql(f"insert into t (day) values ('2024-01-0{day}')")
+            self.steps()
+        slow.communicate("commit;")
+        self.steps()
+        self.assertEqual(
+            self.rows("select count(*) from db.serial join db.daily using (id) join db.w using (id)"), ["5"]
+        )
+        self.assertEqual(self.steps(), {"db.serial": 1, "db.w": 1, "db.daily": 1})
+        slow = self.open_transaction("update t set v = '7', g = point(1, 2) where id = 5")  # which keeps its stamp
+        self.sql("insert into t (day) values ('2024-01-06')")
+        self.steps()
+        slow.communicate("commit;")
+        self.steps()
+        self.assertEqual(self.rows("select v from db.daily where id = 5"), ["7"])
+
+    def test_a_table_that_is_replaced_or_altered_is_read_whole(self) -> None:
+        create = "create table {} (id int primary key, v enum('a', 'b', 'c'));"
+        self.sql(
+            create.format("t")
+            + create.format("u")
+            + "create view w as table t; insert into t values (1, 'a'), (9, 'a')"
+        )
+        self.project("t: {extract: watermark, watermark: id}, w: {extract: watermark, watermark: id, key: id}")
+        self.steps()
+        for script in [
+            "insert into u values (2, 'a'), (9, 'a'); rename table t to old, u to t",
+            "truncate t; insert into t values (2, 'b'), (9, 'a')",
+            "alter table t drop v; alter table t add v enum('a', 'b', 'c') default 'c'",
+            "create or replace view w as select id, 'z' as v from t",
+        ]:
+            self.sql(script)
+            self.steps()
+            for name in "tw":
+                rows = self.server.sql(self.database, f"select concat(id, ',', v) from {name}")
+                self.assertCountEqual(self.rows(f"from db.{name}"), rows, script)
+        self.assertEqual(self.steps(), {"db.t": 1, "db.w": 1})
+
 
 class Reading(MysqlTest):
+    def test_a_table_that_is_swapped_during_a_collect_deletes_nothing(self) -> None:
+        self.sql("""create table other as select 1 as id; create table t like other; insert into t values (1);
+            create table u like t; create view v as table t; create view w as table other; create table green like t""")
+        self.project("other: {}, t: {}, v: {}, q: {query: table t}, w: {}")
+        os.environ["URL"] += IN_THE_CLEAR
+        self.granary("run")
+        swap = """insert into u values (1); rename table t to old, u to t;
+            insert into green values (1); create or replace view w as table green"""
+        waiting = [swap]
+        self.relay.on_send = lambda data: self.sql(waiting.pop()) if waiting and b"SHOW COLUMNS" in data else None
+        steps = json.loads(self.granary("run", "--json", status=1).stdout)["steps"]
+        broken = [step["name"] for step in steps if "during the collect" in (step["error"] or "")]
+        self.assertCountEqual(broken, ["db.t", "db.v", "db.q", "db.w"])
+        self.granary("run")
+        self.assertEqual(self.rows("select count(*) from psa.db__t, psa.db__v, psa.db__q, psa.db__w"), ["1"])
+
+    def test_the_server_s_own_timeout_is_lifted(self) -> None:
+        self.sql("create table t as select 1 as id; set global max_execution_time = 50")
+        self.addCleanup(self.sql, "set global max_execution_time = 0")
+        self.project("q: {query: 'select id from t where sleep(0.2) = 0'}")
+        self.granary("run")
+        self.assertEqual(self.rows("select id from db.q"), ["1"])
+
     def test_keys_and_names_come_from_the_catalog(self) -> None:
         other = self.server.new_database()
         self.sql(f"""create table `Odd ``T` (v int, b int invisible, a int, primary key (a, b));

@@ -1,6 +1,8 @@
 """PostgreSQL by `full` and `watermark`, and `reconcile`."""
 
+import json
 import os
+import socket
 from unittest.mock import patch
 
 from postgres_project import PostgresTest
@@ -57,21 +59,85 @@ class Copies(PostgresTest):
         self.assertIn("lock timeout", steps["pg.t"]["error"])
         self.assertEqual(steps["pg.u"]["status"], "done")
 
-    def test_one_snapshot_and_a_truncation_under_it(self) -> None:
-        self.sql(
-            """create table gate (id int); create table t (id int primary key); create table u (id int primary key);
-            insert into t values (1); insert into u values (1)"""
-        )
-        self.declare("gate: {}\nt: {}\nu: {}")
+    def change_during_a_collect(self, tables: str, script: str) -> dict[str, str]:
+        """Commits it after the snapshot is taken and before the tables are read. Gives the errors by table."""
+        self.sql("create table if not exists gate (id int)")
+        self.declare(f"gate: {{}}\n{tables}")
         self.steps()
         gate = self.open_transaction("lock table gate")
-        run = self.start("run")
+        run = self.start("run", "--json")
         while not self.sql("select pid from pg_locks where not granted"):
             pass
-        self.sql("insert into t values (2); truncate u; insert into u values (1)")
+        self.sql(script)
         self.commit(gate)
-        self.assertIn("truncated or rewritten during the collect", run.communicate()[1])
-        self.assertEqual(self.rows("from pg.t, pg.u"), ["1,1"])
+        return {step["name"]: step["error"] for step in json.loads(run.communicate()[0])["steps"] if step["error"]}
+
+    def test_all_tables_are_of_one_snapshot(self) -> None:
+        self.sql("""create table t (id int primary key) partition by list (id);
+            create table t1 partition of t for values in (1, 2); insert into t values (1)""")
+        harmless = "create table t3 partition of t for values in (3); create index on t1 (id); analyze t"
+        self.assertEqual(self.change_during_a_collect("t: {}", f"{harmless}; insert into t values (2), (3)"), {})
+        self.assertEqual(self.rows("from pg.t"), ["1"])
+
+    def test_a_table_that_is_reloaded_or_swapped_during_a_collect_deletes_nothing(self) -> None:
+        fill = "insert into {0}_new select * from {0};"
+        swap = "alter table {0} rename to {0}_old; alter table {0}_new rename to {0};"
+        scripts = {
+            "truncated": "truncate {0}; insert into {0} values (1, 'a');",
+            "rewritten": "alter table {0} alter v type varchar(5);",
+            "swapped": fill + swap,
+            "made": "drop table {0}_new; create table {0}_new as table {0};" + swap,
+            "dropped": fill
+            + swap
+            + "drop view {0}_view; drop table {0}_old; create view {0}_view as select id from {0};",
+        }
+        tables = "repointed: {key: id}\nparted: {key: id}\n"
+        self.sql("""create table blue as select 1 as id; create table green (id int); create view repointed as table blue;
+            create table parted (id int) partition by list (id); create table part partition of parted default;
+            insert into parted values (1); create table spare (id int)""")
+        script = """insert into green values (1); create or replace view repointed as table green;
+            insert into spare values (1); alter table parted detach partition part;
+            alter table parted attach partition spare default;"""
+        for name, each in scripts.items():
+            self.sql(f"""create table {name} (id int primary key, v text); insert into {name} values (1, 'a');
+                create table {name}_new (like {name}); create view {name}_view as select id from {name}""")
+            tables += f"{name}: {{key: id}}\n{name}_view: {{key: id}}\n{name}_query: {{query: table {name}, key: id}}\n"
+            script += each.format(name)
+        errors = self.change_during_a_collect(tables, script)
+        for name in (line.split(":")[0] for line in tables.splitlines()):
+            self.assertIn("during the collect", errors.get(f"pg.{name}", ""), name)
+        self.assertEqual({step["status"] for step in self.steps().values()}, {"unchanged"})
+
+    def test_rows_that_a_policy_hides_are_not_deletes(self) -> None:
+        self.sql("""create table t (id int primary key); insert into t values (1), (2);
+            create view invoked with (security_invoker) as table t; create view owned as table t""")
+        tables = "t: {{{0}}}\ninvoked: {{{0}}}\nasked: {{query: table t, {0}}}\nowned: {{}}"
+        url = self.reader_url()
+        self.declare(tables.format(""), url=url)
+        self.steps()
+        self.sql("alter table t enable row level security; create policy own on t using (id = 1)")
+        steps = self.steps("run", status=1)
+        for name in "t", "invoked", "asked":
+            self.assertIn("BYPASSRLS", steps[f"pg.{name}"]["error"])
+            self.assertEqual(self.rows(f"select count(*) from pg.{name}"), ["2"])
+        self.declare(tables.format("row_security: accept"), url=url)
+        self.assertEqual([step["deleted"] for step in self.steps().values()].count(1), 3)
+        self.sql(f"alter role reader_{self.database} replication")
+        self.declare("t: {extract: log, row_security: accept}", url=url)
+        self.assertIn("which copies obey and the log doesn't", self.error_of("t"))
+
+    def test_the_server_s_own_timeouts_are_lifted(self) -> None:
+        self.declare("q: {query: 'select 1 as n from pg_sleep(0.3)'}", url=self.reader_url())
+        for limit in "statement", "transaction":
+            self.sql(f"alter role reader_{self.database} set {limit}_timeout = '250ms'")
+        self.steps()
+
+    def test_a_silent_host_gives_way_to_the_next(self) -> None:
+        self.sql("create table t (id int)")
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            url = self.server.url(self.database).replace("@", f"@127.0.0.1:{silent.getsockname()[1]},")
+            self.declare("t: {}", url=url + "?connect_timeout=1")
+            self.steps()
 
 
 class Watermarks(PostgresTest):
@@ -92,16 +158,6 @@ class Watermarks(PostgresTest):
         self.sql("insert into t select (row_of(6)).*")
         for name, step in self.steps().items():
             self.assertEqual((step["rows_read"], step["inserted"]), (2, 1), name)
-
-    def test_the_mark_waits_for_an_open_transaction(self) -> None:
-        self.sql("create table t (id int primary key, at timestamptz default now())")
-        self.declare("t: {extract: watermark, changed_at: at}")
-        slow = self.open_transaction("insert into t values (1)")
-        self.sql("insert into t values (2)")
-        self.steps()
-        self.commit(slow)
-        self.steps()
-        self.assert_mirrored("t", "id")
 
     def test_reconcile_counts_what_had_drifted(self) -> None:
         self.sql(

@@ -90,6 +90,40 @@ class Log(PostgresTest):
         self.steps()
         self.assert_mirrored("t")
 
+    def test_rows_that_share_a_key_for_a_while(self) -> None:
+        shapes = {
+            "loose": "id int, v text",
+            "deferred": "id int primary key deferrable initially deferred, v text",
+            "shifted": "id int unique deferrable, v text primary key",
+            "later": "id int, v text",
+        }
+        for name, columns in shapes.items():
+            self.sql(f"""create table {name} ({columns}); alter table {name} replica identity full;
+                insert into {name} values (1, 'old'), (2, 'b'), (9, 'x')""")
+        self.follow("\n".join(f"{name}: {{extract: log, key: id}}" for name in shapes))
+        reload = "begin; insert into {0} values (1, 'new'); delete from {0} where v = 'old'; commit;"
+        self.sql(reload.format("loose") + reload.format("deferred") + "update shifted set id = id + 1 where id < 9")
+        self.sql(
+            "insert into later values (1, 'twin'); update loose set v = 'y' where id = 9; delete from loose where id = 9"
+        )
+        self.steps()
+        self.assertEqual(
+            self.history("loose", "id, v"),
+            ["1,old,false", "1,new,false", "2,b,false", "9,x,false", "9,y,false", "9,y,true"],
+        )
+        self.assertEqual(self.rows("select id from psa.pg__shifted where _deleted"), ["1"])
+        self.sql("delete from later where v = 'twin'; alter table later add unique (id)")
+        self.steps()
+        for name in shapes:
+            self.assert_mirrored(name)
+        self.assertEqual(
+            self.rows("from psa.pg__later where _deleted union all from psa.pg__deferred where _deleted"), []
+        )
+        self.sql(
+            "delete from loose where id = 1; insert into loose values (1, 'back'); update loose set id = 3 where id = 2"
+        )
+        self.assert_from_log_alone("loose")
+
     def test_truncate_deletes_every_live_key(self) -> None:
         self.sql("insert into t select n, 'many' from generate_series(10, 300) n")
         self.follow()
@@ -247,10 +281,51 @@ class Log(PostgresTest):
             """create table p3 (like p including all); insert into p3 values (4, 25);
             alter table p attach partition p3 for values from (20) to (30)""",
             "drop table p2",
+            """alter table p detach partition p3; update p3 set id = 5; insert into p3 values (6, 26);
+            alter table p attach partition p3 for values from (20) to (30)""",
+            "create table p4 partition of p for values from (30) to (40); insert into p values (7, 31); drop table p4",
         ]:
             self.sql(silent)
             self.steps()
             self.assert_mirrored("p")
+        self.sql("insert into p values (8, 1), (9, 21)")
+        self.assert_from_log_alone("p")
+
+    def test_new_partitions_of_a_table_with_no_primary_key_never_block_the_source(self) -> None:
+        self.sql("""create table p (id int, day int) partition by range (day);
+            create table p1 (day int, id int); alter table p attach partition p1 for values from (0) to (10);
+            alter table p1 replica identity full; insert into p values (1, 1), (2, 2)""")
+        self.follow("p: {extract: log, key: id}")
+        self.sql("""create table p2 partition of p for values from (10) to (20); insert into p values (3, 11);
+            update p set day = 12 where id in (1, 3); update p set day = 3 where id = 2; update p set day = 4 where id = 2""")
+        self.assertIn("ALTER TABLE p2 REPLICA IDENTITY FULL;", self.error_of("p"))
+        self.sql("alter table p2 replica identity full")
+        self.steps()
+        expected = ["1,1,false", "1,12,false", "2,2,false", "2,3,false", "2,4,false", "3,12,false"]
+        self.assertEqual(self.history("p", "id, day"), expected)
+        self.sql("update p set day = 5 where id = 3; insert into p values (4, 14); delete from p where id = 2")
+        self.assert_from_log_alone("p")
+        self.sql("alter table p detach partition p1")
+        self.steps()
+        self.assert_mirrored("p")
+        self.assertEqual(self.sql("select tablename from pg_publication_tables"), ["p2"])
+
+    def test_such_a_table_that_was_published_whole_is_divided(self) -> None:
+        self.sql("""create table p (id int primary key, v int) partition by list (id); create table p1 partition of p default;
+            alter table p1 replica identity full; insert into p values (1, 0)""")
+        self.follow("p: {extract: log, key: id}")
+        self.sql("update p set v = 1; alter table p drop constraint p_pkey; update p set v = 2")
+        self.steps()
+        self.assertEqual(self.history("p", "id, v"), ["1,0,false", "1,1,false", "1,2,false"])
+        self.assertEqual(self.sql("select tablename from pg_publication_tables"), ["p1"])
+
+    def test_a_table_that_loses_its_identity_is_no_longer_published(self) -> None:
+        self.follow("t: {extract: log, key: id}")
+        self.sql("alter table t drop constraint t_pkey")
+        self.assertIn("no replica identity", self.error_of("t"))
+        self.sql("update t set v = 'the source works'; alter table t add primary key (id)")
+        self.steps()
+        self.assert_mirrored("t")
 
     def test_a_transaction_larger_than_memory_allows(self) -> None:
         self.follow(rest="memory_limit: 200MB")

@@ -47,7 +47,6 @@ TYPES: list[tuple[str, str, list[tuple[str, str]]]] = [
         [
             ("1969-12-31 23:59:59.000001-02", "1970-01-01 01:59:59.000001"),
             ("infinity",) * 2,
-            ("294276-01-01Z", "infinity"),
             ("0001-01-01 00:00Z BC", "0001-01-01 (BC) 00:00:00"),
         ],
     ),
@@ -71,6 +70,8 @@ TYPES: list[tuple[str, str, list[tuple[str, str]]]] = [
     ("float8[]", "DOUBLE[]", [("{NaN,-Infinity,0.1}", "[nan, -inf, 0.1]")]),
     ("numeric(30,2)[]", "DECIMAL(30,2)[]", [("{1234567890123456789012.34}", "[1234567890123456789012.34]")]),
     ("timestamptz[]", "TIMESTAMP[]", [('{"2024-01-01 10:00+01"}', "['2024-01-01 09:00:00']")]),
+    ("timestamp[]", "TIMESTAMP[]", [('{"2024-07-01 12:00",NULL,infinity}', "['2024-07-01 10:00:00', NULL, infinity]")]),
+    ("timestamp[][]", "TIMESTAMP[][]", [('{{"2024-01-01 12:00:00.5"}}', "[['2024-01-01 11:00:00.5']]")]),
     ("mood", "VARCHAR", [("sad",) * 2]),
     ("mood[]", "VARCHAR[]", [("{sad,glad}", "[sad, glad]")]),
     ("price", "DECIMAL(8,2)", [("1.5", "1.50")]),
@@ -132,6 +133,41 @@ class Types(PostgresTest):
         self.steps()
         self.assertEqual(self.rows("select count(*), count(*) filter (isnan(n)) from pg.t"), ["8,2"])
         self.assertEqual(self.rows("from meta.quarantine"), [])
+
+    def test_a_time_beyond_any_timestamp_is_quarantined(self) -> None:
+        self.sql("create table t (id int primary key, at timestamptz); insert into t values (1, '294276-01-01Z')")
+        self.declare("t: {extract: log}")
+        self.assertEqual(self.steps()["pg.t"]["quarantined"], 1)
+        self.sql("insert into t values (2, '294276-01-01Z')")
+        self.assertEqual(self.steps()["pg.t"]["quarantined"], 1)
+
+    def test_a_byte_that_is_no_character_stops_only_its_row(self) -> None:
+        for encoding, sound, shown, bad in [
+            ("WIN1252", r"\x80\xe9", "€é", r"\x81"),
+            ("SQL_ASCII", r"\xc3\xa9", "é", r"\xe9"),
+            ("EUC_JP", r"\xc5\xec", "東", r"\xa9\xa1"),
+        ]:
+            with self.subTest(encoding):
+                self.database = self.server.new_database(f"encoding {encoding} template template0")
+                self.sql(f"""set client_encoding = utf8;
+                    create table t (id int primary key, "{shown}" text, list text[], secret text);
+                    insert into t values (1, E'{sound}', array[E'{sound}'], E'{bad}'), (2, E'a{bad}', null, null)""")
+                self.declare(
+                    "t: {extract: log, exclude: secret}\nc: {from: t, exclude: secret}", f"warehouse: {encoding}.db"
+                )
+                self.assertEqual([step["quarantined"] for step in self.steps().values()], [1, 1])
+                self.sql(
+                    f"insert into t values (3, E'{sound}'), (4, 'b'); update t set list = array[E'{bad}'] where id = 4"
+                )
+                self.assertEqual((self.steps()["pg.t"]["quarantined"], self.warnings), (1, ""))
+                self.assertEqual(self.rows("from pg.t order by id"), [f"1,{shown},[{shown}]", f"3,{shown},", "4,b,"])
+                self.assertIn("no character", self.rows("select reason from meta.quarantine")[0])
+                self.sql(
+                    "delete from t where id in (2, 3); update t set list = null where id = 4; insert into t values (2)"
+                )
+                self.steps()
+                self.assertEqual(self.rows("select id from pg.t order by id"), ["1", "2", "4"])
+                self.assertEqual(self.rows("from pg.t order by id"), self.rows("from pg.c order by id"))
 
     def test_a_numeric_with_no_scale_widens(self) -> None:
         self.sql("create table t (id int primary key, n numeric)")

@@ -16,6 +16,7 @@ using Form = Column::Form;
 
 constexpr unsigned binary_character_set = 63;
 constexpr unsigned long most_decimal_digits = 38;
+constexpr std::string_view unmapped_mark = "\xFF";  // which no UTF-8 has
 
 std::pair<std::string, Form> decimal_type(const MYSQL_FIELD& field, Form form) {
   // Its length counts a point and a sign.
@@ -107,6 +108,13 @@ Column column_of(const MYSQL_FIELD& field) {
 
 std::string Column::expression() const {
   const std::string name = quote_name(source.name);
+  // The server would send a question mark for each such byte. In its place comes the value as it is stored, marked.
+  if (may_be_unmapped) {
+    return fmt(
+        "IF(CHAR_LENGTH(REPLACE(CONVERT({0} USING utf8mb4), '?', '')) < CHAR_LENGTH(REPLACE({0}, '?', '')), "
+        "CONCAT({1}, CAST({0} AS BINARY)), CAST(CONVERT({0} USING utf8mb4) AS BINARY))",
+        name, hex_literal(unmapped_mark));
+  }
   // As it stands, a FLOAT is sent rounded to six digits.
   if (form == Form::Single) return name + " + 0e0";
   return form == Form::Padded || form == Form::Flag || form == Form::Year ? name + " + 0" : name;
@@ -136,7 +144,7 @@ bool Column::spell(std::optional<std::string_view> sent, bool mark_utc, Value& v
   const bool is_text = form == Form::Text || form == Form::Verbatim;
   value.kind = is_text || is_time || form == Form::Bytes ? Value::Kind::Quoted : Value::Kind::Spelled;
   if (form == Form::Bytes || (is_text && !is_utf8(*sent))) {
-    spell_bytes(*sent, value.text);
+    spell_bytes(sent->substr(may_be_unmapped && sent->starts_with(unmapped_mark) ? 1 : 0), value.text);
     return !is_text;
   }
   value.text = form == Form::WideDecimal ? without_idle_zeros(*sent) : *sent;

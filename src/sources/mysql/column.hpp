@@ -24,6 +24,7 @@ struct Column {
 
   SourceColumn source;
   Form form = Form::Text;
+  bool may_be_unmapped = false;  // its character set has bytes that are no character
 
   // What to select for it.
   std::string expression() const;

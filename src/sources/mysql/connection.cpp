@@ -18,14 +18,15 @@ using Tls = Address::Tls;
 
 constexpr std::chrono::seconds usual_connect_timeout = 30s;
 constexpr std::chrono::seconds usual_timeout = 10min;
+constexpr unsigned mysql_query_timeout = 3024;
 
-// The server must wait while rows are stored, and must not cut a result short by its own default limit.
+// The server must wait while rows are stored, and must not end a read or cut it short by limits that are meant for
+// applications. Each kind of server skips the comment that is for the other.
 constexpr std::array session_start{
     "SET NAMES utf8mb4",
-    "SET SESSION time_zone = '+00:00', net_write_timeout = 3600, wait_timeout = 86400, "
-    "sql_select_limit = 18446744073709551615",
-    "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
-    "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
+    "SET SESSION time_zone = '+00:00', net_write_timeout = 3600, wait_timeout = 86400, autocommit = 1, "
+    "sql_select_limit = 18446744073709551615, sql_big_selects = 1 /*!50708 , max_execution_time = 0 */ "
+    "/*M!100300 , max_statement_time = 0, idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0 */",
 };
 
 const char* null_if_empty(const std::string& text) {
@@ -60,6 +61,12 @@ std::string mend_for(unsigned code, const Address& address) {
                  quote_name(address.user));
     case ER_TABLE_DEF_CHANGED:
       return "the table was altered during the collect; run again";
+    case ER_QUERY_INTERRUPTED:
+    case ER_STATEMENT_TIMEOUT:
+    case mysql_query_timeout:
+      return "Granary lifts max_execution_time and max_statement_time, so look for a limit in the `query`, in a proxy, "
+             "or "
+             "in a job that kills long queries";
     case ER_PARSE_ERROR:
     case ER_BAD_FIELD_ERROR:
     case ER_DUP_FIELDNAME:
@@ -133,6 +140,37 @@ bool Connection::try_to_connect(const project::Source& source, Tls tls) {
   return mysql_real_connect(handle_.get(), address_.socket.empty() ? address_.host.c_str() : "localhost",
                             address_.user.c_str(), address_.password.c_str(), database().c_str(), address_.port,
                             null_if_empty(address_.socket), 0) != nullptr;
+}
+
+void Connection::take_snapshot() {
+  for (const char* statement : {"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+                                "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", "SAVEPOINT clean"}) {
+    query(statement, database());
+  }
+}
+
+void Connection::see_uncommitted_rows() {
+  query("SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED, READ ONLY", database());
+}
+
+void Connection::release_locks() {
+  try_query("ROLLBACK TO SAVEPOINT clean");
+}
+
+std::optional<std::vector<Names>> Connection::try_query(const std::string& statement) {
+  try {
+    return query(statement, database());
+  } catch (const Error&) {
+    const unsigned code = mysql_errno(handle_.get());
+    if (code >= CR_MIN_ERROR && code <= CR_MAX_ERROR) throw;  // the client's own, so the server is gone
+    return std::nullopt;
+  }
+}
+
+std::string Connection::literal(std::string_view text) const {
+  std::string escaped((text.size() * 2) + 1, '\0');
+  escaped.resize(mysql_real_escape_string(handle_.get(), escaped.data(), text.data(), text.size()));
+  return fmt("'{}'", escaped);
 }
 
 void Connection::send(const std::string& statement, const std::string& subject) {

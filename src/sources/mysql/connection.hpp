@@ -11,7 +11,7 @@ struct st_mysql;
 
 namespace granary::sources::mysql {
 
-// A session inside one read-only snapshot, for one thread. Text comes in UTF-8, and TIMESTAMPs in UTC.
+// A session for one thread. Text comes in UTF-8, and TIMESTAMPs in UTC.
 class Connection {
  public:
   using Row = std::span<const std::optional<std::string_view>>;
@@ -20,6 +20,18 @@ class Connection {
   ~Connection();
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
+
+  // One of these comes before the first read.
+  void take_snapshot();
+  void see_uncommitted_rows();
+
+  // Of the tables that were read under the snapshot. DDL could be waiting, with the source's writes in line behind it.
+  void release_locks();
+
+  // For what not every server or proxy takes. None if it is refused.
+  std::optional<std::vector<Names>> try_query(const std::string& statement);
+
+  std::string literal(std::string_view text) const;
 
   // In all these, `subject` is what a failure says could not be read.
 

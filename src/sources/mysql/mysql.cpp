@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "sources/database_rows.hpp"
-#include "sources/mysql/connection.hpp"
+#include "sources/memory.hpp"
+#include "sources/mysql/late_commits.hpp"
+#include "sources/mysql/origin.hpp"
 #include "sources/narrowing.hpp"
 
 namespace granary::sources {
@@ -27,14 +29,23 @@ class Mysql final : public Connector {
     request_ = &request;
     const std::string name = name_at_source(request.table);
     part_ = {.name = fmt("{}/{}", connection().database(), name)};
-    if (request.table.query) {
-      from_ = fmt("({}) AS q", subquery_of(request.table));
-      columns_ = connection().describe("SELECT * FROM " + from_, part_.name);
-      return {.has_news = true};
-    }
-    from_ = find_table(name);
-    columns_ = columns_of(from_);
-    return {.has_news = true, .key = key_of(from_)};
+    connection().release_locks();  // of a table that failed
+    from_ = from_of(request.table);
+    columns_ = request.table.query ? connection().describe("SELECT * FROM " + from_, part_.name) : columns_of(from_);
+    note_character_sets();
+    key_ = request.table.query ? Names() : key_of(from_);
+    Offer offer{.has_news = true, .key = key_};
+    behind_ = {};
+    if (request.table.extract != project::Extract::Watermark) return offer;
+    const mysql::Origin origin(connection(), request.table, tables(), part_.name);
+    is_table_ = origin.is_table();
+    const bool is_altered = has_changed(request.memory, "origin", origin.definition(columns_));
+    const bool may_be_altered = has_changed(request.memory, "alterations", watch_->alterations());
+    behind_.all = request.bound && (is_altered || (may_be_altered && mysql::is_small(connection(), from_, part_.name)));
+    if (const auto late = mysql::LateCommits::condition(request.memory, columns_)) behind_.conditions = {*late};
+    offer.ignores_bound = behind_.all;
+    if (behind_.all && is_altered) offer.warning = read_whole_warning;
+    return offer;
   }
 
   void read(Sink& sink) override {
@@ -47,17 +58,27 @@ class Mysql final : public Connector {
       columns.push_back(column.source);
     }
     const Dialect dialect{quote_name, [&](size_t at, const Comparison& by) { return columns_[at].condition(by); }};
-    const std::string select = fmt("SELECT {} FROM {}{}", join(wanted), from_, narrowing(*request_, names, dialect));
+    const std::string range = from_ + narrowing(*request_, names, dialect, behind_);
     // Times with no mark are taken to be in the source's zone, and are quicker to convert.
     const bool mark_utc = source_.timezone.value != "UTC";
     DatabaseRows rows(sink, part_, columns);
-    connection().stream(select, part_.name, [&](Connection::Row row) {
+    int64_t count = 0;
+    connection().stream(fmt("SELECT {} FROM {}", join(wanted), range), part_.name, [&](Connection::Row row) {
       if (sink.satisfied()) return false;
       rows.add([&](size_t at, Value& value) { return columns_[at].spell(row[at], mark_utc, value); });
+      ++count;
       return true;
     });
     rows.finish();
-    if (sink.satisfied()) connection_.reset();
+    if (sink.satisfied()) {
+      connection_.reset();
+      return;
+    }
+    watch_->require_as_in_snapshot(connection(), request_->table, part_.name);
+    connection().release_locks();
+    if (request_->table.extract != project::Extract::Watermark || request_->most_rows) return;
+    const mysql::LateCommits late(*request_, columns_, key_, is_table_);
+    late.remember(connection(), uncommitted(), range, count, part_.name);
   }
 
   void confirm() override {}  // a snapshot doesn't change
@@ -77,8 +98,16 @@ class Mysql final : public Connector {
   // It is tried once, so that a server that is down costs one wait and not one for each table.
   Connection& connection() {
     if (refusal_) std::rethrow_exception(refusal_);
+    if (connection_) return *connection_;
     try {
-      if (!connection_) connection_.emplace(mysql::Address::of(source_, folder_), source_);
+      connection_.emplace(mysql::Address::of(source_, folder_), source_);
+      watch_.emplace(*connection_);
+      for (const project::SourceTable& table : source_.tables) {
+        const bool is_read =
+            table.extract != project::Extract::None && (table.query || find_table(name_at_source(table)));
+        if (is_read) watch_->add(*connection_, table, from_of(table));
+      }
+      connection_->take_snapshot();
     } catch (const Error&) {
       refusal_ = std::current_exception();
       throw;
@@ -88,14 +117,43 @@ class Mysql final : public Connector {
 
   std::vector<Names> query(const std::string& statement) { return connection().query(statement, part_.name); }
 
-  // Quoted. A name with a dot that is no table here is one in another database.
-  std::string find_table(const std::string& name) {
-    if (tables_.empty()) tables_ = field_of(query("SHOW TABLES"), 0);
-    if (const auto found = contains(tables_, name) ? name : find_name(tables_, name)) return quote_name(*found);
-    const size_t dot = name.find('.');
-    if (dot != std::string::npos) return quote_name(name.substr(0, dot)) + "." + quote_name(name.substr(dot + 1));
+  Connection& uncommitted() {
+    if (!uncommitted_) uncommitted_.emplace(mysql::Address::of(source_, folder_), source_).see_uncommitted_rows();
+    return *uncommitted_;
+  }
+
+  const Names& tables() {
+    if (tables_.empty()) tables_ = field_of(connection().query("SHOW TABLES", connection().database()), 0);
+    return tables_;
+  }
+
+  std::optional<mysql::TableName> find_table(const std::string& name) {
+    return mysql::find_table(name, connection().database(), tables());
+  }
+
+  // Fit to follow FROM.
+  std::string from_of(const project::SourceTable& table) {
+    if (table.query) return fmt("({}) AS q", subquery_of(table));
+    const std::string name = name_at_source(table);
+    if (const auto found = find_table(name)) return quote_name(found->database) + "." + quote_name(found->name);
     throw failed(fmt("{} has no table '{}' that this user may read", connection().database(), name),
                  "grant SELECT on it, or give its name there as `from`: " + suggestion(name, tables_));
+  }
+
+  // A result tells only the character set that it was converted to.
+  void note_character_sets() {
+    std::vector<Column*> texts;
+    Names asked;
+    for (Column& column : columns_) {
+      if (column.form != Column::Form::Text || !is_wanted(*request_, column.source.name)) continue;
+      texts.push_back(&column);
+      asked.push_back(fmt("CHARSET(MAX({}))", quote_name(column.source.name)));
+    }
+    if (texts.empty()) return;
+    const Names sets = query(fmt("SELECT {} FROM {} WHERE FALSE", join(asked), from_)).at(0);
+    for (size_t i = 0; i < texts.size(); ++i) {
+      texts[i]->may_be_unmapped = !sets[i].starts_with("utf") && !contains({"ucs2", "latin1", "binary"}, sets[i]);
+    }
   }
 
   // By name, because * leaves out invisible columns, and the primary key may be one.
@@ -127,12 +185,17 @@ class Mysql final : public Connector {
   std::filesystem::path folder_;
   const project::Source& source_;
   std::optional<Connection> connection_;
+  std::optional<Connection> uncommitted_;
+  std::optional<mysql::Watch> watch_;
   std::exception_ptr refusal_;
   Names tables_;
   const Request* request_ = nullptr;
   Part part_;
   std::string from_;
   std::vector<Column> columns_;
+  Names key_;
+  bool is_table_ = false;
+  Behind behind_;
 };
 
 }  // namespace

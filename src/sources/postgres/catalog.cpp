@@ -13,7 +13,9 @@ const std::string is_readable = "c.relkind IN ('r', 'p', 'v', 'm', 'f')";
 const std::string is_users = "n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' AND NOT c.relispartition";
 const std::string qualified = "format('%I.%I', n.nspname, c.relname)";
 // As `from` takes it.
-const std::string short_name = "CASE WHEN pg_table_is_visible(c.oid) THEN '' ELSE n.nspname || '.' END || c.relname";
+// Of a table that was dropped after the snapshot, the server no longer knows whether it was on the search path.
+const std::string short_name =
+    "CASE WHEN NOT pg_table_is_visible(c.oid) THEN n.nspname || '.' ELSE '' END || c.relname";
 
 Names first_column(const Rows& rows) {
   Names values;
@@ -32,12 +34,13 @@ Relation relation_of(Session& session, Types& types, const std::string& id, cons
     table.columns.back().is_generated = !row[4].empty();
   }
   for (const Names& row : session.run(fmt(
-           "SELECT attname, indimmediate FROM (SELECT * FROM pg_index WHERE indrelid = {} AND (indisprimary OR "
+           "SELECT attname, indisprimary AND indimmediate FROM (SELECT * FROM pg_index WHERE indrelid = {} AND "
+           "(indisprimary OR "
            "indisreplident) ORDER BY indisprimary DESC LIMIT 1) i, unnest(indkey) WITH ORDINALITY k(number, place), "
            "pg_attribute WHERE attrelid = indrelid AND attnum = number AND place <= indnkeyatts ORDER BY place",
            id))) {
     table.key.push_back(row[0]);
-    table.key_is_deferrable = row[1] == "f";
+    table.has_primary_key = row[1] == "t";
   }
   return table;
 }
@@ -46,11 +49,19 @@ Relation named_relation(Session& session, Types& types, const std::string& name)
   const std::string spellings =
       fmt("({}, n.nspname || '.' || c.relname, c.oid::regclass::text, {})", short_name, qualified);
   const Rows found = session.run(fmt(
-      "SELECT c.oid, {0} FROM {1} WHERE {2} AND strpos(lower({3}), lower(replace(c.relname, '\"', '\"\"'))) + "
+      "SELECT c.oid, {0}, relkind = 'p', relrowsecurity AND row_security_active(c.oid), "
+      "relkind IN ('r', 'p', 'm') AND has_table_privilege(c.oid, 'SELECT') "
+      "FROM {1} WHERE {2} AND strpos(lower({3}), lower(replace(c.relname, '\"', '\"\"'))) + "
       "strpos(lower({3}), lower(c.relname)) > 0 AND (lower({3}) IN (lower({4}), lower(n.nspname || '.' || c.relname)) "
       "OR {3} IN {5}) ORDER BY {3} IN {5} DESC, 2 LIMIT 1",
       qualified, relations, is_readable, session.quote(name), short_name, spellings));
-  if (!found.empty()) return relation_of(session, types, found[0][0], found[0][1]);
+  if (!found.empty()) {
+    Relation table = relation_of(session, types, found[0][0], found[0][1]);
+    table.is_partitioned = found[0][2] == "t";
+    table.has_row_security = found[0][3] == "t";
+    table.shows_system_columns = found[0][4] == "t";
+    return table;
+  }
   const Names all = first_column(
       session.run(fmt("SELECT {} FROM {} WHERE {} AND {} ORDER BY 1", short_name, relations, is_readable, is_users)));
   throw failed(fmt("the database {} has no table '{}'", session.database(), name),

@@ -9,8 +9,11 @@ struct Relation {
   uint32_t id = 0;   // none for a query
   std::string name;  // as SQL, fit to follow FROM
   std::vector<Column> columns;
-  Names key;  // its primary key, or else the index of its replica identity
-  bool key_is_deferrable = false;
+  Names key;                     // its primary key, or else the index of its replica identity
+  bool has_primary_key = false;  // that is not deferrable, and so can be a replica identity
+  bool is_partitioned = false;
+  bool has_row_security = false;      // for this user
+  bool shows_system_columns = false;  // to this user
 
   Names column_names() const;
 };

@@ -37,6 +37,12 @@ std::string gap_between(const Position& was, const Position& is, std::optional<L
   return {};
 }
 
+bool truncates(const Message& message, const Position& position) {
+  const auto is_named = [&](uint32_t id) { return std::ranges::contains(message.tables, id); };
+  return is_named(position.table) ||
+         (!position.partitions.empty() && std::ranges::all_of(position.partitions, is_named));
+}
+
 }  // namespace
 
 void Follower::attempt(const std::function<void()>& work) {
@@ -47,6 +53,7 @@ void Follower::attempt(const std::function<void()>& work) {
       if (!each.error) each.error = error;
     }
     by_id_.clear();
+    routes_.clear();
   }
 }
 
@@ -61,7 +68,7 @@ void Follower::for_each_sound(const std::function<void(Followed&)>& work) {
 }
 
 void Follower::prepare(std::span<const Standing> standings, Types& types, engine::Database& engine,
-                       compile::Workbench& bench) {
+                       compile::Workbench& bench, Charset* charset) {
   for (const Standing& standing : standings) {
     if (!standing.is_selected || standing.table->extract != project::Extract::Log) continue;
     tables_.push_back({.table = standing.table, .from = Position::from_text(standing.position)});
@@ -80,13 +87,46 @@ void Follower::prepare(std::span<const Standing> standings, Types& types, engine
     };
     if (source_.slot && std::ranges::none_of(standings, uses_slot)) slot_.require_unused(ids);
     for_each_sound([&](Followed& each) {
-      const Names key = key_of(*each.table, each.relation);
-      slot_.publish(each.relation, key, each.to);
-      each.changes.emplace(engine, bench, *each.table, each.relation, key);
+      const Names key = publish(each);
+      each.changes.emplace(engine, bench, *each.table, each.relation, key, charset);
+      if (each.from && (each.to.unique_index == 0 || each.to.unique_index != each.from->unique_index))
+        each.changes->watch_for_shared_keys();
       by_id_.emplace(each.relation.id, &each);
     });
+    unpublish_leavers(standings);
     if (!by_id_.empty()) resume(standings);
+    for (const auto& [id, each] : by_id_) {
+      for (const uint32_t route : each->to.published()) routes_.emplace(route, each);
+    }
   });
+}
+
+// Returns its key.
+Names Follower::publish(Followed& each) {
+  try {
+    Names key = key_of(*each.table, each.relation);
+    each.leaves = publication_.add(each.relation, key, each.to);
+    return key;
+  } catch (const Error& error) {
+    publication_.stop_blocking(each.relation, error);
+    throw;
+  }
+}
+
+// A table that was swapped out, or a partition that was detached, would stay bound to keep its replica identity.
+void Follower::unpublish_leavers(std::span<const Standing> standings) {
+  std::vector<uint32_t> leavers;
+  std::vector<uint32_t> needed;
+  for (const Standing& standing : standings) {
+    std::optional<Position> at = Position::from_text(standing.position);
+    if (at && at->slot == slot_.name()) std::ranges::copy(at->published(), std::back_inserter(leavers));
+    const auto found = std::ranges::find(tables_, standing.table, &Followed::table);
+    if (found != tables_.end() && !found->error) at = found->to;
+    if (at) std::ranges::copy(at->published(), std::back_inserter(needed));
+  }
+  for (const uint32_t id : leavers) {
+    if (!std::ranges::contains(needed, id)) publication_.remove(id);
+  }
 }
 
 void Follower::find_gaps(std::optional<Lsn> confirmed) {
@@ -95,7 +135,9 @@ void Follower::find_gaps(std::optional<Lsn> confirmed) {
     each->to.server = stream_->server();
     if (each->from) {
       each->doubt = gap_between(*each->from, each->to, confirmed, *stream_);
-      if (each->doubt.empty() && (each->from->table != id || each->from->membership != each->to.membership)) {
+      // The shape has the memberships of partitions that are published one by one.
+      const bool has_left = each->to.partitions.empty() && each->from->membership != each->to.membership;
+      if (each->doubt.empty() && (each->from->table != id || has_left)) {
         each->doubt = "it was made anew, or dropped from the publication " + slot_.name();
       }
     }
@@ -121,13 +163,17 @@ void Follower::resume(std::span<const Standing> standings) {
     return was && gap_between(*was, by_id_.begin()->second->to, confirmed, *stream_).empty();
   });
   confirmed_ = is_of_use ? *confirmed : slot_.create();
+  const auto may_be_newly_published = [&](const auto& entry) {
+    const Followed& each = *entry.second;
+    return is_newcomer(entry) || (!each.to.partitions.empty() && each.from->shape != each.to.shape);
+  };
   try {
-    if (std::ranges::any_of(by_id_, is_newcomer)) slot_.await_open_transactions();
+    if (std::ranges::any_of(by_id_, may_be_newly_published)) slot_.await_open_transactions();
   } catch (const Error& error) {
     for (const auto& entry : by_id_) {
-      if (is_newcomer(entry)) entry.second->error = error;
+      if (may_be_newly_published(entry)) entry.second->error = error;
     }
-    std::erase_if(by_id_, is_newcomer);
+    std::erase_if(by_id_, may_be_newly_published);
   }
 }
 
@@ -143,24 +189,37 @@ Lsn Follower::end_of_log() {
 }
 
 void Follower::take(const Message& message, const Commit& commit, bool is_seen) {
-  const auto for_table = [&](uint32_t id) {
-    for (auto [entry, end] = by_id_.equal_range(id); entry != end; ++entry) {
-      Followed& each = *entry->second;
-      if (message.kind == Kind::Relation) each.changes->describe(message.fields);
-      if (message.kind == Kind::Relation || !is_seen) continue;
-      each.to.last = commit;
-      if (!each.from) continue;
-      if (each.from->has_collected(commit.lsn)) {
-        each.replayed = commit;
-      } else if (message.kind == Kind::Truncate) {
-        each.changes->truncate(commit);
-      } else {
-        each.changes->add(message, commit);
-      }
+  if (message.kind == Kind::Relation || message.kind == Kind::Change) {
+    for (auto [entry, end] = routes_.equal_range(message.table); entry != end; ++entry) {
+      if (message.kind == Kind::Relation) entry->second->changes->describe(message.table, message.fields);
+      if (message.kind == Kind::Change && is_seen) take_change(*entry->second, message, commit);
     }
-  };
-  if (message.kind == Kind::Truncate) std::ranges::for_each(message.tables, for_table);
-  if (message.kind == Kind::Relation || message.kind == Kind::Change) for_table(message.table);
+  }
+  if (message.kind == Kind::Truncate && is_seen) {
+    for (const auto& [id, each] : by_id_) {
+      if (truncates(message, each->to)) take_change(*each, message, commit);
+    }
+  }
+  if (message.kind != Kind::Other) described_ = message.kind == Kind::Relation ? message.table : 0;
+}
+
+void Follower::take_change(Followed& each, const Message& message, const Commit& commit) const {
+  each.to.last = commit;
+  const bool is_collected = each.from && each.from->has_collected(commit.lsn);
+  // A partition is described just before its first change, which then comes under the id of the whole table.
+  if (message.kind == Kind::Change && described_ != 0 && described_ != message.table && !is_collected &&
+      !std::ranges::contains(each.leaves, described_)) {
+    if (each.from && each.doubt.empty()) each.doubt = "a partition has come or gone";
+    each.has_stranger = true;
+  }
+  if (!each.from) return;
+  if (is_collected) {
+    each.replayed = commit;
+  } else if (message.kind == Kind::Truncate) {
+    each.changes->truncate(commit);
+  } else {
+    each.changes->add(message, commit);
+  }
 }
 
 // Returns the commits that were taken after the first that the snapshot doesn't see.
@@ -172,8 +231,8 @@ std::vector<Lsn> Follower::read_up_to(const Snapshot& snapshot) {
   std::optional<Commit> open;
   bool is_seen = false;
   if (!stream_->is_started()) stream_->start(slot_, confirmed_);
-  for (const auto& [id, each] : by_id_) {
-    if (stream_->relations().contains(id)) each->changes->describe(stream_->relations().at(id));
+  for (const auto& [id, each] : routes_) {
+    if (stream_->relations().contains(id)) each->changes->describe(id, stream_->relations().at(id));
   }
   stream_->read([&](const Message& message) {
     if (message.kind == Kind::Begin) {
@@ -193,11 +252,25 @@ std::vector<Lsn> Follower::read_up_to(const Snapshot& snapshot) {
   return ahead;
 }
 
+bool Follower::has_other_leaves(const Followed& each) {
+  return std::ranges::any_of(
+      session_.run(fmt("SELECT relid::oid FROM pg_partition_tree({}::oid::regclass) WHERE isleaf", each.relation.id)),
+      [&](const Names& row) { return !std::ranges::contains(each.leaves, std::stoul(row[0])); });
+}
+
 void Follower::catch_up(const Snapshot& snapshot) {
   if (by_id_.empty()) return;
   attempt([&] {
     const bool is_replay = !stream_->is_started();
-    const std::vector<Lsn> ahead = read_up_to(snapshot);
+    std::vector<Lsn> ahead;
+    try {
+      ahead = read_up_to(snapshot);
+    } catch (const Refusal& refusal) {
+      if (refusal.code() == insufficient_privilege) throw;
+      throw failed(refusal.cause(), fmt("if the server can never send this part of its log, run SELECT "
+                                        "pg_drop_replication_slot('{}') there, and the next run copies the tables",
+                                        slot_.name()));
+    }
     for (const auto& [id, each] : by_id_) {
       each->to.lsn = *reached_;
       each->to.ahead = ahead;
@@ -207,7 +280,8 @@ void Follower::catch_up(const Snapshot& snapshot) {
         each->from.reset();
       }
       if (each->from && each->to.last.lsn == 0) each->to.last = each->from->last;
-      if (each->from && each->doubt.empty()) each->doubt = each->changes->doubt();
+      // It may have come after the shape was taken, and could then go again unnoticed.
+      if (each->has_stranger && has_other_leaves(*each)) each->to.shape.clear();
     }
   });
 }
@@ -215,6 +289,8 @@ void Follower::catch_up(const Snapshot& snapshot) {
 Followed& Follower::followed(const project::SourceTable& table) {
   Followed& found = *std::ranges::find(tables_, &table, &Followed::table);
   if (found.error) throw Error(*found.error);
+  if (found.from) found.changes->leave_out_shared_keys(session_);
+  if (found.from && found.doubt.empty()) found.doubt = found.changes->doubt();
   return found;
 }
 

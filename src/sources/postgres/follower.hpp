@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "sources/postgres/publication.hpp"
 #include "sources/postgres/stream.hpp"
 #include "sources/postgres/table_changes.hpp"
 
@@ -14,7 +15,9 @@ struct Followed {
   Relation relation;
   std::optional<Position> from;  // none if the log can't go on from where the table stood
   Position to;
-  std::string doubt;  // why it needs a copy, if it has been collected before
+  std::vector<uint32_t> leaves;  // the table, or the partitions that hold its rows
+  std::string doubt;             // why it needs a copy, if it has been collected before
+  bool has_stranger = false;     // a change came from a partition that is not among those
   std::optional<TableChanges> changes;
   Commit replayed;  // the last that changed it, of those that it had collected
 };
@@ -28,11 +31,17 @@ class Follower {
  public:
   // `stream` is that of an earlier collect, if there is one. It is replaced unless every table can go on with it.
   Follower(const project::Source& source, Session& session, Slot slot, std::optional<Stream>& stream)
-      : source_(source), session_(session), slot_(std::move(slot)), stream_(stream) {}
+      : source_(source),
+        session_(session),
+        slot_(std::move(slot)),
+        publication_(session, slot_.name()),
+        stream_(stream) {}
 
-  void prepare(std::span<const Standing> standings, Types& types, engine::Database& engine, compile::Workbench& bench);
+  void prepare(std::span<const Standing> standings, Types& types, engine::Database& engine, compile::Workbench& bench,
+               Charset* charset);
   void catch_up(const Snapshot& snapshot);
 
+  // Under the snapshot. Throws the table's error.
   Followed& followed(const project::SourceTable& table);
 
   // It has gone on from the slot, or made it anew.
@@ -44,20 +53,27 @@ class Follower {
  private:
   void attempt(const std::function<void()>& work);
   void for_each_sound(const std::function<void(Followed&)>& work);
+  Names publish(Followed& each);
+  void unpublish_leavers(std::span<const Standing> standings);
   void resume(std::span<const Standing> standings);
   void find_gaps(std::optional<Lsn> confirmed);
+  bool has_other_leaves(const Followed& each);
   Lsn end_of_log();
   std::vector<Lsn> read_up_to(const Snapshot& snapshot);
   void take(const Message& message, const Commit& commit, bool is_seen);
+  void take_change(Followed& each, const Message& message, const Commit& commit) const;
 
   const project::Source& source_;
   Session& session_;
   Slot slot_;
+  Publication publication_;
   std::optional<Stream>& stream_;
   Lsn confirmed_ = 0;
   std::optional<Lsn> reached_;
   std::list<Followed> tables_;
   std::multimap<uint32_t, Followed*> by_id_;
+  std::multimap<uint32_t, Followed*> routes_;  // by each id that their changes may come under
+  uint32_t described_ = 0;                     // since the last change
 };
 
 }  // namespace granary::sources::postgres

@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "sources/database_rows.hpp"
 #include "sources/postgres/bytes.hpp"
 #include "sources/postgres/spelling.hpp"
 
@@ -29,11 +30,12 @@ Integer shifted(Integer value, Integer epoch) {
 }  // namespace
 
 Landing::Landing(engine::Database& session, compile::Workbench& bench, std::vector<Column> columns,
-                 const sql::Columns& extras)
-    : columns_(std::move(columns)), extents_(columns_.size()) {
+                 const sql::Columns& extras, Charset* charset)
+    : columns_(std::move(columns)), extents_(columns_.size()), charset_(charset) {
   sql::Columns all;
   for (const Column& column : columns_) all.push_back({column.field.name, staged_type(column)});
   all.insert(all.end(), extras.begin(), extras.end());
+  all.push_back({unreadable_column, "VARCHAR"});
   rows_ = bench.stash("landing", sql::no_rows(all)).rows;
   appender_ = session.appender(rows_->table);
 }
@@ -62,15 +64,19 @@ void Landing::add_binary(size_t column, std::string_view bytes) {
     case Form::Date:
       appender_->add(shifted(value.number<int32_t>(), epoch_days));
       return;
-    case Form::Timestamp:
-      appender_->add(shifted(value.number<int64_t>(), epoch_microseconds));
+    case Form::Timestamp: {
+      const auto time = value.number<int64_t>();
+      add_timestamp(column, shifted(time, epoch_microseconds), time == std::numeric_limits<int64_t>::max());
       return;
+    }
     case Form::Uuid:
       add_uuid(bytes);
       return;
     case Form::Bytea:
-    case Form::Text:
       appender_->add_text(bytes);
+      return;
+    case Form::Text:
+      appender_->add_text(in_utf8(column, bytes));
       return;
     default:
       add_text(column, bytes);
@@ -104,7 +110,7 @@ void Landing::add_text(size_t column, std::string_view text) {
       appender_->add(date_from_text(text));
       return;
     case Form::Timestamp:
-      appender_->add(timestamp_from_text(text));
+      add_timestamp(column, timestamp_from_text(text), text == "infinity");
       return;
     case Form::Uuid:
       bytes_from_hex(text, buffer_);
@@ -116,12 +122,36 @@ void Landing::add_text(size_t column, std::string_view text) {
       return;
     case Form::Text:
     case Form::Printed:
-      appender_->add_text(text);
+      appender_->add_text(in_utf8(column, text));
       return;
     default:
-      respell(form, columns_[column].element, text, buffer_);
+      respell(form, columns_[column].element, in_utf8(column, text), buffer_);
       appender_->add_text(buffer_);
   }
+}
+
+void Landing::end_row() {
+  if (flaw_.empty()) {
+    appender_->add_null();
+  } else {
+    appender_->add_text(std::exchange(flaw_, {}));
+    has_unreadable_ = true;
+  }
+  appender_->end_row();
+}
+
+std::string_view Landing::in_utf8(size_t column, std::string_view text) {
+  if (charset_ == nullptr) return text;
+  if (!charset_->convert(text, converted_)) {
+    flaw_ = fmt("{} has a byte that is no character in the encoding {}", columns_[column].field.name, charset_->name());
+  }
+  return converted_;
+}
+
+void Landing::add_timestamp(size_t column, int64_t value, bool is_infinite) {
+  appender_->add(value);
+  if (value != std::numeric_limits<int64_t>::max() || is_infinite) return;
+  flaw_ = columns_[column].field.name + " is after the year 294247, which no TIMESTAMP holds";
 }
 
 void Landing::add_numeral(size_t column, std::string_view text) {
@@ -143,7 +173,7 @@ void Landing::add_uuid(std::string_view bytes) {
 
 sql::Rel Landing::rows() {
   appender_->flush();
-  return rows_;
+  return has_unreadable_ ? rows_ : rows_.without({unreadable_column});
 }
 
 std::vector<SourceColumn> Landing::columns() const {
@@ -182,7 +212,7 @@ std::function<void(std::string_view)> copy_decoder(Landing& landing) {
       }
     }
     appender.add(++line);
-    appender.end_row();
+    landing.end_row();
   };
 }
 

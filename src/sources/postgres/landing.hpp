@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compile/workbench.hpp"
+#include "sources/postgres/charset.hpp"
 #include "sources/postgres/types.hpp"
 
 namespace granary::sources::postgres {
@@ -9,12 +10,14 @@ namespace granary::sources::postgres {
 class Landing {
  public:
   // Each row has a value for each of `columns`, and then for each of `extras`, which go straight to appender().
-  Landing(engine::Database& session, compile::Workbench& bench, std::vector<Column> columns,
-          const sql::Columns& extras);
+  // Text comes in `charset`, or if that is null in UTF-8.
+  Landing(engine::Database& session, compile::Workbench& bench, std::vector<Column> columns, const sql::Columns& extras,
+          Charset* charset = nullptr);
 
   void add_binary(size_t column, std::string_view bytes);
   void add_text(size_t column, std::string_view text);
   engine::Appender& appender() { return *appender_; }
+  void end_row();
 
   // Once all rows are in: the scan, and its columns as a Sink takes them.
   sql::Rel rows();
@@ -29,12 +32,18 @@ class Landing {
 
   void add_numeral(size_t column, std::string_view text);
   void add_uuid(std::string_view bytes);
+  void add_timestamp(size_t column, int64_t value, bool is_infinite);
+  std::string_view in_utf8(size_t column, std::string_view text);
 
   std::vector<Column> columns_;
   std::vector<Extent> extents_;
   sql::Rel rows_;
   std::unique_ptr<engine::Appender> appender_;
+  Charset* charset_;
   std::string buffer_;
+  std::string converted_;
+  std::string flaw_;  // why the row so far is unreadable
+  bool has_unreadable_ = false;
 };
 
 // Lands the messages of one binary COPY, each row with line_column.

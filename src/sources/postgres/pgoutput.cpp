@@ -38,7 +38,7 @@ void Message::parse(std::string_view bytes) {
   }
   // Its own place in the log and that time, which say nothing of the order of commits.
   rest.take((2 * sizeof(Lsn)) + sizeof(int64_t));
-  switch (rest.letter()) {
+  switch (const char letter = rest.letter()) {
     case 'B':
       kind = Kind::Begin;
       commit = {rest.number<Lsn>(), rest.number<int64_t>()};
@@ -59,6 +59,7 @@ void Message::parse(std::string_view bytes) {
     case 'D':
       kind = Kind::Change;
       table = rest.number<uint32_t>();
+      is_insert = letter == 'I';
       before.clear();
       after.clear();
       while (!rest.empty()) {

@@ -23,7 +23,7 @@ struct Message {
     Begin,     // `commit`, `transaction`
     Commit,    // `passed`
     Relation,  // `table`, `fields`
-    Change,    // `table`; `before` for a delete and some updates, and `after` but for a delete
+    Change,    // `table`; `is_insert`; `before` for a delete and some updates, and `after` but for a delete
     Truncate,  // `tables`
     Other,
   };
@@ -33,6 +33,7 @@ struct Message {
   Commit commit;
   uint32_t transaction = 0;
   uint32_t table = 0;
+  bool is_insert = false;
   std::vector<Field> fields;
   Tuple before;
   Tuple after;

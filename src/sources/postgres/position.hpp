@@ -27,12 +27,15 @@ struct Position {
   Commit last;             // that changed the table. A server that replays another in its place has been restored.
   std::string slot;        // and publication
   uint32_t table = 0;
-  std::string server;       // its identity and timeline, and the database
-  std::string publication;  // changes with any alteration of it
-  std::string membership;   // changes when the table leaves the publication and returns
-  std::string shape;        // changes with whatever alters rows and sends no change
+  std::string server;                // its identity and timeline, and the database
+  std::string publication;           // changes with any alteration of it
+  std::string membership;            // changes when the table leaves the publication and returns
+  std::string shape;                 // changes with whatever alters rows and sends no change
+  std::vector<uint32_t> partitions;  // that are published one by one, in place of the table
+  uint32_t unique_index = 0;         // that keeps rows from sharing a key, if one does
 
   bool has_collected(Lsn commit) const;
+  std::vector<uint32_t> published() const;  // the table and its `partitions`
 
   // As a Standing holds it.
   std::string text() const;
@@ -48,8 +51,15 @@ class Snapshot {
   // Of one that has committed.
   bool sees(uint32_t transaction) const;
 
+  const std::string& text() const { return text_; }
+  uint64_t oldest() const { return oldest_; }                        // it sees all before this one
+  uint64_t next() const { return next_; }                            // and none from this one on
+  const std::vector<uint32_t>& running() const { return running_; }  // between those. A standby lists none.
+
  private:
-  uint32_t next_ = 0;
+  std::string text_;
+  uint64_t oldest_ = 0;
+  uint64_t next_ = 0;
   std::vector<uint32_t> running_;
 };
 

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "sources/memory.hpp"
 #include "sources/narrowing.hpp"
 #include "sources/postgres/follower.hpp"
+#include "sources/postgres/late_commits.hpp"
+#include "sources/postgres/origin.hpp"
 #include "sources/subscriptions.hpp"
 #include "sql/print.hpp"
 
@@ -59,11 +62,19 @@ class Postgres final : public Connector, public ChangeLog {
     begin();
     request_ = &request;
     if (request.table.extract == Extract::Log && slot_refusal_) throw Error(*slot_refusal_);
+    // A statement that failed for one table must not end the snapshot for the others. With row_security off, a policy
+    // that would hide rows is an error, also beneath a view.
+    session().run(fmt("ROLLBACK TO SAVEPOINT clean; SET LOCAL row_security = {}",
+                      request.table.accepts_row_security ? "on" : "off"));
+    relation_ = {};
+    behind_ = {};
     followed_ = follower_ && request.table.extract == Extract::Log ? &follower_->followed(request.table) : nullptr;
-    // A statement that failed for one table must not end the snapshot for the others.
-    session().run("ROLLBACK TO SAVEPOINT clean");
-    relation_ = followed_ != nullptr ? followed_->relation : find_relation(session(), *types_, request.table);
-    Offer offer{.has_news = true, .key = relation_.key, .open_since = open_since_};
+    with_mends([&] {
+      relation_ = followed_ != nullptr ? followed_->relation : find_relation(session(), *types_, request.table);
+      if (request.table.extract == Extract::Watermark && open_) look_behind();
+    });
+    Offer offer{.has_news = true, .key = relation_.key, .ignores_bound = behind_.all};
+    if (behind_.all) offer.warning = read_whole_warning;
     copies_ = true;
     if (followed_ == nullptr) return offer;
     const bool lacks_values = request.lacks_values && followed_->changes->has_unchanged_values();
@@ -79,15 +90,11 @@ class Postgres final : public Connector, public ChangeLog {
     if (followed_ != nullptr && followed_->from && !followed_->changes->empty())
       followed_->changes->hand_over(part, sink);
     if (!copies_) return;
-    Landing landing(engine_, bench_, relation_.columns, {{line_column, "BIGINT"}});
-    try {
-      copy_into(landing, session(), select());
-    } catch (const Refusal& refusal) {
-      if (refusal.code() != insufficient_privilege || relation_.id == 0) throw;
-      throw failed(refusal.cause(), fmt("as its owner, run: GRANT SELECT ON {} TO {}; the schema needs USAGE too",
-                                        relation_.name, sql::quote_name(session().user())));
-    }
-    require_same_storage();
+    Landing landing(engine_, bench_, relation_.columns, {{line_column, "BIGINT"}}, charset());
+    with_mends([&] {
+      copy_into(landing, session(), select() + narrowing(*request_, relation_.column_names(), dialect(), behind_));
+    });
+    require_as_in_snapshot(session());
     sink.add_table(part, landing.columns(), landing.rows());
   }
 
@@ -152,6 +159,7 @@ class Postgres final : public Connector, public ChangeLog {
     if (!was && source_.slot) return;  // nothing shows that such a slot is ours
     if (was && inherited_slots_.contains(was->slot)) return;
     Slot slot = outside_snapshot(was ? was->slot : slot_);
+    Publication publication(session(), slot.name());
     const auto is_needed = [&](const auto& also) {
       return std::ranges::any_of(others, [&](const std::string& other) {
         const std::optional<Position> at = Position::from_text(other);
@@ -160,9 +168,12 @@ class Postgres final : public Connector, public ChangeLog {
     };
     if (!is_needed([](const Position&) { return true; })) {
       slot.drop();
-      slot.drop_publication();
-    } else if (was && !is_needed([&](const Position& at) { return at.table == was->table; })) {
-      slot.unpublish(was->table);
+      publication.drop();
+    } else if (was) {
+      for (const uint32_t id : was->published()) {
+        if (!is_needed([&](const Position& at) { return std::ranges::contains(at.published(), id); }))
+          publication.remove(id);
+      }
     }
   }
 
@@ -176,13 +187,18 @@ class Postgres final : public Connector, public ChangeLog {
     if (unreachable_) throw Error(*unreachable_);
     try {
       if (!line_) line_ = std::make_unique<Line>(source_);
-      if (!types_) types_.emplace(line_->queries);
+      if (!types_) {
+        types_.emplace(line_->queries);
+        if (Charset::is_needed(line_->queries)) charset_.emplace(source_, line_->queries.encoding());
+      }
     } catch (const Error& error) {
       unreachable_ = error;
       throw;
     }
     return line_->queries;
   }
+
+  Charset* charset() { return charset_ ? &*charset_ : nullptr; }
 
   void take_kept_line() {
     std::unique_ptr<Subscription> kept = kept_ == nullptr ? nullptr : kept_->take(source_.name.value);
@@ -222,26 +238,26 @@ class Postgres final : public Connector, public ChangeLog {
         "give the source a `slot` of its own, or if this copy replaces the original, run `granary adopt --yes`");
   }
 
+  bool is_selected(Extract extract) const {
+    return std::ranges::any_of(
+        standings_, [&](const Standing& each) { return each.is_selected && each.table->extract == extract; });
+  }
+
   void begin() {
     if (has_begun_) return;
-    const bool follows = std::ranges::any_of(
-        standings_, [](const Standing& each) { return each.is_selected && each.table->extract == Extract::Log; });
+    const bool follows = is_selected(Extract::Log);
     if (follows && !line_) take_kept_line();
     Session& server = session();
     if (follows) slot_refusal_ = refusal_of_slot(server);
     if (follows && !slot_refusal_) {
       follower_.emplace(source_, server, Slot(server, slot_), line_->stream);
-      follower_->prepare(standings_, *types_, engine_, bench_);
+      follower_->prepare(standings_, *types_, engine_, bench_, charset());
     }
-    // Before the snapshot, so that whatever it misses started no earlier.
-    open_since_ = parse_instant(server
-                                    .run("SELECT least(now(), min(xact_start))::timestamp FROM pg_stat_activity "
-                                         "WHERE datname = current_database() AND backend_type = 'client backend'")
-                                    .at(0)[0]);
     const Snapshot snapshot(
         server.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT txid_current_snapshot(); SAVEPOINT clean")
             .at(0)[0]);
     has_begun_ = true;
+    if (is_selected(Extract::Watermark)) open_.emplace(server, snapshot);
     if (!follower_) return;
     follower_->catch_up(snapshot);
     // So that the server has nothing to wait for during a long collect.
@@ -251,26 +267,51 @@ class Postgres final : public Connector, public ChangeLog {
   std::string select() {
     Names values;
     for (const Column& column : relation_.columns) {
-      values.push_back(is_wanted(*request_, column.field.name) ? selected(column) : "NULL");
+      const std::string value =
+          charset_ && holds_text(column) ? Charset::unconverted(selected(column)) : selected(column);
+      values.push_back(is_wanted(*request_, column.field.name) ? value : "NULL");
     }
-    const Dialect dialect{sql::quote_name, [&](size_t at, const Comparison& comparison) {
-                            return condition_of(session(), relation_.columns[at], comparison);
-                          }};
-    return fmt("SELECT {} FROM {}{}", join(values), relation_.name,
-               narrowing(*request_, relation_.column_names(), dialect));
+    return fmt("SELECT {} FROM {}", join(values), relation_.name);
   }
 
-  // To a snapshot from before it, a table that was truncated or rewritten looks empty.
-  void require_same_storage() {
-    if (relation_.id == 0) return;
-    if (session()
-            .run(fmt("SELECT FROM pg_class WHERE oid IN ({}) AND relfilenode <> 0 AND relfilenode IS DISTINCT FROM "
-                     "pg_relation_filenode(oid)",
-                     family_of(relation_)))
-            .empty()) {
-      return;
+  Dialect dialect() {
+    return {sql::quote_name, [this](size_t at, const Comparison& comparison) {
+              return condition_of(session(), relation_.columns[at], comparison);
+            }};
+  }
+
+  // Finds the rows that are wanted behind the watermark.
+  void look_behind() {
+    std::optional<Comparison> bound = request_->bound;
+    const Alterations altered = alterations_of(session(), select(), request_->memory);
+    const bool by_row = relation_.shows_system_columns;
+    behind_.all = bound && (altered.changes_rows || (!altered.newcomers.empty() && !by_row));
+    if (!altered.newcomers.empty()) behind_.conditions.push_back(fmt("tableoid IN ({})", join(altered.newcomers)));
+    if (behind_.all) bound.reset();
+    const std::optional<LateRows> late = open_->late_rows(bound, request_->memory);
+    if (!late) return;
+    behind_.conditions.push_back(
+        fmt("({} AND {})", late->bound ? condition_for(*late->bound, relation_.column_names(), dialect()) : "TRUE",
+            by_row ? late->is_recent : "TRUE"));
+  }
+
+  void with_mends(const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const Refusal& refusal) {
+      if (refusal.code() != insufficient_privilege) throw;
+      const std::string user = sql::quote_name(session().user());
+      if (refusal.routine() == "check_enable_rls") {
+        throw failed(
+            refusal.cause() + ", and rows that it hides would be missed or taken for deleted",
+            fmt("as a superuser, run: ALTER ROLE {} BYPASSRLS; beneath a view it is the view's owner who needs "
+                "that. If the rows that the policy shows are the ones to collect, set `row_security: accept`",
+                user));
+      }
+      if (relation_.id == 0) throw;
+      throw failed(refusal.cause(), fmt("as its owner, run: GRANT SELECT ON {} TO {}; the schema needs USAGE too",
+                                        relation_.name, user));
     }
-    throw failed(fmt("{} was truncated or rewritten during the collect", relation_.name), "run again");
   }
 
   const project::Source& source_;
@@ -286,14 +327,16 @@ class Postgres final : public Connector, public ChangeLog {
   std::unique_ptr<Line> line_;
   std::optional<Error> unreachable_;
   std::optional<Types> types_;
+  std::optional<Charset> charset_;
   std::optional<Follower> follower_;
   bool has_begun_ = false;
-  bool is_settled_ = false;  // the snapshot has ended, and the server knows what is safe
-  std::optional<Instant> open_since_;
+  bool is_settled_ = false;               // the snapshot has ended, and the server knows what is safe
+  std::optional<OpenTransactions> open_;  // if a watermark is collected
   // Of the last look():
   const Request* request_ = nullptr;
   Followed* followed_ = nullptr;
   Relation relation_;
+  Behind behind_;
   bool copies_ = false;
 };
 

@@ -3,7 +3,9 @@
 #include <libpq-fe.h>
 #include <poll.h>
 
-#include <array>
+#include <algorithm>
+#include <map>
+#include <ranges>
 #include <thread>
 
 #include "base/interrupt.hpp"
@@ -22,7 +24,48 @@ constexpr std::chrono::minutes usual_silence{10};
 
 constexpr std::string_view pinned_settings =
     "SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3; "
-    "SET bytea_output = 'hex'; SET standard_conforming_strings = on; SET idle_in_transaction_session_timeout = 0";
+    "SET bytea_output = 'hex'; SET standard_conforming_strings = on";
+
+// Limits that are meant for applications, as pg_dump lifts them. The source's `timeout` takes their place.
+std::string lifted_timeouts(int version) {
+  std::string settings = "SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0";
+  if (version >= 14) settings += "; SET idle_session_timeout = 0";
+  if (version >= 17) settings += "; SET transaction_timeout = 0";
+  return settings;
+}
+
+using Options = std::map<std::string, std::string>;
+
+// All that the connection was made with, from the environment and service files too.
+Options options_of(PGconn* connection) {
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> all(PQconninfo(connection), PQconninfoFree);
+  Options options;
+  for (const PQconninfoOption* option = all.get(); option != nullptr && option->keyword != nullptr; ++option) {
+    if (option->val != nullptr) options[option->keyword] = option->val;
+  }
+  return options;
+}
+
+// The lists of hosts and ports, from the one after that which is being tried. Empty if that is the last.
+Options later_hosts(PGconn* connection) {
+  Options options = options_of(connection);
+  std::map<std::string, Names> lists;
+  for (const char* key : {"host", "hostaddr", "port"}) {
+    lists[key] = std::views::split(options[key], ',') | std::ranges::to<Names>();
+  }
+  const Names& hosts = lists[lists["host"].empty() ? "hostaddr" : "host"];
+  const Names& ports = lists["port"];
+  const auto is_tried = [&](size_t i) {
+    return hosts[i] == PQhost(connection) && (i >= ports.size() || ports[i].empty() || ports[i] == PQport(connection));
+  };
+  size_t next = 1;
+  while (next < hosts.size() && !is_tried(next - 1)) ++next;
+  Options later;
+  for (const auto& [key, list] : lists) {
+    if (next < list.size()) later[key] = join(list | std::views::drop(next) | std::ranges::to<Names>(), ",");
+  }
+  return later;
+}
 
 // Of a text of libpq's, which may be null.
 std::string brief(const char* text) {
@@ -60,6 +103,17 @@ std::string mend_for_connecting(std::string_view message, const std::string& use
   return "check `url`, and that the server is up; the next run catches up";
 }
 
+// For a statement or a session that the server has ended of its own accord. Empty for any other.
+std::string mend_for_cancelling(std::string_view code) {
+  if (code == "40001") {
+    return "a standby ends reads that hold up its recovery: set hot_standby_feedback = on there, and raise "
+           "max_standby_streaming_delay";
+  }
+  return code == "57014" ? "Granary lifts statement_timeout, so look for a limit in a proxy, a function or a job that "
+                           "cancels long queries"
+                         : "";
+}
+
 }  // namespace
 
 Session::Session(const project::Source& source, Purpose purpose)
@@ -70,26 +124,43 @@ Session::Session(const project::Source& source, Purpose purpose)
   open(source, purpose);
   // A wait for a lock is given up first, for its better message.
   longest_silence_ = timeout_of(source, usual_silence) + std::chrono::seconds(1);
-  run(fmt("{}; SET lock_timeout = {}", pinned_settings, patience_.count()));
+  run(fmt("{}; {}; SET lock_timeout = {}", pinned_settings, lifted_timeouts(version()), patience_.count()));
 }
 
 void Session::open(const project::Source& source, Purpose purpose) {
   require_sound_url(source);
-  const std::array<const char*, 5> keys{"fallback_application_name", "dbname", "client_encoding", "replication",
-                                        nullptr};
-  const std::array<const char*, 5> values{"granary", source.url.value.c_str(), "UTF8",
-                                          purpose == Purpose::Replication ? "database" : "false", nullptr};
-  connection_.reset(PQconnectStartParams(keys.data(), values.data(), 1));
+  // libpq goes on from a silent host to the next only in its blocking call, which no interrupt could end.
+  for (Options hosts;;) {
+    std::vector<const char*> keys{"fallback_application_name", "dbname", "client_encoding", "replication"};
+    std::vector<const char*> values{"granary", source.url.value.c_str(), "UTF8",
+                                    purpose == Purpose::Replication ? "database" : "false"};
+    for (const auto& [key, value] : hosts) {
+      keys.push_back(key.c_str());
+      values.push_back(value.c_str());
+    }
+    keys.push_back(nullptr);
+    connection_.reset(PQconnectStartParams(keys.data(), values.data(), 1));
+    if (try_to_open()) return;
+    hosts = later_hosts(connection_.get());
+    if (hosts.empty()) give_up_waiting();
+  }
+}
+
+// False if a host was silent for too long.
+bool Session::try_to_open() {
   PGconn* connection = connection_.get();
   PQsetNoticeProcessor(connection, [](void*, const char*) {}, nullptr);
+  const std::chrono::seconds asked(std::strtol(options_of(connection)["connect_timeout"].c_str(), nullptr, 10));
+  const milliseconds longest = asked.count() > 0 ? asked : longest_silence_;
   auto state = PQstatus(connection) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
-  while (state != PGRES_POLLING_OK) {
+  for (silence_ = {}; state != PGRES_POLLING_OK && silence_ < longest;) {
     if (state == PGRES_POLLING_FAILED) {
       const std::string message = PQerrorMessage(connection);
       lose(fmt("can't connect to {}: {}", source_, brief(message.c_str())), mend_for_connecting(message, user()));
     }
-    if (await(state == PGRES_POLLING_READING ? POLLIN : POLLOUT, lull)) state = PQconnectPoll(connection);
+    if (listen(state == PGRES_POLLING_READING ? POLLIN : POLLOUT)) state = PQconnectPoll(connection);
   }
+  return state == PGRES_POLLING_OK;
 }
 
 void Session::lose(const std::string& cause, const std::string& mend) {
@@ -105,27 +176,34 @@ void Session::require(bool succeeded) {
        "nothing was left half done, and the next run catches up");
 }
 
-// False if nothing happened in that time.
-bool Session::await(short events, milliseconds longest) {
+// False if nothing happened for a lull.
+bool Session::listen(short events) {
   throw_if_interrupted();
-  const bool ready = is_ready(connection_.get(), events, longest);
-  silence_ = ready ? milliseconds(0) : silence_ + longest;
-  if (silence_ >= longest_silence_) {
-    lose(fmt("{} didn't answer for {} s", source_, silence_.count() / 1000),
-         "if it is only slow, give it a longer `timeout`");
-  }
+  const bool ready = is_ready(connection_.get(), events, lull);
+  silence_ = ready ? milliseconds(0) : silence_ + lull;
+  return ready;
+}
+
+void Session::give_up_waiting() {
+  lose(fmt("{} didn't answer for {} s", source_, silence_.count() / 1000),
+       "if it is only slow, give it a longer `timeout`");
+}
+
+bool Session::await(short events) {
+  const bool ready = listen(events);
+  if (silence_ >= longest_silence_) give_up_waiting();
   return ready;
 }
 
 void Session::await_input() {
-  if (await(POLLIN, lull)) require(PQconsumeInput(connection_.get()) == 1);
+  if (await(POLLIN)) require(PQconsumeInput(connection_.get()) == 1);
 }
 
 // Waits until all that was put has been sent. The server may have something to say first.
 void Session::await_output() {
   for (int unsent = PQflush(connection_.get()); unsent != 0; unsent = PQflush(connection_.get())) {
     require(unsent == 1);
-    if (await(POLLIN | POLLOUT, lull)) require(PQconsumeInput(connection_.get()) == 1);
+    if (await(POLLIN | POLLOUT)) require(PQconsumeInput(connection_.get()) == 1);
   }
 }
 
@@ -142,9 +220,13 @@ Session::Result Session::finish() {
     if (status == PGRES_TUPLES_OK) last = std::move(result);
     if (status != PGRES_FATAL_ERROR) continue;
     const auto field = [&](int code) { return brief(PQresultErrorField(result.get(), code)); };
-    require(!field(PG_DIAG_SQLSTATE).empty() && field(PG_DIAG_SEVERITY_NONLOCALIZED) == "ERROR");
-    refusal.emplace(field(PG_DIAG_SQLSTATE), fmt("{} says: {}", source_, field(PG_DIAG_MESSAGE_PRIMARY)),
-                    field(PG_DIAG_MESSAGE_HINT));
+    const std::string code = field(PG_DIAG_SQLSTATE);
+    const std::string cause = fmt("{} says: {}", source_, field(PG_DIAG_MESSAGE_PRIMARY));
+    const std::string mend = mend_for_cancelling(code);
+    const bool goes_on = !code.empty() && field(PG_DIAG_SEVERITY_NONLOCALIZED) == "ERROR";
+    if (!goes_on && !mend.empty()) lose(cause, mend);
+    require(goes_on);
+    refusal.emplace(code, cause, mend.empty() ? field(PG_DIAG_MESSAGE_HINT) : mend, field(PG_DIAG_SOURCE_FUNCTION));
   }
   if (refusal) throw Refusal(*refusal);
   return last;
@@ -284,6 +366,10 @@ std::string Session::user() const {
 
 std::string Session::database() const {
   return brief(PQdb(connection_.get()));
+}
+
+std::string Session::encoding() const {
+  return brief(PQparameterStatus(connection_.get(), "server_encoding"));
 }
 
 int Session::version() const {

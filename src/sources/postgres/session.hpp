@@ -13,15 +13,17 @@ namespace granary::sources::postgres {
 // The server refused a statement, and the session goes on.
 class Refusal : public Error {
  public:
-  Refusal(std::string code, const std::string& cause, const std::string& mend)
-      : Error(Failure::Failed, cause, mend), code_(std::move(code)), cause_(cause) {}
+  Refusal(std::string code, const std::string& cause, const std::string& mend, std::string routine)
+      : Error(Failure::Failed, cause, mend), code_(std::move(code)), cause_(cause), routine_(std::move(routine)) {}
 
   const std::string& code() const { return code_; }  // the SQLSTATE
   const std::string& cause() const { return cause_; }
+  const std::string& routine() const { return routine_; }  // of the server's, which is the same in any language
 
  private:
   std::string code_;
   std::string cause_;
+  std::string routine_;
 };
 
 inline const std::string insufficient_privilege = "42501";
@@ -71,6 +73,7 @@ class Session {
   std::string quote(std::string_view text) const;
   std::string user() const;
   std::string database() const;
+  std::string encoding() const;  // of the database
   int version() const;
 
   // For other sessions to get out of the way.
@@ -80,9 +83,12 @@ class Session {
   using Result = std::unique_ptr<pg_result, void (*)(pg_result*)>;
 
   void open(const project::Source& source, Purpose purpose);
+  bool try_to_open();
   void require(bool succeeded);
   [[noreturn]] void lose(const std::string& cause, const std::string& mend = {});
-  bool await(short events, std::chrono::milliseconds longest);
+  bool listen(short events);
+  [[noreturn]] void give_up_waiting();
+  bool await(short events);
   void await_input();
   void await_output();
   Result finish();

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "sources/postgres/catalog.hpp"
 #include "sources/postgres/position.hpp"
+#include "sources/postgres/session.hpp"
 
 namespace granary::sources::postgres {
 
-// What the server keeps for one source of one warehouse: a publication of its `log` tables, and a replication slot of
-// the same name. Where the server isn't set up, an error gives the statement or setting that mends it.
+// The replication slot that the server keeps for one source of one warehouse. Where the server isn't set up, an error
+// gives the statement or setting that mends it.
 class Slot {
  public:
   Slot(Session& session, std::string name) : session_(session), name_(std::move(name)) {}
@@ -15,12 +15,8 @@ class Slot {
 
   void require_logical_decoding();
 
-  // Adds the table to the publication, once it is sure that this doesn't block the source's own updates. `key` is
-  // empty for a table whose rows are known by their content. Fills in what the position says of the catalog.
-  void publish(const Relation& table, const Names& key, Position& position);
   // Throws if there is such a slot, and it seems to be another reader's: its publication is not just of these tables.
   void require_unused(const std::vector<uint32_t>& tables);
-  void unpublish(uint32_t table);
 
   // From where the slot can stream. None if it is missing or no longer whole.
   std::optional<Lsn> confirmed();
@@ -29,7 +25,6 @@ class Slot {
   // In place of any that there is.
   Lsn create();
   void drop();
-  void drop_publication();
 
   // Until those that are writing now have ended: they may have changed a table before it was published.
   void await_open_transactions();
@@ -38,8 +33,6 @@ class Slot {
   void start(Session& stream, Lsn from);
 
  private:
-  void require_identity(const Relation& table, const Names& key);
-  void alter_publication(const std::string& statement, const Relation& table);
   void when_free(const std::function<void()>& use);
 
   Session& session_;

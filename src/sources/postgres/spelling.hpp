@@ -6,7 +6,7 @@
 namespace granary::sources::postgres {
 
 int32_t date_from_text(std::string_view text);
-// The last 30 years that PostgreSQL has are beyond any TIMESTAMP, and count as infinity.
+// The last 30 years that PostgreSQL has are beyond any TIMESTAMP, and give infinity.
 int64_t timestamp_from_text(std::string_view text);
 
 // Of hex digits, among which dashes are skipped.

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "sources/postgres/charset.hpp"
+
 namespace granary::sources::postgres {
 namespace {
 
@@ -28,6 +30,7 @@ Rows Stream::run_aside(const std::string& statements) {
 }
 
 void Stream::start(Slot& slot, Lsn from) {
+  if (Charset::is_needed(session_)) session_.run("SET client_encoding = 'SQL_ASCII'");
   slot.start(session_, from);
   is_started_ = true;
 }
@@ -81,6 +84,8 @@ std::optional<Lsn> Stream::position() const {
 
 void Stream::acknowledge(Lsn safe) {
   session_.send(status_message(safe, safe, false));
+  // While it has a flushed position, a server with synchronous_standby_names = '*' may make its commits wait for us.
+  session_.send(status_message(safe, 0, false));
 }
 
 bool Stream::attend() {

@@ -93,6 +93,10 @@ std::string staged_type(const Column& column) {
   return column.form == Form::Timestamp ? "TIMESTAMP" : column.type;
 }
 
+bool holds_text(const Column& column) {
+  return column.form >= Form::Text;
+}
+
 std::string selected(const Column& column) {
   const std::string name = sql::quote_name(column.field.name);
   // format() prints a value as the log does, and a cast to text doesn't always.

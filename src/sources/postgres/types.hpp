@@ -55,6 +55,9 @@ bool widens_to(uint32_t type, const Column& column);
 // The type of the scratch column that holds its values. Those that may not fit their type are held as text.
 std::string staged_type(const Column& column);
 
+// Whether its values can have characters beyond ASCII.
+bool holds_text(const Column& column);
+
 // What a copy selects for it.
 std::string selected(const Column& column);
 

@@ -1,6 +1,8 @@
 #include "sources/sqlite/sqlite.hpp"
 
+#include <fcntl.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +11,7 @@
 #include "base/encoding.hpp"
 #include "base/interrupt.hpp"
 #include "sources/database_rows.hpp"
+#include "sources/memory.hpp"
 #include "sources/narrowing.hpp"
 #include "sources/stamp.hpp"
 #include "sql/print.hpp"
@@ -25,10 +28,29 @@ std::string_view bytes_at(const Statement& row, int column) {
   return {bytes, static_cast<size_t>(sqlite3_column_bytes(row.get(), column))};
 }
 
+// SQLite's own test is for the letters INT, which POINT and INTERVAL have too.
+bool names_an_integer(std::string_view type) {
+  const size_t at = type.find("int");
+  if (at == std::string_view::npos) return false;
+  constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyz";
+  std::string_view word = type.substr(0, type.find_first_not_of(letters, at));
+  word.remove_prefix(word.find_last_not_of(letters) + 1);
+  if (word.starts_with('u')) word.remove_prefix(1);
+  return word.ends_with("integer") ||
+         contains({"int", "tinyint", "smallint", "shortint", "mediumint", "longint", "bigint", "hugeint"}, word);
+}
+
+// A new file may get the inode of the one that it replaces, but not its time of birth.
+std::string identity_of(const std::filesystem::path& file) {
+  struct statx status{};
+  statx(AT_FDCWD, file.c_str(), 0, STATX_INO | STATX_BTIME, &status);
+  return fmt("{} {}.{}", status.stx_ino, status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
+}
+
 // By SQLite's rules of affinity. Dates have no storage of their own there, so their values decide.
 std::string type_of(const char* declaration) {
   const std::string type = lower(declaration == nullptr ? "" : declaration);
-  if (type.contains("int")) return "BIGINT";
+  if (names_an_integer(type)) return "BIGINT";
   if (type.contains("char") || type.contains("clob") || type.contains("text")) return "VARCHAR";
   if (type.contains("blob")) return "BLOB";
   if (type.contains("real") || type.contains("floa") || type.contains("doub")) return "DOUBLE";
@@ -116,6 +138,9 @@ class Sqlite final : public Connector {
     }
     const auto known = request.known.find(part_.name);
     offer.has_news = part_.stamp.empty() || known == request.known.end() || known->second.stamp != part_.stamp;
+    const bool is_replaced = table.extract == project::Extract::Watermark && may_be_replaced(request.memory);
+    reads_whole_ = offer.ignores_bound = is_replaced && request.bound;
+    offer.has_news = offer.has_news || reads_whole_;
     return offer;
   }
 
@@ -130,8 +155,8 @@ class Sqlite final : public Connector {
     }
     const Dialect dialect{sql::quote_name,
                           [&](size_t at, const Comparison& by) { return condition_of(by, columns[at]); }};
-    const Statement row =
-        prepare(fmt("SELECT {} FROM ({}){}", join(wanted), select_, narrowing(*request_, names, dialect)));
+    const Statement row = prepare(fmt("SELECT {} FROM ({}){}", join(wanted), select_,
+                                      narrowing(*request_, names, dialect, {.all = reads_whole_})));
     DatabaseRows rows(sink, part_, columns);
     while (!sink.satisfied() && step(row)) {
       rows.add([&](size_t at, Value& value) { return read_value(row, static_cast<int>(at), columns[at].type, value); });
@@ -170,6 +195,7 @@ class Sqlite final : public Connector {
     }
     const std::optional<Stamp> log = stamp_of(canonical(file_).string() + "-wal");
     stamp_ = stamp->text + (log && log->size > 0 ? " " + log->text : "");
+    identity_ = identity_of(file_);
     sqlite3* handle = nullptr;
     const int status = sqlite3_open_v2(file_.c_str(), &handle, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, nullptr);
     database_.reset(handle);
@@ -180,6 +206,41 @@ class Sqlite final : public Connector {
       database_.reset();
       throw failed(fmt("can't read {}: {}", name_, message));
     }
+  }
+
+  // The tables and views that the SELECT reads, as literals.
+  Names origins() {
+    Names names;
+    const auto note = [](void* all, int action, const char* table, const char*, const char*, const char* view) {
+      for (const char* name : {action == SQLITE_READ ? table : nullptr, view}) {
+        if (name != nullptr) static_cast<Names*>(all)->push_back(sql::quote_text(lower(name)));
+      }
+      return SQLITE_OK;
+    };
+    const std::unique_ptr<sqlite3, void (*)(sqlite3*)> noting(
+        database_.get(), [](sqlite3* database) { sqlite3_set_authorizer(database, nullptr, nullptr); });
+    sqlite3_set_authorizer(noting.get(), note, &names);
+    columns_of(select_);
+    return names;
+  }
+
+  // Since the collect that left this memory. A table that is dropped and made again may look just as it did. But that
+  // takes two changes to the schema, which are counted, and the rest of the schema then doesn't account for them.
+  bool may_be_replaced(Memory& memory) {
+    const std::string is_own = fmt("lower(tbl_name) IN ({})", join(origins()));
+    const auto entries = [&](const std::string& condition) {
+      return column_of("SELECT rootpage || sql FROM sqlite_schema WHERE name NOT GLOB 'sqlite_*' AND " + condition);
+    };
+    const auto rise = [&](const std::string& name, int64_t value) {
+      const std::string before = std::exchange(memory[name], std::to_string(value));
+      return before.empty() ? 0 : value - std::stoll(before);
+    };
+    const int64_t changes = rise("schema version", std::stoll(column_of("PRAGMA schema_version").at(0)));
+    const int64_t added = rise("schema size", std::ssize(entries("true")));
+    const bool differs = has_changed(memory, "schema", digest(join(entries("NOT " + is_own))));
+    const int64_t explained = std::max<int64_t>(added, differs ? 1 : 0);
+    const std::string own = join(entries(is_own + " AND type IN ('table', 'view')"));
+    return has_changed(memory, "origin", digest(identity_ + own)) || changes < 0 || changes - explained >= 2;
   }
 
   // False for a view. Throws if it is neither.
@@ -235,8 +296,10 @@ class Sqlite final : public Connector {
   std::filesystem::path file_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_{nullptr, sqlite3_close};
   std::string stamp_;
+  std::string identity_;
   Part part_;
   std::string select_;
+  bool reads_whole_ = false;
   const Request* request_ = nullptr;
 };
 

@@ -1,0 +1,110 @@
+#include "sources/mysql/origin.hpp"
+
+#include <algorithm>
+
+#include "sources/narrowing.hpp"
+
+namespace granary::sources::mysql {
+namespace {
+
+constexpr int64_t largest_small_table = 100'000;
+
+std::string status(Connection& connection, const std::string& statement) {
+  Names values;
+  for (const Names& row : connection.try_query(statement).value_or(std::vector<Names>())) values.push_back(row.at(1));
+  return join(values, " ");
+}
+
+std::string count_alterations(Connection& connection) {
+  return status(connection,
+                "SHOW GLOBAL STATUS WHERE Variable_name IN ('Com_alter_table', 'Com_create_view', 'Com_drop_table', "
+                "'Com_rename_table', 'Com_truncate')");
+}
+
+bool mentions(const std::string& sql, const std::string& name) {
+  const auto is_in_word = [&](size_t at) {
+    return at < sql.size() && (std::isalnum(static_cast<unsigned char>(sql[at])) != 0 || sql[at] == '_');
+  };
+  for (size_t at = sql.find(name); at != std::string::npos; at = sql.find(name, at + 1)) {
+    if (!is_in_word(at - 1) && !is_in_word(at + name.size())) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<TableName> find_table(const std::string& name, const std::string& database, const Names& tables) {
+  if (const auto found = contains(tables, name) ? name : find_name(tables, name)) return TableName{database, *found};
+  const size_t dot = name.find('.');
+  if (dot == std::string::npos) return std::nullopt;
+  return TableName{name.substr(0, dot), name.substr(dot + 1)};
+}
+
+bool is_small(Connection& connection, const std::string& from, const std::string& subject) {
+  return connection.query(fmt("SELECT 1 FROM {} LIMIT 1 OFFSET {}", from, largest_small_table), subject).empty();
+}
+
+Origin::Origin(Connection& connection, const project::SourceTable& table, const Names& tables,
+               const std::string& subject) {
+  std::vector<TableName> named;
+  Names unnamed = tables;
+  const auto add_those_in = [&](const std::string& sql) {
+    std::erase_if(unnamed, [&, lowered = lower(sql)](const std::string& name) {
+      const bool is_named = mentions(lowered, lower(name));
+      if (is_named) named.push_back({connection.database(), name});
+      return is_named;
+    });
+  };
+  if (table.query) {
+    add_those_in(table.query->value);
+  } else {
+    named.push_back(find_table(name_at_source(table), connection.database(), tables).value());
+  }
+  for (size_t i = 0; i < named.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows
+    const auto ask = [&](std::string_view columns, std::string_view catalog) {
+      return connection.query(
+          fmt("SELECT {} FROM information_schema.{} WHERE table_schema = {} AND table_name = {}", columns, catalog,
+              connection.literal(named[i].database), connection.literal(named[i].name)),
+          subject);
+    };
+    const std::vector<Names> found = ask("table_type, create_time", "tables");
+    if (found.empty()) continue;
+    facts_ += join(found[0]);
+    if (found[0][0] != "VIEW") {
+      is_table_ = i == 0 && !table.query;
+      continue;
+    }
+    for (const Names& view : ask("view_definition", "views")) {  // which is empty without SHOW VIEW
+      facts_ += view[0];
+      add_those_in(view[0]);
+    }
+  }
+}
+
+std::string Origin::definition(const std::vector<Column>& columns) const {
+  std::string all = facts_;
+  for (const Column& column : columns) all += fmt("\n{} {}", column.source.name, column.source.type);
+  return digest(all);
+}
+
+Watch::Watch(Connection& connection) : alterations_(count_alterations(connection)) {}
+
+void Watch::add(Connection& connection, const project::SourceTable& table, const std::string& from) {
+  const std::string name = fmt("watch{}", statements_.size());
+  const std::string select = fmt("SELECT 1 FROM {} LIMIT 0", from);
+  if (connection.try_query(fmt("PREPARE {} FROM {}", name, connection.literal(select)))) statements_[&table] = name;
+}
+
+// The count rules out a statement that is prepared again only because its table has left the server's cache.
+void Watch::require_as_in_snapshot(Connection& connection, const project::SourceTable& table,
+                                   const std::string& subject) const {
+  if (count_alterations(connection) == alterations_) return;
+  if (const auto found = statements_.find(&table); found != statements_.end()) {
+    const std::string count = "SHOW SESSION STATUS LIKE 'Com_stmt_reprepare'";
+    const std::string before = status(connection, count);
+    if (connection.try_query("EXECUTE " + found->second) && status(connection, count) == before) return;
+  }
+  throw failed(fmt("{} was replaced or altered during the collect", subject), "run again");
+}
+
+}  // namespace granary::sources::mysql

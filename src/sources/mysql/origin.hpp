@@ -1,0 +1,54 @@
+#pragma once
+
+#include "sources/mysql/connection.hpp"
+
+// What became of the tables that are read. The server shows a plain user no id of a table, so that must be inferred.
+namespace granary::sources::mysql {
+
+struct TableName {
+  std::string database;
+  std::string name;
+};
+
+// A name with a dot that is none of this database's `tables` is one in another.
+std::optional<TableName> find_table(const std::string& name, const std::string& database, const Names& tables);
+
+// Whether it costs little to read the whole of it.
+bool is_small(Connection& connection, const std::string& from, const std::string& subject);
+
+// What the catalog says of a source table, and of those that its query or its view names.
+class Origin {
+ public:
+  Origin(Connection& connection, const project::SourceTable& table, const Names& tables, const std::string& subject);
+
+  bool is_table() const { return is_table_; }
+
+  // Differs after most changes that alter rows and stamp none, but not after TRUNCATE.
+  std::string definition(const std::vector<Column>& columns) const;
+
+ private:
+  bool is_table_ = false;
+  std::string facts_;
+};
+
+// Names are looked up in the present, and a table that was filled after the snapshot looks empty to it. A statement
+// that was prepared before the snapshot is prepared again if a name in it has come to mean anything else.
+class Watch {
+ public:
+  // These two come before the snapshot.
+  explicit Watch(Connection& connection);
+  void add(Connection& connection, const project::SourceTable& table, const std::string& from);
+
+  // How many statements that could replace a table the whole server had run by then.
+  const std::string& alterations() const { return alterations_; }
+
+  // Throws unless it is. Call it while the locks of the read are held.
+  void require_as_in_snapshot(Connection& connection, const project::SourceTable& table,
+                              const std::string& subject) const;
+
+ private:
+  std::string alterations_;
+  std::map<const project::SourceTable*, std::string> statements_;
+};
+
+}  // namespace granary::sources::mysql

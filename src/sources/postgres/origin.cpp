@@ -1,0 +1,82 @@
+#include "sources/postgres/origin.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+namespace granary::sources::postgres {
+namespace {
+
+// Lower ids are the server's own.
+const std::string locked =
+    "locked AS (SELECT DISTINCT relation AS id FROM pg_locks WHERE pid = pg_backend_pid() AND relation >= 16384)";
+
+// Each row is a table's id, or else a fact that rows depend on. A new fact, such as a new label, changes none of them.
+const std::string facts = R"(
+  used AS (SELECT * FROM locked JOIN pg_class ON oid = id WHERE relkind IN ('r', 'p', 'v', 'm', 'f')),
+  fields AS (SELECT a.* FROM used JOIN pg_attribute a ON attrelid = id
+    WHERE attnum > 0 AND NOT attisdropped AND (relkind = 'p' OR (SELECT count(*) = 0 FROM pg_inherits
+      WHERE inhrelid = id AND inhparent IN (SELECT id FROM locked)))),
+  types(id) AS (SELECT atttypid FROM fields UNION
+    SELECT unnest(ARRAY[typelem, typbasetype] || ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid))
+    FROM types JOIN pg_type ON oid = id)
+  SELECT id, concat_ws(' ', id, relfilenode, relrowsecurity,
+    (SELECT array_agg(xmin) FROM pg_inherits WHERE inhrelid = id),
+    (SELECT array_agg((polroles, polpermissive, polqual) ORDER BY oid) FROM pg_policy WHERE polrelid = id),
+    (SELECT hashtext(ev_action::text) FROM pg_rewrite WHERE ev_class = id AND rulename = '_RETURN')) FROM used
+  UNION ALL SELECT NULL, concat_ws(' ', attrelid, attnum, attname, atttypid, atttypmod, (SELECT adbin FROM pg_attrdef
+    WHERE (adrelid, adnum) = (attrelid, attnum) AND attgenerated <> '')) FROM fields
+  UNION ALL SELECT NULL, concat_ws(' ', oid, enumlabel) FROM pg_enum WHERE enumtypid IN (SELECT id FROM types)
+  UNION ALL SELECT NULL, concat_ws(' ', p.oid, p.xmin) FROM used JOIN pg_rewrite r ON ev_class = id
+    JOIN pg_depend ON (classid, objid, refclassid) = ('pg_rewrite'::regclass, r.oid, 'pg_proc'::regclass)
+    JOIN pg_proc p ON p.oid = refobjid)";
+
+// A catalog shows the snapshot's rows, and the functions answer for the present. A row that the snapshot sees, though
+// the transaction that ended it has committed, was changed since. A partition that is new only adds rows to come.
+const std::string changed = R"(
+  epoch AS (SELECT n + age((n % 4294967296)::text::xid) AS next FROM txid_snapshot_xmax(txid_current_snapshot()) n),
+  ends AS (SELECT ev_class AS id, xmax AS ender FROM pg_rewrite WHERE ev_class IN (SELECT id FROM locked)
+    UNION ALL SELECT inhparent, xmax FROM pg_inherits WHERE inhparent IN (SELECT id FROM locked)
+    UNION ALL SELECT attrelid, xmax FROM pg_attribute WHERE attrelid IN (SELECT id FROM locked) AND attnum > 0)
+  SELECT now.identity FROM locked CROSS JOIN pg_identify_object('pg_class'::regclass, id, 0) now
+    LEFT JOIN pg_class c ON c.oid = id LEFT JOIN pg_namespace n ON n.oid = relnamespace
+  WHERE now.type IN ('table', 'view', 'materialized view', 'foreign table') AND CASE
+    WHEN c.oid ISNULL THEN coalesce(pg_partition_root(id) = id, true)
+    ELSE now.identity <> format('%I.%I', nspname, relname) OR relfilenode <> coalesce(pg_relation_filenode(id), 0) END
+  UNION ALL SELECT id::regclass::text FROM ends, epoch
+  WHERE CASE WHEN ender <> 0 AND age(ender) BETWEEN -1e9 AND 1e9 THEN txid_status(next - age(ender)) = 'committed' END)";
+
+using Set = std::set<std::string>;
+
+// None if there was none yet.
+std::optional<Set> exchange(Memory& memory, const std::string& name, const Set& values) {
+  std::optional<Set> before;
+  if (memory.contains(name)) before = std::views::split(memory[name], ' ') | std::ranges::to<Set>();
+  memory[name] = join(Names(values.begin(), values.end()), " ");
+  return before;
+}
+
+}  // namespace
+
+Alterations alterations_of(Session& session, const std::string& select, Memory& memory) {
+  session.describe(select);
+  Set ids;
+  Set digests;
+  for (const Names& row : session.run(fmt("WITH RECURSIVE {}, {}", locked, facts))) {
+    if (!row[0].empty()) ids.insert(row[0]);
+    digests.insert(digest(row[1]));
+  }
+  Alterations altered;
+  altered.changes_rows = !std::ranges::includes(digests, exchange(memory, "origin", digests).value_or(digests));
+  std::ranges::set_difference(ids, exchange(memory, "tables", ids).value_or(ids),
+                              std::back_inserter(altered.newcomers));
+  return altered;
+}
+
+void require_as_in_snapshot(Session& session) {
+  const Rows rows = session.run(fmt("WITH {}, {}; ROLLBACK TO SAVEPOINT clean", locked, changed));
+  if (rows.empty()) return;
+  throw failed(fmt("{} was replaced, altered, truncated or rewritten during the collect", rows[0][0]), "run again");
+}
+
+}  // namespace granary::sources::postgres

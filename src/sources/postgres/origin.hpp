@@ -1,0 +1,23 @@
+#pragma once
+
+#include "sources/connector.hpp"
+#include "sources/postgres/session.hpp"
+
+// What became of the tables and views that a SELECT reads. They are found by the locks that it took, so the session
+// must have taken no others since its savepoint `clean`.
+namespace granary::sources::postgres {
+
+struct Alterations {
+  bool changes_rows = false;  // any of them may be different, with no new stamp
+  Names newcomers;            // the ids of tables that it didn't read before, such as new partitions
+};
+
+// Since the collect that left this memory.
+Alterations alterations_of(Session& session, const std::string& select, Memory& memory);
+
+// Names are looked up in the present, and a table that was truncated or filled after the snapshot looks empty to it. So
+// this throws unless all that was read is as it was then. It also lets go of the locks, for which DDL could be waiting,
+// with the source's own writes in line behind it.
+void require_as_in_snapshot(Session& session);
+
+}  // namespace granary::sources::postgres

@@ -1,0 +1,85 @@
+#include "sources/postgres/shared_keys.hpp"
+
+#include <ranges>
+
+#include "sources/connector.hpp"
+#include "sql/print.hpp"
+
+namespace granary::sources::postgres {
+namespace {
+
+using sql::col;
+
+constexpr size_t keys_in_a_statement = 100'000;
+
+}  // namespace
+
+SharedKeys::SharedKeys(engine::Database& session, compile::Workbench& bench, std::string table, Names key)
+    : session_(session), bench_(bench), table_(std::move(table)), key_(std::move(key)) {}
+
+void SharedKeys::note(int64_t line, const Names& values, int gain) {
+  if (!appender_) {
+    notes_ =
+        bench_.stash("keys", sql::no_rows({{line_column, "BIGINT"}, {"key", "VARCHAR"}, {"gain", "INTEGER"}})).rows;
+    appender_ = session_.appender(notes_->table);
+  }
+  Names literals;
+  for (const std::string& value : values) literals.push_back(enclosed(value, '\''));
+  appender_->add(line);
+  appender_->add_text(join(literals));
+  appender_->add<int32_t>(gain);
+  appender_->end_row();
+  has_losses_ = has_losses_ || gain < 0;
+}
+
+sql::Rel SharedKeys::doubtful_lines(Session& server, int64_t truncated) {
+  if (!has_losses_) return {};
+  appender_->flush();
+  const sql::Rel notes = notes_.filter(sql::infix(col(line_column), ">", sql::integer(truncated)));
+  const sql::Expr gained = sql::aggregate("sum", {col("gain")});
+  const sql::Expr peak = sql::call("greatest", {sql::aggregate("max", {col("so_far")}), sql::integer(0)});
+  const engine::Rows losers = session_.query(
+      notes.window({{"so_far", sql::over(gained, {col("key")}, {{col(line_column)}}, sql::rows_so_far())}})
+          .group(sql::fields_of({"key"}),
+                 {{"fall", sql::infix(peak, "-", gained)}, {"least", sql::aggregate("min", {col("gain")})}})
+          .filter(sql::infix(col("least"), "<", sql::integer(0))));
+  sql::Rel shared;
+  std::unique_ptr<engine::Appender> appender;
+  for (const auto some : std::views::chunk(std::span(losers), keys_in_a_statement)) {
+    for (const size_t index : shared_among(server, some)) {
+      if (!shared) {
+        shared = bench_.stash("shared", sql::no_rows({{"key", "VARCHAR"}})).rows;
+        appender = session_.appender(shared->table);
+      }
+      appender->add_text(*some[index][0]);
+      appender->end_row();
+    }
+  }
+  if (!shared) return {};
+  appender->flush();
+  return sql::matching(sql::JoinKind::Semi, notes, shared, {"key"}).select({line_column});
+}
+
+// Each has a key, and how many more rows it had at its peak than it has now.
+std::vector<size_t> SharedKeys::shared_among(Session& server, std::span<const engine::Row> keys) const {
+  Names typed;  // a first row, from which the literals take their types
+  Names names;
+  Names equalities;
+  for (const std::string& column : key_) {
+    typed.push_back(fmt("(NULL::{}).{}", table_, sql::quote_name(column)));
+    names.push_back(fmt("part{}", names.size()));
+    equalities.push_back(fmt("t.{} = k.{}", sql::quote_name(column), names.back()));
+  }
+  Names rows{fmt("(-1, 0, {})", join(typed))};
+  for (const engine::Row& key : keys) rows.push_back(fmt("({}, {}, {})", rows.size() - 1, *key[1], *key[0]));
+  std::vector<size_t> shared;
+  for (const Names& row : server.run(
+           fmt("SELECT k.place FROM (VALUES {}) k(place, fall, {}) LEFT JOIN {} t ON {} GROUP BY k.place, k.fall "
+               "HAVING count(t.{}) + k.fall > 1",
+               join(rows), join(names), table_, join(equalities, " AND "), sql::quote_name(key_.front())))) {
+    shared.push_back(std::stoul(row[0]));
+  }
+  return shared;
+}
+
+}  // namespace granary::sources::postgres

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "compile/workbench.hpp"
+#include "engine/database.hpp"
+#include "sources/postgres/session.hpp"
+
+namespace granary::sources::postgres {
+
+// Where no unique index holds the key at every moment, the delete of a row need not be the end of its key. Counting
+// back from the rows that a key has now shows whether it ever had two.
+class SharedKeys {
+ public:
+  // `table` is SQL.
+  SharedKeys(engine::Database& session, compile::Workbench& bench, std::string table, Names key);
+
+  // `gain` is what the change on this line adds to the number of rows with these values.
+  void note(int64_t line, const Names& values, int gain);
+
+  // The lines after `truncated`, as line_column, of the keys that both lost a row and had two. Null if there are none.
+  sql::Rel doubtful_lines(Session& server, int64_t truncated);
+
+ private:
+  std::vector<size_t> shared_among(Session& server, std::span<const engine::Row> keys) const;
+
+  engine::Database& session_;
+  compile::Workbench& bench_;
+  std::string table_;
+  Names key_;
+  sql::Rel notes_;
+  std::unique_ptr<engine::Appender> appender_;
+  bool has_losses_ = false;
+};
+
+}  // namespace granary::sources::postgres
