@@ -122,7 +122,8 @@ class Watermarks(MysqlTest):
     def test_late_commits_arrive(self) -> None:
         self.sql("""create table t (id int primary key auto_increment, day date, v json, g point);
             create view w as select *, uuid() as noise from t; insert into t (day) values ('2024-01-01')""")
-        self.project("""serial: {from: t, extract: watermark, watermark: id}, w: {extract: watermark, watermark: id, key: id},
+        self.project("""serial: {from: t, extract: watermark, watermark: id},
+            w: {extract: watermark, watermark: id, key: id},
             daily: {from: t, extract: watermark, changed_at: "day::timestamp"}""")
         slow = self.open_transaction("insert into t (day) values ('2024-01-02')")
         for day in 3, 4, 5:

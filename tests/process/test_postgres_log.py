@@ -104,7 +104,8 @@ class Log(PostgresTest):
         reload = "begin; insert into {0} values (1, 'new'); delete from {0} where v = 'old'; commit;"
         self.sql(reload.format("loose") + reload.format("deferred") + "update shifted set id = id + 1 where id < 9")
         self.sql(
-            "insert into later values (1, 'twin'); update loose set v = 'y' where id = 9; delete from loose where id = 9"
+            "insert into later values (1, 'twin'); update loose set v = 'y' where id = 9;
+            delete from loose where id = 9"
         )
         self.steps()
         self.assertEqual(
@@ -297,7 +298,8 @@ class Log(PostgresTest):
             alter table p1 replica identity full; insert into p values (1, 1), (2, 2)""")
         self.follow("p: {extract: log, key: id}")
         self.sql("""create table p2 partition of p for values from (10) to (20); insert into p values (3, 11);
-            update p set day = 12 where id in (1, 3); update p set day = 3 where id = 2; update p set day = 4 where id = 2""")
+            update p set day = 12 where id in (1, 3); update p set day = 3 where id = 2;
+            update p set day = 4 where id = 2""")
         self.assertIn("ALTER TABLE p2 REPLICA IDENTITY FULL;", self.error_of("p"))
         self.sql("alter table p2 replica identity full")
         self.steps()
@@ -311,7 +313,8 @@ class Log(PostgresTest):
         self.assertEqual(self.sql("select tablename from pg_publication_tables"), ["p2"])
 
     def test_such_a_table_that_was_published_whole_is_divided(self) -> None:
-        self.sql("""create table p (id int primary key, v int) partition by list (id); create table p1 partition of p default;
+        self.sql("""create table p (id int primary key, v int) partition by list (id);
+            create table p1 partition of p default;
             alter table p1 replica identity full; insert into p values (1, 0)""")
         self.follow("p: {extract: log, key: id}")
         self.sql("update p set v = 1; alter table p drop constraint p_pkey; update p set v = 2")

@@ -102,7 +102,8 @@ class Standby(LateCommitsTest):
 class Alterations(PostgresTest):
     def test_what_changes_rows_and_stamps_none_causes_one_whole_read(self) -> None:
         self.sql("""create type mood as enum ('sad'); create function shown(n int) returns int return n;
-            create table t (id int primary key, n int, m mood, v text); insert into t values (1, 1, 'sad', 'a'), (9, 9, 'sad', 'a');
+            create table t (id int primary key, n int, m mood, v text);
+            insert into t values (1, 1, 'sad', 'a'), (9, 9, 'sad', 'a');
             create view w as select id, m from t; create view f as select id, shown(id) as n from t""")
         mark = "extract: watermark, watermark: id, key: id"
         self.declare(f"t: {{{mark}}}\nw: {{{mark}}}\nf: {{{mark}}}\nq: {{query: table t, {mark}}}")

@@ -40,7 +40,7 @@ class Mysql final : public Connector {
     const mysql::Origin origin(connection(), request.table, tables(), part_.name);
     is_table_ = origin.is_table();
     const bool is_altered = has_changed(request.memory, "origin", origin.definition(columns_));
-    const bool may_be_altered = has_changed(request.memory, "alterations", watch_->alterations());
+    const bool may_be_altered = watch_->suspects(origin, request.memory);
     behind_.all = request.bound && (is_altered || (may_be_altered && mysql::is_small(connection(), from_, part_.name)));
     if (const auto late = mysql::LateCommits::condition(request.memory, columns_)) behind_.conditions = {*late};
     offer.ignores_bound = behind_.all;
@@ -70,13 +70,11 @@ class Mysql final : public Connector {
       return true;
     });
     rows.finish();
-    if (sink.satisfied()) {
-      connection_.reset();
-      return;
-    }
+    if (sink.satisfied()) connection_.reset();
+    if (is_preview()) return;
     watch_->require_as_in_snapshot(connection(), request_->table, part_.name);
     connection().release_locks();
-    if (request_->table.extract != project::Extract::Watermark || request_->most_rows) return;
+    if (request_->table.extract != project::Extract::Watermark) return;
     const mysql::LateCommits late(*request_, columns_, key_, is_table_);
     late.remember(connection(), uncommitted(), range, count, part_.name);
   }
@@ -105,7 +103,7 @@ class Mysql final : public Connector {
       for (const project::SourceTable& table : source_.tables) {
         const bool is_read =
             table.extract != project::Extract::None && (table.query || find_table(name_at_source(table)));
-        if (is_read) watch_->add(*connection_, table, from_of(table));
+        if (is_read && !is_preview()) watch_->add(*connection_, table, from_of(table));
       }
       connection_->take_snapshot();
     } catch (const Error&) {
@@ -116,6 +114,8 @@ class Mysql final : public Connector {
   }
 
   std::vector<Names> query(const std::string& statement) { return connection().query(statement, part_.name); }
+
+  bool is_preview() const { return request_ != nullptr && request_->most_rows; }
 
   Connection& uncommitted() {
     if (!uncommitted_) uncommitted_.emplace(mysql::Address::of(source_, folder_), source_).see_uncommitted_rows();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sources/memory.hpp"
 #include "sources/narrowing.hpp"
 
 namespace granary::sources::mysql {
@@ -17,7 +18,7 @@ std::string status(Connection& connection, const std::string& statement) {
 
 std::string count_alterations(Connection& connection) {
   return status(connection,
-                "SHOW GLOBAL STATUS WHERE Variable_name IN ('Com_alter_table', 'Com_create_view', 'Com_drop_table', "
+                "SHOW GLOBAL STATUS WHERE Variable_name IN ('Com_alter_table', 'Com_create_view', "
                 "'Com_rename_table', 'Com_truncate')");
 }
 
@@ -67,9 +68,10 @@ Origin::Origin(Connection& connection, const project::SourceTable& table, const 
               connection.literal(named[i].database), connection.literal(named[i].name)),
           subject);
     };
-    const std::vector<Names> found = ask("table_type, create_time", "tables");
+    const std::vector<Names> found = ask("table_type, create_time, create_time > NOW() - INTERVAL 2 SECOND", "tables");
     if (found.empty()) continue;
-    facts_ += join(found[0]);
+    facts_ += found[0][0] + found[0][1];
+    is_newborn_ = is_newborn_ || found[0][2] == "1";
     if (found[0][0] != "VIEW") {
       is_table_ = i == 0 && !table.query;
       continue;
@@ -87,7 +89,16 @@ std::string Origin::definition(const std::vector<Column>& columns) const {
   return digest(all);
 }
 
-Watch::Watch(Connection& connection) : alterations_(count_alterations(connection)) {}
+Watch::Watch(Connection& connection)
+    : alterations_(count_alterations(connection)),
+      drops_(status(connection, "SHOW GLOBAL STATUS LIKE 'Com_drop_table'")) {}
+
+// Temporary tables are dropped all the time, so drops count only where nothing else would tell.
+bool Watch::suspects(const Origin& origin, Memory& memory) const {
+  const bool one_was_dropped = has_changed(memory, "drops", drops_);
+  if (!origin.could_be_remade_unseen()) memory.erase("drops");
+  return has_changed(memory, "alterations", alterations_) || one_was_dropped;
+}
 
 void Watch::add(Connection& connection, const project::SourceTable& table, const std::string& from) {
   const std::string name = fmt("watch{}", statements_.size());

@@ -23,11 +23,15 @@ class Origin {
 
   bool is_table() const { return is_table_; }
 
+  // Whether it could be dropped and made again with the same definition(), which has its time of birth in seconds.
+  bool could_be_remade_unseen() const { return !is_table_ || is_newborn_; }
+
   // Differs after most changes that alter rows and stamp none, but not after TRUNCATE.
   std::string definition(const std::vector<Column>& columns) const;
 
  private:
   bool is_table_ = false;
+  bool is_newborn_ = false;
   std::string facts_;
 };
 
@@ -39,15 +43,17 @@ class Watch {
   explicit Watch(Connection& connection);
   void add(Connection& connection, const project::SourceTable& table, const std::string& from);
 
-  // How many statements that could replace a table the whole server had run by then.
-  const std::string& alterations() const { return alterations_; }
+  // Whether, since the collect that left this memory, the server has run a statement that could have replaced the
+  // table.
+  bool suspects(const Origin& origin, Memory& memory) const;
 
   // Throws unless it is. Call it while the locks of the read are held.
   void require_as_in_snapshot(Connection& connection, const project::SourceTable& table,
                               const std::string& subject) const;
 
  private:
-  std::string alterations_;
+  std::string alterations_;  // counts of statements, on the whole server
+  std::string drops_;
   std::map<const project::SourceTable*, std::string> statements_;
 };
 
