@@ -92,7 +92,8 @@ class Copies(PostgresTest):
             + "drop view {0}_view; drop table {0}_old; create view {0}_view as select id from {0};",
         }
         tables = "repointed: {key: id}\nparted: {key: id}\n"
-        self.sql("""create table blue as select 1 as id; create table green (id int); create view repointed as table blue;
+        self.sql("""create table blue as select 1 as id; create table green (id int);
+            create view repointed as table blue;
             create table parted (id int) partition by list (id); create table part partition of parted default;
             insert into parted values (1); create table spare (id int)""")
         script = """insert into green values (1); create or replace view repointed as table green;

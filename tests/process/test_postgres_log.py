@@ -104,8 +104,8 @@ class Log(PostgresTest):
         reload = "begin; insert into {0} values (1, 'new'); delete from {0} where v = 'old'; commit;"
         self.sql(reload.format("loose") + reload.format("deferred") + "update shifted set id = id + 1 where id < 9")
         self.sql(
-            "insert into later values (1, 'twin'); update loose set v = 'y' where id = 9;
-            delete from loose where id = 9"
+            """insert into later values (1, 'twin'); update loose set v = 'y' where id = 9;
+            delete from loose where id = 9"""
         )
         self.steps()
         self.assertEqual(

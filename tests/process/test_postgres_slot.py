@@ -6,6 +6,7 @@ import subprocess
 
 from postgres_project import PostgresTest
 from servers import PASSWORD, Postgres
+from serving import Server, eventually
 
 TABLES = """create table t (id int primary key, v text); insert into t values (1, 'a');
             create table u (id int primary key); insert into u values (1)"""
@@ -46,6 +47,18 @@ class SetUp(PostgresTest):
         self.assertEqual(self.steps()["pg.t"]["deleted"], 1)
         self.assertEqual(self.granary("reset", "pg.t", "--yes").stderr, "")
         self.assertEqual(self.slots(), [])
+
+    def test_a_publication_that_blocks_the_source_and_is_another_s_to_alter(self) -> None:
+        self.sql(TABLES)
+        self.declare("t: {extract: log}", url=self.reader_url())
+        self.sql(f"alter role reader_{self.database} replication")
+        error = self.error_of("t")
+        self.sql(error[error.index("CREATE PUBLICATION") :])
+        self.steps()
+        self.sql("alter table t replica identity nothing")
+        error = self.error_of("t")
+        self.assertIn("the source's own updates and deletes of it fail", error)
+        self.sql(error[error.index("ALTER PUBLICATION") :] + "update t set v = 'b'")
 
     def test_a_new_table_waits_for_those_who_wrote_before_it_was_published(self) -> None:
         self.sql(TABLES)
@@ -234,6 +247,16 @@ class OwnServer(PostgresTest):
         self.steps()
         self.assertIn("has lost its log", self.warnings)
         self.assert_mirrored("t")
+
+    def test_the_stream_is_never_taken_for_a_synchronous_standby(self) -> None:
+        self.steps()
+        self.sql("update t set v = 'b'")
+        written = self.sql("select pg_current_wal_lsn()")[0]
+        self.restart(synchronous_standby_names="*")
+        with Server(self.folder) as served:
+            served.await_rows("select v from pg.t", [["b"]])
+            eventually(lambda: self.slots(f"confirmed_flush_lsn >= '{written}'"), ["t"])
+            eventually(lambda: self.sql("select sync_state, flush_lsn from pg_stat_replication"), ["async,"])
 
     def test_a_commit_that_is_in_the_log_but_not_visible_yet(self) -> None:
         self.steps()
