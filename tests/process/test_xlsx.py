@@ -33,12 +33,14 @@ class Workbooks(ProjectTest):
             items = (f'<Relationship Id="{k}" Type="{RELATIONS}/{k}" Target="{v}"/>' for k, v in targets.items())
             return f"<Relationships>{''.join(items)}</Relationships>"
 
-        sheet = '<x:sheet name="A" r:id="worksheet"/>'
+        sheets = '<x:sheets><x:sheet name="A" r:id="worksheet"/></x:sheets>'
         members = {
             "data/one.xml": f"{prologue}<worksheet><sheetData>{rows}</sheetData></worksheet>",
             "_rels/.rels": relations(officeDocument="/xl/book.xml"),
-            "xl/book.xml": f'<x:workbook xmlns:x="x" xmlns:r="r"><x:sheets>{sheet}</x:sheets>{calculation}</x:workbook>',
-            "xl/_rels/book.xml.rels": relations(worksheet="../data/one.xml", sharedStrings="strings.xml", styles="s.xml"),
+            "xl/book.xml": f'<x:workbook xmlns:x="x" xmlns:r="r">{sheets}{calculation}</x:workbook>',
+            "xl/_rels/book.xml.rels": relations(
+                worksheet="../data/one.xml", sharedStrings="strings.xml", styles="s.xml"
+            ),
             "xl/s.xml": '<styleSheet><cellXfs><xf/><xf numFmtId="34"/></cellXfs></styleSheet>',
             "xl/Strings.xml": f"<sst>{strings}</sst>",
         }
@@ -131,7 +133,7 @@ class Workbooks(ProjectTest):
         self.assertEqual(self.rows("select column_name from (describe s.t)"), ["id", "a", "a_2", "2024", "column_6"])
 
     def test_a_report_with_no_key_loses_its_title_totals_and_footnote(self) -> None:
-        table: list[list[object]] = [["id", "n"], *([n, 1] for n in range(150)), ["Total", "=SUM(B3:B152)"]]
+        table: list[Sequence[object]] = [["id", "n"], *([n, 1] for n in range(150)), ["Total", "=SUM(B3:B152)"]]
         self.save([["Report"], *table, [], ["Printed by Ann"]])
         self.assertEqual(len(self.collect("", "id + n")), 150)
         self.assertEqual(self.rows("select * from meta.quarantine"), [])

@@ -72,8 +72,7 @@ int64_t read_delimited(TextStream& text, const Reopen& reopen, const Reading& re
                        Sink& sink) {
   const project::FileSettings& file = reading.table.file;
   Sample sample = sniff(text, reading, usual_delimiter);
-  sample.dialect.is_plain = sample.dialect.is_plain && is_plain(reopen(), sample);
-  Records records(text, sample.dialect);
+  Records records(text, sample.dialect, [&] { return is_plain(reopen(), sample); });
   std::vector<Row> above(sample.rows.begin(), sample.rows.begin() + static_cast<int64_t>(sample.heading.row));
   if (file.header) {
     for (std::string title; !above.empty() && text.line() < sample.rows[above.size()].line;) text.take_line(title);

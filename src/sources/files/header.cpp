@@ -55,7 +55,8 @@ std::vector<SourceColumn> declared_columns(const project::SourceTable& table) {
   return columns;
 }
 
-HeaderFinder::HeaderFinder(const Reading& reading) : memory_(reading.memory) {
+HeaderFinder::HeaderFinder(const Reading& reading)
+    : memory_(reading.memory), is_first_row_(reading.table.file.skip == 0) {
   for (const Text& name : reading.table.key) declared_.insert(folded(name.value));
   for (const project::ColumnSetting& column : reading.table.columns) {
     declared_.insert(folded(column.name.value));
@@ -97,12 +98,13 @@ std::optional<Heading> HeaderFinder::by_names(std::span<const Row> rows) const {
   };
   const bool is_weak = best.known.first + best.known.second == 1 && !header.follows_gap &&
                        std::ranges::any_of(rows.first(best.row), could_be_header);
-  best.is_doubtful = is_weak || may_hold_data(rows.first(best.row), header);
+  best.is_doubtful = is_weak || may_hold_data(rows, best.row);
   return best.is_doubtful && first.is_known() ? first : best;
 }
 
 Heading HeaderFinder::find(std::span<const Row> rows) const {
   if (rows.empty()) return {};
+  if (is_first_row_) return {.known = known_in(rows[0])};
   const std::optional<Heading> named = by_names(rows);
   return named ? *named : heading_by_shape(rows);
 }

@@ -39,6 +39,7 @@ class HeaderFinder {
   std::optional<Heading> by_names(std::span<const Row> rows) const;
 
   Memory& memory_;
+  bool is_first_row_;
   std::set<std::string> declared_;
   std::set<std::string> remembered_;
 };

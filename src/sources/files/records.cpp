@@ -1,13 +1,15 @@
 #include "sources/files/records.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace granary::sources {
 
 bool Records::next() {
   for (follows_gap_ = false; text_.peek() != TextStream::end; follows_gap_ = true) {
     read_record();
-    if (!std::ranges::all_of(fields(), is_blank)) return true;
+    const bool is_end_mark = count_ == 1 && fields_[0].text == "\x1A";  // of DOS
+    if (!is_end_mark && !std::ranges::all_of(fields(), is_blank)) return true;
   }
   return false;
 }
@@ -33,6 +35,11 @@ void Records::resize(size_t count) {
   fields_.resize(count);
   writings_.resize(count);
   count_ = count;
+}
+
+bool Records::is_plain() {
+  if (dialect_.is_plain && is_plain_) dialect_.is_plain = std::exchange(is_plain_, {})();
+  return dialect_.is_plain;
 }
 
 void Records::read_record() {
@@ -67,7 +74,7 @@ bool Records::read_field(std::string& field) {
   if (drops_spaces_) field.clear();
   if (text_.peek() != dialect_.quote) {
     read_bare(field);
-  } else if (dialect_.is_plain) {
+  } else if (is_plain()) {
     read_bare(field);
     unquote_if_enclosed(field);
   } else {
@@ -118,8 +125,10 @@ void Records::unquote_if_enclosed(std::string& field) {
   if (written.size() < 2 || !written.ends_with(quote)) return;
   std::string inside;
   for (size_t i = 1; i < written.size() - 1; ++i) {
-    if (written[i] == quote && writing_ != Writing::Escaped && (++i == written.size() - 1 || written[i] != quote))
-      return;
+    if (written[i] == quote && writing_ != Writing::Escaped) {
+      ++i;
+      if (i == written.size() - 1 || written[i] != quote) return;
+    }
     inside += written[i];
   }
   field = std::move(inside);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "sources/files/row.hpp"
 #include "sources/files/text_stream.hpp"
 
@@ -16,7 +18,9 @@ struct Dialect {
 // Splits delimited text into records, as in RFC 4180. A quote is special only at the start of a field.
 class Records {
  public:
-  Records(TextStream& text, const Dialect& dialect) : text_(text), dialect_(dialect) {}
+  // `is_plain` has the last word on Dialect::is_plain. It is asked only once that matters.
+  Records(TextStream& text, const Dialect& dialect, std::function<bool()> is_plain = {})
+      : text_(text), dialect_(dialect), is_plain_(std::move(is_plain)) {}
 
   // Skips records whose fields are all blank. False at the end of the file.
   bool next();
@@ -44,6 +48,7 @@ class Records {
 
   enum class Writing : uint8_t { Bare, Quoted, Escaped };
 
+  bool is_plain();
   void read_record();
   bool read_field(std::string& field);
   void read_bare(std::string& field);
@@ -54,6 +59,7 @@ class Records {
 
   TextStream& text_;
   Dialect dialect_;
+  std::function<bool()> is_plain_;
   std::vector<Value> fields_;
   std::vector<Writing> writings_;    // of those
   Writing writing_ = Writing::Bare;  // of the one that is being read

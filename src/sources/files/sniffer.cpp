@@ -98,7 +98,7 @@ class Sniffer {
         tied = delimiter;
       }
     }
-    if (tied && !(is_remembered && best.dialect.delimiter == expected)) {
+    if (tied && (!is_remembered || best.dialect.delimiter != expected)) {
       throw text_.error(
           best.rows.at(best.heading.row).line,
           fmt("the fields may be divided by {} or by {}", spelled(best.dialect.delimiter), spelled(*tied)),
@@ -136,6 +136,7 @@ class Sniffer {
     const size_t rows = sample.beneath().size();
     const size_t fitting = count_fitting(sample);
     if (sample.heading.is_doubtful) return reading_.is_first && sample.width > 2 && rows > 0 && fitting == rows;
+    if (rows == 0 && sample.above > 1) return reading_.is_first && sample.rows.back().follows_gap;
     return sample.above == 1 ? fitting * 2 >= rows : fitting * 2 > rows;
   }
 

@@ -11,7 +11,8 @@ constexpr size_t rows_that_show_a_title = 30;
 
 struct Shape {
   size_t filled = 0;
-  size_t reach = 0;  // up to the last field that is filled
+  size_t reach = 0;      // up to the last field that is filled
+  bool has_gap = false;  // between fields that are filled
   size_t figures = 0;
   size_t periods = 0;  // figures that start with a year
 
@@ -30,6 +31,7 @@ Shape shape_of(const Row& row) {
   Shape shape;
   for (size_t i = 0; i < row.fields.size(); ++i) {
     if (is_blank(row.fields[i])) continue;
+    shape.has_gap = shape.has_gap || (shape.filled > 0 && shape.reach < i);
     ++shape.filled;
     shape.reach = i + 1;
     if (!is_figure(row.fields[i])) continue;
@@ -52,9 +54,10 @@ bool heads_figures(std::span<const Row> rows) {
   return false;
 }
 
-// A value under one gap between names only shows a column that has none.
+// A value under one gap between names only shows a column that has none. Under several, the names may be of groups.
 bool is_wider(const Shape& row, const Shape& first) {
-  return row.filled > first.filled && (row.reach > first.reach || first.filled == 1 || row.filled > first.filled + 1);
+  const bool fills_gaps = first.has_gap && row.filled > first.filled + 1;
+  return row.filled > first.filled && (row.reach > first.reach || first.filled == 1 || fills_gaps);
 }
 
 // Where a table starts that is wider than the first row. 0 if there is none.
@@ -83,9 +86,11 @@ size_t start_of_wider_table(std::span<const Row> rows, std::span<const Shape> sh
 }
 
 bool is_surely_header(std::span<const Row> rows, std::span<const Shape> shapes, size_t row) {
-  if (may_hold_data(rows.first(row), rows[row])) return false;
+  if (may_hold_data(rows, row)) return false;
   if (heads_figures(rows.subspan(row))) return true;
-  if (shapes[row].has_values()) return false;
+  const bool names_a_year =
+      shapes[row].figures == shapes[row].periods && row + 1 < shapes.size() && shapes[row + 1].periods == 0;
+  if (shapes[row].has_values() && !names_a_year) return false;
   const bool is_set_apart = std::ranges::any_of(rows.subspan(1, row), &Row::follows_gap) ||
                             rows[0].fields[0].text.starts_with('#') || shapes[row].periods > 1;
   // As a spreadsheet saves a title. Over two columns, it may be a header that lacks a name.
@@ -98,7 +103,7 @@ Heading heading_after_notes(std::span<const Row> rows, std::span<const Shape> sh
   const auto after = std::ranges::find_if(rows.subspan(1), &Row::follows_gap);
   const auto row = static_cast<size_t>(after - rows.begin());
   if (after == rows.end() || shapes[row].filled < 2 || shapes[row].figures > 0) return {};
-  if (may_hold_data(rows.first(row), *after)) return {};
+  if (may_hold_data(rows, row)) return {};
   if (std::ranges::equal(after->fields, rows[0].fields, {}, &Value::text, &Value::text)) return {};
   if (shapes[0].has_values() && heads_figures(rows.subspan(row))) return {row};
   if (heads_figures(rows.subspan(row), first_filled(after->fields))) return {row, true};
@@ -107,12 +112,22 @@ Heading heading_after_notes(std::span<const Row> rows, std::span<const Shape> sh
 
 }  // namespace
 
-bool may_hold_data(std::span<const Row> above, const Row& header) {
-  const size_t width = count_filled(header.fields);
-  return std::ranges::any_of(above, [&](const Row& row) {
+bool may_hold_data(std::span<const Row> rows, size_t header) {
+  const size_t width = count_filled(rows[header].fields);
+  const std::span<const Row> beneath = rows.subspan(header + 1);
+  // As in a file that was sorted with its header.
+  const auto is_like_those_beneath = [&](const Row& row) {
+    for (size_t i = 0; i < row.fields.size(); ++i) {
+      if (!is_blank(row.fields[i]) && is_figure(row.fields[i]) != is_column_of_figures(beneath, i)) return false;
+    }
+    return count_filled(row.fields) * 3 > width * 2 && !rows[header].follows_gap;
+  };
+  return std::ranges::any_of(rows.first(header), [&](const Row& row) {
     const Shape shape = shape_of(row);
-    if (shape.filled < 2 || shape.figures == 0) return false;
-    return is_figure(row.fields[first_filled(row.fields)]) || (shape.filled >= width && width > 2);
+    if (shape.filled < 2) return false;
+    const bool is_full = shape.filled >= width && width > 2;
+    return (is_full && shape.figures > 0) || is_figure(row.fields[first_filled(row.fields)]) ||
+           is_like_those_beneath(row);
   });
 }
 
