@@ -46,11 +46,26 @@ size_t count_in_rows(const Sample& sample, Memory& memory) {
   return memory.contains(surplus_key) && memory.at(surplus_key) == surplus ? count : sample.width;
 }
 
-// A quoted field may have line ends and tabs, but hardly just so many that each line is a whole row.
-void check_swallowed_rows(const TextStream& text, const Records& records, size_t width) {
-  int64_t tabs = 0;
-  for (const Value& field : records.fields()) tabs += std::ranges::count(field.text, '\t');
-  if (width == 1 || tabs != (records.last_line() - records.line()) * static_cast<int64_t>(width - 1)) return;
+// Whether each further line of a field starts as a numbered row does.
+bool has_numbered_lines(std::string_view field, char delimiter) {
+  for (size_t end = field.find('\n'); end != std::string_view::npos; end = field.find('\n', end + 1)) {
+    const std::string_view line = field.substr(end + 1);
+    const size_t next = line.find(delimiter);
+    if (next == std::string_view::npos || line.substr(next + 1).starts_with(' ')) return false;
+    if (!is_figure({.text = std::string(line.substr(0, next))})) return false;
+  }
+  return true;
+}
+
+// A quoted field may have line ends and delimiters, but hardly just so many that each line is a whole row. Of commas
+// it may, so then the lines must also be numbered.
+void check_swallowed_rows(const TextStream& text, const Records& records, char delimiter, size_t width) {
+  int64_t inside = 0;
+  for (const Value& field : records.fields()) inside += std::ranges::count(field.text, delimiter);
+  if (width == 1 || inside != (records.last_line() - records.line()) * static_cast<int64_t>(width - 1)) return;
+  const auto is_numbered = [&](const Value& field) { return has_numbered_lines(field.text, delimiter); };
+  const bool are_numbered = is_figure(records.fields()[0]) && std::ranges::all_of(records.fields(), is_numbered);
+  if (!is_rare_in_text(delimiter) && !are_numbered) return;
   throw text.error(records.line(),
                    fmt("a quote is opened here, and takes in the rows up to line {}", records.last_line()),
                    "if the file's quotes are plain characters, set the table's `quote: none`; if not, `quote: '\"'`");
@@ -88,9 +103,11 @@ int64_t read_delimited(TextStream& text, const Reopen& reopen, const Reading& re
     for (Value& field : row.fields) apply_nulls(file, field);
   }
   Body body(above, sample.beneath(), sink);
-  const bool doubts_quotes = sample.dialect.delimiter == '\t' && !file.quote && !file.escape;
+
   while (!sink.satisfied() && records.next()) {
-    if (doubts_quotes && records.last_line() > records.line()) check_swallowed_rows(text, records, columns.size());
+    if (records.last_line() > records.line() && !file.quote && !file.escape) {
+      check_swallowed_rows(text, records, sample.dialect.delimiter, columns.size());
+    }
     if (records.count() == usual_count && usual_count != sample.width &&
         count_filled(records.fields().subspan(std::min(usual_count, columns.size()))) == 0) {
       records.resize(columns.size());

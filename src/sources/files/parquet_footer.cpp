@@ -88,7 +88,7 @@ void ParquetFooter::find_leaves() {
     if (logical.starts_with(unknown_type)) leaf.oddity = Oddity::Untyped;
     if (logical.starts_with(utc_nanoseconds)) leaf.oddity = Oddity::Nanoseconds;
     if (integer(Physical) == int96_type) leaf.oddity = Oddity::Int96;
-    if (leaf.precision > widest_decimal && element.contains(Converted)) leaf.oddity = Oddity::WideDecimal;
+    if (leaf.precision > widest_decimal) leaf.oddity = Oddity::WideDecimal;
     if (leaf.oddity != Oddity::None) odd_leaves_.push_back(leaf);
   }
 }

@@ -69,7 +69,7 @@ class Sniffer {
     Dialect dialect{.delimiter = delimiter};
     if (file.quote) dialect.quote = file.quote->empty() ? std::nullopt : std::optional(file.quote->front());
     if (file.escape != dialect.quote) dialect.escape = file.escape;
-    dialect.is_plain = delimiter == '\t' && dialect.quote;
+    dialect.is_plain = is_rare_in_text(delimiter) && dialect.quote;
     if (dialect.is_plain) {
       Sample plain = divide(dialect);
       const auto misfit =

@@ -18,6 +18,11 @@ struct Sample {
   std::span<const Row> beneath() const { return std::span(rows).subspan(above); }
 };
 
+// So that files divided by it often do without quotes.
+inline bool is_rare_in_text(char delimiter) {
+  return delimiter == '\t' || delimiter == '|';
+}
+
 // Finds the delimiter and the header of the text that comes next, and remembers them for later files. Throws if it can
 // be read in more ways than one. Takes only a line that states the delimiter.
 Sample sniff(TextStream& text, const Reading& reading, char usual_delimiter);
