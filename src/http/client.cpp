@@ -6,6 +6,8 @@
 #include <fstream>
 
 #include "base/interrupt.hpp"
+#include "base/number.hpp"
+#include "base/time.hpp"
 
 namespace granary {
 namespace {
@@ -32,8 +34,46 @@ bool may_pass(CURLcode code) {
   return std::ranges::contains(codes, code);
 }
 
-bool says_try_again(long status) {
-  return status == 408 || status == 429 || (status >= 500 && status != 501 && status != 505);
+bool has_spent_quota(const HttpResponse& response) {
+  return response.header("x-ratelimit-remaining") == "0";
+}
+
+// GitHub and others tell of a rate limit with 403.
+bool is_rate_limit(const HttpResponse& response) {
+  return response.status == 429 ||
+         (response.status == 403 && (response.headers.contains("retry-after") || has_spent_quota(response)));
+}
+
+bool says_try_again(const HttpResponse& response) {
+  const long status = response.status;
+  return is_rate_limit(response) || status == 408 || (status >= 500 && status != 501 && status != 505);
+}
+
+// X-RateLimit-Reset is an instant for some servers, and a number of seconds for others.
+std::chrono::seconds wait_asked_by(const HttpResponse& response) {
+  if (response.headers.contains("retry-after") || !is_rate_limit(response) || !has_spent_quota(response)) {
+    return response.retry_after;
+  }
+  const std::chrono::seconds reset(parse_number<uint32_t>(response.header("x-ratelimit-reset")).value_or(0));
+  const auto now = std::chrono::floor<std::chrono::seconds>(wall_clock()).time_since_epoch();
+  return reset < now / 2 ? reset : std::max(reset - now, 0s);
+}
+
+// 524 is Cloudflare's.
+bool is_servers_timeout(const HttpResponse& response) {
+  return response.status == 408 || response.status == 504 || response.status == 524;
+}
+
+std::string cause_of(const HttpResponse& response) {
+  return fmt("the server answered {}{}", response.status,
+             is_rate_limit(response)        ? ", for its rate limit"
+             : is_servers_timeout(response) ? ", for a timeout of its own"
+                                            : "");
+}
+
+std::string mend_for(const HttpResponse& response) {
+  return is_servers_timeout(response) ? "`timeout` can't lift that: ask for less at a time, or have it raised there"
+                                      : "run again later, or raise `retries`";
 }
 
 void pause(std::chrono::milliseconds length) {
@@ -168,18 +208,19 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
     HttpResponse response;
     Transfer transfer(curl_.get(), request, timeout);
     const CURLcode code = transfer.perform(response);
-    if (code == CURLE_OK && !says_try_again(response.status)) return response;
-    std::string cause = code == CURLE_OK ? fmt("the server answered {}", response.status) : transfer.message(code);
+    if (code == CURLE_OK && !says_try_again(response)) return response;
+    const std::chrono::seconds wait = wait_asked_by(response);
+    std::string cause = code == CURLE_OK ? cause_of(response) : transfer.message(code);
     if (code == CURLE_OPERATION_TIMEDOUT) cause = fmt("the server was silent for {}s", timeout.count());
     if (tries > 1) cause += fmt(", on the last of {} tries", tries);
-    if (response.retry_after > longest_retry_after) {
+    if (wait > longest_retry_after) {
       throw request_failed(request, cause + ", and asks for a longer wait than a run will make", "run again later");
     }
     if (request.is_farewell || tries > patience_.retries || (code != CURLE_OK && !may_pass(code))) {
-      throw request_failed(request, cause, code == CURLE_OK ? "run again later, or raise `retries`" : mend_for(code));
+      throw request_failed(request, cause, code == CURLE_OK ? mend_for(response) : mend_for(code));
     }
     // A date in Retry-After is cut to whole seconds, so the wait is added to the usual one.
-    pause(response.retry_after + back_off);
+    pause(wait + back_off);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/number.hpp"
 #include "project/variables.hpp"
 
 namespace granary::project {
@@ -13,11 +14,11 @@ bool has_watermark(const Text& text) {
   return text.value.contains("{watermark}") || text.value.contains("{watermark:");
 }
 
-Pagination read_pagination(const Setting& setting) {
-  const Settings settings = setting.settings("'paginate'", {"next", "cursor", "param", "page", "offset"});
+Pagination read_style(const Setting& setting, const Settings& settings) {
   const std::optional<Text> cursor = settings.text("cursor");
   if (!cursor) settings.refuse({"param"}, "'paginate' without 'cursor'");
-  if (settings.all().size() - (settings.find("param") ? 1 : 0) != 1) {
+  const auto is_given = [&](const std::string& key) { return settings.find(key) != nullptr; };
+  if (std::ranges::count_if(Names{"next", "cursor", "page", "offset"}, is_given) != 1) {
     throw invalid(setting.key().where, "'paginate' takes one of next, cursor, page and offset",
                   "write {next: PATH}, {next: link}, {cursor: PATH, param: NAME}, {page: NAME} or {offset: NAME}");
   }
@@ -28,7 +29,22 @@ Pagination read_pagination(const Setting& setting) {
   if (const auto next = settings.text("next")) {
     return next->value == "link" ? Pagination{Style::Link} : Pagination{Style::Next, next->value};
   }
-  return {.style = settings.find("page") ? Style::Page : Style::Offset, .parameter = settings.all()[0].text().value};
+  if (const auto page = settings.text("page")) return {.style = Style::Page, .parameter = page->value};
+  return {.style = Style::Offset, .parameter = settings.text("offset")->value};
+}
+
+Pagination read_pagination(const Setting& setting) {
+  const Settings settings =
+      setting.settings("'paginate'", {"next", "cursor", "param", "page", "offset", "more", "pages"});
+  Pagination paginate = read_style(setting, settings);
+  paginate.more = settings.text("more").value_or(Text()).value;
+  paginate.pages = settings.text("pages").value_or(Text()).value;
+  return paginate;
+}
+
+// As opposed to an item of a list, or nothing.
+bool names_a_member(const std::string& path) {
+  return !path.empty() && !parse_number<int>(path.substr(0, path.find('.')));
 }
 
 // A list repeats its parameter.
@@ -77,8 +93,10 @@ void read_http_settings(const Settings& settings, SourceTable& table, std::vecto
   table.file.date_format = settings.text("date_format");
   if (const Setting* params = settings.find("params")) table.http.params = read_params(*params, unset);
   if (const Setting* paginate = settings.find("paginate")) table.http.paginate = read_pagination(*paginate);
-  if (!table.http.paginate.path.empty())
+  const Pagination& paginate = table.http.paginate;
+  if (std::ranges::any_of(Names{paginate.path, paginate.more, paginate.pages}, names_a_member)) {
     settings.require("records", "give the dotted path to the list of rows in a page");
+  }
   check_watermark(table);
 }
 

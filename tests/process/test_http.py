@@ -10,54 +10,11 @@ import threading
 import time
 from collections.abc import Callable
 from email.utils import formatdate
-from unittest.mock import patch
 
-from harness import HANG_SECONDS, ProjectTest
+from api_project import ROWS, SECRET, ApiTest, two_from
+from harness import HANG_SECONDS
 from servers import PROGRAMS
 from web_server import Reply, Request, WebServer
-
-SECRET = "s3cret-t0ken"
-ROWS = [{"id": n} for n in range(1, 6)]
-
-
-def two_from(start: str | int) -> list[dict[str, int]]:
-    return ROWS[int(start) : int(start) + 2]
-
-
-class ApiTest(ProjectTest):
-    def setUp(self) -> None:
-        super().setUp()
-        self.api = self.enterContext(WebServer())
-        self.enterContext(patch.dict(os.environ, TOKEN=SECRET, no_proxy="*"))
-
-    def project(self, table: str = "", source: str = "retries: 0", url: str = "") -> None:
-        self.write(
-            "granary.yml",
-            f"""
-            version: 1
-            sources:
-              api:
-                type: http
-                url: {url or self.api.url + "/v1"}
-                headers: {{X-Token: "${{TOKEN}}"}}
-                {source}
-                tables:
-                  t: {{path: things, key: id, {table}}}
-            """,
-        )
-
-    def assert_collects_all(self) -> None:
-        self.granary("run")
-        self.assertEqual(self.rows("select id from api.t order by id"), ["1", "2", "3", "4", "5"])
-
-    def assert_breaks(self, message: str) -> None:
-        done = self.granary("run", status=1)
-        self.assertIn(message, done.stdout + done.stderr)
-        self.assertNotIn(SECRET, done.stdout + done.stderr)
-        self.assertNotIn(SECRET.encode(), (self.folder / "warehouse.duckdb").read_bytes())
-
-    def targets(self) -> list[str]:
-        return [request.target for request in self.api.requests]
 
 
 class Requests(ApiTest):
@@ -119,9 +76,9 @@ class Pages(ApiTest):
 
     def test_the_link_header(self) -> None:
         links = {
-            "0": '</last>; rel="last", <?at=2&fields=a,b>; title="x"; rel="prefetch next"',
+            "0": r'</last>; title="; rel=next", <?at=2&fields=a,b>; title="\"<x>, y"; REL="prefetch Next"',
             "2": "<?at=4>; rel=next, <?at=0>; rel=prev",
-            "4": '<?at=2>; rel="prev", <?at=9>; rel="next-archive"',
+            "4": '<?at=2>; rel="prev"; rel=next, <?at=9>; rel="next-archive", <?at=9>; anchor="/x"; rel=next',
         }
         self.project("params: {at: 0}, paginate: {next: link}")
         self.api.answer = lambda r: Reply(two_from(r.params["at"]), headers={"Link": links[r.params["at"]]})
@@ -152,11 +109,11 @@ class Pages(ApiTest):
         self.api.answer = lambda r: Reply({"data": two_from(int(r.params["p"]) * 2 - 2) or None})
         self.assert_collects_all()
 
-    def test_offsets_count_rows(self) -> None:
+    def test_offsets_overlap_by_a_row(self) -> None:
         self.project("paginate: {offset: skip}")
         self.api.answer = lambda r: Reply(two_from(r.params["skip"]))
         self.assert_collects_all()
-        self.assertEqual([request.params["skip"] for request in self.api.requests], ["0", "2", "4", "5"])
+        self.assertEqual([request.params["skip"] for request in self.api.requests], ["0", "1", "2", "3", "4", "5"])
 
     def test_pages_that_never_end_are_stopped(self) -> None:
         cursor = "paginate: {cursor: next, param: at}"
@@ -231,6 +188,20 @@ class Retries(ApiTest):
 
     def test_retry_after_as_a_date(self) -> None:
         self.assert_waits(lambda opens: formatdate(math.ceil(opens), usegmt=True))
+
+    def test_a_rate_limit_may_be_a_403(self) -> None:
+        self.project(source="retries: 1")
+        replies = [Reply(status=403, headers={"Retry-After": "0"}), Reply(ROWS)]
+        self.api.answer = lambda _: replies.pop(0)
+        self.assert_collects_all()
+        spent = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": str(int(time.time()) + 7200)}
+        self.api.answer = lambda _: Reply(status=403, headers=spent)
+        self.assert_breaks("for its rate limit, and asks for a longer wait")
+
+    def test_the_servers_own_timeout_is_named(self) -> None:
+        self.project()
+        self.api.answer = lambda _: Reply(status=504)
+        self.assert_breaks("a timeout of its own")
 
     def test_a_wait_of_hours_is_not_made(self) -> None:
         self.project(source="")

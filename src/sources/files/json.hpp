@@ -1,34 +1,33 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "sources/connector.hpp"
-#include "sources/files/text_stream.hpp"
 
 namespace granary::sources {
 
-struct JsonPage {
-  int64_t rows = 0;
-  size_t hash = 0;             // of the rows
-  bool is_one_object = false;  // that stood where the list of rows would
-  std::string next;            // what leads to the next page; empty if that is missing, null or false
-};
+// Empty if the document itself holds the rows.
+std::string_view records_path(const project::FileSettings& settings);
 
-class RowMaker;
-
-// Reads documents in turn as the rows of one part, numbered from 1.
-class JsonPages {
+// Lays JSON records out as the rows of one part, adding a column for each new member.
+class RowMaker {
  public:
-  // `next_path` is the dotted path to JsonPage::next, or empty.
-  JsonPages(const project::FileSettings& settings, std::string next_path, Sink& sink);
-  ~JsonPages();
+  RowMaker(Sink& sink, std::optional<char> decimal) : sink_(sink), decimal_(decimal) {}
 
-  JsonPage read(TextStream& text);
+  // Records that share a line are numbered on from it.
+  void add(int64_t line, Value& record);
+  void reject(int64_t line, const std::string& reason, std::string_view text);
 
  private:
-  Names records_path_;
-  std::string next_path_;
+  size_t column_of(const std::string& name);
+  int64_t next_line(int64_t line) { return last_line_ = std::max(line, last_line_ + 1); }
+
   Sink& sink_;
-  std::unique_ptr<RowMaker> rows_;
-  bool has_begun_ = false;
+  std::optional<char> decimal_;
+  std::unordered_map<std::string, size_t> columns_;
+  std::vector<Value> row_;
+  std::vector<bool> given_;
+  int64_t last_line_ = 0;
 };
 
 }  // namespace granary::sources

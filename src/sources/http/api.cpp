@@ -1,37 +1,13 @@
 #include "sources/http/api.hpp"
 
 #include <algorithm>
-#include <array>
-#include <ctime>
+
+#include "sources/http/watermark_text.hpp"
 
 namespace granary::sources {
 namespace {
 
 constexpr int most_redirects = 10;
-
-// Times are cut to whole seconds, which asks for a little more and is what every server takes.
-std::string spelled(const Comparison& bound, const std::string& format) {
-  if (bound.kind != Comparison::Kind::Time) return bound.value;
-  const Instant instant = parse_instant(format.empty() ? bound.value : bound.local).value();
-  const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(instant).time_since_epoch().count();
-  std::tm fields{};
-  gmtime_r(&seconds, &fields);
-  std::array<char, 256> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), format.empty() ? "%FT%TZ" : format.c_str(), &fields)};
-}
-
-// Fills in {watermark} and {watermark:FORMAT}. None if it has one of them and there is no watermark yet.
-std::optional<std::string> filled_in(std::string value, const std::optional<Comparison>& bound) {
-  constexpr std::string_view opening = "{watermark";
-  for (size_t at = value.find(opening); at != std::string::npos; at = value.find(opening, at + 1)) {
-    const size_t rest = at + opening.size();
-    const size_t end = value.find('}', rest);
-    if (end == std::string::npos || (end != rest && value[rest] != ':')) continue;
-    if (!bound) return std::nullopt;
-    value.replace(at, end + 1 - at, spelled(*bound, end == rest ? "" : value.substr(rest + 1, end - rest - 1)));
-  }
-  return value;
-}
 
 Url base_of(const project::Source& source) {
   const std::optional<Url> url = Url::parse(std::string(trim(source.url.value)));
@@ -40,15 +16,15 @@ Url base_of(const project::Source& source) {
                "write it like https://api.example.com/v1, with any @ : / # or ? in a password percent-encoded");
 }
 
-Url first_page_of(const Url& base, const Request& request) {
-  const Text& path = request.table.file.path;
+Url first_page_of(const Url& base, const project::SourceTable& table, const std::optional<Comparison>& bound) {
+  const Text& path = table.file.path;
   const std::string_view below = std::string_view(path.value).substr(path.value.starts_with('/') ? 1 : 0);
   const bool needs_slash = !path.value.empty() && !base.path.ends_with('/') && !path.value.starts_with('?');
   std::optional<Url> url = Url::parse(fmt("{}{}{}{}", base.origin(), base.path, needs_slash ? "/" : "", below));
   if (!url) throw failed(fmt("{}: this `path` can't be part of a web address", path.where.brief()));
   url->query = concat(base.query, url->query);
-  for (const auto& [name, value] : request.table.http.params) {
-    if (const auto filled = filled_in(value.value, request.bound)) url->add_parameter(name, *filled);
+  for (const auto& [name, value] : table.http.params) {
+    if (const auto filled = with_watermark(value.value, bound, table.lookback)) url->add_parameter(name, *filled);
   }
   return *url;
 }
@@ -66,8 +42,9 @@ std::string mend_for(long status, bool is_foreign) {
 
 }  // namespace
 
-Api::Api(HttpClient& client, const project::Source& source, const Request& request)
-    : client_(client), source_(source), base_(base_of(source)), first_page_(first_page_of(base_, request)) {}
+Api::Api(HttpClient& client, const project::Source& source, const project::SourceTable& table,
+         const std::optional<Comparison>& bound)
+    : client_(client), source_(source), base_(base_of(source)), first_page_(first_page_of(base_, table, bound)) {}
 
 HttpRequest Api::request_for(const Url& url, const std::string& subject) const {
   HttpRequest request{.subject = subject, .url = url, .decompress = true};
@@ -88,16 +65,17 @@ Api::Answer Api::get(const Url& url, const std::string& subject) {
   HttpRequest request = request_for(url, subject);
   for (int redirects = 0; redirects <= most_redirects; ++redirects) {
     HttpResponse response = client_.send(request);
-    const long status = response.status;
-    if (status == 200 || status == 203 || status == 204) return {request, std::move(response)};
-    if (!is_redirect(status) || response.header("location").empty()) {
-      // The body is not shown, because servers repeat credentials there.
-      throw request_failed(request, fmt("the server answered {}", status),
-                           mend_for(status, request.url.origin() != base_.origin()));
-    }
+    if (!is_redirect(response.status) || response.header("location").empty()) return {request, std::move(response)};
     request = request_for(follow(request, response.header("location")), subject);
   }
   throw request_failed(request, fmt("it is redirected more than {} times", most_redirects), "check the source's `url`");
+}
+
+// The body is not shown, because servers repeat credentials there.
+Error Api::refusal(const Answer& answer) const {
+  const long status = answer.response.status;
+  return request_failed(answer.request, fmt("the server answered {}", status),
+                        mend_for(status, answer.request.url.origin() != base_.origin()));
 }
 
 Url Api::follow(const HttpRequest& from, const std::string& link) const {

@@ -9,17 +9,24 @@ namespace granary::sources {
 class Api {
  public:
   // Throws if the source's `url` is no web address.
-  Api(HttpClient& client, const project::Source& source, const Request& request);
+  Api(HttpClient& client, const project::Source& source, const project::SourceTable& table,
+      const std::optional<Comparison>& bound);
 
   const Url& first_page() const { return first_page_; }
 
   struct Answer {
     HttpRequest request;  // the last, after any redirects
     HttpResponse response;
+
+    bool is_success() const {
+      return response.status == 200 || response.status == 203 || response.status == 204 || response.status == 206;
+    }
   };
 
-  // Throws unless it ends in success.
   Answer get(const Url& url, const std::string& subject);
+
+  // The error for an answer that is no success.
+  Error refusal(const Answer& answer) const;
 
   // Where a link in an answer leads. Throws if it must not be followed.
   Url follow(const HttpRequest& from, const std::string& link) const;

@@ -1,12 +1,25 @@
 #include "sources/http/http.hpp"
 
-#include "sources/http/pager.hpp"
+#include <algorithm>
+#include <utility>
+
+#include "sources/http/passes.hpp"
 #include "sources/timeout.hpp"
 
 namespace granary::sources {
 namespace {
 
-constexpr long no_content = 204;
+// Of what chooses the rows, since an edit there may bring some from behind the watermark. What comes from a variable
+// is left out: it may be a token, which is secret and changes.
+std::string digest_of_request(const project::SourceTable& table) {
+  const auto as_written = [](const Text& text) {
+    return text.where.file && text.where.file->text.contains(text.value) ? text.value : "";
+  };
+  Names parts{as_written(table.file.path)};
+  for (const auto& [name, value] : table.http.params) parts.push_back(name + "=" + as_written(value));
+  std::ranges::sort(parts);
+  return digest(join(parts, "&"));
+}
 
 // All the pages of a table are one part. It goes by the table's name, since any piece of its address may be secret.
 class Http final : public Connector {
@@ -14,32 +27,20 @@ class Http final : public Connector {
   explicit Http(const project::Source& source) : source_(source), client_(patience_of(source)) {}
 
   Offer look(const Request& request) override {
-    table_ = &request.table;
-    api_.emplace(client_, source_, request);
-    return {.has_news = true};
+    request_ = &request;
+    const std::string asked = digest_of_request(request.table);
+    const std::string before = std::exchange(request.memory["http.request"], asked);
+    const bool is_edited = request.bound && !before.empty() && before != asked;
+    is_copy_ =
+        request.table.extract != project::Extract::Watermark || is_edited || (request.wants_copy && !request.bound);
+    api_.emplace(client_, source_, request.table, is_copy_ ? std::nullopt : request.bound);
+    return {.has_news = true, .ignores_bound = is_edited};
   }
 
   void read(Sink& sink) override {
-    const Part part{.name = table_->name.name};
-    const project::Pagination& paginate = table_->http.paginate;
-    const bool is_paged = paginate.style != project::Pagination::Style::None;
-    JsonPages pages(table_->file, paginate.path, sink);
-    Pager pager(*api_, paginate);
+    const Part part{.name = request_->table.name.name};
     sink.begin(part, 0);
-    for (int64_t number = 1; pager.url() && !sink.satisfied(); ++number) {
-      const std::string subject = is_paged ? fmt("page {} of {}", number, part.name) : part.name;
-      const Api::Answer answer = api_->get(*pager.url(), subject);
-      JsonPage page;
-      if (answer.response.status != no_content) {
-        TextStream text(std::span(answer.response.body), subject, table_->file.encoding.value_or(Text{"UTF-8"}));
-        page = pages.read(text);
-      }
-      if (is_paged && page.is_one_object) {
-        throw request_failed(answer.request, "it is one object, not a list of rows",
-                             "set `records` to the path of the list in it");
-      }
-      if (!sink.satisfied()) pager.turn(answer, page);
-    }
+    read_passes(*api_, *request_, is_copy_, sink);
     sink.end(part);
   }
 
@@ -48,7 +49,8 @@ class Http final : public Connector {
  private:
   const project::Source& source_;
   HttpClient client_;
-  const project::SourceTable* table_ = nullptr;
+  const Request* request_ = nullptr;
+  bool is_copy_ = true;
   std::optional<Api> api_;
 };
 

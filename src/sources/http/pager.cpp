@@ -1,81 +1,273 @@
 #include "sources/http/pager.hpp"
 
-#include <charconv>
-#include <regex>
+#include <algorithm>
+#include <utility>
+
+#include "base/number.hpp"
+#include "http/link_header.hpp"
+#include "sources/files/json_path.hpp"
 
 namespace granary::sources {
 namespace {
 
+using Holds = Page::Holds;
+using Kind = Value::Kind;
 using Style = project::Pagination::Style;
 
 constexpr int most_empty_pages = 1000;
 
-// In `<a>; rel="prev", <b>; rel="next"`, b. Empty if there is none.
-std::string next_link(std::string_view header) {
-  static const std::regex is_next(R"(;\s*rel\s*=\s*("([^"]*\s)?next(\s[^"]*)?"|next\s*([;,]|$)))", std::regex::icase);
-  constexpr size_t longest_attributes = 1000;  // the matcher recurses on each character
-  for (size_t open = header.find('<'); open != std::string_view::npos;) {
-    const size_t close = header.find('>', open);
-    if (close == std::string_view::npos) break;
-    const size_t following = header.find('<', close);
-    const std::string_view attributes = header.substr(close, std::min(following - close, longest_attributes));
-    if (std::regex_search(attributes.begin(), attributes.end(), is_next)) {
-      return std::string(header.substr(open + 1, close - open - 1));
-    }
-    open = following;
-  }
-  return {};
+// In Memory: the API has ended its pages with an empty list, so it doesn't mean the end by anything else.
+const std::string ends_in_list = "http.ends_in_list";
+
+Error endless(const Page& page, const std::string& cause) {
+  return page.failure(cause + ", so the pages would never end", "check `paginate` against the API's manual");
 }
 
 }  // namespace
 
-Pager::Pager(const Api& api, const project::Pagination& paginate)
-    : api_(api), paginate_(paginate), url_(api.first_page()) {
-  if (paginate.style != Style::Page && paginate.style != Style::Offset) return;
-  const std::string first = url_->parameter(paginate.parameter).value_or(paginate.style == Style::Page ? "1" : "0");
-  int number = 0;
-  const auto [end, error] = std::from_chars(first.data(), first.data() + first.size(), number);
-  if (error != std::errc() || *end != '\0') {
-    throw failed(fmt("the parameter '{}' counts the pages, but starts at no whole number", paginate.parameter),
+Pager::Pager(const Api& api, Pages& pages, const Request& request, bool may_lack_list)
+    : api_(api),
+      pages_(pages),
+      table_(request.table),
+      paginate_(table_.http.paginate),
+      memory_(request.memory),
+      may_lack_list_(may_lack_list),
+      url_(api.first_page()) {
+  if (!is_numbered()) return;
+  const std::string first = url_->parameter(paginate_.parameter).value_or(paginate_.style == Style::Page ? "1" : "0");
+  const std::optional<int> number = parse_number<int>(first);
+  if (!number) {
+    throw failed(fmt("the parameter '{}' counts the pages, but starts at no whole number", paginate_.parameter),
                  "mend it in `params`, or leave it out");
   }
-  number_ = number;
+  first_ = *number;
   url_ = first_page_with(first);
+  if (!paginate_.pages.empty()) can_overlap_ = false;  // it would take more pages than that
 }
 
-void Pager::turn(const Api::Answer& answer, const JsonPage& page) {
-  const auto endless = [&](const std::string& cause) {
-    return request_failed(answer.request, cause + ", so the pages would never end",
-                          "check `paginate` against the API's manual");
-  };
-  if (page.rows > 0 && !contents_.insert(page.hash).second) throw endless("it has the same rows as an earlier page");
-  empty_pages_ = page.rows > 0 ? 0 : empty_pages_ + 1;
-  if (empty_pages_ > most_empty_pages) throw endless(fmt("it follows {} pages with no rows", most_empty_pages));
-  const std::string current = digest(url_->text());
-  urls_.insert(current);
-  url_ = next_url(answer, page);
-  if (!url_ || !urls_.contains(digest(url_->text()))) return;
-  // A feed ends in an empty page that leads to itself, to be asked again later.
-  if (page.rows > 0 || digest(url_->text()) != current) throw endless("it leads to a page that was read already");
-  url_.reset();
+const Page* Pager::next() {
+  if (!url_) return nullptr;
+  Page page = fetch();
+  require_sound(page);
+  if (is_repeated(page)) return nullptr;
+  ++pages_read_;
+  rows_read_ += std::ssize(page.rows) - (overlaps_ && !page.rows.empty() ? 1 : 0);
+  const Outlook outlook =
+      page.holds == Holds::OneObject ? Outlook() : outlook_of(page, records_path(table_.file), pages_read_, rows_read_);
+  const Outlook before = std::exchange(outlook_, outlook);
+  const std::string promised = promise_;
+  url_ = page.holds == Holds::Refusal ? std::nullopt : next_url(page);
+  if (page.holds == Holds::NoList) require_list(page);
+  if (!url_ && page_ && page.rows.empty()) require_end(page, before, promised);
+  longest_ = std::max(longest_, page.rows.size());
+  page_ = std::move(page);
+  return &*page_;
 }
 
-std::optional<Url> Pager::next_url(const Api::Answer& answer, const JsonPage& page) {
-  if (paginate_.style == Style::None) return std::nullopt;
-  if (paginate_.style == Style::Page || paginate_.style == Style::Offset) {
-    if (page.rows == 0) return std::nullopt;
-    number_ += paginate_.style == Style::Page ? 1 : page.rows;
-    return first_page_with(std::to_string(number_));
+// Some APIs take only offsets that are multiples of the page's size.
+Page Pager::fetch() {
+  Page page = pages_.get(*url_, static_cast<size_t>(pages_read_ + 1));
+  overlaps_ = will_overlap_;
+  if (!overlaps_ || can_overlap_) return page;
+  require_sound(page);
+  overlaps_ = !page.rows.empty() && page.rows != page_->rows;
+  can_overlap_ = overlaps_;
+  if (overlaps_) return page;
+  return pages_.get(first_page_with(std::to_string(first_ + rows_read_)), static_cast<size_t>(pages_read_ + 1));
+}
+
+void Pager::require_sound(const Page& page) const {
+  // The value is not shown, because servers repeat credentials there.
+  if (const auto member = reported_failure(page, records_path(table_.file), page_ ? &page_->envelope : nullptr)) {
+    const bool lacks_list = page.holds == Holds::NoList && table_.file.records;
+    throw page.failure(fmt("{}the answer reports a failure in `{}`",
+                           lacks_list ? no_records_at(records_path(table_.file)) + ", and " : "", *member),
+                       "run again later; if it stays, see what the API says there");
   }
-  const std::string next = paginate_.style == Style::Link ? next_link(answer.response.header("link")) : page.next;
-  if (next.empty()) return std::nullopt;
-  return paginate_.style == Style::Cursor ? first_page_with(next) : api_.follow(answer.request, next);
+  if (page.holds == Holds::OneObject && paginate_.style != Style::None) {
+    throw page.failure("it is one object, not a list of rows", "set `records` to the path of the list in it");
+  }
+}
+
+// Some APIs give their last page again for any after it.
+bool Pager::is_repeated(const Page& page) {
+  empty_pages_ = page.rows.empty() ? empty_pages_ + 1 : 0;
+  if (empty_pages_ > most_empty_pages) throw endless(page, fmt("it follows {} pages with no rows", most_empty_pages));
+  if (page.rows.empty() || contents_.insert(page.content).second) return false;
+  const bool was_last = promise_.empty() && (outlook_.is_last || (was_short() && outlook_.more.empty()));
+  if (is_numbered() && page.content == page_->content && was_last) return true;
+  throw endless(page, "it has the same rows as an earlier page");
+}
+
+void Pager::require_list(const Page& page) const {
+  const std::string_view path = records_path(table_.file);
+  const std::string cause = path.empty() ? "it is not a list of rows" : no_records_at(path);
+  const PathEnd end = follow_path(page.envelope, path);
+  if (!end.rest.empty()) {
+    const bool is_first_list = end.value->kind == Kind::List && !end.value->items.empty();
+    auto other = other_rows(page.envelope).or_else([&] { return near_path(page.envelope, path); });
+    if (is_first_list && end.value != &page.envelope) {
+      throw page.failure(cause, "that path goes through a list: give the item's number, as in `results.0.rows`");
+    }
+    if (other) {
+      throw page.failure(cause, other->empty() ? "the answer is a list itself, so leave `records` out"
+                                               : fmt("did you mean `{}`?", *other));
+    }
+  }
+  if (page_ || url_ || outlook_.total == 0 || (may_lack_list_ && outlook_.more.empty())) return;
+  throw page.failure(cause, "run again later; if it stays, mend `records`");
+}
+
+// For a later page that has no rows and leads nowhere.
+void Pager::require_end(const Page& page, const Outlook& before, const std::string& promised) {
+  const auto fault = [&](const std::string& reason) {
+    const long status = page.answer.response.status;
+    const std::string what = page.holds == Holds::Refusal  ? fmt("the server answered {}", status)
+                             : page.holds == Holds::NoList ? "it has no list of rows"
+                                                           : "it has no rows";
+    return page.failure(fmt("{}, {}", what, reason),
+                        "run again later; if the pages do end so, name what tells the last as `more` or `pages` in "
+                        "`paginate`");
+  };
+  const auto broken_promise = [&](const std::string& sign) {
+    return fault(fmt("though the page before promised more by {}", sign));
+  };
+  if (page.holds == Holds::List || page.holds == Holds::NoContent) {
+    if (!promised.empty() && says_more(page) != false) throw broken_promise(promised);
+    if (is_numbered() && promised.empty()) memory_[ends_in_list] = "yes";
+    return;
+  }
+  if (!promised.empty()) throw broken_promise(promised);
+  if (before.is_last) return;
+  if (!is_numbered() && (!was_short() || before.is_flag || page.holds == Holds::Refusal)) {
+    throw broken_promise("leading to it");
+  }
+  if (is_numbered() && !before.more.empty()) throw broken_promise(before.more);
+  if (page.holds == Holds::Refusal && !may_be_past_the_end(page.answer.response)) throw api_.refusal(page.answer);
+  if (!is_numbered()) return;
+  if (overlaps_) throw fault("though the page before ended in a row that belongs here");
+  if (!was_short() && memory_.contains(ends_in_list))
+    throw fault("though its pages have ended in an empty list before");
+  const int64_t beyond = first_ + (paginate_.style == Style::Page ? pages_read_ : rows_read_ + std::ssize(page_->rows));
+  const Page after = pages_.get(first_page_with(std::to_string(beyond)), static_cast<size_t>(pages_read_ + 1));
+  if (!after.rows.empty()) throw fault("though the page after it has some");
+  memory_.erase(ends_in_list);
+}
+
+// Null if the page has nothing there. A last page may leave a member out, so only one that no page has ever had can be
+// misspelt.
+const Value* Pager::value_at(const Page& page, const std::string& path, std::string_view setting) {
+  const PathEnd end = follow_path(page.envelope, path);
+  const std::string found = fmt("http.found.{}", setting);
+  if (end.rest.empty()) memory_[found] = path;
+  if (end.rest.empty() || end.value->kind == Kind::Null) return end.value->kind == Kind::Null ? nullptr : end.value;
+  const std::string_view step = end.rest.substr(0, end.rest.find('.'));
+  const std::string_view start = std::string_view(path).substr(0, path.size() - end.rest.size());
+  if (end.value->kind == Kind::List && !parse_number<int64_t>(step) && !page.rows.empty()) {
+    throw page.failure(fmt("`{}: {}` goes through a list", setting, path),
+                       fmt("give the item's number, as in `{}-1.{}` for the last", start, end.rest));
+  }
+  if (page.rows.empty() || (memory_.contains(found) && memory_.at(found) == path)) return nullptr;
+  const bool is_in_item = !indexes_in(start).empty();
+  if (const auto near = is_in_item ? near_path(*end.value, end.rest) : near_path(page.envelope, path)) {
+    throw page.failure(fmt("it has nothing at `{}: {}`", setting, path),
+                       fmt("did you mean `{}{}`?", is_in_item ? start : "", *near));
+  }
+  if (!is_in_item && !parse_number<int64_t>(step)) return nullptr;
+  throw page.failure(fmt("its rows have nothing at `{}: {}`", setting, path), "mend the path in `paginate`");
+}
+
+// By `more` or `pages`. None if neither tells.
+std::optional<bool> Pager::says_more(const Page& page) {
+  promise_.clear();
+  std::optional<bool> more;
+  if (const Value* count = paginate_.pages.empty() ? nullptr : value_at(page, paginate_.pages, "pages")) {
+    const std::optional<double> pages = parse_number<double>(count->text);
+    if (!pages) throw page.failure(fmt("`{}` holds no number", paginate_.pages), "mend the path in `paginate`");
+    const int64_t skipped = paginate_.style == Style::Page ? std::max<int64_t>(first_ - 1, 0) : 0;
+    more = static_cast<double>(skipped + pages_read_) < *pages;
+    if (*more) promise_ = fmt("`{}`", paginate_.pages);
+  }
+  if (const Value* flag = paginate_.more.empty() ? nullptr : value_at(page, paginate_.more, "more")) {
+    more = flag_in(*flag);
+    if (!more) {
+      throw page.failure(fmt("`{}` holds neither true nor false", paginate_.more), "mend the path in `paginate`");
+    }
+    promise_ = *more ? fmt("`{}`", paginate_.more) : "";
+  }
+  return more;
+}
+
+std::optional<Url> Pager::next_url(const Page& page) {
+  if (paginate_.style == Style::None) {
+    constexpr long partial_content = 206;
+    const bool is_partial = page.answer.response.status == partial_content && !outlook_.is_last;
+    if (!is_partial && !outlook_.is_certain) return std::nullopt;
+    throw page.failure(fmt("{} says that it has only some of the rows", is_partial ? "the status 206" : outlook_.more),
+                       "set `paginate`, to get the rest");
+  }
+  const std::optional<bool> more = says_more(page);
+  if (more == false) return std::nullopt;
+  return is_numbered() ? next_counted(page, more) : next_linked(page, more);
+}
+
+std::optional<Url> Pager::next_counted(const Page& page, std::optional<bool> more) {
+  if (page.rows.empty()) {
+    if (more != true && !(outlook_.is_flag && page_)) return std::nullopt;
+    throw page.failure(fmt("it has no rows, though {} says that more follow", more ? promise_ : outlook_.more),
+                       "run again later");
+  }
+  if (paginate_.style == Style::Page) return first_page_with(std::to_string(first_ + pages_read_));
+  will_overlap_ = can_overlap_ != false && page.rows.size() > 1;
+  return first_page_with(std::to_string(first_ + rows_read_ - (will_overlap_ ? 1 : 0)));
+}
+
+std::optional<Url> Pager::next_linked(const Page& page, std::optional<bool> more) {
+  std::string next;
+  if (paginate_.style == Style::Link) {
+    next = link_target(page.answer.response.header("link"), "next");
+  } else if (const Value* value = value_at(page, paginate_.path, paginate_.style == Style::Next ? "next" : "cursor")) {
+    const bool is_word = value->kind == Kind::Spelled && (value->text == "true" || value->text == "false");
+    if (value->kind == Kind::List || value->kind == Kind::Object || (is_word && value->text == "true")) {
+      throw page.failure(fmt("`{}` holds no link or cursor", paginate_.path), "mend the path in `paginate`");
+    }
+    next = is_word ? "" : value->text;
+  }
+  if (next.empty()) {
+    const bool was_found =
+        pages_read_ > 1 || (!paginate_.path.empty() && follow_path(page.envelope, paginate_.path).rest.empty());
+    const bool has_other_way = outlook_.is_certain && !was_found;
+    if (more != true && !outlook_.is_flag && !has_other_way) return std::nullopt;
+    throw page.failure(fmt("it has {}, though {} says that more rows follow",
+                           paginate_.path.empty() ? "no next link" : fmt("nothing at `{}`", paginate_.path),
+                           more ? promise_ : outlook_.more),
+                       "check `paginate` against the API's manual");
+  }
+  const Url url = paginate_.style == Style::Cursor ? first_page_with(next) : api_.follow(page.answer.request, next);
+  const std::string current = digest(page.url.text());
+  urls_.insert(current);
+  if (urls_.contains(digest(url.text()))) {
+    // A feed ends in an empty page that leads to itself, to be asked again later.
+    if (page.rows.empty() && digest(url.text()) == current) return std::nullopt;
+    throw endless(page, "it leads to a page that was read already");
+  }
+  // A link may be a page's number or an offset in disguise.
+  counts_ = counts_ && std::ranges::any_of(url.query, [&](const std::string& item) {
+              const std::optional<int64_t> number = parse_number<int64_t>(item.substr(item.find('=') + 1));
+              return !contains(page.url.query, item) && (number == pages_read_ || number == pages_read_ + 1 ||
+                                                         number == rows_read_ || number == rows_read_ + 1);
+            });
+  return url;
 }
 
 Url Pager::first_page_with(const std::string& value) const {
   Url url = api_.first_page();
   url.set_parameter(paginate_.parameter, value);
   return url;
+}
+
+bool Pager::is_numbered() const {
+  return paginate_.style == Style::Page || paginate_.style == Style::Offset;
 }
 
 }  // namespace granary::sources

@@ -2,31 +2,64 @@
 
 #include <set>
 
-#include "sources/files/json.hpp"
-#include "sources/http/api.hpp"
+#include "sources/http/signs.hpp"
 
 namespace granary::sources {
 
-// Goes from page to page as a table's `paginate` says.
+// Goes once from a table's first page to its last, as its `paginate` says. It throws rather than end at a page that
+// only looks like the last.
 class Pager {
  public:
-  Pager(const Api& api, const project::Pagination& paginate);
+  // With `may_lack_list`, a first page with no list is taken to have no rows.
+  Pager(const Api& api, Pages& pages, const Request& request, bool may_lack_list);
 
-  // Of the page to read now. None after the last.
-  const std::optional<Url>& url() const { return url_; }
+  // Null after the last.
+  const Page* next();
 
-  // Moves on from the page that was read. Throws if the pages would never end.
-  void turn(const Api::Answer& answer, const JsonPage& page);
+  // Of that page: whether it was asked to start with the last row of the one before, and what it says of the rest.
+  bool overlaps() const { return overlaps_; }
+  const Outlook& outlook() const { return outlook_; }
+
+  // Whether the pages so far are found by counting, so that rows slide between them as others come and go.
+  bool counts() const { return counts_; }
+
+  // Throws if a page reports a failure.
+  void require_sound(const Page& page) const;
 
  private:
-  std::optional<Url> next_url(const Api::Answer& answer, const JsonPage& page);
+  Page fetch();
+  void require_list(const Page& page) const;
+  void require_end(const Page& page, const Outlook& before, const std::string& promised);
+  bool is_repeated(const Page& page);
+  const Value* value_at(const Page& page, const std::string& path, std::string_view setting);
+  std::optional<bool> says_more(const Page& page);
+  std::optional<Url> next_url(const Page& page);
+  std::optional<Url> next_counted(const Page& page, std::optional<bool> more);
+  std::optional<Url> next_linked(const Page& page, std::optional<bool> more);
   Url first_page_with(const std::string& value) const;
+  bool is_numbered() const;
+  bool was_short() const { return page_ && page_->rows.size() < longest_; }
 
   const Api& api_;
+  Pages& pages_;
+  const project::SourceTable& table_;
   const project::Pagination& paginate_;
-  std::optional<Url> url_;
-  int64_t number_ = 0;          // the page's, or its offset
-  int empty_pages_ = 0;         // in a row
+  Memory& memory_;
+  bool may_lack_list_;
+
+  std::optional<Url> url_;    // of the page to read next
+  std::optional<Page> page_;  // the last that was read
+  Outlook outlook_;
+  std::string promise_;  // the setting by which that page said that more follow
+  int64_t first_ = 0;    // the first page's number, or its offset
+  int64_t pages_read_ = 0;
+  int64_t rows_read_ = 0;
+  size_t longest_ = 0;
+  int empty_pages_ = 0;  // in a row
+  bool counts_ = true;
+  bool overlaps_ = false;
+  bool will_overlap_ = false;
+  std::optional<bool> can_overlap_;
   std::set<std::string> urls_;  // digests
   std::set<size_t> contents_;
 };

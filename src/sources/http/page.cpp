@@ -1,0 +1,131 @@
+#include "sources/http/page.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "sources/files/json_path.hpp"
+
+namespace granary::sources {
+namespace {
+
+using Holds = Page::Holds;
+using Kind = Value::Kind;
+
+constexpr long no_content = 204;
+
+size_t hash_of(std::string_view text) {
+  return std::hash<std::string_view>{}(text);
+}
+
+size_t mixed(size_t first, size_t second) {
+  const std::array both{first, second};
+  return hash_of({reinterpret_cast<const char*>(both.data()), sizeof both});
+}
+
+// An object's members may come in any order.
+size_t hash_of(const Value& value) {
+  size_t hash = hash_of(value.text);
+  for (const Value& item : value.items) {
+    hash = value.kind == Kind::List ? mixed(hash, hash_of(item)) : hash + mixed(hash_of(item.name), hash_of(item));
+  }
+  return hash;
+}
+
+Keep keep_for(const project::Pagination& paginate) {
+  const bool has_index = std::ranges::any_of(Names{paginate.path, paginate.more, paginate.pages},
+                                             [](const std::string& path) { return !indexes_in(path).empty(); });
+  return has_index ? Keep::All : Keep::Envelope;
+}
+
+}  // namespace
+
+Pages::Pages(Api& api, const project::SourceTable& table, Sink& sink)
+    : api_(api), table_(table), sink_(sink), rows_(sink, table.file.decimal) {}
+
+Page Pages::get(const Url& url, size_t number) {
+  const bool is_paged = table_.http.paginate.style != project::Pagination::Style::None;
+  const std::string& name = table_.name.name;
+  Page page{url, api_.get(url, is_paged ? fmt("page {} of {}", number, name) : name)};
+  const long status = page.answer.response.status;
+  if (!page.answer.is_success()) {
+    if (number == 1 || (status != 400 && status != 404 && status != 416)) throw api_.refusal(page.answer);
+    page.holds = Holds::Refusal;
+    return page;
+  }
+  if (status == no_content) return page;
+  JsonDocument document = parse(page, keep_for(table_.http.paginate), [&](int64_t /*line*/, Value& record) {
+    page.content = mixed(page.content, hash_of(record));
+    page.rows.push_back(id_of(record));
+    return true;
+  });
+  page.envelope = std::move(document.kept);
+  if (document.at_path.value_or(Kind::Null) != Kind::Null && !document.has_records()) {
+    throw page.failure(no_records_at(records_path(table_.file)), "mend that path");
+  }
+  page.holds = document.has_records() || !page.rows.empty() ? Holds::List : Holds::NoList;
+  if (document.at_path == Kind::Object && page.rows.size() == 1) {
+    // Where the answer is usually the list, an object on a later page is all envelope.
+    const bool is_envelope = follow_path(page.envelope, records_path(table_.file)).value->items.empty() ||
+                             (number > 1 && !table_.file.records);
+    page.holds = is_paged && is_envelope ? Holds::NoList : Holds::OneObject;
+    if (page.holds == Holds::NoList) page.rows.clear();
+  }
+  return page;
+}
+
+void Pages::hand_over(const Page& page, const std::vector<bool>& wanted) {
+  if (!std::ranges::contains(wanted, true)) return;
+  size_t index = 0;
+  parse(page, Keep::Nothing, [&](int64_t /*line*/, Value& record) {
+    if (wanted[index++]) rows_.add(0, record);
+    return !sink_.satisfied();
+  });
+}
+
+// The last of the answer's documents.
+JsonDocument Pages::parse(const Page& page, Keep keep, const OnRecord& on_record) const {
+  const std::string& body = page.answer.response.body;
+  if (trim(body) == "null") return {};  // as Go writes an empty list
+  TextStream text(std::span{body}, page.answer.request.subject, table_.file.encoding.value_or(Text{"UTF-8"}));
+  const std::string_view path = records_path(table_.file);
+  text.skip_space();
+  for (bool is_first = true;; is_first = false) {
+    JsonDocument document = find_records(text, path, keep, on_record);
+    if (!document.problem.empty()) throw text.error(text.line(), document.problem);
+    const bool is_last = (keep == Keep::Nothing && sink_.satisfied()) || !text.skip_space();
+    if (!document.has_records() && !(is_first && is_last)) throw text.error(text.line(), no_records_at(path));
+    if (is_last) return document;
+  }
+}
+
+RowId Pages::id_of(const Value& record) {
+  RowId id = 0;
+  bool has_key = false;
+  for (const Value& member : record.items) {
+    const Role role = member.kind == Kind::Null ? Role::None : role_of(member.name);
+    if (role != Role::None) id += mixed(hash_of(member.name), hash_of(member));
+    has_key = has_key || role == Role::Key;
+  }
+  return has_key ? id : hash_of(record);
+}
+
+// A row that comes again with a later watermark is wanted again, as the mark may pass it. To take too many members for
+// the watermark does no harm.
+Pages::Role Pages::role_of(const std::string& member) {
+  const auto [entry, is_new] = roles_.try_emplace(member, Role::None);
+  if (!is_new) return entry->second;
+  Names names{folded(member)};
+  for (const project::ColumnSetting& column : table_.columns) {
+    if (std::ranges::contains(values_of(column.from), names[0], folded)) names.push_back(folded(column.name.value));
+  }
+  const std::optional<Text>& rising = table_.watermark ? table_.watermark : table_.changed_at;
+  for (const std::string& name : names) {
+    if (std::ranges::contains(values_of(table_.key), name, folded)) return entry->second = Role::Key;
+    if (table_.extract == project::Extract::Watermark && folded(rising->value).contains(name)) {
+      entry->second = Role::Watermark;
+    }
+  }
+  return entry->second;
+}
+
+}  // namespace granary::sources
