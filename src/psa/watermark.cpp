@@ -134,6 +134,7 @@ class Bound {
   // Whether the number counts time, and in what unit: by what `changed_at` makes of two samples, or else by its size.
   void find_epoch() {
     const double mark = parse_number<double>(mark_).value_or(0);
+    if (!std::isfinite(mark)) return;
     double thousands = std::floor((std::log10(std::max(mark, 1.0)) - least_epoch_power) / 3);
     if (gauge_.has_changed_at()) {
       const auto first = time_of(std::to_string(billion));
@@ -142,7 +143,7 @@ class Bound {
       thousands = std::log10(billion / chrono::duration<double>(*second - *first).count()) / 3;
     }
     const double rounded = std::round(thousands);
-    if (!(rounded >= 0 && rounded <= 3 && std::abs(thousands - rounded) * thousand < 1)) return;
+    if (rounded < 0 || rounded > 3 || std::abs(thousands - rounded) * thousand >= 1) return;
     per_second_ = std::llround(std::pow(thousand, rounded));
     const chrono::duration<double> seconds(mark / static_cast<double>(*per_second_));
     if (chrono::abs(seconds) > chrono::years(4 * thousand)) return;

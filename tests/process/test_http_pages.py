@@ -174,6 +174,20 @@ class SlidingRows(ApiTest):
         self.granary("run")
         self.assertEqual(self.rows("select n from api.t where id in (1, 9) order by id"), ["20", "30"])
 
+    def test_a_number_waits_for_rows_that_never_stop_coming(self) -> None:
+        self.fill("page: p", 'extract: watermark, watermark: n, params: {since: "{watermark}"}')
+
+        def change() -> None:
+            newest = max(row["n"] for row in self.held)
+            self.held = [{"id": newest + 1, "n": newest + 1}, *self.held[2:], {"id": newest + 2, "n": newest + 2}]
+            self.held.insert(5, self.held.pop(0))
+
+        self.changes = [change] * 100
+        self.granary("run")
+        self.changes = []
+        self.granary("run")
+        self.assertLessEqual({str(row["id"]) for row in self.held}, set(self.rows("select id from api.t")))
+
     def test_pages_are_read_again_only_before_a_delete(self) -> None:
         self.fill("page: p")
         self.granary("run")

@@ -6,7 +6,8 @@ from postgres_project import PostgresTest
 class Forms(PostgresTest):
     def test_later_rows_arrive_though_their_text_sorts_first(self) -> None:
         self.sql("""create table t (id int primary key, zoned text, code text, doc jsonb, ms bigint);
-            insert into t values (1, '2024-02-01T03:00:00+05:00', '9', '{"a": 9, "on": "2024-01-31"}', 1706738400000)""")
+            insert into t
+            values (1, '2024-02-01T03:00:00+05:00', '9', '{"a": 9, "on": "2024-01-31"}', 1706738400000)""")
         tables = {
             "changed": "changed_at: zoned, lookback: 1m",
             "named": "watermark: zoned",

@@ -21,6 +21,18 @@ std::string digest_of_request(const project::SourceTable& table) {
   return digest(join(parts, "&"));
 }
 
+// In Memory: where the next collect starts, in place of the watermark. It is empty for the very start.
+const std::string held_bound = "http.held_bound";
+
+std::optional<Comparison> bound_of(const Request& request) {
+  const auto held = request.memory.find(held_bound);
+  if (!request.bound || held == request.memory.end()) return request.bound;
+  if (held->second.empty()) return std::nullopt;
+  Comparison bound = *request.bound;
+  bound.value = held->second;
+  return bound;
+}
+
 // All the pages of a table are one part. It goes by the table's name, since any piece of its address may be secret.
 class Http final : public Connector {
  public:
@@ -33,15 +45,20 @@ class Http final : public Connector {
     const bool is_edited = request.bound && !before.empty() && before != asked;
     is_copy_ =
         request.table.extract != project::Extract::Watermark || is_edited || (request.wants_copy && !request.bound);
-    api_.emplace(client_, source_, request.table, is_copy_ ? std::nullopt : request.bound);
+    api_.emplace(client_, source_, request.table, is_copy_ ? std::nullopt : bound_of(request));
     return {.has_news = true, .ignores_bound = is_edited};
   }
 
   void read(Sink& sink) override {
     const Part part{.name = request_->table.name.name};
     sink.begin(part, 0);
-    read_passes(*api_, *request_, is_copy_, sink);
+    const bool is_settled = read_passes(*api_, *request_, is_copy_, sink);
     sink.end(part);
+    // A row that changed during the last reading may lie behind the new mark. A time stops at the run's clock instead.
+    const std::optional<Comparison>& bound = request_->bound;
+    request_->memory.erase(held_bound);
+    if (is_settled || request_->table.changed_at || (bound && bound->kind == Comparison::Kind::Time)) return;
+    request_->memory[held_bound] = bound && !is_copy_ ? bound->value : "";
   }
 
   void confirm() override {}  // an API has no way to tell

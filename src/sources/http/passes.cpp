@@ -32,14 +32,15 @@ class Passes {
         may_delete_(is_copy && (request.memory.contains(last_copy) || !request.known.empty())),
         has_key_(!request.table.key.empty()) {}
 
-  void read() {
+  bool read() {
     forward();
-    if (sink_.satisfied()) return;
+    if (sink_.satisfied()) return true;
     const bool would_delete = may_delete_ && !has_last_copy();
     if (urls_.size() > 1 && (would_delete || may_have_slid() || may_be_overtaken())) confirm(would_delete);
     if (would_delete) require_total();
     request_.memory[last_copy] = is_copy_ ? summary_of(order_) : "";
     if (is_copy_ && total_ == rows_) request_.memory[counts_rows] = "yes";
+    return is_settled_;
   }
 
  private:
@@ -85,12 +86,13 @@ class Passes {
     for (pass_ = 2; pass_ <= most_passes; ++pass_) {
       const int64_t before = rows_;
       if (pager_->counts() && pass_ % 2 == 0) {
-        backward(would_delete ? urls_.size() : filled_pages_);
+        backward(would_delete || pass_ > 2 ? urls_.size() : filled_pages_);
       } else {
         forward();
       }
       const int64_t found = rows_ - before;
-      if (found == 0 || (pass_ >= usual_passes && found * few <= rows_)) return;
+      is_settled_ = found == 0;
+      if (is_settled_ || (pass_ >= usual_passes && found * few <= rows_)) return;
       if (disorder_ > 1 && disorder_ * 4 > neighbours_) {
         throw failed(fmt("the API gives the rows of {} in another order each time, so its pages leave some out",
                          request_.table.name.name),
@@ -128,20 +130,25 @@ class Passes {
     const auto is_known = [&](RowId id) { return places_.contains(id); };
     std::vector<bool> wanted(rows.size());
     const Place* last = nullptr;
+    auto next = rows.begin();  // that is known
     for (size_t i = 0; i < rows.size(); ++i) {
       if (const auto found = places_.find(rows[i]); found != places_.end()) {
         neighbours_ += last != nullptr ? 1 : 0;
         disorder_ += last != nullptr && last->index > found->second.index ? 1 : 0;
         last = &found->second;
-      } else if (has_key_ || last == nullptr) {
-        wanted[i] = has_key_ || index >= filled_pages_;
-      } else if (last->ended_page) {
-        // With no key, a changed row looks new. One that was missed stands where two pages met.
-        const auto next = std::find_if(rows.begin() + static_cast<std::ptrdiff_t>(i), rows.end(), is_known);
-        wanted[i] = next == rows.end() || places_.at(*next).index == last->index + 1;
+      } else {
+        next = std::find_if(std::max(next, rows.begin() + static_cast<std::ptrdiff_t>(i)), rows.end(), is_known);
+        wanted[i] = has_key_ || is_seam(last, next == rows.end() ? nullptr : &places_.at(*next), index);
       }
     }
     return wanted;
+  }
+
+  // With no key, a changed row looks new. One that was missed stands between known rows where two pages met.
+  bool is_seam(const Place* before, const Place* after, size_t page) const {
+    if (before != nullptr) return before->ended_page && (after == nullptr || after->index == before->index + 1);
+    if (after == nullptr) return page >= filled_pages_;
+    return after->index > 0 && places_.at(order_[after->index - 1]).ended_page;
   }
 
   void hand_over(const Page& page, const std::vector<bool>& wanted) {
@@ -171,12 +178,14 @@ class Passes {
     return has_slid_ || (is_unchecked_ && pager_->counts() && (is_watermarked() || (is_numbered && !may_delete_)));
   }
 
-  // A row may change after its page was read, and one on a later page after that. A time watermark stops at the run's
-  // clock, and a key doesn't change, but any other would pass the first of them.
+  // A row may change after its page was read, and one on a later page after that, so that the watermark passes the
+  // first. A key doesn't change. A time stops at the run's clock, which may be ahead of the server's: that has to do
+  // for a whole table, while a few changes are cheap to read again.
   bool may_be_overtaken() const {
     const project::SourceTable& table = request_.table;
-    return is_watermarked() && !table.changed_at && filled_pages_ > 1 &&
-           !find_name(values_of(table.key), trim(table.watermark->value));
+    if (!is_watermarked() || filled_pages_ < 2) return false;
+    if (table.watermark && find_name(values_of(table.key), trim(table.watermark->value))) return false;
+    return !table.changed_at || !is_copy_;
   }
 
   void require_total() const {
@@ -204,6 +213,7 @@ class Passes {
   std::vector<RowId> order_;  // in which they came
   int64_t rows_ = 0;
   std::optional<int64_t> total_;  // the lowest that a page gave
+  bool is_settled_ = true;
   bool has_slid_ = false;
   bool is_unchecked_ = false;  // two pages met with no overlap
   bool was_only_overlap_ = false;
@@ -213,8 +223,8 @@ class Passes {
 
 }  // namespace
 
-void read_passes(Api& api, const Request& request, bool is_copy, Sink& sink) {
-  Passes(api, request, is_copy, sink).read();
+bool read_passes(Api& api, const Request& request, bool is_copy, Sink& sink) {
+  return Passes(api, request, is_copy, sink).read();
 }
 
 }  // namespace granary::sources

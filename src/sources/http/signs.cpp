@@ -145,7 +145,8 @@ std::optional<bool> flag_in(const Value& value) {
 std::optional<std::string> reported_failure(const Page& page, std::string_view records, const Value* usual) {
   const std::vector<Member> members = members_about_page(page.envelope, records);
   const auto is_outer = [](const Member& member) { return member.path == member.value->name; };
-  if (page.holds == Page::Holds::OneObject && records.empty()) {
+  const bool is_own_row = page.holds == Page::Holds::OneObject && records.empty();
+  if (is_own_row) {
     // The row may have a column called `error`, but then it has others too.
     const auto is_data = [&](const Member& member) {
       return is_outer(member) && !hints_at_failure(member) && !is_message(member.name) &&
@@ -153,7 +154,7 @@ std::optional<std::string> reported_failure(const Page& page, std::string_view r
     };
     if (std::ranges::any_of(members, is_data)) return std::nullopt;
   }
-  const bool has_rows = !page.rows.empty() && !(page.holds == Page::Holds::OneObject && records.empty());
+  const bool has_rows = !page.rows.empty() && !is_own_row;
   for (const Member& member : members) {
     if (path_below(records, member.path)) continue;
     const PathEnd before = usual == nullptr ? PathEnd{.rest = member.path} : follow_path(*usual, member.path);
