@@ -231,6 +231,7 @@ Expr Converter::from_text(const Expr& text, const std::string& type, Hints hints
 // Between types whose times are on one clock.
 Expr Converter::from_typed(const Expr& value, const std::string& from, const std::string& to, Hints hints) const {
   if (from == to) return value;
+  if (is_nested(from) && (to == "VARCHAR" || to == "JSON")) return sql::cast(nested_as_json(value, from), to);
   if (to == "VARCHAR") return as_text(value, from);
   // By way of its text, a number is judged by its digits: 0.1 fits a DECIMAL, though no DOUBLE is quite that.
   const bool by_text = from == "JSON" || (is_number(from) && (is_number(to) || is_time(to)));

@@ -14,6 +14,8 @@ using sql::Expr;
 using Change = std::function<Expr(const sql::Exprs&)>;
 
 constexpr std::string_view struct_opening = "STRUCT(";
+// A character for private use, which marks the strings that stand for numbers.
+const std::string number_tag = "\uE000";
 
 bool is_list(const std::string& type) {
   return type.ends_with("[]");
@@ -83,20 +85,22 @@ Expr rebuilt(const sql::Exprs& values, const std::string& type, const std::strin
   return only_if(sql::not_null(values[0]), call("struct_pack", parts));
 }
 
-std::string number_longer_than(int characters) {
-  return fmt(R"([-\d][\d.eE+-]{{{},}})", characters);
-}
-
-// The engine reads JSON's numbers as doubles, so those that need more digits are made strings, which start with the
-// character `tag`.
+// The engine reads JSON's fractions as doubles. So where a number is longer than `longest_bare`, they are made strings,
+// which start with the character `tag`.
 Expr with_numbers_quoted(const Expr& json, int longest_bare, const std::string& tag = {}) {
-  const std::string number = number_longer_than(longest_bare);
+  const auto longer_than = [](int characters) { return fmt(R"([-\d][\d.eE+-]{{{},}})", characters); };
+  // A short one loses its last zeros, as it does as a double, so that its text is the same in any row.
+  const std::string number = fmt(R"((?:({})|(-?\d+\.\d+?)0*([,\]}}\s])))", longer_than(double_digits));
   // Each match starts where the last one ended, and so outside any string. One more number makes sure of a last match.
   const std::string last(double_digits + 1, '0');
   const Expr quoted = replaced(sql::infix(json, "||", sql::text(" " + last)),
-                               fmt(R"(((?:"(?:[^"\\]|\\.)*"|[^"])*?)({}))", number), fmt(R"(\1"{}\2")", tag));
+                               R"(((?:"(?:[^"\\]|\\.)*"|[^"])*?))" + number, fmt(R"(\1"{}\2\3"\4)", tag));
   const auto added = static_cast<int64_t>(last.size() + (tag.empty() ? 2 : 3));
-  return sql::if_else(has_match(json, number), call("left", {quoted, sql::integer(-added)}), json);
+  return sql::if_else(has_match(json, longer_than(longest_bare)), call("left", {quoted, sql::integer(-added)}), json);
+}
+
+Expr untagged(const Expr& json) {
+  return replaced(sql::cast(json, "VARCHAR"), fmt(R"re("{}([\d.eE+-]+)")re", number_tag), R"(\1)");
 }
 
 // It takes what the type has room for, and leaves the rest NULL.
@@ -130,6 +134,14 @@ Expr with_leaves(const sql::Exprs& values, const std::string& type, const std::s
   return call("list_extract", {rebuilt(lists, type + "[]", leaf, change, 0), sql::integer(1)});
 }
 
+Expr nested_as_json(const Expr& value, const std::string& type) {
+  if (!has_leaf(type, "JSON")) return sql::cast(call("to_json", {value}), "VARCHAR");
+  const auto tagged = [](const sql::Exprs& json) {
+    return sql::cast(with_numbers_quoted(sql::cast(json[0], "VARCHAR"), double_digits, number_tag), "JSON");
+  };
+  return untagged(call("to_json", {with_leaves({value}, type, "JSON", tagged)}));
+}
+
 Expr leaves_as_text(const Expr& text, const std::string& type, const std::string& leaf) {
   return transformed(valid(text),
                      retyped(type, [&](const std::string& each) { return each == leaf ? "VARCHAR" : each; }));
@@ -150,11 +162,9 @@ Expr nested_from_json(const Expr& text, const std::string& type, Fit fit) {
     value = only_if(sql::any_of({sql::is_null(json), keeps_digits(json, type)}), value);
   if (has_leaf(type, "JSON")) {
     // In a member that stays JSON, the strings become numbers again.
-    const std::string tag = "\uE000";
-    const Expr tagged = transformed(with_numbers_quoted(json, double_digits, tag), type);
-    value = with_leaves({value, tagged}, type, "JSON", [&](const sql::Exprs& both) {
-      return sql::cast(replaced(sql::cast(both[1], "VARCHAR"), fmt(R"re("{}([\d.eE+-]+)")re", tag), R"(\1)"), "JSON");
-    });
+    const Expr tagged = transformed(with_numbers_quoted(json, double_digits, number_tag), type);
+    value = with_leaves({value, tagged}, type, "JSON",
+                        [](const sql::Exprs& both) { return sql::cast(untagged(both[1]), "JSON"); });
   }
   if (type.ends_with(']')) return value;
   // PHP writes an empty object as an empty list.

@@ -17,6 +17,9 @@ enum class Fit : uint8_t {
 // NULL if the text is no JSON of that shape, or has a value that doesn't fit.
 sql::Expr nested_from_json(const sql::Expr& text, const std::string& type, Fit fit);
 
+// Its text, with all the digits of the numbers in members that are JSON themselves.
+sql::Expr nested_as_json(const sql::Expr& value, const std::string& type);
+
 // The JSON in `type`'s shape, with text in the place of each `leaf`.
 sql::Expr leaves_as_text(const sql::Expr& text, const std::string& type, const std::string& leaf);
 

@@ -86,9 +86,9 @@ std::pair<Expr, Expr> converted(const Job& job, const StoredColumn& old, const S
   Expr result = converter.retyped(value, old.type, column.type);
   if (!column.declared && old.type != column.type && is_nested(column.type)) {
     // Inferred from JSON, a member that had no values may now be of any kind, and no cast leads there.
-    result = old.values.has(Profile::nested)
-                 ? converter.from_source(as_text(value, old.type), "VARCHAR", column.type, {.declared = false})
-                 : sql::cast(value, column.type);
+    result = old.values.has(Profile::nested) ? converter.from_source(converter.retyped(value, old.type, "VARCHAR"),
+                                                                     "VARCHAR", column.type, {.declared = false})
+                                             : sql::cast(value, column.type);
   }
   if (old.has_unfit) result = sql::coalesce({result, converter.from_source(unfit, "VARCHAR", column.type, {})});
   const Expr text = sql::coalesce({unfit, converter.retyped(value, old.type, "VARCHAR")});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compile/expression.hpp"
 #include "psa/date_forms.hpp"
 #include "psa/misfits.hpp"
 #include "psa/patterns.hpp"
@@ -25,6 +26,19 @@ Reading read_as(Job& job, const Texts& texts, const Profile& values, StoredColum
   return is_time(type) ? read_dates(job, texts, values, column) : Reading{values};
 }
 
+// Whether one of the table's expressions takes the column's text apart, as strptime(day, '%d %B %Y') does.
+bool is_parsed_by_settings(Job& job, const std::string& column) {
+  const project::SourceTable& table = job.settings.table;
+  std::vector<std::optional<Text>> expressions{table.changed_at, table.delete_when};
+  for (const project::Check& check : table.checks) expressions.emplace_back(check.predicate);
+  return std::ranges::any_of(expressions, [&](const std::optional<Text>& expression) {
+    const auto uses = [&](const char* word) { return lower(expression->value).contains(word); };
+    const std::array words{"strptime", "replace", "regexp", "substr", "split", " like "};
+    return expression && std::ranges::any_of(words, uses) &&
+           find_name(compile::names_in_expression(job.session, *expression), column);
+  });
+}
+
 // Chooses the type of one column in one collect.
 class Chooser {
  public:
@@ -38,9 +52,9 @@ class Chooser {
     if (!column_.settled) {
       column_.type = type;
       column_.settled = true;
-    } else if (!column_.declared && type != column_.type && (news_.is_typed || type == "VARCHAR")) {
+    } else if (!column_.declared && type != column_.type && is_true_of_values(type)) {
       if (!any_piece([&](const Piece& piece, const sql::Column& source) {
-            return source.type == source_type && has_values(job_, piece.rows, source.name);
+            return is_of(source, source_type) && has_values(job_, piece.rows, source.name);
           })) {
         return;
       }
@@ -75,6 +89,15 @@ class Chooser {
     });
   }
 
+  // Values that come as text and have a profile need not keep to the source's type, and widen the column themselves.
+  bool is_true_of_values(const std::string& type) const {
+    return news_.is_typed || news_.values.is_empty() || type == "VARCHAR";
+  }
+
+  bool is_of(const sql::Column& source, const std::string& source_type) const {
+    return source.type == source_type || !news_.is_typed;
+  }
+
   Converter converter() const { return job_.settings.converter().spelled(column_.spelling); }
 
   Expr from_text(const std::string& type) const {
@@ -87,7 +110,7 @@ class Chooser {
 
   bool loses_news(const std::string& type) const {
     return any_piece([&](const Piece& piece, const sql::Column& source) {
-      const Expr value = converter().from_source(col(source.name), source.type, type, {.declared = false});
+      const Expr value = converter().from_source(col(source.name), source.type, type, {.declared = is_nested(type)});
       return has_row(job_, piece.rows, was_lost(col(source.name), source.type, value));
     });
   }
@@ -114,7 +137,7 @@ class Chooser {
     const StoredColumn* old = predecessor();
     return (old != nullptr && (old->has_unfit || has_values(job_, history(), old->name))) ||
            any_piece([&](const Piece& piece, const sql::Column& source) {
-             return source.type != source_type && has_values(job_, piece.rows, source.name);
+             return !is_of(source, source_type) && has_values(job_, piece.rows, source.name);
            });
   }
 
@@ -151,11 +174,13 @@ class Chooser {
       current = widened(current, column_.values, profile_of(type));
     } else if (const auto both = is_nested(type) && is_nested(current) ? merged_type(type) : std::nullopt) {
       current = *both;
-    } else if (current != "VARCHAR" && loses_news(current)) {
-      if (loses_news(type) || loses_history(type)) {
-        become_text(fmt("the source now has {} there", type));
-      } else {
+    } else if (current != "VARCHAR") {
+      // A list of numbers would take a list of text, and drop its leading zeros.
+      const bool holds = !loses_news(current);
+      if ((!holds || is_nested(current)) && !loses_news(type) && !loses_history(type)) {
         current = type;
+      } else if (!holds) {
+        become_text(fmt("the source now has {} there", type));
       }
     }
   }
@@ -198,6 +223,13 @@ class Chooser {
 
   Reading first_reading() {
     const Profile& values = news_.values;
+    if (values.has(LocalDate | LocalNumber) && is_parsed_by_settings(job_, column_.name)) return {values};
+    // Only a DOUBLE holds NaN and the infinities.
+    if (values.has(Profile::numbers) && values.only(Profile::numbers | Other) && !values.has(BeyondDouble) &&
+        contains({"nan", "inf", "-inf", "infinity", "-infinity"}, lower(values.first_word)) &&
+        !first_misfit("DOUBLE")) {
+      return {{.traits = Floating}};
+    }
     if (values.only(LocalDate | Date | Timestamp)) return read_as(job_, texts_, values, column_, "DATE");
     if (values.only(Profile::numbers | LocalNumber | Amount)) return read_as(job_, texts_, values, column_, "DOUBLE");
     return {values};
