@@ -21,6 +21,10 @@ bool has_row(Job& job, const sql::Rel& rows, const sql::Expr& condition);
 // The start of the least of them for which a condition over Texts::column holds.
 engine::Cell first_text(Job& job, const Texts& texts, const sql::Expr& condition);
 
+// With each digit as a 9. Only short texts can be numbers or dates.
+sql::Expr shape_of_text();
+sql::Rel short_texts(const Texts& texts);
+
 struct Reading {
   Profile values;  // as the column's spelling reads them
   // If some can't be read:
