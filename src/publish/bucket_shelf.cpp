@@ -12,13 +12,13 @@ class BucketShelf final : public Shelf {
 
   std::optional<std::string> manifest() override { return bucket_.get(root_ + manifest_path); }
 
-  std::set<std::string> files() override {
-    std::set<std::string> names;
+  std::map<std::string, std::string> files() override {
+    std::map<std::string, std::string> stamps;
     for (const sources::S3Object& object : bucket_.list(key_of(""))) {
-      names.insert(object.key.substr(key_of("").size()));
+      stamps[object.key.substr(key_of("").size())] = object.etag;
       sizes_[object.key] = object.size;
     }
-    return names;
+    return stamps;
   }
 
   void store(const std::filesystem::path& written, const std::string& name) override {
@@ -31,7 +31,12 @@ class BucketShelf final : public Shelf {
   Sight look(const std::string& path) override {
     const std::optional<sources::S3Object> object = bucket_.find(root_ + path);
     if (!object) return {};
-    return {.is_foreign = object->label.empty(), .file = percent_decoded(object->label)};
+    return {.is_foreign = object->label.empty(), .file = percent_decoded(object->label), .stamp = object->etag};
+  }
+
+  std::optional<std::filesystem::path> fetch(const std::string& path, const std::filesystem::path& spare) override {
+    const std::optional<sources::S3Object> object = bucket_.find(root_ + path);
+    return object && bucket_.download(*object, spare) ? std::optional(spare) : std::nullopt;
   }
 
   void withdraw(const std::string& path) override { bucket_.remove(root_ + path); }

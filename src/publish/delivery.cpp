@@ -1,5 +1,7 @@
 #include "publish/delivery.hpp"
 
+#include <unistd.h>
+
 #include "project/variables.hpp"
 #include "sql/print.hpp"
 
@@ -34,7 +36,6 @@ void deliver_by_type(Delivery& delivery) {
 
 }  // namespace
 
-// The folder is beside the warehouse, whose lock makes it ours alone. So what a killed run left is cleared by the next.
 Delivery::Delivery(const project::Project& of_project, const project::Target& to_target, std::vector<Table> wanted,
                    engine::Database& from_database, Ledger& known, Listener& listener)
     : project(of_project),
@@ -48,14 +49,19 @@ Delivery::Delivery(const project::Project& of_project, const project::Target& to
 
 Delivery::~Delivery() {
   std::error_code ignored;
-  remove(folder_ / "rows", ignored);
+  for (const std::filesystem::path& file : files_) remove(file, ignored);
   remove(folder_, ignored);
 }
 
-std::filesystem::path Delivery::export_rows(const sql::Rel& rows, const std::string& options) {
+std::filesystem::path Delivery::spare_file(const std::string& purpose) {
   create_directories(folder_);
-  const std::filesystem::path file = folder_ / "rows";
+  const std::filesystem::path& file = *files_.insert(folder_ / fmt("{}-{}", purpose, getpid())).first;
   remove(file);
+  return file;
+}
+
+std::filesystem::path Delivery::export_rows(const sql::Rel& rows, const std::string& options) {
+  const std::filesystem::path file = spare_file("rows");
   database.execute_text(
       fmt("COPY ({}) TO {} ({})", sql::to_duckdb(database.nearby(rows)), sql::quote_text(file.string()), options));
   return file;
@@ -90,6 +96,9 @@ void Delivery::note_upkeep() {
 StepResult deliver(Delivery& delivery) {
   StepResult& result = delivery.result;
   TargetState& state = delivery.ledger.targets[result.name];
+  // The warehouse's lock makes the folder a writer's alone, so all that is there was left by a process that was killed.
+  std::error_code ignored;
+  remove_all(delivery.folder_, ignored);
   try {
     if (delivery.tables.empty()) throw Stopped("none of its tables has been built yet");
     deliver_by_type(delivery);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 
 #include "base/step.hpp"
 #include "compile/workbench.hpp"
@@ -19,6 +20,9 @@ class Delivery {
   ~Delivery();
   Delivery(const Delivery&) = delete;
   Delivery& operator=(const Delivery&) = delete;
+
+  // A place for a file on this machine, which lasts as long as the delivery.
+  std::filesystem::path spare_file(const std::string& purpose);
 
   // Has the engine write rows to a file on this machine, which lasts until the next call. `options` are COPY's.
   std::filesystem::path export_rows(const sql::Rel& rows, const std::string& options);
@@ -43,6 +47,9 @@ class Delivery {
 
  private:
   std::filesystem::path folder_;
+  std::set<std::filesystem::path> files_;
+
+  friend StepResult deliver(Delivery& delivery);
 };
 
 // Each makes its kind of target hold the delivery's tables, at one instant, or throws and leaves it as it was.

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/disk.hpp"
-#include "publish/delivery.hpp"
+#include "publish/audit.hpp"
 #include "publish/journal.hpp"
 #include "sources/stamp.hpp"
 #include "sql/print.hpp"
@@ -42,17 +42,24 @@ class WorkingCopy {
   WorkingCopy(const WorkingCopy&) = delete;
   WorkingCopy& operator=(const WorkingCopy&) = delete;
 
-  void open() {
+  // With `was_ours`, what is no database at all is taken for a damaged one.
+  void open(bool was_ours) {
     require_place_for_log(file_);
     detach();
     create_directories(file_.parent_path());
     discard();
     const bool is_copy = exists(file_) && copy_file(file_, copy_);
+    const std::string attach = fmt("ATTACH {} AS {} (TYPE duckdb)", sql::quote_text(copy_.string()), catalog);
     try {
-      database_.execute_text(fmt("ATTACH {} AS {} (TYPE duckdb)", sql::quote_text(copy_.string()), catalog));
+      database_.execute_text(attach);
     } catch (const engine::SqlError& error) {
-      if (is_copy && std::string_view(error.what()).contains("not a valid DuckDB")) throw not_ours(file_);
-      throw;
+      const std::string_view cause = error.what();
+      const bool is_foreign = cause.contains("not a valid DuckDB");
+      const bool is_damaged = is_foreign || cause.contains("Corrupt") || cause.contains("not read enough bytes");
+      if (is_copy && is_foreign && !was_ours) throw not_ours(file_);
+      if (!is_copy || !is_damaged || !was_ours) throw;
+      discard();
+      database_.execute_text(attach);
     }
   }
 
@@ -144,22 +151,55 @@ void deliver_to_duckdb(Delivery& delivery) {
   const fs::path file = delivery.target.path;
   TargetState& state = delivery.ledger.targets[delivery.target.step()];
   const std::string stamp = stamp_of(file);
-  Marks marks = !stamp.empty() && stamp == state.file_stamp ? state.marks : Marks();
-  if (marks == marks_of(delivery.tables)) return;
-  // DuckDB would replay the log onto the new file.
+  const std::string place = " at " + digest(file.string());
+  const bool is_as_left = !stamp.empty() && stamp == state.file_stamp.substr(0, state.file_stamp.find(" at "));
+  const bool was_ours = state.file_stamp.ends_with(place);
+  Marks marks = is_as_left ? state.marks : Marks();
+  if (is_as_left) state.file_stamp = stamp + place;
+  // Readers see what the log holds, and DuckDB would replay it onto the new file.
   if (exists(log_of(file))) {
     throw failed(fmt("another program is writing to {}, or was cut off while it did", file.string()),
                  fmt("close it, or remove {}; readers should open the file read-only", log_of(file).string()));
   }
+  if (marks == marks_of(delivery.tables)) return;
   WorkingCopy copy(delivery.database, file);
-  copy.open();
-  if (!stamp.empty() && !holds(delivery.database, register_table)) throw not_ours(file);
+  copy.open(was_ours);
+  const bool has_register = holds(delivery.database, register_table);
+  if (!stamp.empty() && !has_register && !was_ours) throw not_ours(file);
+  if (!stamp.empty() && !has_register)
+    delivery.bench.warn(fmt("something else replaced {}, and its tables are published again", file.string()));
   delivery.stop_if_it_holds_unbuilt([&](const sql::TableName& table) { return holds(delivery.database, table); });
-  renew_register(delivery, !stamp.empty());
+  renew_register(delivery, has_register);
   for (const Table& table : delivery.tables) bring_up_to_date(delivery, table, marks[table.name.text()]);
   copy.put_in_place();
-  state.file_stamp = stamp_of(file);
+  state.file_stamp = stamp_of(file) + place;
   delivery.note_upkeep();
+}
+
+Audit audit_duckdb(Delivery& delivery) {
+  engine::Database& database = delivery.database;
+  // A copy, since even a reader's lock would keep other programs from opening the file as they do.
+  const fs::path copy = delivery.spare_file("held");
+  const std::string name = database.catalog_name("held");
+  std::string fault = stamp_of(delivery.target.path).empty() ? "the file is missing" : "";
+  if (exists(log_of(delivery.target.path))) fault = "another program has unsaved writes to the file";
+  try {
+    if (fault.empty() && copy_file(fs::path(delivery.target.path), copy))
+      database.execute_text(fmt("ATTACH {} AS {} (TYPE duckdb, READ_ONLY)", sql::quote_text(copy.string()), name));
+  } catch (const engine::SqlError&) {
+    fault = "the file can't be read as a database";
+  }
+  Audit audit;
+  for (const Table& table : delivery.tables) {
+    if (!fault.empty()) {
+      audit.note_unreadable(table, fault);
+      continue;
+    }
+    audit.compare(database, table, sql::to_duckdb(database.nearby(table.rows)),
+                  "FROM " + sql::to_duckdb(sql::TableName{table.name.schema, table.name.name, name}));
+  }
+  database.execute_text("DETACH DATABASE IF EXISTS " + name);
+  return audit;
 }
 
 }  // namespace granary::publish

@@ -2,6 +2,7 @@
 
 #include "base/disk.hpp"
 #include "publish/shelf.hpp"
+#include "sources/stamp.hpp"
 
 // A stable path is a link through `current`, itself a link to a load's folder of links. So one rename moves them all.
 namespace granary::publish {
@@ -20,11 +21,14 @@ class FolderShelf final : public Shelf {
     return std::string(std::istreambuf_iterator<char>(stream), {});
   }
 
-  std::set<std::string> files() override {
+  std::map<std::string, std::string> files() override {
     create_directories(files_);
-    std::set<std::string> names;
-    for (const fs::directory_entry& entry : fs::directory_iterator(files_)) names.insert(entry.path().filename());
-    return names;
+    std::map<std::string, std::string> stamps;
+    for (const fs::directory_entry& entry : fs::directory_iterator(files_)) {
+      const auto stamp = entry.is_regular_file() ? sources::stamp_of(entry.path()) : std::nullopt;
+      stamps[entry.path().filename()] = stamp ? stamp->text : "";
+    }
+    return stamps;
   }
 
   void store(const fs::path& written, const std::string& name) override {
@@ -41,7 +45,12 @@ class FolderShelf final : public Shelf {
     if (!exists(symlink_status(root_ / path))) return {};
     if (!is_symlink(root_ / path) || read_symlink(root_ / path) != link_for(path)) return {.is_foreign = true};
     std::error_code dangling;
-    return {.file = canonical(root_ / path, dangling).filename()};
+    const fs::path file = canonical(root_ / path, dangling);
+    return {.file = equivalent(file.parent_path(), files_, dangling) ? file.filename() : ""};
+  }
+
+  std::optional<fs::path> fetch(const std::string& path, const fs::path& /*spare*/) override {
+    return exists(root_ / path) ? std::optional(root_ / path) : std::nullopt;
   }
 
   void withdraw(const std::string& path) override { remove(root_ / path); }
@@ -60,8 +69,10 @@ class FolderShelf final : public Shelf {
     const fs::path next = current_.string() + ".next";
     remove(next);
     create_directory_symlink(load.lexically_relative(current_.parent_path()), next);
+    if (!is_symlink(current_)) remove_all(current_);
     replace_file(next, current_);
     for (const std::string& path : stale) {
+      if (look(path).is_foreign) remove(root_ / path);
       if (!is_symlink(root_ / path)) link(root_ / path, link_for(path));
     }
     for (const fs::directory_entry& entry : fs::directory_iterator(loads)) {

@@ -59,6 +59,15 @@ sql::Statements extend_journal(Ledger& ledger, const std::string& origin, int64_
   return statements;
 }
 
+Changes changes_of(compile::Workbench& bench, const Table& table, const std::vector<sql::Rel>& keys) {
+  const Names identity = table.identity();
+  Changes changes{.keys = bench.stash("keys", sql::union_all(keys).distinct())};
+  changes.has_null_key = bench.engine().count(changes.keys.rows.filter(sql::any_is_null(identity))) > 0;
+  changes.rows = bench.stash(
+      "rows", sql::matching(sql::JoinKind::Semi, table.rows, changes.keys.rows, identity, changes.has_null_key));
+  return changes;
+}
+
 std::optional<Changes> changes_since(compile::Workbench& bench, const Ledger& ledger, const Table& table,
                                      const std::string& mark) {
   const auto found = ledger.journals.find(table.origin);
@@ -72,14 +81,8 @@ std::optional<Changes> changes_since(compile::Workbench& bench, const Ledger& le
   const sql::Expr since = sql::col(since_column);
   const sql::Rel entries = sql::scan(journal_of(table.origin), concat(stored, {since_column}))
                                .filter(sql::infix(since, ">=", sql::integer(stamp)));
-  const engine::Row counts = bench.summary(
-      entries, {sql::count_rows(sql::eq(since, sql::integer(stamp))), sql::count_rows(sql::any_is_null(stored))});
-  if (engine::to_integer(counts[0]) == 0) return std::nullopt;
-  Changes changes{.keys = bench.stash("keys", entries.select(stored).distinct().renamed(identity)),
-                  .has_null_key = engine::to_integer(counts[1]) > 0};
-  changes.rows = bench.stash(
-      "rows", sql::matching(sql::JoinKind::Semi, table.rows, changes.keys.rows, identity, changes.has_null_key));
-  return changes;
+  if (bench.engine().count(entries.filter(sql::eq(since, sql::integer(stamp)))) == 0) return std::nullopt;
+  return changes_of(bench, table, {entries.select(stored).renamed(identity)});
 }
 
 }  // namespace granary::publish

@@ -21,6 +21,9 @@ struct Changes {
   bool has_null_key = false;
 };
 
+// For the keys in any of these, which have the columns of the table's identity.
+Changes changes_of(compile::Workbench& bench, const Table& table, const std::vector<sql::Rel>& keys);
+
 // For a copy with this mark. None if the journal doesn't reach back to it.
 std::optional<Changes> changes_since(compile::Workbench& bench, const Ledger& ledger, const Table& table,
                                      const std::string& mark);

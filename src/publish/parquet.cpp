@@ -1,7 +1,8 @@
 #include <nlohmann/json.hpp>
 
-#include "publish/delivery.hpp"
+#include "publish/audit.hpp"
 #include "publish/shelf.hpp"
+#include "sql/print.hpp"
 
 namespace granary::publish {
 namespace {
@@ -28,12 +29,42 @@ struct Manifest {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entry, path, file, rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, step, warehouse, published_at, tables)
 
-Manifest read_manifest(Shelf& shelf, const Delivery& delivery) {
+// How each file and each stable path was left, by its name. The ledger keeps them.
+class Stamps {
+ public:
+  explicit Stamps(Delivery& delivery)
+      : stored_(delivery.ledger.targets[delivery.target.step()].file_stamp), place_(digest(delivery.target.path)) {
+    const json all = json::parse(stored_, nullptr, false);
+    if (all.is_object()) all.get_to(stamps_);
+  }
+
+  bool vouches_for(const std::string& name, const std::string& stamp) const {
+    return stamp == (stamps_.contains(name) ? stamps_.at(name) : "");
+  }
+
+  // Whether it was published to this very place.
+  bool knows(const std::string& name) const { return stamps_.contains(name) && vouches_for(place_name, place_); }
+
+  void keep(std::map<std::string, std::string> stamps) {
+    stamps[place_name] = place_;
+    stored_ = json(stamps).dump(-1, ' ', false, json::error_handler_t::replace);
+  }
+
+  static constexpr const char* place_name = "";
+
+ private:
+  std::string& stored_;
+  std::string place_;
+  std::map<std::string, std::string> stamps_;
+};
+
+Manifest read_manifest(Shelf& shelf, const Delivery& delivery, const Stamps& stamps) {
   const std::optional<std::string> text = shelf.manifest();
   Manifest manifest;
   try {
     if (text) json::parse(*text).get_to(manifest);
   } catch (const json::exception&) {
+    if (stamps.knows(Stamps::place_name)) return {};
     throw failed(fmt("{}/{} is damaged", delivery.target.path, manifest_path), "remove it, and publish again");
   }
   // A new warehouse takes over from its namesake, and a renamed entry from its old name.
@@ -53,49 +84,82 @@ Entry entry_for(const Table& table) {
 
 // DuckDB would write the widest integers as doubles. Parquet's interval can't be negative, and has no microseconds.
 sql::Rel without_loss(const Table& table) {
+  static const std::map<std::string, std::string> stand_ins{
+      {"HUGEINT", "DECIMAL(38,0)"}, {"UHUGEINT", "DECIMAL(38,0)"}, {"INTERVAL", "VARCHAR"}};
   sql::Fields fields;
   for (const sql::Column& column : table.columns) {
-    const size_t brackets = std::min(column.type.find('['), column.type.size());
-    const std::string element = column.type.substr(0, brackets);
-    const std::string type = element == "HUGEINT" || element == "UHUGEINT" ? "DECIMAL(38,0)"
-                             : element == "INTERVAL"                       ? "VARCHAR"
-                                                                           : "";
-    if (!type.empty())
-      fields.push_back({column.name, sql::cast(sql::col(column.name), type + column.type.substr(brackets))});
+    std::string type = column.type;
+    for (const auto& [lossy, exact] : stand_ins) {
+      // As a whole type at any depth, and not as a member's name.
+      for (size_t at = type.find(lossy); at != std::string::npos; at = type.find(lossy, at + 1)) {
+        const std::string after = type.substr(at + lossy.size(), 1);
+        if ((at == 0 || type[at - 1] == ' ' || type[at - 1] == '(') && std::string_view("[,)").contains(after))
+          type.replace(at, lossy.size(), exact);
+      }
+    }
+    if (type != column.type) fields.push_back({column.name, sql::cast(sql::col(column.name), type)});
   }
   return table.rows.with(fields);
+}
+
+std::unique_ptr<Shelf> shelf_of(const project::Target& target) {
+  return target.path.starts_with(project::s3_scheme) ? bucket_shelf(target) : folder_shelf(target);
+}
+
+std::string rows_in(const std::filesystem::path& file) {
+  std::string pattern;
+  for (const char c : file.string())
+    pattern += std::string_view("*?[").contains(c) ? fmt("[{}]", c) : std::string(1, c);
+  return fmt("FROM read_parquet({}, hive_partitioning = false)", sql::quote_text(pattern));
+}
+
+// Writes those that are missing, or not as they were left. Returns all that the shelf then has.
+std::map<std::string, std::string> store_files(Delivery& delivery, Shelf& shelf, const Manifest& before,
+                                               const Stamps& stamps) {
+  const std::map<std::string, std::string> files = shelf.files();
+  bool has_stored = false;
+  for (const Table& table : delivery.tables) {
+    const std::string name = entry_for(table).name();
+    const bool is_there = files.contains(name);
+    if (is_there && stamps.vouches_for(name, files.at(name))) continue;
+    shelf.store(delivery.export_rows(without_loss(table), "FORMAT parquet"), name);
+    has_stored = true;
+    const auto replaced = before.tables.find(table.name.text());
+    delivery.note_whole(
+        table, replaced == before.tables.end() ? 0 : replaced->second.rows,
+        is_there ? "its file is not known to be as it was left" : "a Parquet file can't be changed in place");
+  }
+  return has_stored ? shelf.files() : files;
 }
 
 }  // namespace
 
 void deliver_parquet(Delivery& delivery) {
   const project::Target& target = delivery.target;
-  const std::unique_ptr<Shelf> shelf =
-      target.path.starts_with(project::s3_scheme) ? bucket_shelf(target) : folder_shelf(target);
-  const Manifest before = read_manifest(*shelf, delivery);
+  const std::unique_ptr<Shelf> shelf = shelf_of(target);
+  Stamps stamps(delivery);
+  const Manifest before = read_manifest(*shelf, delivery, stamps);
   delivery.stop_if_it_holds_unbuilt([&](const sql::TableName& table) { return before.tables.contains(table.text()); });
   Manifest after{target.step(), delivery.ledger.warehouse_id, to_text(wall_clock())};
   Showing showing;
   Names stale;
+  std::map<std::string, std::string> left;
   for (const Table& table : delivery.tables) {
     const Entry& entry = after.tables[table.name.text()] = entry_for(table);
     const Shelf::Sight sight = shelf->look(entry.path);
-    if (sight.is_foreign) {
+    if (sight.is_foreign && !stamps.knows(entry.path)) {
       throw failed(fmt("{}/{} exists, and Granary didn't make it", target.path, entry.path),
                    "move it away, or name another `path`");
     }
+    if (sight.is_foreign) delivery.bench.warn(fmt("something else replaced {}, and that is undone", entry.path));
     showing[entry.path] = entry.name();
-    if (sight.file != entry.name()) stale.push_back(entry.path);
+    const bool is_stale = sight.file != entry.name() || !stamps.vouches_for(entry.path, sight.stamp);
+    if (is_stale) stale.push_back(entry.path);
+    if (!is_stale || stamps.knows(entry.path)) left[entry.path] = is_stale ? "" : sight.stamp;
   }
-  std::set<std::string> spare = shelf->files();
-  for (const Table& table : delivery.tables) {
-    const Entry& entry = after.tables.at(table.name.text());
-    if (spare.erase(entry.name()) > 0) continue;
-    shelf->store(delivery.export_rows(without_loss(table), "FORMAT parquet"), entry.name());
-    const auto replaced = before.tables.find(table.name.text());
-    delivery.note_whole(table, replaced == before.tables.end() ? 0 : replaced->second.rows,
-                        "a Parquet file can't be changed in place");
-  }
+  std::map<std::string, std::string> spare = store_files(delivery, *shelf, before, stamps);
+  for (const auto& [name, entry] : after.tables) left.insert(spare.extract(entry.name()));
+  stamps.keep(left);
   if (stale.empty() && after.tables == before.tables && after.step == before.step) return;
   for (const auto& [name, entry] : before.tables) {
     spare.erase(entry.name());  // readers may be in the middle of the load before
@@ -104,9 +168,35 @@ void deliver_parquet(Delivery& delivery) {
     if (!after.tables.contains(name) && is_plain && !shelf->look(entry.path).is_foreign) shelf->withdraw(entry.path);
   }
   shelf->present(json(after).dump(2, ' ', false, json::error_handler_t::replace) + "\n", showing, stale);
+  for (const std::string& path : stale) left[path] = shelf->look(path).stamp;
+  stamps.keep(left);
   // A step that only mends a stable path begins no new load.
-  for (const std::string& name : after.tables == before.tables ? std::set<std::string>() : spare) shelf->discard(name);
+  if (after.tables == before.tables) spare.clear();
+  for (const auto& [name, stamp] : spare) shelf->discard(name);
   delivery.note_upkeep();
+}
+
+Audit audit_parquet(Delivery& delivery) {
+  const std::unique_ptr<Shelf> shelf = shelf_of(delivery.target);
+  const Manifest manifest = read_manifest(*shelf, delivery, Stamps(delivery));
+  Audit audit;
+  for (const Table& table : delivery.tables) {
+    const Entry entry = entry_for(table);
+    const size_t faults = audit.faults.size();
+    const std::string wanted = rows_in(delivery.export_rows(without_loss(table), "FORMAT parquet"));
+    for (const std::string& path : {entry.path, entry.file}) {
+      if (audit.faults.size() > faults) break;
+      if (const auto file = shelf->fetch(path, delivery.spare_file("held"))) {
+        audit.compare(delivery.database, table, wanted, rows_in(*file));
+      } else {
+        audit.note_unreadable(table, path + " is missing");
+      }
+    }
+    const auto listed = manifest.tables.find(table.name.text());
+    if (listed == manifest.tables.end() || listed->second != entry)
+      audit.faults.push_back(fmt("{}: the manifest doesn't list its file", table.name.text()));
+  }
+  return audit;
 }
 
 }  // namespace granary::publish

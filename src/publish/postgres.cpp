@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "publish/postgres_table.hpp"
+#include "publish/postgres_watch.hpp"
 
 // The server itself records which state of each table it holds, in the same transaction as the rows. So whichever side
 // fails or is restored, the next step starts from what is really there.
@@ -22,14 +23,12 @@ std::string signature_of(const std::string& table) {
 struct Found {
   bool is_signed = false;
   PostgresShape shape;
-  std::string storage;  // differs once it has been restored from a dump, or truncated
+  std::string storage;  // see PostgresWatch::stamp_of_c()
   std::string step;
   std::string warehouse_id;
   std::string mark;  // empty if its rows can't be vouched for
   int64_t rows = 0;
 };
-
-constexpr std::string_view storage_of_c = "c.oid || '/' || c.relfilenode";
 
 class Transaction {
  public:
@@ -38,7 +37,8 @@ class Transaction {
         target_(delivery.target),
         session_(target_.server),
         schema_(postgres_name(target_.schema)),
-        register_(schema_ + "." + register_name) {}
+        register_(schema_ + "." + register_name),
+        watch_(session_, schema_) {}
 
   void run() {
     // The lock also waits for the commit of a run that was killed just after sending it.
@@ -48,6 +48,7 @@ class Transaction {
             session_.quote(register_)));
     read_catalog();
     read_register();
+    read_writes();
     for (const Table& table : delivery_.tables) require_ours(table.name.name);
     delivery_.stop_if_it_holds_unbuilt([&](const sql::TableName& table) { return is_ours(table.name); });
     // Altering or dropping a table locks its readers out until the commit, so that comes last.
@@ -76,7 +77,7 @@ class Transaction {
     for (const Names& row : session_.run(fmt(
              "SELECT c.relname, c.relkind, obj_description(c.oid, 'pg_class'), c.oid, {}, (SELECT t.relname FROM "
              "pg_index i JOIN pg_class t ON t.oid = i.indrelid WHERE i.indexrelid = c.oid) FROM pg_class c WHERE {}",
-             storage_of_c, in_schema))) {
+             PostgresWatch::stamp_of_c(), in_schema))) {
       Found& found = found_[row[0]];
       found.is_signed = row[1] == "r" && row[2].contains(signature_of(row[0]));
       found.shape.id = row[3];
@@ -118,6 +119,12 @@ class Transaction {
     }
   }
 
+  void read_writes() {
+    require_ours(writes_name);
+    if (!found_.contains(writes_name)) watch_.create(signature_of(writes_name));
+    written_ = watch_.written();
+  }
+
   bool is_ours(const std::string& name) const { return found_.contains(name) && found_.at(name).is_signed; }
 
   // A new warehouse takes over from its namesake, and a renamed entry from its old name.
@@ -143,11 +150,13 @@ class Transaction {
       const PostgresShape shape{.id = copy.create(signature_of(table.name.name))};
       copy.fill();
       copy.add_missing_indexes(shape);
+      watch_.watch(table.name.name);
       delivery_.note_whole(table, 0, "the target lacked it");
     } else if (const Found& found = entry->second; !is_current(table, copy, found)) {
       if (!found.warehouse_id.empty() && found.warehouse_id != delivery_.ledger.warehouse_id)
         delivery_.bench.warn(
             fmt("{}.{} came from another warehouse, and is replaced", target_.schema, table.name.name));
+      if (found.mark.empty()) watch_.watch(table.name.name);
       copy.drop_outdated_indexes(found.shape);
       if (const std::string reason = send_changes(table, copy, found); !reason.empty()) {
         delivery_.note_whole(table, copy.clear(found.shape), reason);
@@ -162,17 +171,28 @@ class Transaction {
 
   bool is_current(const Table& table, const PostgresTable& copy, const Found& found) const {
     return found.mark == table.mark() && found.step == target_.step() && copy.has_columns_of(found.shape) &&
-           copy.has_indexes_of(found.shape);
+           copy.has_indexes_of(found.shape) && !contains(written_, found.shape.id);
   }
 
   // Returns why that was not enough, if it wasn't.
   std::string send_changes(const Table& table, PostgresTable& copy, const Found& found) {
+    const bool is_written = contains(written_, found.shape.id);
+    const Writes writes = is_written ? watch_.take(table, found.shape.id) : Writes{};
+    const std::string intrusion = "something else has changed its rows at the target";
     if (!copy.has_columns_of(found.shape)) return "its columns changed";
-    if (found.mark.empty()) return "it was restored or emptied at the target";
-    if (found.mark == table.mark()) return {};
-    const std::optional<Changes> changes = changes_since(delivery_.bench, delivery_.ledger, table, found.mark);
-    if (!changes) return "the changes since the target's copy are not known";
-    return copy.apply(*changes, found.rows) ? "" : "something else has changed its rows at the target";
+    if (found.mark.empty()) return "it was restored, emptied or altered at the target, or not watched there";
+    if (is_written)
+      delivery_.bench.warn(fmt("something else wrote to {}.{}, and that is undone", target_.schema, table.name.name));
+    if (is_written && !writes.keys) return intrusion;
+    std::optional<Changes> changes;
+    if (found.mark != table.mark()) {
+      changes = changes_since(delivery_.bench, delivery_.ledger, table, found.mark);
+      if (!changes) return "the changes since the target's copy are not known";
+    }
+    if (is_written)
+      changes = changes_of(delivery_.bench, table,
+                           changes ? std::vector{changes->keys.rows, writes.keys} : std::vector{writes.keys});
+    return !changes || copy.apply(*changes, found.rows + writes.added) ? "" : intrusion;
   }
 
   void enter(const Table& table) {
@@ -181,7 +201,7 @@ class Transaction {
         fmt("DELETE FROM {0} WHERE name = {1}; INSERT INTO {0} SELECT {1}, {2}, {3}, {4}, {5}, {6}, now() "
             "FROM pg_class c WHERE c.oid = {7}::regclass",
             register_, name, session_.quote(target_.step()), session_.quote(delivery_.ledger.warehouse_id),
-            session_.quote(table.mark()), storage_of_c, table.count,
+            session_.quote(table.mark()), PostgresWatch::stamp_of_c(), table.count,
             session_.quote(schema_ + "." + postgres_name(table.name.name))));
     delivery_.note_upkeep();
   }
@@ -221,7 +241,9 @@ class Transaction {
   Session session_;
   std::string schema_;  // these two are quoted
   std::string register_;
+  PostgresWatch watch_;
   std::map<std::string, Found> found_;
+  Names written_;   // the ids of the tables that others have written to
   Names unwanted_;  // published by this step of this warehouse, but no longer among its tables
 };
 
@@ -244,6 +266,14 @@ void deliver_to_postgres(Delivery& delivery) {
   } catch (const Refusal& refusal) {
     throw failed(refusal.cause(), mend_for(refusal, delivery.target));
   }
+}
+
+Audit audit_postgres(Delivery& delivery) {
+  Session session(delivery.target.server);
+  session.run("SET statement_timeout = 0");
+  Audit audit;
+  for (const Table& table : delivery.tables) PostgresTable(delivery, session, table).compare(audit);
+  return audit;
 }
 
 }  // namespace granary::publish

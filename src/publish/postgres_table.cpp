@@ -129,6 +129,35 @@ bool PostgresTable::apply(const Changes& changes, int64_t rows_before) {
   return true;
 }
 
+void PostgresTable::compare(Audit& audit) {
+  PostgresShape shape;
+  for (const Names& row : session_.run(fmt("SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute "
+                                           "WHERE attrelid = to_regclass({}) AND attnum > 0 AND NOT attisdropped",
+                                           session_.quote(name_))))
+    shape.columns.push_back({row[0], row[1]});
+  if (!has_columns_of(shape)) {
+    audit.note_unreadable(table_, shape.columns.empty() ? "it is missing" : "its columns were altered");
+    return;
+  }
+  const std::string wanted = "pg_temp.granary_rows";
+  session_.run(fmt("CREATE TABLE {} ({})", wanted, definitions_of(columns_)));
+  copy_into(wanted, table_.rows, table_.columns);
+  // As text, which tells equal intervals apart.
+  const std::string row = fmt("ROW({})::text", join(quoted(sql::names_of(columns_))));
+  for (const bool is_missing : {true, false}) {
+    Names examples;
+    int64_t count = 0;
+    for (const Names& found : session_.run(fmt("SELECT r, count(*) OVER () FROM (SELECT {0} FROM {1} EXCEPT ALL "
+                                               "SELECT {0} FROM {2}) d(r) ORDER BY r LIMIT 5",
+                                               row, is_missing ? wanted : name_, is_missing ? name_ : wanted))) {
+      examples.push_back(found[0]);
+      count = std::stoll(found[1]);
+    }
+    audit.note_rows(table_, is_missing, count, join(examples, "; "));
+  }
+  session_.run("DROP TABLE " + wanted);
+}
+
 // Names and statements. A name stands for its table and columns, so an edit of either shows as another name.
 std::map<std::string, std::string> PostgresTable::wanted_indexes(const PostgresShape& shape) const {
   std::map<std::string, std::string> indexes;

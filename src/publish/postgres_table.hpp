@@ -1,6 +1,6 @@
 #pragma once
 
-#include "publish/delivery.hpp"
+#include "publish/audit.hpp"
 #include "publish/journal.hpp"
 #include "sources/postgres/session.hpp"
 
@@ -32,6 +32,9 @@ class PostgresTable {
 
   // False if it doesn't end with the right number of rows, because someone else has written to it.
   bool apply(const Changes& changes, int64_t rows_before);
+
+  // The server does it, with the rows as they would be sent.
+  void compare(Audit& audit);
 
   void drop_outdated_indexes(const PostgresShape& shape);
   void add_missing_indexes(const PostgresShape& shape);

@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <map>
 #include <memory>
-#include <set>
 
 #include "project/target.hpp"
 
@@ -26,7 +25,8 @@ class Shelf {
 
   virtual std::optional<std::string> manifest() = 0;
 
-  virtual std::set<std::string> files() = 0;
+  // Each one's name, and a stamp that differs after any write to it.
+  virtual std::map<std::string, std::string> files() = 0;
   virtual void store(const std::filesystem::path& written, const std::string& name) = 0;
   virtual void discard(const std::string& name) = 0;
 
@@ -34,8 +34,13 @@ class Shelf {
   struct Sight {
     bool is_foreign = false;  // something that Granary didn't put there
     std::string file;         // empty for none
+    std::string stamp;        // if it is a copy of that file
   };
   virtual Sight look(const std::string& path) = 0;
+
+  // Where the file at this path can be read on this machine, which may be `spare`. None if it is missing.
+  virtual std::optional<std::filesystem::path> fetch(const std::string& path, const std::filesystem::path& spare) = 0;
+
   virtual void withdraw(const std::string& path) = 0;
 
   // Replaces the manifest at one instant. `stale` are those of `all` that show something else now, in the order in

@@ -4,7 +4,7 @@
 #include <random>
 #include <ranges>
 
-#include "publish/delivery.hpp"
+#include "publish/audit.hpp"
 #include "publish/journal.hpp"
 #include "publish/selection.hpp"
 #include "warehouse/step_scope.hpp"
@@ -81,7 +81,37 @@ std::string standing(const publish::TargetState& state, const std::vector<publis
   return state.marks == publish::marks_of(tables) ? "current" : "behind";
 }
 
+// A table that the target has yet to be sent is behind, and not wrong.
+Verdict verify_target(Warehouse& warehouse, const project::Target& target) {
+  publish::Ledger ledger = warehouse.state().load.ledger;
+  const publish::Marks& sent = ledger.targets[target.step()].marks;
+  std::vector<publish::Table> tables = tables_of(warehouse, target);
+  const size_t behind = std::erase_if(tables, [&](const publish::Table& table) {
+    return !sent.contains(table.name.text()) || sent.at(table.name.text()) != table.mark();
+  });
+  Verdict verdict{.name = target.step(), .status = "skipped", .detail = "it is behind: `granary publish` catches up"};
+  if (tables.empty()) return verdict;
+  try {
+    const Context& context = warehouse.context();
+    publish::Delivery delivery(context.project, target, tables, warehouse.database(), ledger, context.listener);
+    const publish::Audit audit = publish::audit(delivery);
+    if (!audit.faults.empty())
+      return {verdict.name, "differs", audit.missing, audit.unexpected, join(audit.faults, "\n  ")};
+    if (behind == 0) return {verdict.name, "equal"};
+  } catch (const Error& error) {
+    verdict.detail = "it can't be read: " + first_line(error.what());
+  }
+  return verdict;
+}
+
 }  // namespace
+
+std::vector<Verdict> verify_targets(Warehouse& warehouse) {
+  std::vector<Verdict> verdicts;
+  for (const project::Target& target : warehouse.context().project.targets)
+    verdicts.push_back(verify_target(warehouse, target));
+  return verdicts;
+}
 
 Targets targets_of(Warehouse& warehouse, const std::set<sql::TableName>& models) {
   Targets targets;

@@ -21,6 +21,9 @@ sql::Statements journal_entries(Warehouse& warehouse, const LoadedModels& models
 sql::Statements publish_to(Warehouse& warehouse, const Targets& targets, std::vector<StepResult>& steps);
 
 // Asks no target: it tells how the last step left each.
+// Reads each target's rows, and compares them with the warehouse's.
+std::vector<Verdict> verify_targets(Warehouse& warehouse);
+
 std::vector<TableReport> target_reports(Warehouse& warehouse);
 
 }  // namespace granary::warehouse

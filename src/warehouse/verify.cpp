@@ -3,6 +3,7 @@
 #include "sql/walk.hpp"
 #include "warehouse/loader.hpp"
 #include "warehouse/outlook.hpp"
+#include "warehouse/targets.hpp"
 
 namespace granary::warehouse {
 namespace {
@@ -162,6 +163,7 @@ std::vector<Verdict> verify(const Context& context) {
     verdicts.push_back(found != settled.end() ? found->second
                                               : verify_model(warehouse.database(), models.at(key_of(node->name()))));
   }
+  std::ranges::move(verify_targets(warehouse), std::back_inserter(verdicts));
   return verdicts;
 }
 

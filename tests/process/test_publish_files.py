@@ -48,22 +48,36 @@ class PublishToFolder(PublishedStar):
         self.publish()
         self.assert_published()
         (self.lake / "mart/by_city.parquet").unlink()
-        self.write("lake/mart/by_city.parquet", "mine")
-        self.assertIn("mart/by_city.parquet exists, and Granary didn't make it", self.publish("broken")["error"])
         self.target("type: parquet, path: lake", "dw.*")
         self.publish()
+        self.write("lake/mart/by_city.parquet", "mine")
+        self.target("type: parquet, path: lake")
+        self.assertIn("mart/by_city.parquet exists, and Granary didn't make it", self.publish("broken")["error"])
+        self.target("type: parquet, path: lake", "dw.*")
+        self.publish("unchanged")
         self.assertEqual([file.read_text() for file in (self.lake / "mart").iterdir()], ["mine"])
         (self.folder / "warehouse.duckdb").unlink()
         self.target("type: parquet, path: lake", name="other")
         self.assertIn("published by publish.out of another warehouse", self.publish("broken")["error"])
 
+    def test_a_link_that_was_replaced_comes_back(self) -> None:
+        self.publish()
+        link = self.lake / "mart/by_city.parquet"
+        link.unlink()
+        link.write_bytes((self.lake / "mart/amounts.parquet").read_bytes())
+        self.granary("verify", status=1)
+        self.assertIn("something else replaced mart/by_city.parquet", self.granary("run").stderr)
+        self.assertTrue(link.is_symlink())
+        self.granary("verify")
+
     def test_a_new_warehouse_that_lacks_a_table(self) -> None:
         self.assert_half_a_warehouse_replaces_no_whole_one()
 
     def test_wide_sums_and_intervals_lose_nothing(self) -> None:
-        self.write("models/more.yml", f"marts:\n  wide:\n    sql: select {10**30 + 1}::hugeint n, -interval 1 day i\n")
+        select = f"select {10**30 + 1}::hugeint n, -interval 1 day i, struct_pack(n := n, i := i) s"
+        self.write("models/more.yml", f"marts:\n  wide:\n    sql: {select}\n")
         self.publish()
-        self.assert_published({"mart.wide": "n, i"})
+        self.assert_published({"mart.wide": "n, i, s.n, s.i"})
 
 
 class PublishToBucket(PublishedStar):
@@ -124,6 +138,17 @@ class PublishToBucket(PublishedStar):
             self.relay.on_send = len
             self.publish()
             self.assert_published({name: TABLES[name] for name in ("dw.fact_sales", "mart.amounts")})
+
+    def test_objects_that_others_replaced_come_back(self) -> None:
+        self.target(self.settings, "[dw.fact_sales, mart.by_city]")
+        self.publish()
+        tables = json.loads(self.get(MANIFEST))["tables"]
+        for key in (tables["dw.fact_sales"]["file"], "dw/fact_sales.parquet"):
+            self.minio.send("PUT", f"{self.bucket}/our lake/{key}", self.get("mart/by_city.parquet"))
+            self.assertIn("dw.fact_sales: its columns were altered", self.granary("verify", status=1).stdout)
+            self.assertNotIn("by_city", "".join(self.writes_of_run("done")))
+            self.granary("verify")
+        self.publish("unchanged")
 
     def test_a_large_file_goes_in_parts(self) -> None:
         self.write("big.sql", "select hash(range) as a, hash(-range - 1) as b from range(1200000)")

@@ -1,5 +1,6 @@
 """Publishing to a real PostgreSQL."""
 
+import json
 import shutil
 import subprocess
 import threading
@@ -178,13 +179,46 @@ class PublishToPostgres(PublishedStar):
         self.sql("drop table bi.dim_customer; truncate bi.by_city; alter table bi.dim_buyer drop column city")
         self.publish()
         self.assert_published()
-        self.sql("delete from bi.fact_sales where id < 3")
-        self.sales[1] = "1,11"
-        self.assertIn("something else has changed its rows", self.publish()["reason"])
-        self.assert_published()
         self.sql("drop schema bi cascade")
         self.publish()
         self.assert_published()
+
+    def test_the_writes_of_others_are_undone_row_by_row(self) -> None:
+        self.publish()
+        writer = f"other_{self.database}"
+        self.sql(
+            f"create role {writer}; grant usage on schema bi to {writer}; grant all on bi.fact_sales to {writer};"
+            f" set role {writer}; update bi.fact_sales set amount = 0 where id = 1;"
+            " delete from bi.fact_sales where id = 2; insert into bi.fact_sales (id) values (99), (5); reset role;"
+            " set session_replication_role = replica; update bi.by_city set amount = 0 where city is null;"
+            " update bi.amounts set tag = '' where amount is null"
+        )
+        verdict = json.loads(self.granary("verify", "--json", status=1).stdout)["tables"][-1]
+        self.assertEqual([verdict[part] for part in ("name", "missing", "unexpected")], ["publish.out", 5, 6])
+        reader = self.open_client(self.server.psql(self.database))
+        self.assertEqual(self.ask(reader, "begin; select count(*) from bi.fact_sales;"), "5")
+        step = self.publish()
+        self.assertEqual((step["strategy"], step["rows_read"]), ("incremental", 5))
+        self.assert_published()
+        self.sql("insert into bi.fact_sales (id) values (5)")
+        self.sales[5] = "1,5"
+        self.assertEqual(self.publish()["strategy"], "incremental")
+        self.publish("unchanged")
+        self.granary("verify")
+
+    def test_writes_behind_the_trigger_s_back_are_undone(self) -> None:
+        self.publish()
+        for script in (
+            "alter table {0} disable trigger all; delete from {0}; alter table {0} enable always trigger granary_watch",
+            "drop function bi._granary_written cascade; update {0} set amount = 0",
+            "update {0} set amount = 1; drop table bi._granary_written",
+            "alter table {0} drop column amount, add column amount integer",
+            "alter table {0} alter column amount type integer using 7",
+        ):
+            self.sql(script.format("bi.fact_sales"))
+            self.assertEqual(self.publish()["strategy"], "full", script)
+            self.assertCountEqual(self.published("dw.fact_sales", "amount"), ["10", "20", "20", "10"])
+        self.publish("unchanged")
 
     def test_a_target_restored_from_an_older_dump(self) -> None:
         self.publish()

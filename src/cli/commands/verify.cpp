@@ -36,6 +36,15 @@ int verify(const Arguments& arguments) {
   }
   if (count("differs") == 0) return 0;
   flush_results();
+  const auto is_sound = [&](const warehouse::Verdict& verdict) {
+    return verdict.status != "differs" ||
+           std::ranges::contains(session.context().project.targets, verdict.name, &project::Target::step);
+  };
+  if (std::ranges::all_of(verdicts, is_sound)) {
+    throw failed(
+        "a target differs from the warehouse",
+        "`granary publish` mends it; if a table still differs then, remove it at the target and publish again");
+  }
   throw failed("the warehouse differs from a rebuild", "`granary rebuild` recomputes the models from the history");
 }
 
