@@ -63,11 +63,15 @@ class Checker {
 
   void check_query(const compile::ParsedQuery& query, const compile::TableNames& reads) {
     engine::Shapes shapes;
-    for (const sql::TableName& table : reads) shapes[table] = bindings_.shape_of(table).columns;
+    compile::Zoning zoning{project_.timezone.value};
+    for (const sql::TableName& table : reads) {
+      shapes[table] = bindings_.shape_of(table).columns;
+      zoning.tables[table] = bindings_.shape_of(table).time_kinds;
+    }
     for (const compile::RoleView& view : graph_.views()) {
       if (shapes.contains(view.dimension)) compile::add_view(shapes, view);
     }
-    compile::bind_query(syntax_, query, shapes, clock_);
+    compile::bind_query(syntax_, query, shapes, clock_, zoning);
   }
 
   const project::Project& project_;

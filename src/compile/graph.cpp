@@ -172,7 +172,10 @@ void Graph::visit(Node& node, std::vector<const Node*>& path) {
 void Graph::complete(Node& node) {
   std::string text = node.query.fingerprint + settings_text(*node.model);
   const project::Model& model = *node.model;
-  if (!model.roles.empty() || model.periodic || model.keep) append(text, "zone", {project_.timezone.value});
+  // Which queries take a day from an instant shows only once they are bound.
+  const bool may_be_zoned = !model.is_generated() && project_.timezone.value != "UTC";
+  if (may_be_zoned || !model.roles.empty() || model.periodic || model.keep)
+    append(text, "zone", {project_.timezone.value});
   for (const project::Role& role : model.roles) {
     const project::Model& dimension = *find({node.name().schema, role.to.value})->model;
     append(text, "members", concat(values_of(dimension.key), {fmt("{}", int(dimension.kind))}));

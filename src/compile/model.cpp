@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compile/calendar/times.hpp"
 #include "compile/expression.hpp"
 #include "compile/feed.hpp"
 #include "compile/prune.hpp"
@@ -77,22 +78,27 @@ class QueryBinder {
     Shapes shapes;
     std::map<sql::TableName, Rel> definitions;
     std::string opaque_because;
+    Zoning zoning{graph_.project().timezone.value};
     for (const sql::TableName& table : node.reads) {
       const Node* under = through_ods_ ? graph_.find(table) : nullptr;
       if (under == nullptr) {
         shapes[table] = (stored[table] = shape_of_(table)).columns;
+        zoning.tables[table] = stored[table].time_kinds;
         continue;
       }
       if (!bound_.contains(table)) bound_[table] = bind(*under);
       shapes[table] = bound_[table].columns;
+      zoning.tables[table] = bound_[table].time_kinds;
       definitions[table] = bound_[table].rows;
       if (opaque_because.empty()) opaque_because = bound_[table].opaque_because;
     }
     for (const TableUse& use : node.query.tables) {
       const RoleView* view = graph_.find_view(use.table);
-      if (view != nullptr) definitions[view->view] = add_view(shapes, *view);
+      if (view == nullptr) continue;
+      definitions[view->view] = add_view(shapes, *view);
+      zoning.tables[view->view] = zoning.tables[view->dimension];
     }
-    BoundQuery query = bind_query(syntax_, node.query, shapes, clock_);
+    BoundQuery query = bind_query(syntax_, node.query, shapes, clock_, zoning);
     if (graph_.project().cluster) require_translatable(syntax_, node.query, query, shapes);
     if (query.opaque_because.empty()) query.opaque_because = opaque_because;
     if (!definitions.empty()) query.rows = written_out(query.rows, definitions);
@@ -118,6 +124,11 @@ class QueryBinder {
   std::map<sql::TableName, BoundQuery> bound_;
 };
 
+void require_known_time(const Layout& layout, const Text& column) {
+  const auto kind = layout.time_kinds.find(column_named(column, sql::names_of(layout.columns)));
+  if (kind != layout.time_kinds.end() && kind->second == TimeKind::Unknown) throw Underivable().at(column.where);
+}
+
 void add_roles(const Graph& graph, BoundModel& bound) {
   const project::Model& model = *bound.node->model;
   Layout& layout = bound.layout;
@@ -127,6 +138,7 @@ void add_roles(const Graph& graph, BoundModel& bound) {
     Role role{.name = declared.name.value, .dimension = {model.name.schema, declared.to.value}};
     for (const Text& column : declared.by) role.by.push_back(column_named(column, columns));
     role.kind = graph.find(role.dimension)->model->kind;
+    if (role.is_computed()) require_known_time(layout, declared.by.front());
     if (!declared.current && role.kind == ModelKind::Dimension)
       role.time = model.is_dimension() ? valid_from : bound.time;
     layout.columns.push_back({role.column(), "BIGINT"});
@@ -136,14 +148,15 @@ void add_roles(const Graph& graph, BoundModel& bound) {
 
 // An expression over the table's rows, whose types are checked too.
 sql::Expr bind_over(engine::Syntax& syntax, const Graph& graph, const Text& text, const sql::Columns& columns,
-                    bool is_predicate) {
-  const sql::Expr value = bind_expression(syntax, text, sql::names_of(columns));
+                    const TimeKinds& kinds, bool is_predicate) {
+  sql::Expr value = bind_expression(syntax, text, sql::names_of(columns));
   const Rel rows = sql::no_rows(columns);
   try {
     syntax.describe_text(sql::to_duckdb(is_predicate ? rows.filter(value) : rows.project({{"value", value}})));
   } catch (const engine::SqlError& error) {
     throw invalid(text.at(0), error.what());
   }
+  value = in_calendar(syntax, graph.project().timezone.value, text, value, columns, kinds);
   if (graph.project().cluster) require_translatable(syntax, text, value, columns);
   return value;
 }
@@ -186,6 +199,9 @@ void shape_dimension(const Graph& graph, BoundModel& bound) {
   add_roles(graph, bound);
   layout.has_versions = std::ranges::any_of(bound.history, [](const auto& column) { return column.second == 2; });
   layout.natural_key = std::exchange(layout.key, {model.surrogate});
+  for (const auto& [column, kind] : TimeKinds(layout.time_kinds)) {
+    if (bound.history.contains(column) && bound.history.at(column) == 3) layout.time_kinds[previous(column)] = kind;
+  }
   for (const sql::Column& added : added_columns(layout.columns, bound.history)) layout.columns.push_back(added);
   layout.columns.insert(layout.columns.begin(), {model.surrogate, "BIGINT"});
 }
@@ -196,10 +212,11 @@ void shape_fact(engine::Syntax& syntax, const Graph& graph, BoundModel& bound) {
   const sql::Columns added = snapshot_columns(model);
   layout.columns.insert(layout.columns.end(), added.begin(), added.end());
   for (size_t i = 0; i < model.milestones.size(); ++i) {
-    bound.milestones.push_back(
-        {added[i].name, bind_over(syntax, graph, model.milestones[i].predicate, bound.query_columns, true)});
+    bound.milestones.push_back({added[i].name, bind_over(syntax, graph, model.milestones[i].predicate,
+                                                         bound.query_columns, layout.time_kinds, true)});
   }
   if (model.time) bound.time = column_named(*model.time, sql::names_of(layout.columns));
+  if (model.time) require_known_time(layout, *model.time);
   if (model.periodic) {
     bound.rows = sink_period_tests(bound.rows);
     layout.key.push_back(period_column);
@@ -257,16 +274,18 @@ BoundModel bind_model(engine::Syntax& syntax, const Graph& graph, const Node& no
   check_column_names(model, names);
   bound.rows = query.rows;
   bound.query_columns = layout.columns = query.columns;
+  layout.time_kinds = query.time_kinds;
   bound.opaque_because = query.opaque_because;
   bound.grain = layout.key = grain_of(model, names);
   bound.key_is_proved = !bound.grain.empty() && is_unique_on(query.rows, bound.grain, binder.stored);
   if (node.is(ModelKind::Dimension)) shape_dimension(graph, bound);
   if (node.is(ModelKind::Fact)) shape_fact(syntax, graph, bound);
   for (const project::Check& check : model.checks) {
-    bound.checks.push_back({&check, bind_over(syntax, graph, check.predicate, layout.columns, true)});
+    bound.checks.push_back(
+        {&check, bind_over(syntax, graph, check.predicate, layout.columns, layout.time_kinds, true)});
   }
   for (const project::Measure& measure : model.measures) {
-    if (measure.expression) bind_over(syntax, graph, *measure.expression, layout.columns, false);
+    if (measure.expression) bind_over(syntax, graph, *measure.expression, layout.columns, layout.time_kinds, false);
   }
   bound.full_because = why_always_full(bound);
   return bound;

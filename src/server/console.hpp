@@ -18,7 +18,9 @@ class Console {
   Console(const QueryLimits& limits, Connect connect) : limits_(limits), connect_(std::move(connect)) {}
 
   // Throws an Error for a statement that is refused, fails or passes a limit. It is given up once `is_abandoned`.
-  views::Table query(const std::string& select, const std::function<bool()>& is_abandoned);
+  // `zone` and `now` are the project's.
+  views::Table query(const std::string& select, const std::function<bool()>& is_abandoned,
+                     const std::string& zone = "UTC", Instant now = {});
 
  private:
   QueryLimits limits_;

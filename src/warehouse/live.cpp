@@ -5,6 +5,7 @@
 #include "compile/query.hpp"
 #include "sources/connector.hpp"
 #include "sql/walk.hpp"
+#include "warehouse/query.hpp"
 #include "warehouse/warehouse.hpp"
 
 namespace granary::warehouse {
@@ -34,11 +35,14 @@ class LiveQuery {
     collect(files_);
     narrow();
     collect(databases_);
-    memory_.database().stream(compile::text_at_clock(memory_.database(), query_, clock_), sink.on_columns, sink.on_row,
-                              {});
+    engine::Database& session = memory_.database();
+    const std::string select = compile::text_at_clock(session, query_, clock_);
+    session.stream(in_project_calendar(session, zone(), context_.clock, select), sink.on_columns, sink.on_row, {});
   }
 
  private:
+  const std::string& zone() const { return context_.project.timezone.value; }
+
   void add_table(const compile::TableUse& use) {
     Names known;
     for (const project::Source& source : context_.project.sources) {
@@ -67,7 +71,7 @@ class LiveQuery {
     if (!reads_sqlite_) memory_.database().describe_over(shapes, query_.text.value);
     sql::Rel rows;
     try {
-      rows = compile::bind_query(memory_.database(), query_, shapes, clock_).rows;
+      rows = compile::bind_query(memory_.database(), query_, shapes, clock_, {zone()}).rows;
     } catch (const Error&) {
       return;  // a query may do more than a model
     }

@@ -199,7 +199,7 @@ class Loader {
         return {source->second.columns, source->second.unique};
       const compile::Layout layout =
           node.is(ModelKind::JunkDimension) ? coming_layout(model_of(table)) : model_of(table).draft.layout;
-      return {layout.columns, layout.key};
+      return layout.shape();
     };
     return compile::bind_model(syntax, graph_, node, shape_of, options_.clock);
   }

@@ -1,8 +1,34 @@
+#include "warehouse/query.hpp"
+
 #include "compile/query.hpp"
-#include "sql/print.hpp"
+#include "compile/zone.hpp"
 #include "warehouse/warehouse.hpp"
 
 namespace granary::warehouse {
+
+std::string in_project_calendar(engine::Database& session, const std::string& zone, Instant now,
+                                const std::string& select) {
+  compile::Zoning zoning{zone};
+  if (zoning.is_utc()) return select;
+  const compile::Shapes tables = session.catalog();
+  if (tables.contains(state_table)) {
+    const State state(session);
+    for (const auto& [name, model] : state.models) {
+      zoning.tables[model.table] = model.layout.time_kinds;
+      for (const compile::Role& role : model.layout.roles) {
+        if (const auto view = compile::role_view(role.name, role.dimension))
+          zoning.tables[view->view] = state.of(role.dimension).layout.time_kinds;
+      }
+    }
+  }
+  const engine::Rows local = session.query(sql::values({"local"}, {{compile::wall_time(sql::instant(now), zone)}}));
+  const compile::Clock clock{now, parse_instant(local.at(0).at(0).value_or("")).value_or(now)};
+  try {
+    return compile::question_in_calendar(session, select, tables, clock, zoning);
+  } catch (const Error& error) {
+    throw failed(error.what());  // the query, and not the project
+  }
+}
 
 void answer(engine::Database& session, const std::string& select, const RowSink& sink,
             std::optional<int64_t> most_rows) {
@@ -10,10 +36,7 @@ void answer(engine::Database& session, const std::string& select, const RowSink&
   if (const auto bound =
           session.is_remote() ? compile::bind_question(session, select, session.catalog()) : std::nullopt) {
     const sql::Rel rows = session.nearby(most_rows ? bound->rows.first(*most_rows) : bound->rows, true);
-    Names items;
-    for (const sql::Column& column : bound->columns)
-      items.push_back(sql::quote_name(rows.columns()[items.size()]) + " AS " + sql::quote_name(column.name));
-    text = fmt("SELECT {} FROM ({})", join(items), sql::to_duckdb(rows));
+    text = compile::text_of_answer(rows, bound->columns);
   }
   session.stream(text, sink.on_columns, sink.on_row, most_rows);
 }
@@ -21,7 +44,8 @@ void answer(engine::Database& session, const std::string& select, const RowSink&
 void query(const Context& context, const std::string& select, const RowSink& sink) {
   Warehouse warehouse(context, Access::Read);
   try {
-    answer(warehouse.database(), select, sink);
+    engine::Database& session = warehouse.database();
+    answer(session, in_project_calendar(session, context.project.timezone.value, context.clock, select), sink);
   } catch (const engine::SqlError& error) {
     if (!std::string_view(error.what()).contains("single SELECT")) {
       warehouse.require_file();

@@ -33,7 +33,7 @@ def random_value(random: Random, type_: str) -> Value:
 def literal(value: Value, type_: str) -> Constant:
     if value is None:
         return Constant(f"null::{type_ if type_ in PLAIN_TYPES else INTEGER}", None)
-    spellings = {TEXT: f"'{value}'", TIME: f"timestamp '{value}'", DATE: f"date '{value}'"}
+    spellings = {TEXT: f"'{value}'", TIME: f"timestamp '{value}+00'", DATE: f"date '{value}'"}
     return Constant(spellings.get(type_, as_text(value)), value)
 
 

@@ -90,17 +90,39 @@ class Constant(Expr):
         return self.constant
 
 
+class WallClock(Protocol):
+    def wall_time(self, value: str) -> datetime: ...
+    def instant(self, value: str) -> str: ...
+
+
+@dataclass(frozen=True)
+class OnTheWall(Expr):
+    """A part of an instant, in the project's time zone."""
+
+    part: str
+    time: Expr
+    calendar: WallClock
+
+    def sql(self) -> str:
+        return f"{self.part}({self.time.sql()})"
+
+    def value(self, place: Place) -> Value:
+        time = self.time.value(place)
+        return None if time is None else int(getattr(self.calendar.wall_time(str(time)), self.part))
+
+
 @dataclass(frozen=True)
 class Parameter(Expr):
     name: str
     days_before: int
+    calendar: WallClock
 
     def sql(self) -> str:
         return f"(${self.name} - interval {self.days_before} day)" if self.days_before else f"${self.name}"
 
     def value(self, place: Place) -> Value:
-        bound = datetime.fromisoformat(str(place.database.parameters[self.name]))
-        return str(bound - timedelta(days=self.days_before))
+        bound = self.calendar.wall_time(str(place.database.parameters[self.name]))
+        return self.calendar.instant(str(bound.date() - timedelta(days=self.days_before)))
 
 
 def _strict(function: Callable[..., Value]) -> Callable[..., Value]:

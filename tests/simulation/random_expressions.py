@@ -3,8 +3,20 @@
 from dataclasses import dataclass
 from random import Random
 
-from domains import FLAG, INTEGER, PLAIN_TYPES, TEXT, TIME, chance, literal, random_value, weighted
-from expressions import COUNT_ROWS, Aggregate, Call, Column, Expr, Lag, Parameter, Window
+from domains import DATE, FLAG, INTEGER, PLAIN_TYPES, TEXT, TIME, chance, literal, random_value, weighted
+from expressions import (
+    COUNT_ROWS,
+    Aggregate,
+    Call,
+    Column,
+    Constant,
+    Expr,
+    Lag,
+    OnTheWall,
+    Parameter,
+    WallClock,
+    Window,
+)
 
 type Typed = tuple[Expr, str]
 
@@ -19,6 +31,7 @@ class Scope:
     columns: list[Column]
     key: list[Column] | None  # the rows are unique on these
     has_period: bool = False  # its parameters may be used
+    calendar: WallClock | None = None  # and days and hours may
 
     def of_type(self, type_: str) -> list[Column]:
         return [column for column in self.columns if column.type == type_]
@@ -30,7 +43,9 @@ class Scope:
         return literal(random_value(self.random, type_), type_)
 
     def bound(self) -> Expr:
-        return Parameter(self.random.choice(["period_start", "period_end"]), weighted(self.random, {0: 4, 2: 1}))
+        assert self.calendar is not None
+        name = self.random.choice(["period_start", "period_end"])
+        return Parameter(name, weighted(self.random, {0: 4, 2: 1}), self.calendar)
 
     def value(self, type_: str) -> Expr:
         """It reads a column, if there is one of this type."""
@@ -46,6 +61,9 @@ class Scope:
         ]
         if type_ == INTEGER:
             choices += [Call("({} + {})", column, other), Call("({} % {})", column, literal(2, INTEGER))]
+        if type_ == INTEGER and self.calendar and self.of_type(TIME):
+            part = OnTheWall(self.random.choice(["day", "hour"]), self.random.choice(self.of_type(TIME)), self.calendar)
+            choices.append(Call("({} % {})", part, literal(3, INTEGER)))
         if type_ == TIME and self.has_period:
             choices.append(Call("coalesce({}, {})", column, self.bound()))
         if type_ == TEXT:
@@ -73,6 +91,9 @@ class Scope:
             return column if column.name == "is_current" else Call("not ({})", column)
         others = [other for other in self.of_type(column.type) if other != column]
         other = self.random.choice(others) if others and chance(self.random, 0.3) else self.constant(column.type)
+        if column.type == TIME and self.calendar and chance(self.random, 0.3):
+            date = str(random_value(self.random, DATE))
+            other = Constant(f"date '{date}'", self.calendar.instant(date))
         if chance(self.random, 0.2):
             rare = [Call("{} is null", column), Call("{} in ({}, {})", column, other, self.constant(column.type))]
             return Call("({} or {})", self.random.choice(rare), self.predicate())

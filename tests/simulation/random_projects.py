@@ -97,12 +97,12 @@ class Author:
         return query.schema.key or ()
 
     def _table(self, table: str, catalog: Catalog) -> Model | None:
-        query = random_query(self.random, catalog)
+        query = random_query(self.random, catalog, self.project.calendar)
         key = self._key(query)
         return Model(table, query, key) if key or chance(self.random, 0.1) else None
 
     def _dimension(self, table: str, catalog: Catalog) -> Model | None:
-        query = random_query(self.random, catalog)
+        query = random_query(self.random, catalog, self.project.calendar)
         key, types = self._key(query), query.schema.types
         roles = self._member_roles(types, has_time=True) if chance(self.random, 0.7) else []
         if roles is None:
@@ -117,7 +117,7 @@ class Author:
         kind = weighted(self.random, {"transaction": 5, "periodic": 4, "accumulating": 2})
         periodic = self._periodic() if kind == "periodic" else None
         has_period = periodic is not None and chance(self.random, 0.9 if periodic.as_of_now else 0.4)
-        query = random_query(self.random, catalog, has_period=has_period)
+        query = random_query(self.random, catalog, self.project.calendar, has_period=has_period)
         if kind == "accumulating" and not self._has_one_first_collect(query):
             return None
         scope = Scope(self.random, [Column("", name, type_) for name, type_ in query.schema.types.items()], None)

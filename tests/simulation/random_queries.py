@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
+from calendars import Calendar
 from domains import INTEGER, TEXT, TIME, chance, literal, weighted
 from expressions import COUNT_ROWS, Call, Column, Exists, Expr, In, Scalar, Window
 from queries import Join, Schema, Select, SetOperation, Source
@@ -32,8 +33,8 @@ class Query:
         return set(re.findall(r"\b(?:src|ods|dw|mart)\.\w+", self.tree.sql()))
 
 
-def random_query(random: Random, catalog: Catalog, *, has_period: bool = False) -> Query:
-    writer = _Writer(random, catalog, has_period)
+def random_query(random: Random, catalog: Catalog, calendar: Calendar, *, has_period: bool = False) -> Query:
+    writer = _Writer(random, catalog, calendar, has_period)
     query = writer.query(weighted(random, {0: 2, 1: 5, 2: 3, 3: 1}))
     return replace(query, shapes=frozenset(writer.shapes))
 
@@ -48,10 +49,10 @@ def with_another_filter(random: Random, query: Query) -> Query:
     return replace(query, tree=edited(tree) if isinstance(tree, Select) else replace(tree, left=edited(tree.left)))
 
 
-def _scope(random: Random, source: Source, has_period: bool = False) -> Scope:
+def _scope(random: Random, source: Source, has_period: bool = False, calendar: Calendar | None = None) -> Scope:
     columns = {name: Column(source.alias, name, type_) for name, type_ in source.schema.types.items()}
     key = source.schema.key
-    return Scope(random, list(columns.values()), [columns[name] for name in key] if key else None, has_period)
+    return Scope(random, list(columns.values()), [columns[name] for name in key] if key else None, has_period, calendar)
 
 
 def _typed(columns: Sequence[Column]) -> list[Typed]:
@@ -61,7 +62,8 @@ def _typed(columns: Sequence[Column]) -> list[Typed]:
 class _Writer:
     """Each `depth` is how many levels of queries may still be nested."""
 
-    def __init__(self, random: Random, catalog: Catalog, has_period: bool) -> None:
+    def __init__(self, random: Random, catalog: Catalog, calendar: Calendar, has_period: bool) -> None:
+        self.calendar = calendar
         self.has_period = has_period
         self.random = random
         self.catalog = catalog
@@ -186,7 +188,7 @@ class _Writer:
     def rows(self, depth: int) -> tuple[Select, Scope]:
         """FROM and WHERE."""
         select = Select({}, self.source(depth))
-        scope = _scope(self.random, select.source, self.has_period)
+        scope = _scope(self.random, select.source, self.has_period, self.calendar)
         for _ in range(weighted(self.random, {0: 10, 1: 7, 2: 2})):
             select, scope = self.joined(select, scope, depth)
         if chance(self.random, 0.5 if self.has_period else 0.25):
@@ -212,7 +214,7 @@ class _Writer:
         right = None
         while not right or not (tie := left.tie_to(right)):
             source = self.partner(select, left, depth)
-            right = _scope(self.random, source, self.has_period)
+            right = _scope(self.random, source, self.has_period, self.calendar)
         ours, theirs = tie
         kind = weighted(self.random, {"inner": 20, "left": 30, "right": 1, "full": 1})
         self.shapes.add(f"{kind} join")

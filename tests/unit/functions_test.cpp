@@ -33,6 +33,13 @@ TEST(Functions, EveryVolatileFunctionIsRefused) {
   EXPECT_EQ(unlisted("stability = 'VOLATILE' AND function_name <> 'error'", is_unrepeatable), "");
 }
 
+TEST(Functions, EveryMacroOverTheEngineIsRefused) {
+  EXPECT_EQ(unlisted("function_type = 'macro' AND function_name <> 'ago' AND regexp_matches(macro_definition, "
+                     "'current_(time|date|query|schema)|duckdb_|pragma_|sleep')",
+                     is_unrepeatable),
+            "");
+}
+
 TEST(Functions, EveryFunctionOfALambdaIsListed) {
   EXPECT_EQ(unlisted("list_contains(parameter_types, 'LAMBDA')", takes_lambda), "");
 }

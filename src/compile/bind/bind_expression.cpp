@@ -148,10 +148,9 @@ Expr Binder::lambda(const Json& node, const Scope& scope) {
 Expr Binder::function(const Json& node, const Scope& scope) {
   sql::ExprNode call{.kind = ExprKind::Call, .name = lower(text_at(node, "function_name"))};
   if (hides_unnest(call.name) || node.value("export_state", false)) throw Unsupported(call.name + "()");
-  // In t.name.lower(), the parser takes the column for a catalog and a schema.
-  Names receiver{text_at(node, "catalog"), text_at(node, "schema")};
-  std::erase(receiver, "");
-  if (!receiver.empty() && receiver != Names{"main"}) call.args.push_back(column(node, receiver, scope));
+  // A column can have the name of one of the engine's schemas.
+  if (!contains({"", "main"}, text_at(node, "schema")))
+    throw Unsupported(text_at(node, "schema") + "." + call.name + "()");
   for (const Json& child : node["children"]) {
     const bool is_lambda = text_at(child, "class") == "LAMBDA" && takes_lambda(call.name) && !call.args.empty();
     const Expr value = is_lambda ? lambda(child, scope) : expression(child, scope);

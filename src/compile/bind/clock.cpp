@@ -52,8 +52,8 @@ Json value_node(Reading reading, const Clock& clock) {
       return constant_node(date_text(clock), "TIMESTAMP");
     case Reading::Now:
       return constant_node(to_text(clock.utc) + "+00", "TIMESTAMP WITH TIME ZONE");
-    case Reading::LocalNow:
-      return constant_node(to_text(clock.local), "TIMESTAMP");
+    case Reading::LocalNow:  // a plain literal would be taken for an instant
+      return cast_node(constant_node(to_text(clock.local), "VARCHAR"), "TIMESTAMP");
     case Reading::Time:
       return constant_node(to_text(clock.utc).substr(11) + "+00", "TIME WITH TIME ZONE");
     case Reading::LocalTime:

@@ -45,9 +45,11 @@ bool hides_unnest(std::string_view function) {
 
 bool is_unrepeatable(std::string_view function) {
   return listed(
-      " current_connection_id current_query current_query_id current_setting current_transaction_id currval"
-      " gen_random_uuid getenv getvariable nextval pg_conf_load_time pg_postmaster_start_time random setseed sleep_ms"
-      " stats txid_current uuid uuidv4 uuidv7 write_log ",
+      " current_catalog current_connection_id current_database current_query current_query_id current_schema"
+      " current_schemas current_setting current_transaction_id currval format_type gen_random_uuid get_block_size"
+      " getenv getvariable in_search_path json_serialize_plan nextval pg_conf_load_time pg_get_constraintdef"
+      " pg_get_viewdef pg_postmaster_start_time pg_sleep random setseed sleep_ms stats txid_current uuid uuidv4 uuidv7"
+      " vector_type version write_log ",
       function);
 }
 

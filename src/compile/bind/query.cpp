@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "compile/bind/binder.hpp"
+#include "compile/bind/opaque.hpp"
+#include "compile/calendar/rewriter.hpp"
 #include "compile/graph.hpp"
 #include "compile/prune.hpp"
 #include "compile/ties.hpp"
@@ -54,8 +56,8 @@ TypesOf types_over(engine::Syntax& syntax, const Shapes& tables) {
 }
 
 // The result has `names`, since a query's own may repeat.
-Rel bind_tree(engine::Syntax& syntax, const Json& statement, const Shapes& tables, sql::Columns expected,
-              const Names& names, bool keeps_order) {
+BoundQuery bind_tree(engine::Syntax& syntax, const Text& text, const Json& statement, const Shapes& tables,
+                     sql::Columns expected, const Names& names, bool keeps_order, const Zoning& zoning) {
   const auto describe = [&](const Rel& rel) {
     try {
       return syntax.describe_over(tables, sql::to_duckdb(rel));
@@ -73,12 +75,23 @@ Rel bind_tree(engine::Syntax& syntax, const Json& statement, const Shapes& table
   if (!std::ranges::equal(bound.names, expected, agrees)) throw Unsupported("columns that only DuckDB can name");
   if (!bound.rows->outer.empty()) throw Unsupported("an aggregate over an enclosing query");
   for (size_t i = 0; i < names.size(); ++i) expected[i].name = names[i];
-  Rel rows = bound.rows.renamed(names);
-  rows = prune(rows, rows.columns());
-  const bool has_loose = sql::reads_loose(rows) || std::ranges::any_of(expected, sql::is_loose, &sql::Column::type);
-  rows = settle_ties(rows, has_loose && !keeps_order ? types_over(syntax, tables) : TypesOf{});
-  if (describe(rows) != expected) throw Unsupported("types that only DuckDB can work out");
-  return rows;
+  const Rel rows = bound.rows.renamed(names);
+  BoundQuery query{prune(rows, rows.columns()), expected};
+  if (!zoning.is_utc()) {
+    try {
+      const CalendarRewriter::Rows zoned = CalendarRewriter(syntax, zoning).relation(query.rows, {});
+      query.is_zoned = zoned.rel.node() != query.rows.node();
+      query.rows = zoned.rel;
+      query.time_kinds = kinds_of(zoned.columns);
+    } catch (const Underivable& time) {
+      throw time.at(text.at(0));
+    }
+  }
+  const bool has_loose =
+      sql::reads_loose(query.rows) || std::ranges::any_of(expected, sql::is_loose, &sql::Column::type);
+  query.rows = settle_ties(query.rows, has_loose && !keeps_order ? types_over(syntax, tables) : TypesOf{});
+  if (describe(query.rows) != expected) throw Unsupported("types that only DuckDB can work out");
+  return query;
 }
 
 std::string as_text(engine::Syntax& syntax, Json statement) {
@@ -114,6 +127,49 @@ Rel bind_opaque(engine::Syntax& syntax, Json statement, const Shapes& tables, co
     }
   });
   return sql::opaque(as_text(syntax, std::move(statement)), columns, inputs);
+}
+
+void bind_unanalysed(engine::Syntax& syntax, const Text& text, Json statement, const Shapes& tables,
+                     const Zoning& zoning, BoundQuery& bound) {
+  // With no parentheses these parse as columns, which the binder then didn't find.
+  for (const std::string name : {"current_catalog", "current_schema"}) {
+    if (same_name(bound.opaque_because, "the name " + name))
+      throw invalid(text.at(0), name + " is refused: a rebuild would give another result", "write the value");
+  }
+  const Json written = statement;
+  if (!zoning.is_utc())
+    bound.time_kinds = put_syntax_in_calendar(syntax, statement, {text}, tables, zoning, bound.columns);
+  settle_ties_in_syntax(syntax, statement, {text});
+  bound.rows = bind_opaque(syntax, statement, tables, sql::names_of(bound.columns));
+  try {
+    if (statement != written) syntax.describe_over(tables, sql::to_duckdb(bound.rows));
+  } catch (const engine::SqlError& error) {
+    throw invalid(text.at(0),
+                  fmt("this SQL isn't analysed, because of {}, and its ties or its days can't be settled: {}",
+                      bound.opaque_because, first_line(error.what())),
+                  "move its windows, its LIMIT and what it does with times to a model of their own");
+  }
+}
+
+// None if the text is not one SELECT of rows. `tables` gets those that it names.
+std::optional<Json> read_question(engine::Syntax& syntax, const std::string& select, const Shapes& warehouse,
+                                  Shapes& tables) {
+  const Json parsed = Json::parse(syntax.parse({select}).at(0), nullptr, false);
+  if (!parsed.is_object() || !has(parsed, "statements") || parsed["statements"].size() != 1) return std::nullopt;
+  Json statement = parsed["statements"][0];
+  spell_out_methods(statement);
+  for_each_object(statement, [&](const Json& node) {
+    if (const auto table = table_at(node, warehouse); table != warehouse.end()) tables.insert(*table);
+  });
+  const Json& node = statement["node"];
+  if (has(node, "from_table") && text_at(node["from_table"], "show_type") == "DESCRIBE") return std::nullopt;
+  return std::optional<Json>(std::in_place, std::move(statement));
+}
+
+Names numbered(const sql::Columns& columns) {
+  Names names;
+  for (size_t i = 0; i < columns.size(); ++i) names.push_back(fmt("column_{}", i + 1));
+  return names;
 }
 
 void store_text_uncollated(BoundQuery& query) {
@@ -163,51 +219,84 @@ sql::Rel add_view(Shapes& tables, const RoleView& view) {
 
 std::optional<BoundQuery> bind_question(engine::Syntax& syntax, const std::string& select, const Shapes& warehouse) {
   const Text text{select};
-  const Json parsed = Json::parse(syntax.parse({select}).at(0), nullptr, false);
-  if (!parsed.is_object() || !has(parsed, "statements") || parsed["statements"].size() != 1) return std::nullopt;
-  Json statement = parsed["statements"][0];
   Shapes tables;
-  for_each_object(statement, [&](const Json& node) {
-    if (const auto table = table_at(node, warehouse); table != warehouse.end()) tables.insert(*table);
+  std::optional<Json> statement = read_question(syntax, select, warehouse, tables);
+  if (!statement) return std::nullopt;
+  for_each_object(*statement, [&](const Json& node) {
     // These name their tables in text.
     const Names blind{"query", "query_table", "histogram", "histogram_values"};
     if (const auto name = find_name(blind, has(node, "function") ? text_at(node["function"], "function_name") : ""))
       throw failed(fmt("{}() can't be used on Trino", *name), "name the tables in FROM");
   });
-  const Json& select_node = statement["node"];
-  if (tables.empty() ||
-      (has(select_node, "from_table") && text_at(select_node["from_table"], "show_type") == "DESCRIBE"))
-    return std::nullopt;
+  if (tables.empty()) return std::nullopt;
 
   BoundQuery bound{.columns = syntax.describe_text(select)};
-  Names names;
-  for (size_t i = 0; i < bound.columns.size(); ++i) names.push_back(fmt("column_{}", i + 1));
+  const Names names = numbered(bound.columns);
   try {
     ParsedQuery unused{.text = text};
-    inspect(statement, {text}, unused);
-    Json at_clock = statement;
+    inspect(*statement, {text}, unused);
+    Json at_clock = *statement;
     substitute_clock(at_clock, {wall_clock(), wall_clock()});
-    bound.rows = bind_tree(syntax, at_clock, tables, bound.columns, names, true);
+    bound.rows = bind_tree(syntax, text, at_clock, tables, bound.columns, names, true, {}).rows;
   } catch (const std::runtime_error& construct) {  // a query may do more than a model
     bound.opaque_because = construct.what();
-    bound.rows = bind_opaque(syntax, std::move(statement), tables, names);
+    bound.rows = bind_opaque(syntax, std::move(*statement), tables, names);
   }
   return bound;
 }
 
-BoundQuery bind_query(engine::Syntax& syntax, const ParsedQuery& query, const Shapes& tables, const Clock& clock) {
+std::string question_in_calendar(engine::Syntax& syntax, const std::string& select, const Shapes& warehouse,
+                                 const Clock& clock, const Zoning& zoning) {
+  const Text text{select, {std::make_shared<const SourceFile>("the query", select)}};
+  Shapes tables;
+  const std::optional<Json> written = read_question(syntax, select, warehouse, tables);
+  if (!written) return select;
+  sql::Columns columns;
+  try {
+    columns = syntax.describe_text(select);
+  } catch (const engine::SqlError&) {
+    return select;  // running it says what is wrong
+  }
+  Json statement = *written;
+  substitute_clock(statement, clock);
+  const auto as_it_is = [&] {
+    return statement == *written ? select
+                                 : text_of_answer(sql::opaque(as_text(syntax, statement), numbered(columns)), columns);
+  };
+  try {
+    ParsedQuery unused{.text = text};
+    inspect(statement, {text}, unused);
+    const BoundQuery bound = bind_tree(syntax, text, statement, tables, columns, numbered(columns), true, zoning);
+    return bound.is_zoned ? text_of_answer(bound.rows, columns) : as_it_is();
+  } catch (const std::runtime_error&) {  // a query may do more than a model
+    put_syntax_in_calendar(syntax, statement, {text}, tables, zoning, columns);
+    return as_it_is();
+  }
+}
+
+std::string text_of_answer(const Rel& rows, const sql::Columns& columns) {
+  Names items;
+  for (const sql::Column& column : columns)
+    items.push_back(sql::quote_name(rows.columns()[items.size()]) + " AS " + sql::quote_name(column.name));
+  return fmt("SELECT {} FROM ({})", join(items), sql::to_duckdb(rows));
+}
+
+BoundQuery bind_query(engine::Syntax& syntax, const ParsedQuery& query, const Shapes& tables, const Clock& clock,
+                      const Zoning& zoning) {
   BoundQuery bound{.columns = describe_original(syntax, query, tables)};
   Json statement = query.tree->statement;
   substitute_clock(statement, clock);
+  expand_aggregates(syntax, statement);
   if (query.takes_period) mark_parameters(statement);
   // Under a collation, values that differ can be equal, so a change between them would go unseen.
   const bool is_collated = has_class(statement, {"COLLATE"});
   try {
     if (is_collated) throw Unsupported("COLLATE");
-    bound.rows = bind_tree(syntax, statement, tables, bound.columns, sql::names_of(bound.columns), false);
+    bound =
+        bind_tree(syntax, query.text, statement, tables, bound.columns, sql::names_of(bound.columns), false, zoning);
   } catch (const Unsupported& construct) {
     bound.opaque_because = construct.what();
-    bound.rows = bind_opaque(syntax, std::move(statement), tables, sql::names_of(bound.columns));
+    bind_unanalysed(syntax, query.text, std::move(statement), tables, zoning, bound);
   }
   if (is_collated) store_text_uncollated(bound);
   store_instants_as_utc(bound);

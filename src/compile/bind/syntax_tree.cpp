@@ -64,6 +64,10 @@ class Inspector {
     if (type == "FUNCTION" && is_unrepeatable(lower(text_at(node, "function_name")))) {
       refuse(node, text_at(node, "function_name") + "()");
     }
+    if (same_name(text_at(node, "function_name"), "bitstring_agg") && node["children"].size() == 1) {
+      throw invalid(origin_.of(node), "bitstring_agg() with no bounds is refused: a rebuild could give another result",
+                    "give it the least and the greatest value, as in bitstring_agg(x, 1, 100)");
+    }
     if (const ClockUse use = clock_use(node); use > query_.clock) {
       query_.clock = use;
       query_.clock_where = origin_.of(node);
@@ -165,7 +169,37 @@ Json read_statement(const std::string& serialized, const Origin& origin) {
   if (result["statements"].size() != 1) {
     throw refusal(fmt("this must be one SELECT, but it is {} statements", result["statements"].size()), "");
   }
+  spell_out_methods(result);
   return std::move(result["statements"][0]);
+}
+
+// In t.name.lower(), the parser takes the column for a catalog and a schema.
+void spell_out_methods(Json& tree) {
+  for_each_object(tree, [](Json& node) {
+    if (text_at(node, "class") != "FUNCTION") return;
+    const std::string schema = text_at(node, "schema");
+    if (schema.empty() || find_name({"main", "pg_catalog", "system"}, schema)) return;
+    Json receiver = column_node(schema);
+    if (!text_at(node, "catalog").empty()) receiver["column_names"] = Names{node["catalog"], schema};
+    receiver["query_location"] = node["query_location"];
+    node["children"].insert(node["children"].begin(), receiver);
+    node["catalog"] = node["schema"] = "";
+  });
+}
+
+Json parsed(engine::Syntax& syntax, const std::string& expression) {
+  const Text select{"SELECT " + expression};
+  return read_statement(syntax.parse({select.value}).at(0), {select})["node"]["select_list"][0];
+}
+
+Json filled(Json tree, const std::map<std::string, Json>& parts) {
+  if (has(tree, "column_names")) {
+    const auto part = parts.find(tree["column_names"][0]);
+    if (part != parts.end()) replace(tree, part->second);
+  } else if (tree.is_structured()) {
+    for (Json& child : tree) child = filled(std::move(child), parts);
+  }
+  return tree;
 }
 
 void inspect(const Json& statement, const Origin& origin, ParsedQuery& query) {
@@ -192,6 +226,10 @@ bool has_class(Json& tree, const Names& classes) {
 void replace(Json& node, Json value) {
   value["alias"] = text_at(node, "alias");
   node = std::move(value);
+}
+
+Json column_node(const std::string& name) {
+  return {{"class", "COLUMN_REF"}, {"type", "COLUMN_REF"}, {"column_names", Names{name}}};
 }
 
 Json cast_node(Json child, const std::string& type) {

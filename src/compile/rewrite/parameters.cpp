@@ -16,11 +16,6 @@ using sql::JoinKind;
 using sql::Rel;
 using sql::RelKind;
 
-bool is_parameter(const sql::ExprNode& node) {
-  return node.kind == ExprKind::Cast && node.args[0]->kind == ExprKind::Literal &&
-         (node.args[0]->name == period_start || node.args[0]->name == period_end);
-}
-
 // As the text of an opaque node has them. In a user's string their quotes would be doubled.
 const sql::Exprs& all_parameters() {
   static const sql::Exprs all{sql::cast(sql::text(period_start), "TIMESTAMP"),
@@ -54,14 +49,8 @@ std::optional<Compared> compared(const Expr& bound, const Expr& time, const std:
   if (bound->kind == ExprKind::Cast && bound->type == "TIMESTAMP") return compared(bound->args[0], time, zone);
   if (bound->kind == ExprKind::Infix && contains({"+", "-"}, bound->name) && is_fixed_length(bound->args[1]))
     return compared(bound->args[0], sql::infix(time, bound->name == "+" ? "-" : "+", bound->args[1]), zone);
-  if (bound->kind != ExprKind::Case || bound->args.size() != 3) return std::nullopt;
-  const Expr& test = bound->args[0];
-  if (test->name != "=" || test->args[0]->kind != ExprKind::Call || test->args[0]->name != "typeof")
-    return std::nullopt;
-  const auto day = compared(bound->args[1], time, zone);
-  const auto instant = compared(bound->args[2], time, zone);
-  if (!day || !instant || day->is_end != instant->is_end) return std::nullopt;
-  return zone == "UTC" ? day : Compared{day->is_end, sql::if_else(test, day->time, instant->time)};
+  const Expr midnight = midnight_of(bound);
+  return midnight ? compared(midnight, wall_time(time, zone), zone) : std::nullopt;
 }
 
 bool is_plain_value(const Expr& value, const Names& columns) {
@@ -134,6 +123,11 @@ Rel with_tests(Rel rows, sql::Exprs& tests) {
 }
 
 }  // namespace
+
+bool is_parameter(const sql::ExprNode& node) {
+  return node.kind == ExprKind::Cast && node.args[0]->kind == ExprKind::Literal &&
+         (node.args[0]->name == period_start || node.args[0]->name == period_end);
+}
 
 bool has_parameter(const Expr& expr) {
   return sql::any_node(expr, [](const sql::ExprNode& node) {

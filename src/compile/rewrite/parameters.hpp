@@ -5,12 +5,13 @@
 #include "compile/periods.hpp"
 
 // $period_start and $period_end in a tree. Each stands there as a cast of its own name, which has the right type and
-// fails if it is ever evaluated: to TIMESTAMP for the instant, or to DATE for its day in the project's time zone. One
-// that is compared with something is a CASE of both, so that a DATE meets the day.
+// fails if it is ever evaluated: to TIMESTAMP for the instant, or to DATE for its day in the project's time zone.
 namespace granary::compile {
 
 inline const std::string period_start = "$period_start";
 inline const std::string period_end = "$period_end";
+
+bool is_parameter(const sql::ExprNode& node);
 
 // At any depth, subqueries included.
 bool has_parameter(const sql::Expr& expr);

@@ -42,8 +42,16 @@ Expr parsed(const Layout& layout, const std::string& column, const std::string& 
                       sql::call("error", {sql::call("concat", message)}), value);
 }
 
+// A date, or a time that the query has put on the wall clock already.
+bool is_local(const Layout& layout, const std::string& column) {
+  const auto kind = layout.time_kinds.find(column);
+  if (kind == layout.time_kinds.end()) return layout.type_of(column) == "DATE";
+  return kind->second == TimeKind::Wall || kind->second == TimeKind::Local;
+}
+
 Expr on_the_wall(const Layout& layout, const std::string& column) {
-  return wall_time(sql::cast(col(column), "TIMESTAMP"), layout.timezone);
+  const Expr time = sql::cast(col(column), "TIMESTAMP");
+  return is_local(layout, column) ? time : wall_time(time, layout.timezone);
 }
 
 Expr compared(const Layout& layout, const std::string& column, const char* op, Instant bound) {
@@ -67,19 +75,19 @@ Expr time_of_day_in(const Layout& layout, const std::string& column, const std::
 
 Expr row_time(const Layout& layout, const std::string& column) {
   Expr time = sql::cast(col(column), "TIMESTAMP");
-  if (is_instant(layout, column)) return time;
+  if (is_instant(layout, column)) return is_local(layout, column) ? start_of_day(time, layout.timezone) : time;
   if (layout.type_of(column) != "DATE") return parsed(layout, column, "TIMESTAMP", "`time`");
   if (!layout.time_spans) return start_of_day(time, layout.timezone);
   return just_before(start_of_day(period_after(*layout.time_spans, time), layout.timezone));
 }
 
 Expr may_be_from(const Layout& layout, const std::string& column, Instant instant) {
-  if (layout.type_of(column) == "DATE") instant -= zone_slack;
+  if (is_local(layout, column)) instant -= zone_slack;
   return compared(layout, column, ">=", layout.time_spans ? period_holding(*layout.time_spans, instant) : instant);
 }
 
 Expr may_be_before(const Layout& layout, const std::string& column, Instant instant) {
-  return compared(layout, column, "<=", layout.type_of(column) == "DATE" ? instant + zone_slack : instant);
+  return compared(layout, column, "<=", is_local(layout, column) ? instant + zone_slack : instant);
 }
 
 }  // namespace granary::compile
