@@ -7,7 +7,7 @@
 namespace granary::compile {
 
 // As settle_ties(). Throws an Error of kind Invalid where the order can't be made whole.
-void settle_ties_in_syntax(engine::Syntax& syntax, Json& statement, const Origin& origin);
+void settle_ties_in_syntax(engine::Syntax& syntax, Json& statement, const Origin& origin, const engine::Shapes& tables);
 
 // As CalendarRewriter. Returns the kinds of `columns`, which are the result's. Throws an Error of kind Invalid where
 // what a time stands for can't be derived.

@@ -2,6 +2,7 @@
 
 #include "compile/bind/functions.hpp"
 #include "compile/bind/opaque.hpp"
+#include "compile/query.hpp"
 
 namespace granary::compile {
 namespace {
@@ -61,7 +62,8 @@ std::string name_of(const Json& item) {
 
 class Settler {
  public:
-  Settler(engine::Syntax& syntax, const Origin& origin) : syntax_(syntax), origin_(origin) {}
+  Settler(engine::Syntax& syntax, const Origin& origin, const Shapes& tables)
+      : syntax_(syntax), origin_(origin), tables_(tables) {}
 
   void run(Json& statement) {
     std::vector<Json*> queries;
@@ -101,8 +103,10 @@ class Settler {
       query["modifiers"].insert(query["modifiers"].begin() + (is_distinct ? 1 : 0),
                                 Json{{"type", "ORDER_MODIFIER"}, {"orders", Json::array({all})}});
     } else if (!is_class((*order)["orders"].back()["expression"], "STAR")) {
-      const bool is_listed = has(query, "select_list") && !has_star(query);
-      for (size_t i = 1; is_listed && i <= query["select_list"].size(); ++i)
+      const Json* first = &query;
+      while (has(*first, "left")) first = &(*first)["left"];
+      const bool is_listed = !has_star(*first);
+      for (size_t i = 1; is_listed && i <= (*first)["select_list"].size(); ++i)
         (*order)["orders"].push_back(ascending(parsed(syntax_, std::to_string(i))));
       if (!is_listed) (*order)["orders"].push_back(all);
     }
@@ -180,7 +184,8 @@ class Settler {
     if (!has(query, "select_list")) return keys;
     if (text_at(query, "aggregate_handling") == "FORCE_AGGREGATES") {
       for (const Json& item : query["select_list"]) {
-        if (!any_own(item, summarises)) keys.push_back(item);
+        // GROUP BY ALL lets no item have both an aggregate and a bare column.
+        if (!any_own(item, summarises)) keys.push_back(filled(parsed(syntax_, "min(_item)"), {{"_item", item}}));
       }
     }
     for (const Json& group : query["group_expressions"]) {
@@ -205,17 +210,33 @@ class Settler {
     }
   }
 
+  // Those of a table's columns that the text or the catalog names. A WITH query may shadow the one that it reads.
+  Names columns_of(const Json& from, size_t depth = 0) {
+    Names names = from.value("column_name_alias", Names{});
+    const auto stored = find_table(tables_, {text_at(from, "schema_name"), text_at(from, "table_name")});
+    if (stored != tables_.end()) return concat(names, sql::names_of(stored->second));
+    Json reader{{"from_table", from}};
+    const Json* query = source_of(reader);
+    for (const Json& item : query != nullptr ? query->value("select_list", Json::array()) : Json::array())
+      names = concat(names, is_class(item, "STAR") && depth < definitions_.size() + 4
+                                ? columns_of((*query)["from_table"], depth + 1)
+                                : Names{name_of(item)});
+    return names;
+  }
+
   // Of the right rows that are equally near, just one is kept.
   void asof(Json& join) {
     Json tables = Json::array();
     add_tables(join["right"], tables);
     const std::string right = text_at(join["right"], "alias");
+    const Names columns = columns_of(join["right"]);
     // 1 for a value of the right table, -1 for one of another, and 0 if its columns don't say.
     const auto side = [&](const Json& value) {
       int found = 0;
       any_own(value, [&](const Json& node) {
         const Names parts = node.is_object() ? node.value("column_names", Names{}) : Names{};
         if (parts.size() > 1) found = same_name(parts[parts.size() - 2], right) ? 1 : -1;
+        if (parts.size() == 1 && find_name(columns, parts[0])) found = 1;
         return false;
       });
       return found;
@@ -238,14 +259,15 @@ class Settler {
 
   engine::Syntax& syntax_;
   const Origin& origin_;
+  const Shapes& tables_;
   std::map<std::string, Json*> definitions_;  // of WITH queries
   int aliases_ = 0;
 };
 
 }  // namespace
 
-void settle_ties_in_syntax(engine::Syntax& syntax, Json& statement, const Origin& origin) {
-  Settler(syntax, origin).run(statement);
+void settle_ties_in_syntax(engine::Syntax& syntax, Json& statement, const Origin& origin, const Shapes& tables) {
+  Settler(syntax, origin, tables).run(statement);
 }
 
 }  // namespace granary::compile

@@ -139,7 +139,7 @@ void bind_unanalysed(engine::Syntax& syntax, const Text& text, Json statement, c
   const Json written = statement;
   if (!zoning.is_utc())
     bound.time_kinds = put_syntax_in_calendar(syntax, statement, {text}, tables, zoning, bound.columns);
-  settle_ties_in_syntax(syntax, statement, {text});
+  settle_ties_in_syntax(syntax, statement, {text}, tables);
   bound.rows = bind_opaque(syntax, statement, tables, sql::names_of(bound.columns));
   try {
     if (statement != written) syntax.describe_over(tables, sql::to_duckdb(bound.rows));
