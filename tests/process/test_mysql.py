@@ -164,6 +164,17 @@ class Watermarks(MysqlTest):
                 self.assertCountEqual(self.rows(f"from db.{name}"), rows, script)
         self.assertEqual(self.steps(), {"db.t": 1, "db.w": 1})
 
+    def test_a_large_table_is_read_whole_only_if_its_mark_is_gone(self) -> None:
+        self.sql("""create table n as
+            with recursive r(i) as (select 0 union all select i + 1 from r where i < 399) table r;
+            create table t (id int primary key) select a.i * 400 + b.i as id from n a, n b""")
+        self.project("t: {extract: watermark, watermark: id}")
+        self.steps()
+        self.sql("truncate n")
+        self.assertEqual(self.steps(), {"db.t": 1})
+        self.sql("insert into n select id from t where id < 110000; truncate t; insert into t select i from n")
+        self.assertEqual(self.steps(), {"db.t": 110000})
+
 
 class Reading(MysqlTest):
     def test_a_table_that_is_swapped_during_a_collect_deletes_nothing(self) -> None:

@@ -41,7 +41,7 @@ class Mysql final : public Connector {
     is_table_ = origin.is_table();
     const bool is_altered = has_changed(request.memory, "origin", origin.definition(columns_));
     const bool may_be_altered = watch_->suspects(origin, request.memory);
-    behind_.all = request.bound && (is_altered || (may_be_altered && mysql::is_small(connection(), from_, part_.name)));
+    behind_.all = request.bound && (is_altered || (may_be_altered && is_worth_reading_whole()));
     if (const auto late = mysql::LateCommits::condition(request.memory, columns_)) behind_.conditions = {*late};
     offer.ignores_bound = behind_.all;
     if (behind_.all && is_altered) offer.warning = read_whole_warning;
@@ -49,16 +49,13 @@ class Mysql final : public Connector {
   }
 
   void read(Sink& sink) override {
-    Names names;
     Names wanted;
     std::vector<SourceColumn> columns;
     for (const Column& column : columns_) {
-      names.push_back(column.source.name);
       wanted.push_back(is_wanted(*request_, column.source.name) ? column.expression() : "NULL");
       columns.push_back(column.source);
     }
-    const Dialect dialect{quote_name, [&](size_t at, const Comparison& by) { return columns_[at].condition(by); }};
-    const std::string range = from_ + narrowing(*request_, names, dialect, behind_);
+    const std::string range = from_ + narrowing(*request_, column_names(), dialect(), behind_);
     // Times with no mark are taken to be in the source's zone, and are quicker to convert.
     const bool mark_utc = source_.timezone.value != "UTC";
     DatabaseRows rows(sink, part_, columns);
@@ -114,6 +111,24 @@ class Mysql final : public Connector {
   }
 
   std::vector<Names> query(const std::string& statement) { return connection().query(statement, part_.name); }
+
+  Names column_names() const {
+    Names names;
+    for (const Column& column : columns_) names.push_back(column.source.name);
+    return names;
+  }
+
+  Dialect dialect() const {
+    return {quote_name, [this](size_t at, const Comparison& by) { return columns_[at].condition(by); }};
+  }
+
+  // On a mere suspicion: if that costs little, or if even the rows at its watermark are gone.
+  bool is_worth_reading_whole() {
+    constexpr int64_t largest_small_table = 100'000;
+    const std::string at_mark = condition_for(*request_->bound, column_names(), dialect());
+    return query(fmt("SELECT 1 FROM {} LIMIT 1 OFFSET {}", from_, largest_small_table)).empty() ||
+           query(fmt("SELECT 1 FROM {} WHERE {} LIMIT 1", from_, at_mark)).empty();
+  }
 
   bool is_preview() const { return request_ != nullptr && request_->most_rows; }
 

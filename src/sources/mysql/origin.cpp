@@ -8,8 +8,6 @@
 namespace granary::sources::mysql {
 namespace {
 
-constexpr int64_t largest_small_table = 100'000;
-
 std::string status(Connection& connection, const std::string& statement) {
   Names values;
   for (const Names& row : connection.try_query(statement).value_or(std::vector<Names>())) values.push_back(row.at(1));
@@ -39,10 +37,6 @@ std::optional<TableName> find_table(const std::string& name, const std::string& 
   const size_t dot = name.find('.');
   if (dot == std::string::npos) return std::nullopt;
   return TableName{name.substr(0, dot), name.substr(dot + 1)};
-}
-
-bool is_small(Connection& connection, const std::string& from, const std::string& subject) {
-  return connection.query(fmt("SELECT 1 FROM {} LIMIT 1 OFFSET {}", from, largest_small_table), subject).empty();
 }
 
 Origin::Origin(Connection& connection, const project::SourceTable& table, const Names& tables,

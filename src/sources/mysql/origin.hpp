@@ -13,9 +13,6 @@ struct TableName {
 // A name with a dot that is none of this database's `tables` is one in another.
 std::optional<TableName> find_table(const std::string& name, const std::string& database, const Names& tables);
 
-// Whether it costs little to read the whole of it.
-bool is_small(Connection& connection, const std::string& from, const std::string& subject);
-
 // What the catalog says of a source table, and of those that its query or its view names.
 class Origin {
  public:

@@ -34,7 +34,8 @@ const std::string facts = R"(
 // A catalog shows the snapshot's rows, and the functions answer for the present. A row that the snapshot sees, though
 // the transaction that ended it has committed, was changed since. A partition that is new only adds rows to come.
 const std::string changed = R"(
-  epoch AS (SELECT n + age((n % 4294967296)::text::xid) AS next FROM txid_snapshot_xmax(txid_current_snapshot()) n),
+  epoch AS (SELECT n + age((n % 4294967296)::text::xid) AS next, txid_snapshot_xmin(s) AS oldest
+    FROM txid_current_snapshot() s, txid_snapshot_xmax(s) n),
   ends AS (SELECT ev_class AS id, xmax AS ender FROM pg_rewrite WHERE ev_class IN (SELECT id FROM locked)
     UNION ALL SELECT inhparent, xmax FROM pg_inherits WHERE inhparent IN (SELECT id FROM locked)
     UNION ALL SELECT attrelid, xmax FROM pg_attribute WHERE attrelid IN (SELECT id FROM locked) AND attnum > 0)
@@ -44,7 +45,7 @@ const std::string changed = R"(
     WHEN c.oid ISNULL THEN coalesce(pg_partition_root(id) = id, true)
     ELSE now.identity <> format('%I.%I', nspname, relname) OR relfilenode <> coalesce(pg_relation_filenode(id), 0) END
   UNION ALL SELECT id::regclass::text FROM ends, epoch
-  WHERE CASE WHEN ender <> 0 AND age(ender) BETWEEN -1e9 AND 1e9 THEN txid_status(next - age(ender)) = 'committed' END)";
+  WHERE CASE WHEN age(ender) BETWEEN -1e9 AND next - oldest THEN txid_status(next - age(ender)) = 'committed' END)";
 
 using Set = std::set<std::string>;
 

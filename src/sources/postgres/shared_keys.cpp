@@ -1,7 +1,5 @@
 #include "sources/postgres/shared_keys.hpp"
 
-#include <ranges>
-
 #include "sources/connector.hpp"
 #include "sql/print.hpp"
 
@@ -45,7 +43,8 @@ sql::Rel SharedKeys::doubtful_lines(Session& server, int64_t truncated) {
           .filter(sql::infix(col("least"), "<", sql::integer(0))));
   sql::Rel shared;
   std::unique_ptr<engine::Appender> appender;
-  for (const auto some : std::views::chunk(std::span(losers), keys_in_a_statement)) {
+  for (size_t first = 0; first < losers.size(); first += keys_in_a_statement) {
+    const auto some = std::span(losers).subspan(first, std::min(keys_in_a_statement, losers.size() - first));
     for (const size_t index : shared_among(server, some)) {
       if (!shared) {
         shared = bench_.stash("shared", sql::no_rows({{"key", "VARCHAR"}})).rows;
