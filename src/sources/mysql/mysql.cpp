@@ -41,10 +41,10 @@ class Mysql final : public Connector {
     is_table_ = origin.is_table();
     const bool is_altered = has_changed(request.memory, "origin", origin.definition(columns_));
     const bool may_be_altered = watch_->suspects(origin, request.memory);
-    behind_.all = request.bound && (is_altered || (may_be_altered && is_worth_reading_whole()));
+    behind_.all = is_altered || (may_be_altered && request.bound && is_worth_reading_whole());
     if (const auto late = mysql::LateCommits::condition(request.memory, columns_)) behind_.conditions = {*late};
     offer.ignores_bound = behind_.all;
-    if (behind_.all && is_altered) offer.warning = read_whole_warning;
+    if (is_altered && request.bound) offer.warning = read_whole_warning;
     return offer;
   }
 

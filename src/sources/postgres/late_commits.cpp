@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 namespace granary::sources::postgres {
 namespace {
@@ -22,7 +23,7 @@ constexpr uint64_t half_of_all_ids = uint64_t{1} << 31U;
 
 // A bound, and who keeps it.
 struct OpenTransactions::Hold {
-  Names bound;  // its value and its local time; empty for none
+  Names bound;  // its kind, its value and its local time; empty for none
   std::set<std::string> sessions;
   std::set<std::string> prepared;
   uint64_t unnamed_before = 0;
@@ -95,7 +96,8 @@ std::vector<OpenTransactions::Hold> OpenTransactions::carried_on(const std::vect
 std::optional<LateRows> OpenTransactions::late_rows(const std::optional<Comparison>& bound, Memory& memory) const {
   std::vector<Hold> holds;
   if (bound && memory.contains("holds")) holds = nlohmann::json::parse(memory["holds"]).get<std::vector<Hold>>();
-  const Hold fresh{.bound = bound ? Names{bound->value, bound->local} : Names()};
+  const std::string kind = bound ? std::to_string(std::to_underlying(bound->kind)) : "";
+  const Hold fresh{.bound = bound ? Names{kind, bound->value, bound->local} : Names()};
   memory["holds"] = nlohmann::json(carried_on(holds, fresh)).dump();
   const std::string last = std::exchange(memory["snapshot"], snapshot_.text());
   if (holds.empty()) return std::nullopt;
@@ -106,8 +108,8 @@ std::optional<LateRows> OpenTransactions::late_rows(const std::optional<Comparis
   LateRows late{.is_recent = snapshot_.next() - oldest < half_of_all_ids / 2
                                  ? fmt("age(xmin) <= age('{}'::xid)", static_cast<uint32_t>(oldest))
                                  : "TRUE"};
-  if (const Names& held = holds.front().bound; !held.empty())
-    late.bound = {bound->column, bound->kind, held[0], held[1]};
+  if (const Names& held = holds.front().bound; !held.empty() && held[0] == kind)
+    late.bound = {bound->column, bound->kind, held[1], held[2]};
   return late;
 }
 

@@ -74,7 +74,7 @@ class Postgres final : public Connector, public ChangeLog {
       if (request.table.extract == Extract::Watermark && open_) look_behind();
     });
     Offer offer{.has_news = true, .key = relation_.key, .ignores_bound = behind_.all};
-    if (behind_.all) offer.warning = read_whole_warning;
+    if (behind_.all && request.bound) offer.warning = read_whole_warning;
     copies_ = true;
     if (followed_ == nullptr) return offer;
     const bool lacks_values = request.lacks_values && followed_->changes->has_unchanged_values();
@@ -285,7 +285,7 @@ class Postgres final : public Connector, public ChangeLog {
     std::optional<Comparison> bound = request_->bound;
     const Alterations altered = alterations_of(session(), select(), request_->memory);
     const bool by_row = relation_.shows_system_columns;
-    behind_.all = bound && (altered.changes_rows || (!altered.newcomers.empty() && !by_row));
+    behind_.all = altered.changes_rows || (!altered.newcomers.empty() && !by_row);
     if (!altered.newcomers.empty()) behind_.conditions.push_back(fmt("tableoid IN ({})", join(altered.newcomers)));
     if (behind_.all) bound.reset();
     const std::optional<LateRows> late = open_->late_rows(bound, request_->memory);

@@ -138,8 +138,8 @@ class Sqlite final : public Connector {
     }
     const auto known = request.known.find(part_.name);
     offer.has_news = part_.stamp.empty() || known == request.known.end() || known->second.stamp != part_.stamp;
-    const bool is_replaced = table.extract == project::Extract::Watermark && may_be_replaced(request.memory);
-    reads_whole_ = offer.ignores_bound = is_replaced && request.bound;
+    reads_whole_ = table.extract == project::Extract::Watermark && may_be_replaced(request.memory);
+    offer.ignores_bound = reads_whole_;
     offer.has_news = offer.has_news || reads_whole_;
     return offer;
   }
