@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "compile/bind/functions.hpp"
 #include "compile/bind/opaque.hpp"
@@ -73,7 +74,7 @@ class Settler {
       for (Json& entry : node["cte_map"]["map"]) definitions_[lower(text_at(entry, "key"))] = &entry["value"];
     });
     // Inner ones first, since settling a query moves its parts.
-    for (auto query = queries.rbegin(); query != queries.rend(); ++query) settle(**query);
+    for (Json* query : std::views::reverse(queries)) settle(*query);
   }
 
  private:
