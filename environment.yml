@@ -14,6 +14,7 @@ dependencies:
   - nlohmann_json=3.12.0
   - libsqlite=3.54.1
   - libarchive=3.8.9
+  - zlib=1.3.2
   - libiconv=1.18
   - libpq=18.6
   - mariadb-connector-c=3.4.8

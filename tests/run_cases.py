@@ -7,8 +7,10 @@ A block is a line that starts with `-- `, and the lines up to the next one.
 Blocks that set things up:
   -- file PATH        write the block's lines to PATH
   -- bytes PATH       write exact bytes: the lines are joined with nothing, and \\n \\r \\t \\xNN are escapes
+  -- append PATH      add exact bytes to its end, written in the same way
   -- edit PATH        replace the block's first line by its other lines, once, in PATH
   -- remove PATH      delete a file or a folder
+  -- shell            run the block with sh, to move, copy or compress files as users do
   -- copy FROM TO     copy a file or a folder from beside the case
   -- sqlite PATH      run the block's SQL on a SQLite file
   -- duckdb [PATH]    run the block's SQL with the duckdb program, on PATH or in memory
@@ -66,6 +68,9 @@ class Block:
 
     def text(self) -> str:
         return "\n".join(self.body) + "\n"
+
+    def exact_bytes(self) -> bytes:
+        return "".join(self.body).encode().decode("unicode_escape").encode("latin-1")
 
 
 def parse(case: str) -> list[Block]:
@@ -155,8 +160,14 @@ class Player:
         self.new_file(block.argument).write_bytes(block.text().encode())
 
     def play_bytes(self, block: Block) -> None:
-        escaped = "".join(block.body).encode()
-        self.new_file(block.argument).write_bytes(escaped.decode("unicode_escape").encode("latin-1"))
+        self.new_file(block.argument).write_bytes(block.exact_bytes())
+
+    def play_append(self, block: Block) -> None:
+        with self.new_file(block.argument).open("ab") as file:
+            file.write(block.exact_bytes())
+
+    def play_shell(self, block: Block) -> None:
+        self.call(["sh", "-ec", block.text()])
 
     def play_edit(self, block: Block) -> None:
         path = self.work / block.argument

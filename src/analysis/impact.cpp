@@ -41,7 +41,7 @@ class Forecast {
       : warehouse_(warehouse),
         project_(warehouse.context().project),
         graph_(warehouse.graph()),
-        states_(psa::load_states(warehouse.database())) {
+        states_(psa::load_states(warehouse.database(), warehouse.records())) {
     for (const sql::TableName& table : graph_.sources()) {
       const psa::TableStatus status = warehouse.store().status(table);
       try {

@@ -34,7 +34,7 @@ double typical_seconds(const std::vector<warehouse::RunReport>& runs, std::strin
 }  // namespace
 
 Volumes::Volumes(warehouse::Warehouse& warehouse)
-    : warehouse_(warehouse), states_(psa::load_states(warehouse.database())) {}
+    : warehouse_(warehouse), states_(psa::load_states(warehouse.database(), warehouse.records())) {}
 
 const psa::TableState& Volumes::state_of(const sql::TableName& table) const {
   const auto found = states_.find(psa::state_name(table));

@@ -22,7 +22,7 @@ Descriptor open_folder(const fs::path& folder) {
 }
 
 bool is_ours(const Descriptor& folder) {
-  struct stat status {};
+  struct stat status{};
   return fstat(folder.get(), &status) == 0 && status.st_uid == geteuid();
 }
 

@@ -1,6 +1,8 @@
 #include "project/project.hpp"
 
+#include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "project/files.hpp"
 #include "project/read_model.hpp"
@@ -75,17 +77,47 @@ void read_tables(const Settings& file, Project& project) {
   }
 }
 
+void require_project_file(const fs::path& folder) {
+  if (fs::exists(folder / "granary.yml")) return;
+  for (const char* name : {"granary.yaml", "granary.yml.txt", "Granary.yml"}) {
+    if (fs::exists(folder / name))
+      throw invalid({}, fmt("there is no granary.yml, but there is {}", name), "rename it");
+  }
+  throw invalid({}, fmt("there is no granary.yml in {}", folder == "." ? "this folder" : folder.string()),
+                "start a project with `granary init`, or name one with --project DIR");
+}
+
+// With all but the lines of one top-level key blanked, so that those keep their places.
+std::string only_entry(std::string text, std::string_view key) {
+  bool is_within = false;
+  for (const auto line : std::views::split(text, '\n')) {
+    const std::string_view written(line);
+    if (!written.empty() && !std::string_view(" \t#}").contains(written[0]))
+      is_within = written.substr(written.find_first_not_of("'\"") == 1 ? 1 : 0).starts_with(key);
+    if (!is_within) std::ranges::fill(line, ' ');
+  }
+  return text;
+}
+
 }  // namespace
 
-Project read_project(const fs::path& folder) {
-  if (!fs::exists(folder / "granary.yml")) {
-    for (const char* name : {"granary.yaml", "granary.yml.txt", "Granary.yml"}) {
-      if (fs::exists(folder / name))
-        throw invalid({}, fmt("there is no granary.yml, but there is {}", name), "rename it");
-    }
-    throw invalid({}, fmt("there is no granary.yml in {}", folder == "." ? "this folder" : folder.string()),
-                  "start a project with `granary init`, or name one with --project DIR");
+Project read_warehouse_alone(const fs::path& folder) {
+  require_project_file(folder);
+  Project project{.folder = fs::canonical(folder)};
+  std::shared_ptr<const SourceFile> file = read_source_file(project.folder, "granary.yml");
+  yaml::NodePtr root;
+  try {
+    root = yaml::parse(file);
+  } catch (const Error&) {
+    file = std::make_shared<const SourceFile>(file->path, only_entry(file->text, "warehouse"));
+    root = yaml::parse(file);
   }
+  read_warehouse(Setting({{file->path, {file, 0}}, root}).unchecked(), project);
+  return project;
+}
+
+Project read_project(const fs::path& folder) {
+  require_project_file(folder);
   Project project{.folder = fs::canonical(folder)};
   std::vector<Settings> files{read_yaml(project.folder, "granary.yml")};
   read_project_settings(files.front(), project);

@@ -136,7 +136,7 @@ FileSettings read_file_settings(const Settings& table, Extract extract, std::vec
   if (const Setting* delimiter = table.find("delimiter")) file.delimiter = read_delimiter(*delimiter);
   if (const Setting* quote = table.find("quote")) file.quote = read_quote(*quote, file);
   if (const Setting* escape = table.find("escape")) file.escape = read_escape(*escape, file);
-  file.nulls = values_of(table.names("nulls"));
+  if (const Setting* nulls = table.find("nulls")) file.nulls = nulls->scalars();
   if (const Setting* skip = table.find("skip")) file.skip = skip->integer(0, 1'000'000);
   if (const Setting* header = table.find("header")) file.header = header->flag();
   if (!file.header) table.require("columns", "with no header, 'columns' names the columns in order");

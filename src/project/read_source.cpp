@@ -120,9 +120,10 @@ void read_database_settings(const Settings& settings, const Project& project, So
 }
 
 SourceTable read_table(const Setting& entry, const Source& source, Project& project) {
-  const Names keys{"key",         "extract",     "changed_at", "watermark", "lookback",
-                   "delete_when", "deletes",     "columns",    "exclude",   "checks",
-                   "opening",     "purge_after", "from",       "query",     "row_security"};
+  const Names keys{"key",      "extract",     "changed_at",   "watermark",
+                   "lookback", "delete_when", "deletes",      "columns",
+                   "exclude",  "checks",      "opening",      "purge_after",
+                   "from",     "query",       "row_security", "exclude_if_present"};
   const Settings settings = entry.settings("a source table", concat(concat(keys, file_keys()), http_keys()));
   SourceTable table{.name = {source.name.value, entry.key().value}, .where = entry.key().where};
   table.key = settings.names("key");
@@ -132,6 +133,10 @@ SourceTable read_table(const Setting& entry, const Source& source, Project& proj
   if (const Setting* deletes = settings.find("deletes")) table.ignore_deletes = deletes->choice({"ignore"}) == 0;
   if (const Setting* columns = settings.find("columns")) table.columns = read_columns(*columns, project);
   table.exclude = settings.names("exclude");
+  for (const Text& name : settings.names("exclude_if_present")) {
+    table.exclude.push_back(name);
+    table.may_be_absent.push_back(name.value);
+  }
   table.checks = read_checks(settings);
   if (source.type != SourceType::Postgres) settings.refuse({"row_security"}, "a source that is not 'type: postgres'");
   if (const Setting* policy = settings.find("row_security"))

@@ -68,6 +68,16 @@ std::vector<Text> Setting::names() const {
   return names;
 }
 
+Names Setting::scalars() const {
+  Names values;
+  for (const yaml::NodePtr& item : is_list() ? entry_.value->items : std::vector{entry_.value}) {
+    if (item->kind == Kind::Null)
+      throw invalid(key().where, fmt("'{}' has a value that YAML takes for none", key().value), "put it in quotes");
+    values.push_back(Setting({key(), item}).scalar().value);
+  }
+  return values;
+}
+
 bool Setting::flag() const {
   const std::string word = lower(text().value);
   if (word == "true" || word == "yes") return true;

@@ -21,6 +21,7 @@ class Setting {
   Text scalar() const;              // one value
   Text text() const;                // one value that is not blank
   std::vector<Text> names() const;  // one name, or a list of distinct ones
+  Names scalars() const;            // one value or a list of them, which may be blank or alike
   bool flag() const;
   int integer(int lowest, int highest) const;
   Duration duration() const;

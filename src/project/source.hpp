@@ -87,6 +87,7 @@ struct SourceTable {
   bool ignore_deletes = false;
   std::vector<ColumnSetting> columns;
   std::vector<Text> exclude;
+  Names may_be_absent;  // those of them that `exclude_if_present` names
   std::vector<Check> checks;
   std::optional<bool> opening;
   std::optional<Duration> purge_after;

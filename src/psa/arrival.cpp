@@ -171,6 +171,11 @@ class Typist {
   // Such an expression means the same in any zone, so it can stay in UTC, where no hour is repeated.
   bool only_picks_instants(const Expr& expression) const {
     if (expression->kind == sql::ExprKind::Column) return is_instant(expression->name);
+    // A count from 1970 is in UTC.
+    const Names from_epoch{"epoch_ms", "make_timestamp", "make_timestamp_ms", "make_timestamp_ns"};
+    if (expression->kind == sql::ExprKind::Call && expression->args.size() == 1 &&
+        contains(from_epoch, expression->name))
+      return true;
     const bool picks =
         expression->kind == sql::ExprKind::Call && contains({"coalesce", "greatest", "least"}, expression->name);
     return expression->kind == sql::ExprKind::Null ||

@@ -2,14 +2,19 @@
 
 #include <algorithm>
 
+#include "psa/changes.hpp"
 #include "psa/drift.hpp"
+#include "psa/exclusions.hpp"
 #include "psa/feeds.hpp"
 #include "psa/live.hpp"
 #include "psa/log.hpp"
 #include "psa/quarantine.hpp"
+#include "psa/row_ids.hpp"
 #include "psa/rules.hpp"
 #include "psa/shape.hpp"
 #include "psa/snapshots.hpp"
+#include "psa/unfinished.hpp"
+#include "psa/variants.hpp"
 #include "psa/watermark.hpp"
 #include "psa/write.hpp"
 
@@ -30,7 +35,7 @@ std::map<std::string, sources::Part> known_parts(const Job& job) {
   if (is_read_whole && job.before.read_by != job.settings.reading()) return known;
   if (job.reconciles) return known;
   for (const Read& read : job.before.reads) {
-    if (!is_read_whole || read.batch == job.before.reads.back().batch) known[read.part.name] = read.part;
+    if (!is_read_whole || read.batch == job.before.reads.back().batch) known[read.part.id()] = read.part;
   }
   return known;
 }
@@ -43,9 +48,11 @@ sources::Request request_for(Job& job) {
                          std::ranges::any_of(job.before.columns, &StoredColumn::has_unfit);
   if (job.settings.table.extract != Extract::Watermark) return request;
   if (job.before.read_by != job.settings.reading()) {
+    // The edit may change rows behind the watermark.
     job.state.watermark_column = job.settings.watermark_column(job.session);
+  } else if (!job.reconciles) {
+    request.bound = lower_bound(job);
   }
-  if (!job.reconciles) request.bound = lower_bound(job);
   return request;
 }
 
@@ -65,6 +72,8 @@ Names renamed_key(const Settings& settings, Names key) {
 void identify(Job& job, const sources::Offer& offer) {
   Identity identity = job.settings.identity();
   if (identity.key.empty()) identity.key = renamed_key(job.settings, offer.key);
+  job.key_ignores_case = offer.key_ignores_case && (job.settings.table.key.empty() ||
+                                                    std::ranges::is_permutation(identity.key, offer.key, same_name));
   if (!job.before.collected) {
     job.state.identity = std::move(identity);
     return;
@@ -79,11 +88,11 @@ void identify(Job& job, const sources::Offer& offer) {
 
 void restamp(Job& job, const std::vector<sources::Part>& touched) {
   std::map<std::string, Read*> last;
-  for (Read& read : job.state.reads) last[read.part.name] = &read;
+  for (Read& read : job.state.reads) last[read.part.id()] = &read;
   std::vector<Read> changed;
   for (const sources::Part& part : touched) {
-    last.at(part.name)->part.stamp = part.stamp;
-    changed.push_back(*last.at(part.name));
+    last.at(part.id())->part = part;
+    changed.push_back(*last.at(part.id()));
   }
   std::ranges::move(save_changed_reads(job.settings.name(), changed), std::back_inserter(job.statements));
 }
@@ -135,6 +144,7 @@ News take_changes(Job& job, const Staged& staged) {
   const sql::Rel rows = typed_changes(job, staged);
   if (!rows) return {};
   const Arrival changes = survey(job, rows, true);
+  note_negative_zeros(job, changes.rows);
   job.result.rows_read += changes.count;
   quarantine_rows(job, changes, {});
   note_overtaken(job, changes);
@@ -146,16 +156,39 @@ bool may_mend(const Job& job, const Staged& staged) {
   if (job.before.quarantined == 0 || job.state.extract() == Extract::Snapshots) return false;
   if (job.state.extract() != Extract::Changes) return job.reshaped || job.before.read_by != job.state.read_by;
   const std::map<std::string, sources::Part> known = known_parts(job);
-  return std::ranges::any_of(staged.parts, [&](const StagedPart& part) { return known.contains(part.read.part.name); });
+  return std::ranges::any_of(staged.parts, [&](const StagedPart& part) { return known.contains(part.read.part.id()); });
 }
 
-void take(Job& job, const Staged& staged, sources::Connector& connector, const sources::Offer& offer,
-          const CollectOptions& options) {
+// Those of a table that is not usually read whole. `reconcile` has its own count.
+void report_deletes(Job& job, const sql::Rel& versions) {
+  const bool is_unusual = job.settings.table.extract == Extract::Log || job.reads_whole;
+  if (!is_unusual || job.reconciles || !job.stored || !versions) return;
+  const int64_t deletes = job.session.count(versions.filter(sql::col(deleted_column)));
+  if (deletes > 0) job.bench.warn(fmt("the full copy deleted {}", counted(deletes, "row")));
+}
+
+// Rows behind the watermark may have a value there too, such as its default.
+bool has_new_column(const Job& job, const Staged& staged) {
+  return std::ranges::any_of(staged.columns, [&](const StagedColumn& column) {
+    const StoredColumn* known = job.before.column(column.name);
+    return known == nullptr || known->vanished;
+  });
+}
+
+Staged read_staged(Job& job, sources::Connector& connector) {
+  Staging staging(job);
+  connector.read(staging);
+  return staging.finish();
+}
+
+void take(Job& job, const Staged& staged, sources::Connector& connector, const CollectOptions& options) {
   const bool all_text = std::ranges::all_of(staged.pieces, &Piece::is_text);
   if (all_text) connector.confirm();
+  check_exclusions(job, staged);
   take_in_columns(job, staged);
   require_key(job, staged);
-  for (const StagedPart& part : staged.parts) job.state.reads.push_back(part.read);
+  for (const StagedPart& part : staged.parts)
+    job.state.reads.emplace_back(part.read).has_columns = column_marks(job.state, part);
   check_vanished(job, staged, options);
   reshape_versions(job, scan_versions(job.settings.name(), job.before));
   job.may_mend = may_mend(job, staged);
@@ -164,15 +197,19 @@ void take(Job& job, const Staged& staged, sources::Connector& connector, const s
       !job.stored && !job.state.identity.key.empty() && std::ranges::none_of(staged.pieces, &Piece::is_text);
   News news = take_changes(job, staged);
   if (sql::Rel rows = typed_rows(job, staged)) {
+    rows = with_kept_row_ids(job, rows, &staged);
     if (options.live) rows = within_window(job, rows, options.live->at(job.settings.name()));
     const Arrival arrival = survey(job, rows, !direct);
+    note_negative_zeros(job, arrival.rows);
     job.result.rows_read += arrival.count - staged.known_rows;
-    if (!job.before.collected) warn_of_first_sight(job, staged, arrival.count);
+    if (!job.before.collected) warn_of_first_sight(job, arrival.count);
+    take_back_unfinished(job, staged, arrival);
     const sql::Rel logged = news.versions;
     news = news_of(job, staged, arrival, logged);
+    report_deletes(job, news.versions);
     if (logged) news = {.versions = both(job, logged, news.versions), .tips = news.tips};
     if (job.settings.table.extract == Extract::Watermark) {
-      job.state.reads.back().watermark = next_watermark(job, arrival, offer.open_since);
+      job.state.reads.back().watermark = next_watermark(job, arrival);
     }
   }
   write(job, news, [&] {
@@ -193,23 +230,32 @@ void collect(Job& job, sources::Connector& connector, const CollectOptions& opti
   redeclare(job);
   sources::Request request = request_for(job);
   if (options.live) narrow(request, job, options.live->at(table.name));
-  const sources::Offer offer = connector.look(request);
-  job.reads_whole = job.reconciles || offer.ignores_bound;
+  sources::Offer offer = connector.look(request);
+  job.state.selected_by = job.settings.selecting();
+  const bool selects_other_rows = table.extract == Extract::Watermark && sources::is_database(job.settings.source) &&
+                                  job.before.collected && job.before.selected_by != job.state.selected_by &&
+                                  job.before.read_by != job.settings.reading();
+  job.reads_whole = job.reconciles || offer.ignores_bound || selects_other_rows;
   if (request.columns) request.columns = concat(*request.columns, offer.key);
   job.state.error.clear();
   job.state.collected_at = job.clock;
   job.state.seen = job.seen;
   job.state.read_by = job.settings.reading();
   job.state.log_position = offer.position;
+  job.state.log_place = job.detached_at;
   if (!offer.warning.empty()) job.bench.warn(offer.warning);
   restamp(job, offer.touched);
   if (offer.has_news) {
     identify(job, offer);
-    Staging staging(job);
-    connector.read(staging);
-    const Staged staged = staging.finish();
+    Staged staged = read_staged(job, connector);
+    if (request.bound && !offer.ignores_bound && has_new_column(job, staged)) {
+      request.bound.reset();
+      job.state.memory = job.before.memory;
+      offer = connector.look(request);
+      staged = read_staged(job, connector);
+    }
     if (job.before.collected || !staged.columns.empty() || !table.columns.empty()) {
-      take(job, staged, connector, offer, options);
+      take(job, staged, connector, options);
       return;
     }
   }
@@ -244,7 +290,8 @@ void retire(Job& job) {
   if (!job.sealed && !job.before.log_position.empty()) seal(job);
 }
 
-void copy(Job& job, const std::string& catalog, Batch through) {
+void copy(Job& job, const format::Records& original, Batch through) {
+  const std::string& catalog = original.catalog;
   const sql::TableName& table = job.settings.name();
   std::erase_if(job.state.reads, [&](const Read& read) { return read.batch > through; });
   if (job.state.reads.empty()) return;
@@ -256,7 +303,7 @@ void copy(Job& job, const std::string& catalog, Batch through) {
   job.state.error.clear();
   job.state.log_position.clear();  // the slot stays with the other warehouse
   job.state.changed_batch = std::min(job.state.changed_batch, through);
-  job.statements = {copy_reads(table, catalog, through), copy_quarantine(table, catalog, through),
+  job.statements = {copy_reads(table, original, through), copy_quarantine(table, catalog, through),
                     copy_copy_keys(table, catalog, job.state.reads.back().id)};
   job.quarantine_touched = true;
   write(job, {});

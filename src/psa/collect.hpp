@@ -16,7 +16,7 @@ void retry(Job& job);
 void purge(Job& job, Instant clock);
 
 // The job's `before` is the table's state in another warehouse.
-void copy(Job& job, const std::string& catalog, Batch through);
+void copy(Job& job, const format::Records& original, Batch through);
 
 // Only gives job.state its columns.
 void preview(Job& job, sources::Connector& connector, bool with_values);

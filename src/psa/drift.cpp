@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/natural_order.hpp"
 #include "compile/expression.hpp"
 #include "psa/arrival.hpp"
 #include "sql/walk.hpp"
@@ -26,7 +27,8 @@ Names unknown_columns(const Job& job, const StagedPart& part) {
   for (const std::string& name : part.columns) {
     const StoredColumn* known = job.before.column(name);
     const StoredColumn* staged = job.state.column(name);
-    const bool came_earlier = staged != nullptr && !staged->since.empty() && staged->since < order_of(part.read.part);
+    const bool came_earlier =
+        staged != nullptr && !staged->since.empty() && comes_before(staged->since, order_of(part.read.part));
     if ((known != nullptr ? known->vanished : !came_earlier) && job.settings.column(name) == nullptr)
       unknown.push_back(name);
   }
@@ -79,9 +81,9 @@ Error missing(const Job& job, const StagedPart& part, const std::string& column,
 
 // Where the last of the parts that were collected stands. Empty if there are none.
 std::string last_collected(const Job& job) {
-  const auto last = std::ranges::max_element(job.before.reads, {},
-                                             [](const Read& read) { return std::tie(read.part.date, read.part.name); });
-  return last == job.before.reads.end() ? "" : order_of(last->part);
+  std::string last;
+  for (const Read& read : job.before.reads) last = std::max(last, order_of(read.part), comes_before);
+  return last;
 }
 
 // Whether it is from before the column, or from before parts that were collected already.
@@ -89,9 +91,9 @@ bool is_early(const Job& job, const Staged& staged, const StagedPart& part, cons
               const std::string& collected) {
   const std::string order = order_of(part.read.part);
   if (job.settings.table.extract == Extract::Changes || job.settings.table.extract == Extract::Snapshots) {
-    return order < column.since || order < collected;
+    return comes_before(order, column.since) || comes_before(order, collected);
   }
-  return order < column.since && staged.column(column.name) != nullptr;
+  return comes_before(order, column.since) && staged.column(column.name) != nullptr;
 }
 
 // A column that rows may leave out is gone only if something like it has taken its place.
@@ -160,18 +162,15 @@ void require_key(Job& job, const Staged& staged) {
     name = known == job.state.columns.end() ? name : known->name;
   };
   for (std::string& name : job.state.identity.key) require(name, "`key`");
-  if (job.settings.table.extract == Extract::Watermark) require(job.state.watermark_column, "the watermark");
+  if (job.settings.table.extract != Extract::Watermark) return;
+  std::string& watermark = job.state.watermark_column;
+  // It may be a member of a column: dates.modified.
+  const std::string owner = watermark.substr(0, watermark.find('.'));
+  if (job.state.column(watermark) == nullptr && job.state.column(owner) != nullptr) watermark = owner;
+  require(watermark, "the watermark");
 }
 
-void warn_of_first_sight(Job& job, const Staged& staged, int64_t rows) {
-  for (const Text& name : job.settings.table.exclude) {
-    const auto has_it = [&](const StagedPart& part) {
-      return std::ranges::contains(part.source_names, folded(name.value), folded);
-    };
-    if (std::ranges::any_of(staged.parts, has_it)) continue;
-    job.bench.warn(fmt("there is no column '{}' to exclude; {}", name.value,
-                       suggestion(name.value, staged.parts.front().source_names)));
-  }
+void warn_of_first_sight(Job& job, int64_t rows) {
   if (rows == 0 && !std::ranges::all_of(job.state.columns, &StoredColumn::settled)) {
     job.bench.warn("there are no rows yet, so columns with no declared `type` have none until their first values come");
   }
@@ -183,7 +182,7 @@ void check_vanished(Job& job, const Staged& staged, const CollectOptions& option
     const auto first = std::ranges::find_if(staged.parts, has_it);
     if (column.excluded || first == staged.parts.end()) continue;
     const std::string order = order_of(first->read.part);
-    if (column.since.empty() || order < column.since) column.since = order;
+    if (column.since.empty() || comes_before(order, column.since)) column.since = order;
     if (has_it(staged.parts.back())) column.vanished = false;
   }
   const std::string collected = last_collected(job);

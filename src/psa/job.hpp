@@ -28,10 +28,12 @@ struct Job {
   Batch batch = 0;  // 0 if it adds no versions
   Instant clock;
   Instant seen;
+  std::string detached_at;  // as the Store's
   bool allow_deletes = false;
   bool reconciles = false;
-  bool reads_whole = false;  // a table that has a watermark, so the keys that it lacks are deleted
-  bool may_mend = false;     // rows that are in the quarantine may now come without a flaw
+  bool reads_whole = false;       // a table that has a watermark, so the keys that it lacks are deleted
+  bool key_ignores_case = false;  // at the source
+  bool may_mend = false;          // rows that are in the quarantine may now come without a flaw
 
   sql::Statements statements;  // to commit with the versions
   bool quarantine_touched = false;

@@ -1,6 +1,7 @@
 #include "psa/layout.hpp"
 
 #include "compile/feed.hpp"
+#include "psa/variants.hpp"
 
 namespace granary::psa {
 namespace {
@@ -59,7 +60,11 @@ sql::Columns version_columns(const TableState& state) {
 sql::Rel scan_versions(const sql::TableName& mirror, const TableState& state, const std::string& catalog) {
   sql::TableName table = versions_table(mirror);
   table.catalog = catalog;
-  return sql::scan(table, concat(sql::names_of(version_columns(state)), {ends_column, ended_column, opens_column}));
+  const Names columns = concat(sql::names_of(version_columns(state)), {ends_column, ended_column, opens_column});
+  Names signs;
+  for (const sql::Field& sign : zero_signs(state)) signs.push_back(sign.name);
+  const sql::Rel stored = sql::scan(table, concat(columns, signs));
+  return signs.empty() ? stored : stored.with(with_signed_zeros(state)).without(signs);
 }
 
 bool is_reserved(std::string_view name) {
@@ -67,7 +72,8 @@ bool is_reserved(std::string_view name) {
                        withdrawn_column,     ends_column,          ended_column,         opens_column,   row_id_column,
                        compile::sign_column, compile::from_column, compile::until_column};
   const std::string lowered = lower(name);
-  return contains(reserved, lowered) || lowered.starts_with(working_prefix) || lowered.starts_with(unfit_prefix);
+  return contains(reserved, lowered) || lowered.starts_with(working_prefix) || lowered.starts_with(unfit_prefix) ||
+         is_sign_column(lowered);
 }
 
 sql::Rel padded(const sql::Rel& rows, const sql::Columns& columns) {

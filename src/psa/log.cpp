@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "psa/row_ids.hpp"
+#include "psa/variants.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::psa {
@@ -143,7 +144,7 @@ class Replay {
                 {{added, sql::over(sum, sql::cols({content, truncations_column}), {{col(line)}}, sql::rows_so_far())}})
             .join(JoinKind::Left, counts, counts_stored)
             .with({{row_id_column, row_id_of(col(content), occurrence)}});
-    return job_.bench.stash("identified", identified).rows;
+    return job_.bench.stash("identified", with_kept_row_ids(job_, identified)).rows;
   }
 
   Rel before(const Rel& stored) const {
@@ -263,8 +264,9 @@ class Replay {
     for (const std::string& name : content_)
       ended.push_back({name, sql::if_else(is_bare_delete(), col(previous + name), col(name))});
     const Expr was_there = sql::is_false(col(previous + deleted_column));
-    const Expr is_news = sql::if_else(col(deleted_column), was_there,
-                                      sql::any_of({sql::negate(was_there), differs_from(previous, content_)}));
+    const Expr is_news =
+        sql::if_else(col(deleted_column), was_there,
+                     sql::any_of({sql::negate(was_there), content_differs(job_.state, previous, content_)}));
     return rows.window(lags)
         .filter(sql::any_of({sql::eq(col(line), bigint(0)), is_news}))
         .with(ended)

@@ -5,6 +5,18 @@
 
 namespace granary::psa {
 
+LogKeeper::LogKeeper(const project::Source& source, sources::Connector& connector,
+                     const std::map<std::string, TableState>& states, const std::string& detached_at,
+                     Listener& listener)
+    : source_(source), log_(connector.change_log()), states_(states), listener_(listener) {
+  if (log_ == nullptr || detached_at.empty()) return;
+  Names inherited;
+  for (const auto& [name, state] : states) {
+    if (is_inherited(state, detached_at)) inherited.push_back(state.log_position);
+  }
+  log_->detach(detached_at, inherited);
+}
+
 const std::string& LogKeeper::position_of(const sql::TableName& table) const {
   return states_.at(state_name(table)).log_position;
 }
@@ -57,6 +69,10 @@ std::optional<int64_t> LogKeeper::retained_bytes(const sql::TableName& table) {
     listener_.warn(table.text(), "can't tell how much log is retained: " + first_line(error.what()));
     return std::nullopt;
   }
+}
+
+bool is_inherited(const TableState& state, const std::string& detached_at) {
+  return !detached_at.empty() && !state.log_position.empty() && state.log_place != detached_at;
 }
 
 std::string left_behind(const std::string& position, const std::string& why) {

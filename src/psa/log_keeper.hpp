@@ -8,9 +8,9 @@ namespace granary::psa {
 // doesn't depend on the log's hearing of it, so a failure to tell it is only a warning.
 class LogKeeper {
  public:
+  // With `detached_at`, the log is told which positions are the original's.
   LogKeeper(const project::Source& source, sources::Connector& connector,
-            const std::map<std::string, TableState>& states, Listener& listener)
-      : source_(source), log_(connector.change_log()), states_(states), listener_(listener) {}
+            const std::map<std::string, TableState>& states, const std::string& detached_at, Listener& listener);
 
   // Before these tables are collected, and after their commit.
   void follow(const std::vector<sql::TableName>& tables);
@@ -30,6 +30,9 @@ class LogKeeper {
   Listener& listener_;
   std::vector<sources::Standing> standings_;
 };
+
+// Whether a detached warehouse has the table's position from its original.
+bool is_inherited(const TableState& state, const std::string& detached_at);
 
 // The warning for a slot that couldn't be dropped.
 std::string left_behind(const std::string& position, const std::string& why);

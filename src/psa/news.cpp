@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "psa/markers.hpp"
+#include "psa/variants.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::psa {
@@ -33,7 +34,19 @@ sql::Rel latest_with(const Job& job, const sql::Rel& stored, const sql::Rel& ver
                          padded(latest_of(versions, job.state.key()), columns)});
 }
 
-// The deletes of the keys that a whole copy lacks.
+// The latest versions of the keys that these rows have, in upper or lower case.
+sql::Rel in_any_case(const Job& job, const sql::Rel& rows) {
+  sql::Fields folded_key;
+  Names names;
+  for (const std::string& name : job.state.key()) {
+    names.push_back(working_prefix + "folded." + name);
+    folded_key.push_back(
+        {names.back(), job.state.column(name)->type == "VARCHAR" ? call("lower", {col(name)}) : col(name)});
+  }
+  return latest_among(job, sql::matching(JoinKind::Semi, tips(job).with(folded_key), rows.project(folded_key), names));
+}
+
+// The deletes of those of the `latest` whose keys did not arrive.
 sql::Rel missing_keys(Job& job, const Arrival& arrival, const sql::Rel& latest) {
   const Names key = job.state.key();
   const sql::Rel missing =
@@ -48,11 +61,6 @@ sql::Rel missing_keys(Job& job, const Arrival& arrival, const sql::Rel& latest) 
     guard_deletes(job, "this copy", job.session.count(shown), job.before.rows);
   }
   return deletes.count == 0 ? sql::Rel() : deletes.rows;
-}
-
-// Numbers the rows that are equal within a file, so that two sets of rows can be subtracted.
-sql::Rel numbered(const sql::Rel& rows, const Names& columns, const std::string& occurrence) {
-  return rows.window({{occurrence, sql::over(call("row_number", {}), sql::cols(columns), {{col(place_column)}})}});
 }
 
 }  // namespace
@@ -80,7 +88,8 @@ Copy one_row_a_key(Job& job, const Arrival& arrival, bool several_copies) {
     return some.window({{name, sql::over(call("row_number", {}), sql::cols(partition), order)}});
   };
   const sql::Rel different =
-      ranked(sql::matching(JoinKind::Semi, rows, repeated, key), equals, sql::united(key, job.state.column_names()))
+      ranked(with_variants(job.state, comparable(job, sql::matching(JoinKind::Semi, rows, repeated, key))), equals,
+             sql::united(key, exact_content(job.state)))
           .filter(sql::eq(col(equals), sql::integer(1)));
   const sql::Rel all = job.bench.stash("copy", ranked(different, rank, key)).rows;
   const sql::Rel winners = all.filter(sql::eq(col(rank), sql::integer(1))).select(rows.columns());
@@ -142,7 +151,7 @@ sql::Rel changed_rows(Job& job, const sql::Rel& rows, const sql::Rel& latest) {
       comparable(job, rows)
           .join(JoinKind::Left, latest.select(concat(concat(key, content), {effective_column})).prefixed(old_prefix),
                 sql::equal_on(key, old_prefix))
-          .filter(differs_from(old_prefix, content))
+          .filter(content_differs(job.state, old_prefix, content))
           .with({{effective_column,
                   call("greatest", {sql::if_else(doubtful, seen, stated), microsecond_after(previous)})}});
   const engine::Scratch versions = job.bench.stash("changed", changed.select(version_names(job)));
@@ -156,35 +165,10 @@ News news_of_present(Job& job, const Arrival& arrival, const Copy& copy, bool wh
   const sql::Rel latest = latest_with(job, latest_among(job, stored), earlier);
   const sql::Rel changed = changed_rows(job, copy.rows, latest);
   if (whole && arrival.unidentified > 0) warn_of_blind_copy(job, "this copy");
-  const sql::Rel deletes = whole && arrival.unidentified == 0 ? missing_keys(job, arrival, latest) : sql::Rel();
+  sql::Rel deletes;
+  if (whole && arrival.unidentified == 0) deletes = missing_keys(job, arrival, latest);
+  if (!whole && changed && job.key_ignores_case) deletes = missing_keys(job, arrival, in_any_case(job, changed));
   return {.versions = both(job, changed, deletes), .unique = true, .tips = tips(job)};
-}
-
-sql::Rel not_yet_collected(Job& job, const Staged& staged, const sql::Rel& rows) {
-  const std::string file = working_prefix + "file_number";
-  const std::string known = working_prefix + "known_lines";
-  const std::string occurrence = working_prefix + "occurrence";
-  std::map<std::string, const StagedPart*> parts;
-  for (const StagedPart& part : staged.parts) parts[part.read.part.name] = &part;
-  std::vector<sql::Exprs> reads;
-  std::optional<int64_t> earliest;
-  for (const Read& read : job.state.reads) {
-    const auto part = parts.find(read.part.name);
-    if (part == parts.end()) continue;
-    if (!earliest) earliest = read.id;
-    reads.push_back({bigint(read.id), bigint(part->second->read.id), bigint(part->second->known_lines)});
-  }
-  if (reads.size() == staged.parts.size() || !job.stored) return rows;
-  const Expr is_new = sql::infix(line_of_place(), ">", col(known));
-  const auto unsure = [&](const sql::Rel& some) { return with_reads(some, {file, known}, reads).filter(is_new); };
-  const sql::Rel stored = job.stored.filter(is_in_reads(*earliest, job.before.reads.back().id));
-  if (job.state.identity.key.empty()) {
-    return sql::matching(JoinKind::Anti, unsure(rows), stored, {row_id_column}).select(rows.columns());
-  }
-  const Names content = concat(content_columns(job.state), {file});
-  return sql::matching(JoinKind::Anti, numbered(unsure(comparable(job, rows)), content, occurrence),
-                       numbered(unsure(stored), content, occurrence), concat(content, {occurrence}), true)
-      .select(rows.columns());
 }
 
 News news_of_changes(const sql::Rel& rows) {

@@ -52,8 +52,6 @@ void warn_of_blind_copy(const Job& job, const std::string& copy);
 // versions, and any `earlier` ones of this job.
 News news_of_present(Job& job, const Arrival& arrival, const Copy& copy, bool whole, const sql::Rel& earlier = {});
 
-// For `changes`: `rows` less those that were collected from the same files before.
-sql::Rel not_yet_collected(Job& job, const Staged& staged, const sql::Rel& rows);
 News news_of_changes(const sql::Rel& rows);
 
 }  // namespace granary::psa

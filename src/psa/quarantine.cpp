@@ -2,31 +2,20 @@
 
 #include <algorithm>
 
+#include "psa/types.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::psa {
 namespace {
 
+using format::rejects_table;
 using project::Extract;
 using sql::call;
 using sql::col;
 using sql::Expr;
 
-const sql::TableName rejects_table{"meta", "rejects"};
-const sql::Columns rejects_columns{
-    {"source_table", "VARCHAR"},  {"kind", "VARCHAR"},       // version, unparsed, malformed, duplicate or overtaken
-    {"fingerprint", "VARCHAR"},                              // the same wherever the same row comes again
-    {"batch", "BIGINT"},          {"last_batch", "BIGINT"},  // that brought it
-    {"released_batch", "BIGINT"},                            // or 0
-    {"reason", "VARCHAR"},        {"place", "BIGINT"},      {"key", "VARCHAR[]"}, {"row", "JSON"},
-};
-
 const sql::TableName view_name{"meta", "quarantine"};
 const Names view_columns{"source_table", "batch", "reason", "location", "row"};
-
-sql::Rel all_rejects(const std::string& catalog = {}) {
-  return sql::scan({rejects_table.schema, rejects_table.name, catalog}, sql::names_of(rejects_columns));
-}
 
 Expr is(const std::string& column, const std::string& value) {
   return sql::eq(col(column), sql::text(value));
@@ -80,7 +69,7 @@ sql::Rel fingerprinted(const Job& job, const sql::Rel& rows) {
   std::vector<sql::Exprs> reads;
   for (const Read& read : job.state.reads) {
     if (read.batch != job.batch) continue;
-    reads.push_back({bigint(read.id), sql::text(by_file ? read.part.name : to_text(read.seen))});
+    reads.push_back({bigint(read.id), sql::text(by_file ? read.part.id() : to_text(read.seen))});
   }
   // Patching drops the NULLs, which a new column would add.
   const Expr values = call("json_merge_patch", {sql::text("{}"), col("row")});
@@ -96,15 +85,11 @@ sql::Rel fingerprinted(const Job& job, const sql::Rel& rows) {
 void update_matching(Job& job, const std::string& column, const sql::Rel& matches,
                      const Expr& also = sql::boolean(true)) {
   const Expr matched = sql::all_of({is_held_row(job), sql::equal_on({"fingerprint"}, working_prefix), also});
-  job.statements.emplace_back(
-      sql::Update{rejects_table, {{column, bigint(job.batch)}}, matched, matches.distinct().prefixed(working_prefix)});
+  job.statements.emplace_back(sql::Update{
+      rejects_table.name, {{column, bigint(job.batch)}}, matched, matches.distinct().prefixed(working_prefix)});
 }
 
 }  // namespace
-
-sql::Statements create_quarantine() {
-  return {sql::CreateTable{rejects_table, sql::no_rows(rejects_columns)}, create_quarantine_view()};
-}
 
 sql::CreateView create_quarantine_view() {
   const std::string rank = working_prefix + "rank";
@@ -113,7 +98,7 @@ sql::CreateView create_quarantine_view() {
   const Expr of_read =
       sql::all_of({sql::eq(call("lower", {col("source_table")}), call("lower", {col("read.source_table")})),
                    sql::eq(read_of_place(), col("read.read"))});
-  const sql::Rel listed = all_rejects()
+  const sql::Rel listed = rejects_table.rows()
                               .filter(is_held())
                               .with({{place_column, col("place")}})
                               .window({{rank, first}})
@@ -134,7 +119,7 @@ void quarantine_rows(Job& job, const Arrival& arrival, const sql::Rel& losers) {
   if (arrival.flawed == 0 && !losers) return;
   job.quarantine_touched = true;
   const Expr batch = bigint(job.batch);
-  const sql::Rel held = all_rejects().filter(is_held_row(job));
+  const sql::Rel held = rejects_table.rows().filter(is_held_row(job));
   const bool comes_again = job.state.extract() != Extract::Snapshots;
   const Expr kind = sql::if_else(sql::is_null(col(malformed_column)), sql::text("unparsed"), sql::text("malformed"));
   std::vector<sql::Rel> parts{entries(job, arrival.unsound(), kind, batch, col(flaw_column), col(row_column))};
@@ -152,10 +137,11 @@ void quarantine_rows(Job& job, const Arrival& arrival, const sql::Rel& losers) {
   }
   if (job.state.extract() != Extract::Changes && std::ranges::any_of(job.state.columns, &StoredColumn::has_unfit)) {
     // The row was collected before its type was declared, so it is listed as a version.
-    const sql::Rel versions = all_rejects().filter(sql::all_of({is_of(job.settings.name()), is("kind", "version")}));
+    const sql::Rel versions =
+        rejects_table.rows().filter(sql::all_of({is_of(job.settings.name()), is("kind", "version")}));
     news = sql::matching(sql::JoinKind::Anti, news, versions, {"reason", "key"}, true);
   }
-  job.statements.emplace_back(sql::Insert{rejects_table, news});
+  job.statements.emplace_back(sql::Insert{rejects_table.name, news});
 }
 
 void note_overtaken(Job& job, const Arrival& changes) {
@@ -168,7 +154,7 @@ void note_overtaken(Job& job, const Arrival& changes) {
   const sql::Rel keys =
       changes.rows.group({{working_prefix + "key", key_as_text(job.state)}}, {{last, sql::aggregate("max", {after})}});
   job.statements.emplace_back(sql::Update{
-      rejects_table,
+      rejects_table.name,
       {{"kind", sql::text("overtaken")}},
       sql::all_of({is_held_row(job), sql::equal_on({"key"}, working_prefix), sql::infix(col("place"), "<", col(last))}),
       keys});
@@ -193,13 +179,13 @@ void quarantine_versions(Job& job, const sql::Rel& versions, const Expr& fault, 
   sql::Statements statements;
   if (anew)
     statements.emplace_back(
-        sql::Delete{rejects_table, sql::all_of({is_of(job.settings.name()), is("kind", "version")})});
+        sql::Delete{rejects_table.name, sql::all_of({is_of(job.settings.name()), is("kind", "version")})});
   if (fault) {
     sql::Rel bad = versions.filter(sql::not_null(fault));
     if (contains(bad.columns(), withdrawn_column)) bad = bad.filter(sql::eq(col(withdrawn_column), sql::integer(0)));
     const sql::Rel listed = entries(job, bad, sql::text("version"), col(batch_column), fault, typed_json(job.state));
     statements.emplace_back(
-        sql::Insert{rejects_table, listed.with({{"fingerprint", sql::cast(col("place"), "VARCHAR")}})});
+        sql::Insert{rejects_table.name, listed.with({{"fingerprint", sql::cast(col("place"), "VARCHAR")}})});
   }
   // They go first: what is listed as a version is not listed again as a row.
   job.statements.insert(job.statements.begin(), statements.begin(), statements.end());
@@ -209,7 +195,7 @@ void release(Job& job, const Expr& which, const sql::Rel& places) {
   job.quarantine_touched = true;
   sql::Exprs conditions{is_held_row(job), sql::substitute(which, {{place_column, col("place")}})};
   if (places) conditions.push_back(sql::eq(col("place"), col(place_column)));
-  job.statements.emplace_back(sql::Update{rejects_table,
+  job.statements.emplace_back(sql::Update{rejects_table.name,
                                           {{"released_batch", bigint(job.batch)}},
                                           sql::all_of(conditions),
                                           places ? places.select({place_column}) : places});
@@ -219,7 +205,36 @@ void unlist_versions(Job& job, const sql::Rel& versions) {
   job.quarantine_touched = true;
   const Expr same = sql::all_of({is_of(job.settings.name()), is("kind", "version"),
                                  sql::eq(col("place"), col(place_column)), sql::eq(col("batch"), col(batch_column))});
-  job.statements.emplace_back(sql::Delete{rejects_table, same, versions.select({place_column, batch_column})});
+  job.statements.emplace_back(sql::Delete{rejects_table.name, same, versions.select({place_column, batch_column})});
+}
+
+void purge_quarantine(Job& job, Instant cutoff) {
+  const Extract extract = job.before.extract();
+  const sql::Rel old_reads =
+      read_times(job.settings.name()).filter(sql::infix(col("seen_at"), "<", sql::instant(cutoff))).prefixed("old.");
+  const auto latest = [&](const std::string& column) {
+    return old_reads.group({}, {{"latest", sql::aggregate("max", {col("old." + column)})}});
+  };
+  const Expr is_row = sql::all_of({is_of(job.settings.name()), sql::negate(is("kind", "version"))});
+  const sql::Rel rows = rejects_table.rows().filter(is_row).with({{place_column, col("place")}});
+  // A copy's row stays until a later copy lacks it, and a log's until its key changes again.
+  const bool is_copy = extract == Extract::Full || extract == Extract::Snapshots;
+  const Expr is_current =
+      extract == Extract::Log ? sql::all_of({is_held(), sql::negate(is("kind", "overtaken"))}) : sql::boolean(false);
+  const sql::Rel expired =
+      extract == Extract::Snapshots
+          ? rows.join(sql::JoinKind::Inner, old_reads, sql::eq(read_of_place(), col("old.read")))
+                .join(sql::JoinKind::Inner, latest("seen_at"),
+                      sql::any_of({sql::infix(col("old.seen_at"), "<", col("latest")), sql::negate(is_held())}))
+          : rows.filter(sql::negate(is_current))
+                .join(sql::JoinKind::Inner, latest("batch"),
+                      sql::infix(col("last_batch"), is_copy ? "<" : "<=", col("latest")));
+  const engine::Scratch doomed = job.bench.stash("expired", expired.select({"place", "batch"}));
+  if (doomed.count == 0) return;
+  job.quarantine_touched = true;
+  job.statements.emplace_back(sql::Delete{rejects_table.name,
+                                          sql::all_of({is_row, sql::equal_on({"place", "batch"}, working_prefix)}),
+                                          doomed.rows.prefixed(working_prefix)});
 }
 
 sql::Rel unparsed_rows(const Job& job) {
@@ -227,7 +242,7 @@ sql::Rel unparsed_rows(const Job& job) {
   if (job.before.extract() == Extract::Full) {
     conditions.push_back(sql::eq(col("last_batch"), bigint(job.before.reads.back().batch)));
   }
-  return all_rejects()
+  return rejects_table.rows()
       .filter(sql::all_of(conditions))
       .project({{place_column, col("place")},
                 {flaw_column, col("reason")},
@@ -241,7 +256,7 @@ Expr key_as_text(const TableState& state) {
   for (const std::string& name : state.identity.key) {
     const std::string& type = state.column(name)->type;
     const Expr text = as_text(col(name), type);
-    parts.push_back(type == "TIMESTAMP" ? sql::infix(text, "||", sql::text("Z")) : text);
+    parts.push_back(is_timestamp(type) ? sql::infix(text, "||", sql::text("Z")) : text);
   }
   return sql::cast(call("list_value", parts), "VARCHAR[]");
 }
@@ -258,7 +273,7 @@ sql::Fields key_from_text(const Job& job, const Expr& text) {
 }
 
 sql::Rel count_quarantined(const sql::TableName& table, std::optional<Batch> batch) {
-  sql::Rel listed = all_rejects()
+  sql::Rel listed = rejects_table.rows()
                         .filter(sql::all_of({is_of(table), is_held()}))
                         .group(sql::fields_of({"fingerprint"}), {{"first", sql::aggregate("min", {col("batch")})}});
   if (batch) listed = listed.filter(sql::eq(col("first"), bigint(*batch)));
@@ -266,14 +281,14 @@ sql::Rel count_quarantined(const sql::TableName& table, std::optional<Batch> bat
 }
 
 sql::Statement forget_quarantine(const sql::TableName& table) {
-  return sql::Delete{rejects_table, is_of(table)};
+  return sql::Delete{rejects_table.name, is_of(table)};
 }
 
 sql::Statement copy_quarantine(const sql::TableName& table, const std::string& catalog, Batch through) {
   const auto by_then = [&](const std::string& column) { return sql::infix(col(column), "<=", bigint(through)); };
   return sql::Insert{
-      rejects_table,
-      all_rejects(catalog)
+      rejects_table.name,
+      rejects_table.rows(catalog)
           .filter(sql::all_of({is_of(table), by_then("batch"), sql::negate(is("kind", "version"))}))
           .with({{"released_batch", sql::if_else(by_then("released_batch"), col("released_batch"), bigint(0))}})};
 }

@@ -6,7 +6,6 @@
 // functions add statements to the job.
 namespace granary::psa {
 
-sql::Statements create_quarantine();
 sql::CreateView create_quarantine_view();
 
 // All of meta.quarantine.
@@ -29,6 +28,10 @@ void release(Job& job, const sql::Expr& which, const sql::Rel& places = {});
 
 // Removes the entries of versions that no longer exist.
 void unlist_versions(Job& job, const sql::Rel& versions);
+
+// Erases the rows that never became versions and came before the cutoff, unless the source is known to have had them
+// since.
+void purge_quarantine(Job& job, Instant cutoff);
 
 // The rows that are still set aside and never became versions: place_column, flaw_column, row_column, key_text_column
 // and is_malformed_column. Those of a `full` table only while its latest copy has them.

@@ -5,6 +5,7 @@
 #include "psa/quarantine.hpp"
 #include "psa/shape.hpp"
 #include "psa/snapshots.hpp"
+#include "psa/variants.hpp"
 #include "psa/write.hpp"
 
 namespace granary::psa {
@@ -108,6 +109,7 @@ void retry(Job& job) {
   take_in_columns(job, staged);
   reshape_versions(job, scan_versions(job.settings.name(), job.before));
   const Arrival arrival = survey(job, typed_rows(job, staged), true);
+  note_negative_zeros(job, arrival.rows);
   job.result.rows_read = arrival.count;
   if (arrival.count == arrival.flawed) return;
   News news;

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "base/natural_order.hpp"
+#include "compile/calendar.hpp"
 #include "compile/expression.hpp"
+#include "project/read_file_settings.hpp"
 #include "psa/layout.hpp"
 #include "sql/walk.hpp"
 
@@ -39,6 +42,14 @@ bool keeps_codes_apart(const project::CodeMap& map) {
                              [&](const auto& entry) { return entry.second && values.insert(*entry.second).second; });
 }
 
+Expr with_values(const Expr& expression, const TableState& state, sql::Fields columns) {
+  for (sql::Field& field : columns) {
+    const StoredColumn* column = state.column(field.name);
+    if (column != nullptr && !column->settled) field.value = sql::null();
+  }
+  return sql::substitute(expression, columns);
+}
+
 }  // namespace
 
 sql::Columns mirror_columns(const TableState& state) {
@@ -72,12 +83,16 @@ Names unique_columns(const Settings& settings, const TableState& state) {
 
 Expr bind_over(engine::Syntax& syntax, const Text& expression, const TableState& state, sql::Fields columns) {
   Names names;
-  for (sql::Field& field : columns) {
-    names.push_back(field.name);
-    const StoredColumn* column = state.column(field.name);
-    if (column != nullptr && !column->settled) field.value = sql::null();
-  }
-  return sql::substitute(compile::bind_expression(syntax, expression, names), columns);
+  for (const sql::Field& field : columns) names.push_back(field.name);
+  return with_values(compile::bind_expression(syntax, expression, names), state, std::move(columns));
+}
+
+Expr bind_check(engine::Syntax& syntax, const project::Check& check, const Settings& settings,
+                const TableState& state) {
+  const sql::Columns columns = mirror_columns(state);
+  const Expr holds = compile::bind_expression(syntax, check.predicate, sql::names_of(columns));
+  return with_values(compile::in_calendar(syntax, settings.project.timezone.value, check.predicate, holds, columns),
+                     state, mirror_fields(settings, state));
 }
 
 Expr fault_of(engine::Syntax& syntax, const Settings& settings, const TableState& state) {
@@ -100,7 +115,7 @@ Expr fault_of(engine::Syntax& syntax, const Settings& settings, const TableState
                              sql::text("' is not in the map " + settings.column(column.name)->map->value)}));
   }
   for (const project::Check& check : settings.table.checks) {
-    const Expr holds = bind_over(syntax, check.predicate, state, mirror_fields(settings, state));
+    const Expr holds = bind_check(syntax, check, settings, state);
     // A row on which a check can't be worked out fails it, and doesn't stop the others.
     const Expr fails = sql::coalesce({sql::call("try", {sql::is_false(holds)}), sql::boolean(true)});
     add(sql::all_of({is_row, fails}), sql::text(fmt("the check {} failed", check.name.value)));
@@ -122,12 +137,19 @@ Expr in_opening(const Settings& settings, const TableState& state, std::optional
   if (!settings.has_opening(state) || state.reads.empty()) return sql::boolean(false);
   const Read* first = &state.reads.front();
   const Read* last = first;
+  std::string least_name = project::without_rotation(first->part.name);
+  std::set<std::string_view> files;
   for (const Read& read : state.reads) {
     if (read.extract != first->extract || (through && read.batch > *through)) break;
     if (read.extract == Extract::Snapshots) {
       if (read.part.date < first->part.date) first = &read;
     } else if (read.extract == Extract::Changes) {
-      if (read.part.name < first->part.name) first = last = &read;
+      // A file that has moved is no earlier for that, and nor is one that comes beside it.
+      const bool is_new = files.insert(read.part.id()).second;
+      const std::string name = project::without_rotation(read.part.name);
+      if (!comes_before(name, least_name)) continue;
+      least_name = name;
+      if (is_new) first = last = &read;
     } else if (read.batch == first->batch) {
       last = &read;
     }

@@ -16,6 +16,10 @@ Names unique_columns(const Settings& settings, const TableState& state);
 // Binds a user's expression over `columns`, with these values for them. One that has no type yet reads as NULL.
 sql::Expr bind_over(engine::Syntax& syntax, const Text& expression, const TableState& state, sql::Fields columns);
 
+// Over the mapped row, in the project's calendar.
+sql::Expr bind_check(engine::Syntax& syntax, const project::Check& check, const Settings& settings,
+                     const TableState& state);
+
 // Why a version is bad, or NULL. A null expression if none can be.
 sql::Expr fault_of(engine::Syntax& syntax, const Settings& settings, const TableState& state);
 

@@ -46,6 +46,26 @@ Names sorted_lower(Names names) {
   return names;
 }
 
+bool depends_on_zone(const TableState& state) {
+  const auto has_instants = [](const StoredColumn& column) {
+    return column.settled && column.type.contains("TIMESTAMP");
+  };
+  return !state.identity.changed_at.empty() || state.extract() == Extract::Snapshots ||
+         std::ranges::any_of(state.columns, has_instants);
+}
+
+Error changed_zone(const Settings& settings, const Identity& then) {
+  const Text& zone = settings.source.timezone;
+  const std::string change = fmt("`timezone` was '{}'", then.timezone);
+  const Location& projects = settings.project.timezone.where;
+  if (zone.where.file != projects.file || zone.where.offset != projects.offset)
+    return needs_reset(settings, zone.where, change);
+  return invalid(
+      zone.where.file ? zone.where : settings.source.name.where,
+      fmt("{} when {} was collected, and its times were read in that zone", change, settings.name().text()),
+      fmt("set `timezone: {}` on the source {}, which keeps its history", then.timezone, settings.source.name.value));
+}
+
 void check_identity(const Settings& settings, const TableState& state) {
   const project::SourceTable& table = settings.table;
   const Identity now = settings.identity();
@@ -65,7 +85,7 @@ void check_identity(const Settings& settings, const TableState& state) {
   compare("changed_at", table.changed_at, then.changed_at);
   compare("delete_when", table.delete_when, then.delete_when);
   if (retired) return;
-  compare("timezone", settings.source.timezone, then.timezone);
+  if (settings.source.timezone.value != then.timezone && depends_on_zone(state)) throw changed_zone(settings, then);
   if ((table.extract == Extract::Snapshots) != (state.extract() == Extract::Snapshots)) {
     throw needs_reset(settings, table.where,
                       table.extract == Extract::Snapshots ? "`extract` was not snapshots" : "`extract` was snapshots");
@@ -128,6 +148,7 @@ std::string Settings::judging(const TableState& state) const {
     for (const auto& [code, value] : project.maps.at(setting.map->value)) all.add(code).add(value ? "=" + *value : "");
   }
   for (const project::Check& check : table.checks) all.add(check.name.value).add(trim(check.predicate.value));
+  if (!table.checks.empty() && project.timezone.value != "UTC") all.add(project.timezone.value);
   all.add(value_of(table.file.date_format));
   return all.add(fmt("{} {} {}", has_opening(state), table.ignore_deletes, table.file.decimal.value_or(' '))).done();
 }
@@ -151,6 +172,10 @@ std::string Settings::reading() const {
                file.format ? static_cast<int>(*file.format) : -1, file.skip.value_or(0), file.header,
                file.decimal.value_or(' '), lookback.months, lookback.exact.count()))
       .done();
+}
+
+std::string Settings::selecting() const {
+  return Digest().add(value_of(table.from)).add(value_of(table.query)).done();
 }
 
 Identity Settings::identity() const {

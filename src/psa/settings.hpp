@@ -24,6 +24,8 @@ struct Settings {
   // Digests of the settings that call for a new judgement of the history, and for a new reading of a whole table.
   std::string judging(const TableState& state) const;
   std::string reading() const;
+  // And of those that say which of a database's rows the table has.
+  std::string selecting() const;
 
   // With the key as declared, if it is.
   Identity identity() const;

@@ -4,19 +4,18 @@
 
 #include "compile/feed.hpp"
 #include "psa/quarantine.hpp"
+#include "psa/variants.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::psa {
 namespace {
 
+using format::copy_keys_table;
 using sql::call;
 using sql::col;
 using sql::Expr;
 using sql::JoinKind;
 using sql::Rel;
-
-const sql::TableName keys_table{"meta", "copy_keys"};
-const sql::Columns keys_columns{{"source_table", "VARCHAR"}, {"read", "BIGINT"}, {"key", "VARCHAR[]"}};
 
 const std::string date_column = working_prefix + "date";
 const std::string blind_column = working_prefix + "blind";
@@ -59,7 +58,7 @@ Rel calendar(const Copies& copies, const std::set<Instant>& dates) {
 Rel stored_keys(const Job& job) {
   sql::Fields fields = key_from_text(job, col("key"));
   fields.push_back({read_column, col("read")});
-  return sql::scan(keys_table, sql::names_of(keys_columns)).filter(is_of(job.settings.name())).project(fields);
+  return copy_keys_table.rows().filter(is_of(job.settings.name())).project(fields);
 }
 
 // Of rows that pair a key with a calendar's date, those where that copy tells the key's state. `listed` may be null.
@@ -159,7 +158,7 @@ Rel record_hidden(Job& job, const std::set<Instant>& dates, const Rel& rows, con
   if (std::ranges::any_of(job.before.reads, hides)) {
     listed.push_back(stored_keys(job).filter(sql::negate(sql::in_list(col(read_column), ids))));
     job.statements.emplace_back(
-        sql::Delete{keys_table, sql::all_of({is_of(job.settings.name()), sql::in_list(col("read"), ids)})});
+        sql::Delete{copy_keys_table.name, sql::all_of({is_of(job.settings.name()), sql::in_list(col("read"), ids)})});
   }
   if (std::ranges::any_of(dates, [&](Instant date) { return hides(*copies.at(date)); })) {
     const auto dated = [&](const Rel& some) {
@@ -174,9 +173,9 @@ Rel record_hidden(Job& job, const std::set<Instant>& dates, const Rel& rows, con
             .rows;
     listed.push_back(own);
     job.statements.emplace_back(
-        sql::Insert{keys_table, own.project({{"source_table", sql::text(state_name(job.settings.name()))},
-                                             {"read", col(read_column)},
-                                             {"key", key_as_text(job.state)}})});
+        sql::Insert{copy_keys_table.name, own.project({{"source_table", sql::text(state_name(job.settings.name()))},
+                                                       {"read", col(read_column)},
+                                                       {"key", key_as_text(job.state)}})});
   }
   return listed.empty() ? Rel() : sql::union_all(listed);
 }
@@ -222,8 +221,9 @@ Rel differences(const Job& job, const Rel& timeline, const Splice& splice) {
          sql::over(call("lag", {col(name)}), sql::cols(concat(job.state.key(), {run_column})), {{col(seen_column)}})});
   }
   const Expr was_there = sql::is_false(col(previous + deleted_column));
-  const Expr changed = sql::if_else(col(deleted_column), was_there,
-                                    sql::any_of({sql::negate(was_there), differs_from(previous, content)}));
+  const Expr changed =
+      sql::if_else(col(deleted_column), was_there,
+                   sql::any_of({sql::negate(was_there), content_differs(job.state, previous, content)}));
   return timeline.window(lags)
       .filter(sql::all_of({changed, sql::negate(is_among(seen_column, splice.bases))}))
       .select(row_names(job))
@@ -252,10 +252,6 @@ void guard_copies(Job& job, const std::set<Instant>& dates, const Rel& rows, con
 
 }  // namespace
 
-sql::Statements create_copy_keys() {
-  return {sql::CreateTable{keys_table, sql::no_rows(keys_columns)}};
-}
-
 Rel stored_copies(const Job& job, const std::set<Instant>& dates) {
   const Rel listed = std::ranges::any_of(job.before.reads, hides) ? stored_keys(job) : Rel();
   return told(job, in_force(job, dates), listed).select(row_names(job));
@@ -281,22 +277,24 @@ News news_of_copies(Job& job, const std::set<Instant>& dates, const Rel& rows, c
   const Copies collected = copies_of(job.before);
   if (collected.empty() || collected.rbegin()->first < *dates.begin()) return {wanted.count == 0 ? Rel() : wanted.rows};
   const Rel stored = standing(job).filter(is_among(effective_column, splice.redone));
-  const Names all =
-      concat(sql::united(content_columns(job.state), job.state.key()), {effective_column, deleted_column});
-  const engine::Scratch added = job.bench.stash("added", sql::matching(JoinKind::Anti, wanted.rows, stored, all, true));
-  const engine::Scratch withdrawn =
-      job.bench.stash("withdrawn", sql::matching(JoinKind::Anti, stored, wanted.rows, all, true));
+  const Names all = concat(sql::united(exact_content(job.state), job.state.key()), {effective_column, deleted_column});
+  const auto less = [&](const Rel& some, const Rel& others) {
+    return sql::matching(JoinKind::Anti, with_variants(job.state, some), with_variants(job.state, others), all, true)
+        .select(some.columns());
+  };
+  const engine::Scratch added = job.bench.stash("added", less(wanted.rows, stored));
+  const engine::Scratch withdrawn = job.bench.stash("withdrawn", less(stored, wanted.rows));
   return {.versions = added.count == 0 ? Rel() : added.rows,
           .withdrawn = withdrawn.count == 0 ? Rel() : withdrawn.rows};
 }
 
 sql::Statement forget_copy_keys(const sql::TableName& table) {
-  return sql::Delete{keys_table, is_of(table)};
+  return sql::Delete{copy_keys_table.name, is_of(table)};
 }
 
 sql::Statement copy_copy_keys(const sql::TableName& table, const std::string& catalog, int64_t last_read) {
-  const Rel keys = sql::scan({keys_table.schema, keys_table.name, catalog}, sql::names_of(keys_columns));
-  return sql::Insert{keys_table,
+  const Rel keys = copy_keys_table.rows(catalog);
+  return sql::Insert{copy_keys_table.name,
                      keys.filter(sql::all_of({is_of(table), sql::infix(col("read"), "<=", bigint(last_read))}))};
 }
 

@@ -10,8 +10,6 @@
 // key at all, the keys that it did have.
 namespace granary::psa {
 
-sql::Statements create_copy_keys();
-
 // `rows` are all the sound rows of the copies with these dates, one for each key, and `flawed` the keys of their other
 // rows. Both have the date as seen_column.
 News news_of_copies(Job& job, const std::set<Instant>& dates, const sql::Rel& rows, const sql::Rel& flawed);

@@ -1,38 +1,17 @@
 #include "psa/state.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <utility>
 
+#include "format/documents.hpp"
+
 namespace granary::psa {
-
-// These names are stored in warehouses.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile, traits, digits, scale, name, members)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredColumn, name, type, declared, mapped_type, settled, excluded,
-                                                has_unfit, optional, vanished, since, spelling, values)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identity, key, changed_at, delete_when, timezone)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TableState, collected, identity, columns, judged_by, read_by,
-                                                watermark_column, log_position, log_place, memory, rows, set_aside,
-                                                generation, changed_batch, purged_through)
-
 namespace {
 
+using format::reads_table;
+using format::sources_table;
 using project::Extract;
 using sql::col;
-
-const sql::TableName sources_table{"meta", "sources"};
-const sql::Columns sources_columns{
-    {"source_table", "VARCHAR"},   {"state", "VARCHAR"},     {"error", "VARCHAR"},
-    {"collected_at", "TIMESTAMP"}, {"seen_at", "TIMESTAMP"}, {"quarantined", "BIGINT"},
-};
-
-const sql::TableName reads_table{"meta", "reads"};
-const sql::Columns reads_columns{
-    {"source_table", "VARCHAR"}, {"read", "BIGINT"},         {"batch", "BIGINT"},      {"extract", "VARCHAR"},
-    {"part", "VARCHAR"},         {"stamp", "VARCHAR"},       {"size", "BIGINT"},       {"digest", "VARCHAR"},
-    {"whole_lines", "BIGINT"},   {"copy_date", "TIMESTAMP"}, {"seen_at", "TIMESTAMP"}, {"watermark", "VARCHAR"},
-    {"blind", "BOOLEAN"},        {"holds", "BOOLEAN"},
-};
 
 const std::map<Extract, std::string> extract_names{
     {Extract::Full, "full"},       {Extract::Watermark, "watermark"}, {Extract::Log, "log"},
@@ -47,11 +26,6 @@ std::optional<Instant> instant_in(const engine::Cell& cell) {
   return cell ? parse_instant(*cell) : std::nullopt;
 }
 
-sql::Rel whole(sql::TableName table, const sql::Columns& columns, const std::string& catalog) {
-  table.catalog = catalog;
-  return sql::scan(std::move(table), sql::names_of(columns));
-}
-
 sql::Expr is_table(const sql::TableName& table) {
   return sql::eq(col("source_table"), sql::text(state_name(table)));
 }
@@ -62,16 +36,25 @@ Read read_in(const engine::Row& row) {
       .id = engine::to_integer(row[1]),
       .batch = engine::to_integer(row[2]),
       .extract = extract->first,
-      .part = {*row[4], *row[5], engine::to_integer(row[6]), *row[7], engine::to_integer(row[8]), instant_in(row[9])},
+      .part = {.name = *row[4],
+               .stamp = *row[5],
+               .size = engine::to_integer(row[6]),
+               .digest = *row[7],
+               .whole_lines = engine::to_integer(row[8]),
+               .date = instant_in(row[9]),
+               .inode = *row[14],
+               .origin = *row[15],
+               .content = *row[16],
+               .was_open = row[17] == "true",
+               .rewrites = row[18] == "true",
+               .completes = row[19] == "true"},
       .seen = *instant_in(row[10]),
       .watermark = row[11],
+      .has_columns = *row[20],
       .blind = row[12] == "true",
       .holds = row[13] == "true",
   };
 }
-
-// In a state's JSON: the first and the last batch that read it, unless what earlier reads found must be known.
-constexpr const char* ends_key = "read_batches";
 
 bool supersedes_earlier_reads(const Read& read) {
   return read.extract == Extract::Log || read.extract == Extract::Watermark ||
@@ -106,25 +89,19 @@ StoredColumn* TableState::column(std::string_view name) {
   return found == nullptr ? nullptr : &columns[static_cast<size_t>(found - columns.data())];
 }
 
-sql::Statements create_state_tables() {
-  return {sql::CreateTable{sources_table, sql::no_rows(sources_columns)},
-          sql::CreateTable{reads_table, sql::no_rows(reads_columns)}};
-}
-
 std::string state_name(const sql::TableName& table) {
   return lower(table.text());
 }
 
-std::map<std::string, TableState> load_states(engine::Engine& engine, const std::string& catalog) {
+std::map<std::string, TableState> load_states(engine::Engine& engine, const format::Records& records) {
   std::map<std::string, TableState> states;
   sql::Exprs read_whole;
   sql::Exprs ends;
-  for (const engine::Row& row : engine.query(whole(sources_table, sources_columns, catalog))) {
+  for (const engine::Row& row : engine.query(records.rows(sources_table))) {
     TableState& state = states[*row[0]];
-    const auto json = nlohmann::json::parse(*row[1]);
-    json.get_to(state);
-    for (const Batch batch : json.value(ends_key, std::vector<Batch>())) ends.push_back(sql::integer(batch));
-    if (!json.contains(ends_key)) read_whole.push_back(sql::text(*row[0]));
+    format::read_document(*row[0], *row[1], state);
+    for (const Batch batch : state.read_batches) ends.push_back(sql::integer(batch));
+    if (state.read_batches.empty()) read_whole.push_back(sql::text(*row[0]));
     state.has_row = true;
     state.error = row[2].value_or("");
     state.collected_at = instant_in(row[3]);
@@ -132,7 +109,7 @@ std::map<std::string, TableState> load_states(engine::Engine& engine, const std:
     state.quarantined = engine::to_integer(row[5]);
   }
   const auto load = [&](const sql::Expr& is_wanted) {
-    for (const engine::Row& row : engine.query(whole(reads_table, reads_columns, catalog).filter(is_wanted)))
+    for (const engine::Row& row : engine.query(records.rows(reads_table).filter(is_wanted)))
       states[*row[0]].reads.push_back(read_in(row));
   };
   const sql::Expr is_read_whole =
@@ -143,20 +120,20 @@ std::map<std::string, TableState> load_states(engine::Engine& engine, const std:
   return states;
 }
 
-std::vector<Read> all_reads(engine::Engine& engine, const sql::TableName& table, const std::string& catalog) {
+std::vector<Read> all_reads(engine::Engine& engine, const sql::TableName& table, const format::Records& records) {
   std::vector<Read> reads;
-  for (const engine::Row& row : engine.query(whole(reads_table, reads_columns, catalog).filter(is_table(table))))
+  for (const engine::Row& row : engine.query(records.rows(reads_table).filter(is_table(table))))
     reads.push_back(read_in(row));
   sort_by_id(reads);
   return reads;
 }
 
-sql::Statement save_state(const sql::TableName& table, const TableState& state, const sql::Rel& quarantined) {
-  nlohmann::json json = state;
+sql::Statement save_state(const sql::TableName& table, TableState& state, const sql::Rel& quarantined) {
+  state.read_batches.clear();
   if (!state.reads.empty() && supersedes_earlier_reads(state.reads.back()))
-    json[ends_key] = {state.reads.front().batch, state.reads.back().batch};
+    state.read_batches = {state.reads.front().batch, state.reads.back().batch};
   sql::Fields fields{
-      {"state", sql::text(json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace))},
+      {"state", sql::text(format::to_document(state))},
       {"error", state.error.empty() ? sql::null("VARCHAR") : sql::text(state.error)},
       {"collected_at", instant_or_null(state.collected_at)},
       {"seen_at", instant_or_null(state.seen)},
@@ -164,14 +141,14 @@ sql::Statement save_state(const sql::TableName& table, const TableState& state, 
   if (quarantined) {
     fields.push_back({"quarantined", sql::make({.kind = sql::ExprKind::Scalar, .subquery = quarantined.node()})});
   }
-  if (state.has_row) return sql::Update{sources_table, fields, is_table(table)};
-  return sql::Insert{sources_table, sql::values({"source_table"}, {{sql::text(state_name(table))}}).with(fields)};
+  if (state.has_row) return sql::Update{sources_table.name, fields, is_table(table)};
+  return sql::Insert{sources_table.name, sql::values({"source_table"}, {{sql::text(state_name(table))}}).with(fields)};
 }
 
 sql::Statement save_collect_time(const Names& state_names, Instant clock, Instant seen) {
   sql::Exprs names;
   for (const std::string& name : state_names) names.push_back(sql::text(name));
-  return sql::Update{sources_table,
+  return sql::Update{sources_table.name,
                      {{"collected_at", sql::instant(clock)}, {"seen_at", sql::instant(seen)}, {"error", sql::null()}},
                      sql::in_list(col("source_table"), names)};
 }
@@ -180,35 +157,44 @@ sql::Statement save_reads(const sql::TableName& table, std::span<const Read> rea
   std::vector<sql::Exprs> rows;
   for (const Read& read : reads) {
     const sources::Part& part = read.part;
-    rows.push_back({sql::text(state_name(table)), sql::integer(read.id), sql::integer(read.batch),
-                    sql::text(extract_names.at(read.extract)), sql::text(part.name), sql::text(part.stamp),
-                    sql::integer(part.size), sql::text(part.digest), sql::integer(part.whole_lines),
-                    instant_or_null(part.date), sql::instant(read.seen),
-                    read.watermark ? sql::text(*read.watermark) : sql::null(), sql::boolean(read.blind),
-                    sql::boolean(read.holds)});
+    rows.push_back({sql::text(state_name(table)),   sql::integer(read.id),
+                    sql::integer(read.batch),       sql::text(extract_names.at(read.extract)),
+                    sql::text(part.name),           sql::text(part.stamp),
+                    sql::integer(part.size),        sql::text(part.digest),
+                    sql::integer(part.whole_lines), instant_or_null(part.date),
+                    sql::instant(read.seen),        read.watermark ? sql::text(*read.watermark) : sql::null(),
+                    sql::boolean(read.blind),       sql::boolean(read.holds),
+                    sql::text(part.inode),          sql::text(part.origin),
+                    sql::text(part.content),        sql::boolean(part.was_open),
+                    sql::boolean(part.rewrites),    sql::boolean(part.completes),
+                    sql::text(read.has_columns)});
   }
-  return sql::Insert{reads_table, sql::values(sql::names_of(reads_columns), std::move(rows))};
+  return sql::Insert{reads_table.name, reads_table.values(std::move(rows))};
 }
 
 sql::Statements save_changed_reads(const sql::TableName& table, std::span<const Read> reads) {
   if (reads.empty()) return {};
   sql::Exprs ids;
   for (const Read& read : reads) ids.push_back(sql::integer(read.id));
-  return {sql::Delete{reads_table, sql::all_of({is_table(table), sql::in_list(col("read"), ids)})},
+  return {sql::Delete{reads_table.name, sql::all_of({is_table(table), sql::in_list(col("read"), ids)})},
           save_reads(table, reads)};
 }
 
-sql::Statement copy_reads(const sql::TableName& table, const std::string& catalog, Batch through) {
+sql::Statement copy_reads(const sql::TableName& table, const format::Records& original, Batch through) {
   const sql::Expr is_wanted = sql::all_of({is_table(table), sql::infix(col("batch"), "<=", sql::integer(through))});
-  return sql::Insert{reads_table, whole(reads_table, reads_columns, catalog).filter(is_wanted)};
+  return sql::Insert{reads_table.name, original.rows(reads_table).filter(is_wanted)};
 }
 
 sql::Statement forget_reads(const sql::TableName& table) {
-  return sql::Delete{reads_table, is_table(table)};
+  return sql::Delete{reads_table.name, is_table(table)};
 }
 
 sql::Rel read_names() {
-  return sql::scan(reads_table, {"source_table", "read", "part"});
+  return sql::scan(reads_table.name, {"source_table", "read", "part"});
+}
+
+sql::Rel read_times(const sql::TableName& table) {
+  return reads_table.rows().filter(is_table(table)).select({"read", "batch", "seen_at"});
 }
 
 }  // namespace granary::psa

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/step.hpp"
+#include "format/migrations.hpp"
 #include "psa/profile.hpp"
-#include "sql/statement.hpp"
 
 // What the warehouse remembers of each source table beside its rows: meta.sources and meta.reads.
 namespace granary::psa {
@@ -14,15 +14,16 @@ struct StoredColumn {
   std::string name;
   std::string type = "VARCHAR";
 
-  std::string mapped_type;  // of its map's values; empty if it has no map
-  bool declared = false;    // so its type never widens
-  bool settled = false;     // until its first value or a declaration, `type` is a stand-in
-  bool excluded = false;    // since it was collected: the PSA keeps what it has, and the mirror doesn't show it
-  bool has_unfit = false;   // a column beside it keeps, as text, old values that a declared type can't hold
-  bool optional = false;    // rows have left it out, so its absence from a file means nothing
-  bool vanished = false;    // and a warning has said so
-  std::string since;        // where the first part that had it sorts; empty if none has
-  std::string spelling;     // how its values are written, where that was worked out from them
+  std::string mapped_type;         // of its map's values; empty if it has no map
+  bool declared = false;           // so its type never widens
+  bool settled = false;            // until its first value or a declaration, `type` is a stand-in
+  bool excluded = false;           // since it was collected: the PSA keeps what it has, and the mirror doesn't show it
+  bool has_unfit = false;          // a column beside it keeps, as text, old values that a declared type can't hold
+  bool has_negative_zero = false;  // so a column beside it keeps the signs of its zeros
+  bool optional = false;           // rows have left it out, so its absence from a file means nothing
+  bool vanished = false;           // and a warning has said so
+  std::string since;               // where the first part that had it sorts; empty if none has
+  std::string spelling;            // how its values are written, where that was worked out from them
   Profile values;
 };
 
@@ -34,6 +35,7 @@ struct Read {
   sources::Part part;
   Instant seen;
   std::optional<std::string> watermark;  // after it
+  std::string has_columns;               // of a table with no key: a '1' or a '0' for each of its columns
   // Of a snapshot's copy, on the first of its reads:
   bool blind = false;  // a key could not be read
   bool holds = false;  // it has keys whose rows could not be read
@@ -57,8 +59,13 @@ struct TableState {
 
   Identity identity;
   std::vector<StoredColumn> columns;
-  std::string judged_by;  // a digest of the settings that its versions were last judged by
-  std::string read_by;    // and of those that its source was last read by
+  // The names of `exclude` that have matched a column, folded, and whether each did in the last collect.
+  std::map<std::string, bool> withheld;
+  bool knows_withheld = true;
+  bool keeps_row_ids = false;  // its columns have changed under its rows, whose ids no longer follow from their content
+  std::string judged_by;       // a digest of the settings that its versions were last judged by
+  std::string read_by;         // and of those that its source was last read by
+  std::string selected_by;     // and of those that decide which rows the source gives
   std::string watermark_column;
   std::string log_position;
   std::string log_place;  // where the warehouse was when it took that position
@@ -71,6 +78,7 @@ struct TableState {
 
   // By id. A server adds reads all day, so where only the first and the last batch matter, others may be left out.
   std::vector<Read> reads;
+  std::vector<Batch> read_batches;  // those two, in that case
 
   // The last that it was collected by.
   project::Extract extract() const { return reads.empty() ? project::Extract::None : reads.back().extract; }
@@ -82,25 +90,26 @@ struct TableState {
   StoredColumn* column(std::string_view name);
 };
 
-sql::Statements create_state_tables();
-
 // By the table's name in lower case, which is also how meta.sources and meta.reads know it.
-std::map<std::string, TableState> load_states(engine::Engine& engine, const std::string& catalog = {});
-std::vector<Read> all_reads(engine::Engine& engine, const sql::TableName& table, const std::string& catalog = {});
+std::map<std::string, TableState> load_states(engine::Engine& engine, const format::Records& records);
+std::vector<Read> all_reads(engine::Engine& engine, const sql::TableName& table, const format::Records& records = {});
 std::string state_name(const sql::TableName& table);
 
 // Writes all but the reads. `quarantined` is a relation of one count, or null to leave that as it is.
-sql::Statement save_state(const sql::TableName& table, const TableState& state, const sql::Rel& quarantined = {});
+sql::Statement save_state(const sql::TableName& table, TableState& state, const sql::Rel& quarantined = {});
 
 // For tables that had nothing new.
 sql::Statement save_collect_time(const Names& state_names, Instant clock, Instant seen);
 
 sql::Statement save_reads(const sql::TableName& table, std::span<const Read> reads);
 sql::Statements save_changed_reads(const sql::TableName& table, std::span<const Read> reads);
-sql::Statement copy_reads(const sql::TableName& table, const std::string& catalog, Batch through);
+sql::Statement copy_reads(const sql::TableName& table, const format::Records& original, Batch through);
 sql::Statement forget_reads(const sql::TableName& table);
 
 // Of all tables' reads: source_table, read and part.
 sql::Rel read_names();
+
+// Of one table's: read, batch and seen_at.
+sql::Rel read_times(const sql::TableName& table);
 
 }  // namespace granary::psa

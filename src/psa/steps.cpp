@@ -44,16 +44,22 @@ StepResult Store::Impl::attempt(const Table& table, engine::Database& session,
 }
 
 Instant Store::Impl::seen_at(Instant clock) const {
+  // A clock that was set back a little is waited out. One that was years ahead was wrong.
+  const Instant horizon = wall_clock() + std::chrono::days(1);
   for (const auto& [name, state] : states) {
-    if (state.seen) clock = std::max(clock, *state.seen + std::chrono::microseconds(1));
+    if (state.seen && *state.seen < horizon) clock = std::max(clock, *state.seen + std::chrono::microseconds(1));
   }
   return clock;
 }
 
-void Store::Impl::start(Job& job, const CollectOptions& options, Instant seen) {
+void Store::Impl::start(Job& job, const CollectOptions& options, Instant seen) const {
   job.batch = options.batch;
   job.clock = options.clock;
   job.seen = seen;
+  // Rows that take effect when they are seen must follow those before them, even if a wrong clock dated those.
+  if (job.before.extract() == Extract::Changes && job.before.identity.changed_at.empty())
+    job.seen = std::max(seen, job.before.reads.back().seen + std::chrono::microseconds(1));
+  job.detached_at = detached_at;
   job.allow_deletes = options.allow_deletes;
 }
 
@@ -70,7 +76,7 @@ std::vector<StepResult> Store::Impl::collect_together(const std::vector<sql::Tab
   const project::Source& source = tables.at(names.front()).settings.source;
   const std::unique_ptr<sources::Connector> connector =
       sources::connect(project, source, session, options.subscriptions);
-  LogKeeper log(source, *connector, states, listener);
+  LogKeeper log = log_of(source, *connector);
   if (!options.live) log.follow(names);
   std::list<Job> jobs;
   std::vector<Job*> all;
@@ -103,7 +109,8 @@ void Store::Impl::warn_of_forgotten_slots() const {
     const auto keeps_it_moving = [&](const auto& entry) {
       return !entry.second.state.log_position.empty() && name.starts_with(lower(entry.first.schema) + ".");
     };
-    if (state.log_position.empty() || std::ranges::any_of(tables, keeps_it_moving)) continue;
+    if (state.log_position.empty() || is_inherited(state, detached_at) || std::ranges::any_of(tables, keeps_it_moving))
+      continue;
     listener.warn(name,
                   fmt("it has left the project at {}, which holds back the server's log; `granary reset {} --yes` "
                       "drops the slot, and so does a run with `extract: none`, which keeps the history",

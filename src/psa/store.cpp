@@ -1,7 +1,9 @@
 #include "psa/store.hpp"
 
 #include <algorithm>
+#include <ranges>
 
+#include "base/natural_order.hpp"
 #include "psa/collect.hpp"
 #include "psa/feeds.hpp"
 #include "psa/log_keeper.hpp"
@@ -24,11 +26,12 @@ std::string position_of(const TableState& state) {
   if (last.extract == Extract::Watermark) {
     return last.watermark ? fmt("{} = {}", state.watermark_column, *last.watermark) : "";
   }
-  std::set<std::string_view> names;
+  std::map<std::string_view, std::string_view> names;
   for (const Read& read : state.reads) {
-    if (last.extract != Extract::Full || read.batch == last.batch) names.insert(read.part.name);
+    if (last.extract != Extract::Full || read.batch == last.batch) names[read.part.id()] = read.part.name;
   }
-  return names.size() == 1 ? last.part.name : fmt("{} files, up to {}", names.size(), *names.rbegin());
+  if (names.size() == 1) return last.part.name;
+  return fmt("{} files, up to {}", names.size(), std::ranges::max(names | std::views::values, comes_before));
 }
 
 Names untyped_columns(const TableState& state) {
@@ -41,15 +44,9 @@ Names untyped_columns(const TableState& state) {
 
 }  // namespace
 
-sql::Statements Store::creation() {
-  sql::Statements all = create_state_tables();
-  for (const sql::Statements& more : {create_quarantine(), create_copy_keys()})
-    all.insert(all.end(), more.begin(), more.end());
-  return all;
-}
-
-Store::Store(engine::Database& database, const project::Project& project, Listener& listener)
-    : impl_(std::make_unique<Impl>(database, project, listener)) {}
+Store::Store(engine::Database& database, const project::Project& project, Listener& listener,
+             const format::Records& records, std::string detached_at)
+    : impl_(std::make_unique<Impl>(database, project, listener, records, std::move(detached_at))) {}
 
 Store::~Store() = default;
 
@@ -87,10 +84,20 @@ TableStatus Store::status(const sql::TableName& table) const {
 
 std::optional<int64_t> Store::retained_bytes(const sql::TableName& table) const {
   const auto& [settings, state] = impl_->tables.at(table);
-  if (state.log_position.empty()) return std::nullopt;
+  if (state.log_position.empty() || is_inherited(state, impl_->detached_at)) return std::nullopt;
   std::unique_ptr<sources::Connector>& connector = impl_->asked[&settings.source];
   if (!connector) connector = sources::connect(impl_->project, settings.source, impl_->database);
-  return LogKeeper(settings.source, *connector, impl_->states, impl_->listener).retained_bytes(table);
+  return impl_->log_of(settings.source, *connector).retained_bytes(table);
+}
+
+bool Store::was_collected_elsewhere() const {
+  return std::ranges::any_of(impl_->tables, [&](const auto& entry) {
+    const auto& [settings, state] = entry.second;
+    if (state.log_position.empty()) return false;
+    const std::unique_ptr<sources::Connector> connector =
+        sources::connect(impl_->project, settings.source, impl_->database);
+    return connector->change_log() != nullptr && connector->change_log()->was_taken_elsewhere(state.log_position);
+  });
 }
 
 StepResult Store::rejudge(const sql::TableName& table) {
@@ -108,7 +115,7 @@ std::vector<StepResult> Store::retry_quarantined(const std::vector<sql::TableNam
     results.push_back(judged.status == StepStatus::Broken
                           ? judged
                           : impl_->attempt(impl_->tables.at(table), impl_->database, [&](Job& job) {
-                              Impl::start(job, options, seen);
+                              impl_->start(job, options, seen);
                               job.result.status = judged.status;
                               retry(job);
                             }));
@@ -136,7 +143,8 @@ bool Store::reset(const sql::TableName& table) {
   const auto found = impl_->states.find(state_name(table));
   if (found == impl_->states.end()) return false;
   const std::string position = found->second.log_position;
-  const TableState blank{
+  const bool is_originals = is_inherited(found->second, impl_->detached_at);
+  TableState blank{
       .has_row = found->second.has_row, .seen = found->second.seen, .generation = found->second.generation + 1};
   sql::Statements statements{forget_reads(table), forget_quarantine(table), forget_copy_keys(table),
                              save_state(table, blank, count_quarantined(table))};
@@ -145,6 +153,7 @@ bool Store::reset(const sql::TableName& table) {
   impl_->database.commit(statements);
   found->second = blank;
   found->second.has_row = true;
+  if (is_originals) return true;
   const auto source = std::ranges::find_if(
       impl_->project.sources, [&](const project::Source& each) { return same_name(each.name.value, table.schema); });
   if (source == impl_->project.sources.end() || source->type != project::SourceType::Postgres) {
@@ -152,7 +161,7 @@ bool Store::reset(const sql::TableName& table) {
     return true;
   }
   const std::unique_ptr<sources::Connector> connector = sources::connect(impl_->project, *source, impl_->database);
-  LogKeeper(*source, *connector, impl_->states, impl_->listener).release(table, position);
+  impl_->log_of(*source, *connector).release(table, position);
   return true;
 }
 
@@ -195,14 +204,14 @@ sql::Statements Store::views() const {
   return statements;
 }
 
-void Store::copy_from(const std::string& catalog, Batch through) {
-  std::map<std::string, TableState> others = load_states(impl_->database, catalog);
+void Store::copy_from(const format::Records& original, Batch through) {
+  std::map<std::string, TableState> others = load_states(impl_->database, original);
   for (auto& [name, table] : impl_->tables) {
     TableState& other = others[state_name(name)];
     if (!other.collected) continue;
-    other.reads = all_reads(impl_->database, name, catalog);
+    other.reads = all_reads(impl_->database, name, original);
     Job job(table.settings, other, impl_->database, impl_->listener);
-    copy(job, catalog, through);
+    copy(job, original, through);
     if (!job.sealed) continue;
     commit(impl_->database, {&job});
     recount_quarantine(job);

@@ -8,6 +8,7 @@
 #include "compile/scan_filters.hpp"
 #include "compile/table_shape.hpp"
 #include "engine/database.hpp"
+#include "format/migrations.hpp"
 #include "project/project.hpp"
 
 namespace granary::sources {
@@ -58,10 +59,9 @@ struct CollectOptions {
 // Tables are named by their mirrors, spelled as the project spells them. Only functions that say so write.
 class Store {
  public:
-  // What a new warehouse needs, given that the schemas `meta` and `psa` exist.
-  static sql::Statements creation();
-
-  Store(engine::Database& database, const project::Project& project, Listener& listener);
+  // `detached_at` is the place of a warehouse that is not at its home, and otherwise empty.
+  Store(engine::Database& database, const project::Project& project, Listener& listener,
+        const format::Records& records = {}, std::string detached_at = {});
   ~Store();
   Store(const Store&) = delete;
   Store& operator=(const Store&) = delete;
@@ -74,6 +74,9 @@ class Store {
 
   // How much change log the database holds back for a `log` table. It asks the source, and warns if it can't.
   std::optional<int64_t> retained_bytes(const sql::TableName& table) const;
+
+  // Whether the position of some `log` table shows that the warehouse was at another place when it took it.
+  bool was_collected_elsewhere() const;
 
   // Writes. Collects the tables, those of one database and their positions in one commit, after doing what rejudge()
   // would. A failure is a broken step. Results are in the order of `tables`.
@@ -111,8 +114,8 @@ class Store {
   // What makes the views over its tables, for a copy of those.
   sql::Statements views() const;
 
-  // Writes. Fills this new warehouse with what the one attached as `catalog` had collected after a batch.
-  void copy_from(const std::string& catalog, Batch through);
+  // Writes. Fills this new warehouse with what an attached one had collected after a batch.
+  void copy_from(const format::Records& original, Batch through);
 
  private:
   struct Impl;

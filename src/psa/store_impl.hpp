@@ -1,6 +1,7 @@
 #pragma once
 
 #include "psa/job.hpp"
+#include "psa/log_keeper.hpp"
 #include "psa/store.hpp"
 
 // What store.cpp and steps.cpp share. The second runs jobs as steps: apart, together or in parallel.
@@ -15,17 +16,27 @@ struct Store::Impl {
   engine::Database& database;
   const project::Project& project;
   Listener& listener;
+  std::string detached_at;
   std::map<std::string, TableState> states;  // of the project's tables too, so that threads add no entries
   std::map<sql::TableName, Table> tables;
   std::map<const project::Source*, std::unique_ptr<sources::Connector>> asked;  // by retained_bytes()
 
-  Impl(engine::Database& session, const project::Project& declared, Listener& events)
-      : database(session), project(declared), listener(events), states(load_states(session)) {
+  Impl(engine::Database& session, const project::Project& declared, Listener& events, const format::Records& records,
+       std::string place)
+      : database(session),
+        project(declared),
+        listener(events),
+        detached_at(std::move(place)),
+        states(load_states(session, records)) {
     for (const project::Source& source : project.sources) {
       for (const project::SourceTable& table : source.tables) {
         tables.emplace(table.name, Table{{project, source, table}, states[state_name(table.name)]});
       }
     }
+  }
+
+  LogKeeper log_of(const project::Source& source, sources::Connector& connector) const {
+    return {source, connector, states, detached_at, listener};
   }
 
   // Does part of the work of these jobs' steps, which any failure breaks.
@@ -39,7 +50,7 @@ struct Store::Impl {
   // All tables of a collect are seen at one instant, which is after that of any collect before.
   Instant seen_at(Instant clock) const;
 
-  static void start(Job& job, const CollectOptions& options, Instant seen);
+  void start(Job& job, const CollectOptions& options, Instant seen) const;
 
   void mark_broken(const Table& table, engine::Database& session, const std::string& error) const;
 

@@ -273,7 +273,7 @@ std::optional<Comparison> lower_bound(Job& job) {
   return last_watermark(job).and_then([&](const std::string& mark) { return Bound(job, mark).comparison(); });
 }
 
-std::optional<std::string> next_watermark(Job& job, const Arrival& arrival, std::optional<Instant> /*open_since*/) {
+std::optional<std::string> next_watermark(Job& job, const Arrival& arrival) {
   const StoredColumn& column = *job.state.column(job.state.watermark_column);
   if (!column.settled || column.values.is_empty()) return std::nullopt;
   const Gauge gauge(job);

@@ -11,7 +11,7 @@ std::string local_bound(const Settings& settings, engine::Engine& session, Insta
 std::optional<sources::Comparison> lower_bound(Job& job);
 
 // The watermark once these rows have been collected. A time is kept in UTC, and a number or a text as its row had it.
-std::optional<std::string> next_watermark(Job& job, const Arrival& arrival, std::optional<Instant> open_since = {});
+std::optional<std::string> next_watermark(Job& job, const Arrival& arrival);
 
 // Whether a row lies where the next collect doesn't read.
 sql::Expr is_behind_watermark(Job& job);

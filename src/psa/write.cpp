@@ -5,10 +5,13 @@
 
 #include "compile/tables/draft.hpp"
 #include "compile/translation.hpp"
+#include "psa/changes.hpp"
 #include "psa/feeds.hpp"
 #include "psa/markers.hpp"
 #include "psa/quarantine.hpp"
+#include "psa/row_ids.hpp"
 #include "psa/rules.hpp"
+#include "psa/variants.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::psa {
@@ -76,7 +79,7 @@ class Writer {
     if (tally.added < marks.count) {
       job_.statements.push_back(delete_versions(job_, marks.rows.filter(sql::negate(is_new()))));
     }
-    job_.statements.emplace_back(sql::Insert{table_, marks.rows.select(all_).sorted(in_arrival_order())});
+    job_.statements.emplace_back(sql::Insert{table_, as_stored(marks.rows.select(all_)).sorted(in_arrival_order())});
     if (fault_ && tally.set_aside > 0) quarantine_versions(job_, marks.rows.filter(is_new()), fault_, false);
   }
 
@@ -99,7 +102,7 @@ class Writer {
       rows = sql::union_all(
           {sql::matching(JoinKind::Anti, rows, repeated, key_), marks.select(all_).sorted(in_arrival_order())});
     }
-    job_.session.execute(sql::CreateTable{building, rows});
+    job_.session.execute(sql::CreateTable{building, as_stored(rows)});
     building_ = building;
     const Rel built = sql::scan(building, all_);
     count_rewritten(built, marks);
@@ -131,6 +134,11 @@ class Writer {
   };
 
   Expr is_new() const { return sql::eq(col(batch_column), bigint(job_.batch)); }
+
+  Rel as_stored(const Rel& versions) const {
+    const sql::Fields signs = zero_signs(job_.state);
+    return signs.empty() ? versions : versions.with(signs);
+  }
 
   // In a large batch, it pays to keep the keys that have one version out of the window.
   Rel marked_quickly(const Rel& versions) const {
@@ -172,12 +180,14 @@ class Writer {
   Tally tally_of(const Rel& versions, const Expr& was_shown) {
     const Expr counted = sql::not_null(col(ends_column));
     sql::Fields counts = successions();
-    counts.insert(counts.end(),
-                  {{"rows", sql::count_rows(sql::all_of({is_new(), counted, sql::negate(col(deleted_column))}))},
-                   {"added", sql::count_rows(is_new())},
-                   {"set_aside", sql::count_rows(sql::negate(counted))},
-                   {"shown", sql::infix(sql::count_rows(is_in_mirror()), "-", sql::count_rows(was_shown))},
-                   {"counted", sql::count_rows(sql::all_of({is_new(), counted}))}});
+    counts.insert(
+        counts.end(),
+        {{"rows", sql::count_rows(sql::all_of({is_new(), counted, sql::negate(col(deleted_column))}))},
+         {"added", sql::count_rows(is_new())},
+         {"set_aside", sql::count_rows(sql::negate(counted))},
+         {"shown", sql::infix(sql::count_rows(is_in_mirror()), "-", sql::count_rows(was_shown))},
+         {"counted", sql::count_rows(sql::all_of({is_new(), counted}))},
+         {"tied", sql::count_rows(sql::all_of({is_new(), sql::eq(col(ends_column), col(effective_column))}))}});
     const engine::Row row = job_.session.query(versions.group({}, counts)).at(0);
     const auto at = [&](size_t index) { return engine::to_integer(row[index]); };
     job_.result.updated = at(0);
@@ -185,6 +195,8 @@ class Writer {
     job_.result.inserted = at(2) - at(0);
     if (at(3) > 0) job_.state.changed_batch = job_.batch;
     if (at(6) > 0) job_.result.status = StepStatus::Done;
+    if (at(7) > 0 && job_.state.extract() == project::Extract::Changes && !job_.state.identity.key.empty())
+      warn_of_ties(job_, versions.filter(is_new()));
     return {at(3), at(4), at(5)};
   }
 
@@ -215,7 +227,7 @@ class Writer {
 void require_sound_checks(Job& job) {
   const Rel empty = sql::no_rows(version_columns(job.state));
   for (const project::Check& check : job.settings.table.checks) {
-    const Expr holds = bind_over(job.session, check.predicate, job.state, mirror_fields(job.settings, job.state));
+    const Expr holds = bind_check(job.session, check, job.settings, job.state);
     try {
       job.session.describe(empty.project({{"holds", holds}}));
     } catch (const engine::SqlError& error) {
@@ -229,6 +241,7 @@ void require_sound_checks(Job& job) {
 
 void write(Job& job, const News& news, const std::function<void()>& confirm) {
   job.state.collected = true;
+  note_edited_columns(job);
   job.state.judged_by = job.settings.judging(job.state);
   Writer writer(job);
   try {
@@ -253,6 +266,9 @@ sql::Statement delete_versions(const Job& job, const Rel& versions) {
 
 void seal(Job& job) {
   const sql::TableName& table = job.settings.name();
+  // It can have changed only where nothing that was collected depends on it.
+  if (job.settings.table.extract != project::Extract::None)
+    job.state.identity.timezone = job.settings.source.timezone.value;
   const auto reads = std::span(job.state.reads).subspan(std::min(job.before.reads.size(), job.state.reads.size()));
   if (!reads.empty()) job.statements.push_back(save_reads(table, reads));
   job.statements.push_back(save_state(table, job.state, job.quarantine_touched ? count_quarantined(table) : Rel()));

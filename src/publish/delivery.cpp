@@ -13,6 +13,13 @@ class Stopped : public Error {
   explicit Stopped(const std::string& cause) : Error(Failure::Failed, cause) {}
 };
 
+// With no secret, and the same in a copy of the project's folder.
+std::string address_of(const project::Project& project, const project::Target& target) {
+  if (target.type == project::TargetType::Postgres) return target.schema;
+  const std::string folder = project.folder / "";
+  return target.path.substr(target.path.starts_with(folder) ? folder.size() : 0);
+}
+
 void deliver_by_type(Delivery& delivery) {
   project::refuse_unset(delivery.target.unset_variables);
   try {
@@ -74,6 +81,12 @@ void Delivery::stop_if_it_holds_unbuilt(const std::function<bool(const sql::Tabl
   }
 }
 
+void Delivery::leave_to_original() {
+  if (detached_at.empty()) return;
+  is_inherited = true;
+  throw Stopped("it is the original's");
+}
+
 void Delivery::note_whole(const Table& table, int64_t replaced, const std::string& reason) {
   note_changes(replaced, table.count, 0);
   if (result.strategy != "full") result.reason = fmt("{} was sent whole: {}", table.name.text(), reason);
@@ -93,6 +106,15 @@ void Delivery::note_upkeep() {
   if (result.strategy.empty()) result.strategy = "incremental";
 }
 
+bool is_inherited(const project::Project& project, const project::Target& target, const Ledger& ledger,
+                  const std::string& detached_at) {
+  const auto found = ledger.targets.find(target.step());
+  if (detached_at.empty() || found == ledger.targets.end()) return false;
+  const TargetState& state = found->second;
+  return !state.marks.empty() && state.detached_at != detached_at &&
+         (state.address.empty() || state.address == address_of(project, target));
+}
+
 StepResult deliver(Delivery& delivery) {
   StepResult& result = delivery.result;
   TargetState& state = delivery.ledger.targets[result.name];
@@ -100,12 +122,17 @@ StepResult deliver(Delivery& delivery) {
   std::error_code ignored;
   remove_all(delivery.folder_, ignored);
   try {
+    if (is_inherited(delivery.project, delivery.target, delivery.ledger, delivery.detached_at))
+      delivery.leave_to_original();
     if (delivery.tables.empty()) throw Stopped("none of its tables has been built yet");
     deliver_by_type(delivery);
     state.marks = marks_of(delivery.tables);
+    state.address = address_of(delivery.project, delivery.target);
+    state.detached_at = delivery.detached_at;
     state.rows = 0;
     for (const Table& table : delivery.tables) state.rows += table.count;
   } catch (const Stopped& error) {
+    if (delivery.is_inherited) return {.name = result.name, .reason = error.what()};
     result = {.name = result.name, .status = StepStatus::Stopped, .error = error.what()};
   } catch (const Error& error) {
     result = {.name = result.name, .status = StepStatus::Broken, .error = error.what()};

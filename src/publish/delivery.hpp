@@ -31,6 +31,12 @@ class Delivery {
   // the other tables' new keys, and to remove it would break its readers.
   void stop_if_it_holds_unbuilt(const std::function<bool(const sql::TableName&)>& holds) const;
 
+  // What the target knows this warehouse by. A detached copy is another than its original.
+  std::string warehouse_id() const { return ledger.warehouse_id + detached_at; }
+
+  // For a target that another warehouse has published to: ends the step of a detached copy, before it writes.
+  void leave_to_original();
+
   // Each of these makes the step `done`.
   void note_whole(const Table& table, int64_t replaced, const std::string& reason);
   void note_changes(int64_t removed, int64_t added, int64_t updated);
@@ -40,6 +46,8 @@ class Delivery {
   const project::Target& target;
   const std::vector<Table> tables;
   std::vector<sql::TableName> unbuilt;  // wanted too
+  std::string detached_at;              // the warehouse's place, if that is not its home
+  bool is_inherited = false;            // so nothing was written
   engine::Database& database;
   Ledger& ledger;
   compile::Workbench bench;
@@ -56,6 +64,10 @@ class Delivery {
 void deliver_to_postgres(Delivery& delivery);
 void deliver_parquet(Delivery& delivery);
 void deliver_to_duckdb(Delivery& delivery);
+
+// Whether a detached copy has this target, as the project now gives it, from its original. It asks no target.
+bool is_inherited(const project::Project& project, const project::Target& target, const Ledger& ledger,
+                  const std::string& detached_at);
 
 // Runs the step, and notes in the ledger how it ended. A failure is part of the result.
 StepResult deliver(Delivery& delivery);

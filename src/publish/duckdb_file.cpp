@@ -154,6 +154,7 @@ void deliver_to_duckdb(Delivery& delivery) {
   const std::string place = " at " + digest(file.string());
   const bool is_as_left = !stamp.empty() && stamp == state.file_stamp.substr(0, state.file_stamp.find(" at "));
   const bool was_ours = state.file_stamp.ends_with(place);
+  if (!stamp.empty() && !(was_ours && state.detached_at == delivery.detached_at)) delivery.leave_to_original();
   Marks marks = is_as_left ? state.marks : Marks();
   if (is_as_left) state.file_stamp = stamp + place;
   // Readers see what the log holds, and DuckDB would replay it onto the new file.

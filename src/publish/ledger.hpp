@@ -16,7 +16,9 @@ struct TargetState {
   Marks marks;
   int64_t rows = 0;
   std::optional<Instant> as_of;
-  std::string file_stamp;  // of a DuckDB file, as it was left
+  std::string file_stamp;   // of a DuckDB file or of Parquet files, as they were left
+  std::string address;      // its schema or its path; empty if that isn't known
+  std::string detached_at;  // the place of the warehouse, if that was a detached copy
   // How its last step ended, if not well:
   bool is_broken = false;
   std::string error;

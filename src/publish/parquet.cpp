@@ -58,7 +58,7 @@ class Stamps {
   std::map<std::string, std::string> stamps_;
 };
 
-Manifest read_manifest(Shelf& shelf, const Delivery& delivery, const Stamps& stamps) {
+Manifest read_manifest(Shelf& shelf, Delivery& delivery, const Stamps& stamps) {
   const std::optional<std::string> text = shelf.manifest();
   Manifest manifest;
   try {
@@ -67,8 +67,9 @@ Manifest read_manifest(Shelf& shelf, const Delivery& delivery, const Stamps& sta
     if (stamps.knows(Stamps::place_name)) return {};
     throw failed(fmt("{}/{} is damaged", delivery.target.path, manifest_path), "remove it, and publish again");
   }
+  if (text && manifest.warehouse != delivery.warehouse_id()) delivery.leave_to_original();
   // A new warehouse takes over from its namesake, and a renamed entry from its old name.
-  if (text && manifest.step != delivery.target.step() && manifest.warehouse != delivery.ledger.warehouse_id) {
+  if (text && manifest.step != delivery.target.step() && manifest.warehouse != delivery.warehouse_id()) {
     throw failed(fmt("{} is published by {} of another warehouse", delivery.target.path, manifest.step),
                  "name another `path`, or empty this one");
   }
@@ -140,7 +141,7 @@ void deliver_parquet(Delivery& delivery) {
   Stamps stamps(delivery);
   const Manifest before = read_manifest(*shelf, delivery, stamps);
   delivery.stop_if_it_holds_unbuilt([&](const sql::TableName& table) { return before.tables.contains(table.text()); });
-  Manifest after{target.step(), delivery.ledger.warehouse_id, to_text(wall_clock())};
+  Manifest after{target.step(), delivery.warehouse_id(), to_text(wall_clock())};
   Showing showing;
   Names stale;
   std::map<std::string, std::string> left;

@@ -106,10 +106,10 @@ class Transaction {
               register_, session_.quote(signature_of(register_name))));
     }
     for (const Names& row : session_.run("SELECT name, step, warehouse, mark, storage, rows FROM " + register_)) {
+      if (row[2] != delivery_.warehouse_id()) delivery_.leave_to_original();
       const bool is_wanted =
           std::ranges::any_of(delivery_.tables, [&](const Table& table) { return table.name.name == row[0]; });
-      if (!is_wanted && row[1] == target_.step() && row[2] == delivery_.ledger.warehouse_id)
-        unwanted_.push_back(row[0]);
+      if (!is_wanted && row[1] == target_.step() && row[2] == delivery_.warehouse_id()) unwanted_.push_back(row[0]);
       const auto found = found_.find(row[0]);
       if (found == found_.end()) continue;
       found->second.step = row[1];
@@ -136,7 +136,7 @@ class Transaction {
       throw failed(fmt("{}.{} exists in PostgreSQL, and Granary didn't make it", target_.schema, name),
                    "rename or drop it, or publish to another `schema`");
     }
-    const bool was_renamed = found.warehouse_id == delivery_.ledger.warehouse_id &&
+    const bool was_renamed = found.warehouse_id == delivery_.warehouse_id() &&
                              !std::ranges::contains(delivery_.project.targets, found.step, &project::Target::step);
     if (found.step.empty() || found.step == target_.step() || was_renamed) return;
     throw failed(fmt("{}.{} is published by {} already", target_.schema, name, found.step),
@@ -153,7 +153,7 @@ class Transaction {
       watch_.watch(table.name.name);
       delivery_.note_whole(table, 0, "the target lacked it");
     } else if (const Found& found = entry->second; !is_current(table, copy, found)) {
-      if (!found.warehouse_id.empty() && found.warehouse_id != delivery_.ledger.warehouse_id)
+      if (!found.warehouse_id.empty() && found.warehouse_id != delivery_.warehouse_id())
         delivery_.bench.warn(
             fmt("{}.{} came from another warehouse, and is replaced", target_.schema, table.name.name));
       if (found.mark.empty()) watch_.watch(table.name.name);
@@ -200,7 +200,7 @@ class Transaction {
     session_.run(
         fmt("DELETE FROM {0} WHERE name = {1}; INSERT INTO {0} SELECT {1}, {2}, {3}, {4}, {5}, {6}, now() "
             "FROM pg_class c WHERE c.oid = {7}::regclass",
-            register_, name, session_.quote(target_.step()), session_.quote(delivery_.ledger.warehouse_id),
+            register_, name, session_.quote(target_.step()), session_.quote(delivery_.warehouse_id()),
             session_.quote(table.mark()), PostgresWatch::stamp_of_c(), table.count,
             session_.quote(schema_ + "." + postgres_name(table.name.name))));
     delivery_.note_upkeep();

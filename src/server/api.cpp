@@ -39,7 +39,8 @@ Response query(const Api& api, const Request& request) {
   if (!body.is_object() || !body.contains("sql") || !body.at("sql").is_string())
     return error_response(400, R"(the body must be JSON like {"sql": "select 1"})");
   try {
-    return {.body = views::to_grid(api.console.query(body.at("sql").get<std::string>(), request.is_abandoned))};
+    return {.body = views::to_grid(api.console.query(body.at("sql").get<std::string>(), request.is_abandoned,
+                                                     api.board.project()->timezone.value, api.board.now()))};
   } catch (const Error& error) {
     api.board.note_if_fatal(error);
     return error_response(400, error.what());

@@ -1,6 +1,7 @@
 #include "server/serve.hpp"
 
 #include "base/interrupt.hpp"
+#include "base/temporary_folder.hpp"
 #include "engine/duckdb/instance.hpp"
 #include "server/http.hpp"
 #include "server/keeper.hpp"
@@ -41,6 +42,7 @@ void serve_on(const Options& options, std::shared_ptr<engine::Instance>& instanc
   Listener silent;
   const warehouse::Context context{*project, board.now(), silent};
   require_servable(context);
+  sweep_temporary_folders();
 
   // Before the warehouse is made, so that a wrong address leaves none behind.
   Http http(options.host, options.port);

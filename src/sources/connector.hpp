@@ -23,6 +23,14 @@ struct Part {
   int64_t whole_lines = 0;      // the lines that appending to it can't change
   std::optional<Instant> date;  // of the copy that it belongs to
   std::string inode;            // what a local file keeps through a rename
+  // Of a file:
+  std::string origin;      // what it is known by, if not its name: the name that it had before it moved
+  std::string content;     // if it is a compressed file of changes: the size and the digest of what it holds
+  bool was_open = false;   // another program had it open for writing
+  bool rewrites = false;   // since it last grew from nothing, it has been overwritten
+  bool completes = false;  // it goes on from where its last read ended, which was before it was whole
+
+  const std::string& id() const { return origin.empty() ? name : origin; }
 };
 
 struct Value {
@@ -86,10 +94,10 @@ class Sink {
 
 // Of a column with a constant.
 struct Comparison {
-  Names column;  // its possible names, by preference
+  Names column;  // its possible names, by preference; with none, it narrows nothing
   enum class Kind : uint8_t { Number, Text, Time } kind = Kind::Text;
   std::string value;      // a Number is a plain numeral, and a Time is in UTC
-  std::string local;      // that Time in the source's zone, erring towards more rows
+  std::string local;      // the time that it stands for, in the source's zone, erring towards more rows
   std::string op = ">=";  // or "<=", or for a Number or a Text "="
 };
 
@@ -102,7 +110,7 @@ using Memory = std::map<std::string, std::string>;
 struct Request {
   const project::SourceTable& table;
   Memory& memory;
-  // By name, as each was last read. Of a table that is read whole, just the parts of its last copy.
+  // By id(), as each was last read. Of a table that is read whole, just the parts of its last copy.
   std::map<std::string, Part> known;
   std::optional<Comparison> bound;  // rows are wanted if it holds, or their value is NULL
   // A connector may give more than these three ask for. See narrowing.hpp.
@@ -115,13 +123,12 @@ struct Request {
 };
 
 struct Offer {
-  bool has_news = false;      // read() has something to read
-  Names key;                  // the table's primary key
-  std::vector<Part> touched;  // known parts that have a new stamp but the same content
-  // Rows that were stamped from this time on may be uncommitted yet, so a watermark must not pass it.
-  std::optional<Instant> open_since;
-  bool ignores_bound = false;  // rows behind the watermark may have changed, so read() gives the whole table
-  std::string position;        // in the log, after the read
+  bool has_news = false;          // read() has something to read
+  Names key;                      // the table's primary key
+  std::vector<Part> touched;      // known parts that have a new stamp but the same content
+  bool key_ignores_case = false;  // so a key can change its case and still be the same row
+  bool ignores_bound = false;     // rows behind the watermark may have changed, so read() gives the whole table
+  std::string position;           // in the log, after the read
   std::string warning;
 };
 

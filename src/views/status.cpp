@@ -45,6 +45,8 @@ Table runs_of(const warehouse::Status& status) {
 
 std::string to_json(const warehouse::Status& status, Instant clock) {
   return json::object({{"batch", to_string(status.batch)},
+                       {"role", json::string(status.copy_of ? "detached" : "original")},
+                       {"copy_of", status.copy_of ? json::string(*status.copy_of) : "null"},
                        {"tables", to_json(tables_of(status, clock, false))},
                        {"runs", to_json(runs_of(status))}});
 }

@@ -29,7 +29,8 @@ void require_free(const fs::path& file, const fs::path& warehouse, bool overwrit
   }
 }
 
-void copy_to(engine::Database& database, const fs::path& copy) {
+void copy_to(Warehouse& warehouse, const fs::path& copy) {
+  engine::Database& database = warehouse.database();
   require_place_for_log(copy);
   const std::string catalog = database.catalog_name("backup");
   const engine::Rows version = database.query_text(
@@ -37,8 +38,10 @@ void copy_to(engine::Database& database, const fs::path& copy) {
   database.execute_text(fmt("ATTACH {} AS {} (TYPE duckdb, STORAGE_VERSION {})", sql::quote_text(copy.string()),
                             catalog, sql::quote_text(version.at(0).at(0).value_or(""))));
   // The engine makes several statements of the COPY, which must all see one moment.
-  database.execute_text(
-      fmt("BEGIN; COPY FROM DATABASE {0} TO {1}; COMMIT; CHECKPOINT {1}; DETACH {1}", database.own_catalog(), catalog));
+  database.execute_text(fmt("BEGIN; COPY FROM DATABASE {} TO {}; COMMIT", database.own_catalog(), catalog));
+  // A warehouse of the first format has yet to record its home, which its copy must know.
+  database.commit(save_home(warehouse.home(), catalog));
+  database.execute_text(fmt("CHECKPOINT {0}; DETACH {0}", catalog));
 }
 
 }  // namespace
@@ -57,7 +60,7 @@ void back_up(const Context& context, const fs::path& file, bool overwrite) {
     if (context.project.cluster) {
       copy_from_cluster(warehouse, copy);
     } else {
-      copy_to(warehouse.database(), copy);
+      copy_to(warehouse, copy);
       permissions(copy, status(context.project.warehouse).permissions());
     }
     require_free(file, context.project.warehouse, overwrite);  // again, as the copy may have taken long

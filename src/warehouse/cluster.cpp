@@ -1,5 +1,6 @@
 #include "warehouse/cluster.hpp"
 
+#include "base/temporary_folder.hpp"
 #include "sources/timeout.hpp"
 #include "warehouse/landing.hpp"
 #include "warehouse/warehouse.hpp"
@@ -37,7 +38,8 @@ Url address_of(const project::Cluster& cluster) {
 engine::TrinoOptions trino_options(const project::Project& project) {
   const project::Cluster& cluster = project.cluster.value();
   engine::DuckDbOptions local = engine_options(project);
-  local.spill_folder = fmt("{}.{}.tmp", project.warehouse.string(), digest(to_text(wall_clock())));
+  const auto spill = std::make_shared<TemporaryFolder>();
+  local.spill_folder = spill->path() / "spill";
   Url url = address_of(cluster);
   return {
       .url = std::move(url),
@@ -49,7 +51,8 @@ engine::TrinoOptions trino_options(const project::Project& project) {
       .staging_catalog = cluster.staging_catalog,
       .prefix = cluster.prefix,
       .landing = landing_of(cluster),
-      .local = std::move(local)};
+      .local = std::move(local),
+      .spill = spill};
 }
 
 }  // namespace granary::warehouse

@@ -1,6 +1,6 @@
 #include "warehouse/landing.hpp"
 
-#include "base/workshop.hpp"
+#include "base/temporary_folder.hpp"
 #include "sources/s3/bucket.hpp"
 
 namespace granary::warehouse {
@@ -49,9 +49,9 @@ class BucketLanding final : public engine::Landing {
         root_(place.substr(place.find('/') + 1) + "/") {}
 
   std::string put(const std::string& name, const Write& write) override {
-    const Workshop workshop(fs::temp_directory_path() / ("granary-" + name));
-    write(workshop.draft());
-    bucket().upload(workshop.draft(), key_of(name));
+    const TemporaryFolder folder;
+    write(folder.path() / "rows");
+    bucket().upload(folder.path() / "rows", key_of(name));
     return fmt("{}{}/{}{}", project::s3_scheme, bucket_, root_, name);
   }
 

@@ -3,7 +3,6 @@
 #include "sql/print.hpp"
 #include "sql/trino/portable.hpp"
 #include "warehouse/bindings.hpp"
-#include "warehouse/format.hpp"
 #include "warehouse/publication.hpp"
 
 namespace granary::warehouse {
@@ -65,12 +64,16 @@ Moved move_to_cluster(const Context& context, const fs::path& file) {
     throw invalid({}, fmt("there is no warehouse at {}", file.string()), "name the DuckDB file with --from");
   project::Project as_it_was = context.project;
   as_it_was.warehouse = file;
+  project::Project in_file = as_it_was;
+  in_file.cluster.reset();
   std::unique_ptr<engine::Database> database = open_file(as_it_was, file, true);
   if (database->tables().empty())
     throw invalid({}, fmt("{} is empty", file.string()), "name the DuckDB file with --from");
   Warehouse old({as_it_was, context.clock, context.listener}, std::move(database));
   require_storable(tables_of(old));
   check(old);
+  Warehouse where_it_is({in_file, context.clock, context.listener}, old.database().connect());
+  const bool is_original = where_it_is.detached_at().empty();
 
   Warehouse moved(context, Access::Write);
   if (moved.state().load.runs > 0 || moved.last_batch() > 0) {
@@ -87,7 +90,10 @@ Moved move_to_cluster(const Context& context, const fs::path& file) {
     counts.rows += moved.database().count(rows);
   }
   sql::append(statements, views_of(old));
+  const Place home = is_original ? present_place(context.project) : where_it_is.home();
+  sql::append(statements, save_home(home));
   moved.database().commit(statements);
+  if (is_original) vacate(file, home);
   return counts;
 }
 
@@ -95,10 +101,11 @@ void copy_from_cluster(Warehouse& warehouse, const fs::path& file) {
   const project::Project& project = warehouse.context().project;
   const engine::Shapes tables = tables_of(warehouse);
   sql::Statements statements;
-  for (const char* schema : own_schemas) statements.emplace_back(sql::CreateSchema{schema});
+  for (const char* schema : format::schemas) statements.emplace_back(sql::CreateSchema{schema});
   for (const auto& [table, columns] : tables)
     sql::append(statements, {sql::CreateSchema{table.schema}, sql::CreateTable{table, sql::no_rows(columns)}});
   sql::append(statements, views_of(warehouse));
+  if (!tables.contains(format::home_table.name)) sql::append(statements, save_home(warehouse.home()));
   open_file(project, file, false)->commit(statements);
 
   engine::Database& session = warehouse.database();

@@ -53,6 +53,10 @@ RunResult retry_quarantine(const Context& context, const Names& tables);
 // Returns the table's full name.
 std::string reset(const Context& context, const std::string& table);
 
+// Makes the place where the warehouse is its home. Returns the path of the last one, or none if this was it. Unless
+// `is_confirmed`, it changes nothing.
+std::optional<std::string> adopt(const Context& context, bool is_confirmed);
+
 // Binds every model, as far as the warehouse or a look at the sources tells their columns. Throws if the project is
 // invalid, and warns of what it could not check.
 void check(const Context& context);
@@ -96,7 +100,7 @@ std::vector<Verdict> verify(const Context& context);
 
 struct TableReport {
   std::string name;
-  std::string status;  // new, current, behind, broken or stopped
+  std::string status;  // new, current, behind, broken, stopped or, for a target, inherited
   int64_t rows = 0;
   std::optional<Instant> as_of;  // when the oldest of its data was last collected: lag is the clock less this
   std::string position;
@@ -118,6 +122,7 @@ struct RunReport {
 
 struct Status {
   Batch batch = 0;
+  std::optional<std::string> copy_of;  // the home of a warehouse that is detached
   std::vector<TableReport> tables;
   std::vector<RunReport> runs;  // the last few, newest first
 };

@@ -16,6 +16,7 @@ PlannedStep planned_source(const project::SourceTable& table, const psa::TableSt
 }
 
 PlannedStep planned_target(const TableReport& target, bool has_news) {
+  if (target.status == "inherited") return {target.name, "keep", "this warehouse is a detached copy"};
   if (target.status == "new") return {target.name, "publish", "it has not been published yet"};
   if (!target.error.empty()) return {target.name, "publish", "its last step failed"};
   if (target.status == "behind") return {target.name, "publish", "it is behind the warehouse"};

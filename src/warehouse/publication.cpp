@@ -50,8 +50,8 @@ class Publisher {
     if (!draft.layout.has_surrogates()) {
       state_.models.erase(name);
     } else if (draft.exists()) {
-      tables_.emplace_back(
-          sql::Insert{compile::retired_keys_table, compile::retired_keys(draft.table(), draft.layout, draft.rows())});
+      tables_.emplace_back(sql::Insert{format::retired_keys_table.name,
+                                       compile::retired_keys(draft.table(), draft.layout, draft.rows())});
       state_.models[name].exists = false;
       state_.models[name].tally.has_retired_keys = true;
     }
@@ -81,6 +81,7 @@ class Publisher {
   void note_seen(const compile::Node& node) {
     ModelState& state = state_.models.at(key_of(node.name()));
     state.fingerprint = node.fingerprint;
+    state.derived_in = format::version;
     state.clock_reading = compile::clock_reading(node.query, options_.clock);
     state.seen.clear();
     for (const sql::TableName& feed : node.feeds) {

@@ -11,8 +11,9 @@ std::string in_project_calendar(engine::Database& session, const std::string& zo
   compile::Zoning zoning{zone};
   if (zoning.is_utc()) return select;
   const compile::Shapes tables = session.catalog();
-  if (tables.contains(state_table)) {
-    const State state(session);
+  if (tables.contains(format::state_table.name)) {
+    const State state(
+        session, format::read_records(session, format::stored_version(session, session.tables(), "the warehouse")));
     for (const auto& [name, model] : state.models) {
       zoning.tables[model.table] = model.layout.time_kinds;
       for (const compile::Role& role : model.layout.roles) {

@@ -1,3 +1,4 @@
+#include "base/disk.hpp"
 #include "base/workshop.hpp"
 #include "compile/tables/surrogates.hpp"
 #include "warehouse/backup.hpp"
@@ -14,9 +15,9 @@ sql::Rel in_catalog(const std::string& catalog, const sql::TableName& table, con
 // Every key of the original starts out retired, so that each version that the copy has too gets the same one.
 void inherit_keys(Warehouse& copy, const std::string& catalog, const std::map<std::string, ModelState>& original) {
   const auto retire = [&](const sql::Rel& keys) {
-    copy.database().execute(sql::Insert{compile::retired_keys_table, keys});
+    copy.database().execute(sql::Insert{format::retired_keys_table.name, keys});
   };
-  retire(in_catalog(catalog, compile::retired_keys_table, compile::retired_keys_columns()));
+  retire(format::retired_keys_table.rows(catalog));
   for (const auto& [name, state] : original) {
     if (!state.layout.has_surrogates()) continue;
     if (state.exists)
@@ -24,6 +25,18 @@ void inherit_keys(Warehouse& copy, const std::string& catalog, const std::map<st
     copy.state().models[name] = {.table = state.table,
                                  .layout = state.layout,
                                  .tally = {.last_surrogate = state.tally.last_surrogate, .has_retired_keys = true}};
+  }
+}
+
+void warn_of_purges(Warehouse& original, Batch through) {
+  for (const sql::TableName& table : original.graph().sources()) {
+    const Batch whole_from = original.store().status(table).purged_through;
+    if (through >= whole_from) continue;
+    original.context().listener.warn(
+        table.text(),
+        fmt("`purge_after` has erased rows that it had after batch {}, so the result is incomplete; it is "
+            "whole from batch {} on",
+            through, whole_from));
   }
 }
 
@@ -49,21 +62,26 @@ RunResult rebuild_into(const Context& context, std::optional<Batch> through, con
   original.validate();
   const Batch last = original.last_batch();
   if (through > last) throw invalid({}, fmt("there is no batch {}", *through), fmt("the last is {}", last));
+  if (through) warn_of_purges(original, *through);
   const Instant clock = through ? clock_of_batch(original.database(), *through).value_or(context.clock) : context.clock;
   project::Project unpublished = context.project;  // the targets follow the original
   unpublished.targets.clear();
-  try {
-    create_directories(absolute(file).parent_path());
-    Warehouse copy({unpublished, context.clock, context.listener}, original.database().open_beside(file));
+  create_directories(absolute(file).parent_path());
+  const Workshop workshop(absolute(file));
+  RunResult result;
+  {
+    Warehouse copy({unpublished, context.clock, context.listener}, original.database().open_beside(workshop.draft()));
     const std::string catalog = original.database().own_catalog();
-    copy.store().copy_from(catalog, through.value_or(last));
+    copy.set_home(original.home());
+    copy.store().copy_from(format::read_records(copy.database(), original.stored_version(), catalog),
+                           through.value_or(last));
     inherit_keys(copy, catalog, original.state().models);
     copy.state().load.batch = through.value_or(last);
-    return Run(copy, "rebuild", {}).load(clock);
-  } catch (...) {
-    std::filesystem::remove(file);
-    throw;
+    result = Run(copy, "rebuild", {}).load(clock);
+    copy.database().execute_text("CHECKPOINT " + copy.database().own_catalog());
   }
+  replace_file(workshop.draft(), absolute(file));
+  return result;
 }
 
 }  // namespace granary::warehouse

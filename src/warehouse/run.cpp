@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/temporary_folder.hpp"
 #include "compile/model_naming.hpp"
 #include "warehouse/bindings.hpp"
 #include "warehouse/publication.hpp"
@@ -17,6 +18,11 @@ void validate_before_creating(const Context& context, const Names& select) {
   Warehouse empty(context, Access::Read);
   empty.validate();
   empty.graph().selection(select);
+}
+
+// History is dated and purged for good, so a mistyped clock must do neither.
+Instant no_later_than_now(Instant clock) {
+  return std::min(clock, wall_clock());
 }
 
 std::string command_of(const RunOptions& options) {
@@ -39,8 +45,10 @@ Run::Run(Warehouse& warehouse, std::string command, const Names& select)
                          "`prefix` and run `granary move`",
                          project.warehouse.filename().string()));
   }
+  if (warehouse.context().served == nullptr) sweep_temporary_folders();
   for (const sql::TableName& table : warehouse.tables()) {
-    if (compile::is_hidden_build(table)) warehouse.database().execute(sql::Drop{table});
+    if (compile::is_hidden_build(table) || (table.schema == "psa" && table.name.starts_with(engine::hidden_prefix)))
+      warehouse.database().execute(sql::Drop{table});
   }
 }
 
@@ -58,7 +66,7 @@ psa::CollectOptions Run::next_batch() {
   }
   result_.batch = ++warehouse_.state().load.batch;
   return {.batch = result_.batch,
-          .clock = warehouse_.context().clock,
+          .clock = no_later_than_now(warehouse_.context().clock),
           .model_naming = [this, collected](const sql::TableName& table, const std::string& column) {
             return compile::model_naming(*warehouse_.database().connect(), warehouse_.graph(), collected, table,
                                          column);
@@ -67,6 +75,10 @@ psa::CollectOptions Run::next_batch() {
 
 void Run::collect(const RunOptions& wanted) {
   psa::CollectOptions options = next_batch();
+  if (options.clock + std::chrono::days(1) < warehouse_.context().clock) {
+    warehouse_.context().listener.warn(
+        "warehouse", "--now is in the future, so only models follow it: rows are collected and purged as of today");
+  }
   options.allow_deletes = wanted.allow_deletes;
   options.reconcile = wanted.reconcile;
   result_.steps = warehouse_.store().collect(selected_sources(), options);
@@ -138,7 +150,7 @@ RunResult Run::load(Instant clock, bool rebuild) {
   for (StepResult& step : step_results(warehouse_.graph(), models)) result_.steps.push_back(std::move(step));
   commit(std::move(statements), clock);
   // After the load, which may have needed the versions that ended.
-  for (const sql::TableName& table : selected_sources()) warehouse_.store().purge(table, clock);
+  for (const sql::TableName& table : selected_sources()) warehouse_.store().purge(table, no_later_than_now(clock));
   Targets targets = targets_of(warehouse_, selected_);
   std::erase_if(targets, [&](const project::Target* target) { return contains(put_off_, target->step()); });
   return targets.empty() ? result_ : commit_again(publish_to(warehouse_, targets, result_.steps), clock);
@@ -183,6 +195,15 @@ RunResult run(const Context& context, const RunOptions& options) {
   Run phases(warehouse, command_of(options), options.select);
   if (options.collect) phases.collect(options);
   return options.load ? phases.load(context.clock, options.rebuild) : phases.finish();
+}
+
+std::optional<std::string> adopt(const Context& context, bool is_confirmed) {
+  require_file(context);
+  Warehouse warehouse(context, is_confirmed ? Access::Write : Access::Read);
+  if (warehouse.detached_at().empty()) return std::nullopt;
+  const std::string last_home = warehouse.home().path;
+  if (is_confirmed) warehouse.set_home(present_place(context.project));
+  return last_home;
 }
 
 RunResult publish_alone(const Context& context, const Names& targets) {

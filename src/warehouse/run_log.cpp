@@ -2,23 +2,15 @@
 
 #include <algorithm>
 
+#include "format/tables.hpp"
+
 namespace granary::warehouse {
 namespace {
 
+using format::runs_table;
+using format::steps_table;
 using sql::col;
 using sql::integer;
-
-const sql::TableName runs_table{"meta", "runs"};
-const sql::TableName steps_table{"meta", "steps"};
-
-const sql::Columns run_columns{{"run", "BIGINT"},       {"command", "VARCHAR"}, {"batch", "BIGINT"},
-                               {"clock", "TIMESTAMP"},  {"seconds", "DOUBLE"},  {"done", "BIGINT"},
-                               {"unchanged", "BIGINT"}, {"broken", "BIGINT"},   {"stopped", "BIGINT"}};
-
-const sql::Columns step_columns{{"run", "BIGINT"},       {"name", "VARCHAR"},       {"status", "VARCHAR"},
-                                {"rows_read", "BIGINT"}, {"inserted", "BIGINT"},    {"updated", "BIGINT"},
-                                {"deleted", "BIGINT"},   {"quarantined", "BIGINT"}, {"seconds", "DOUBLE"},
-                                {"strategy", "VARCHAR"}, {"error", "VARCHAR"}};
 
 sql::Expr duration(double seconds) {
   return sql::literal(fmt("{:.3f}", seconds), "DOUBLE");
@@ -30,17 +22,12 @@ sql::Expr unless_empty(const std::string& text) {
 
 }  // namespace
 
-sql::Statements run_log_creation() {
-  return {sql::CreateTable{runs_table, sql::no_rows(run_columns)},
-          sql::CreateTable{steps_table, sql::no_rows(step_columns)}};
-}
-
 sql::Rel logged_runs() {
-  return sql::scan(runs_table, sql::names_of(run_columns));
+  return runs_table.rows();
 }
 
 sql::Rel logged_steps() {
-  return sql::scan(steps_table, sql::names_of(step_columns));
+  return steps_table.rows();
 }
 
 sql::Statements logged(int64_t run, const std::string& command, Instant clock, double seconds,
@@ -49,7 +36,7 @@ sql::Statements logged(int64_t run, const std::string& command, Instant clock, d
   for (const StepStatus status : {StepStatus::Done, StepStatus::Unchanged, StepStatus::Broken, StepStatus::Stopped}) {
     summary.push_back(integer(std::ranges::count(result.steps, status, &StepResult::status)));
   }
-  sql::Statements statements{sql::Insert{runs_table, sql::values(sql::names_of(run_columns), {summary})}};
+  sql::Statements statements{sql::Insert{runs_table.name, runs_table.values({summary})}};
   std::vector<sql::Exprs> steps;
   for (const StepResult& step : result.steps) {
     if (step.status == StepStatus::Unchanged) continue;
@@ -58,14 +45,13 @@ sql::Statements logged(int64_t run, const std::string& command, Instant clock, d
                      integer(step.quarantined), duration(step.seconds), unless_empty(step.strategy),
                      unless_empty(step.error)});
   }
-  if (!steps.empty())
-    statements.emplace_back(sql::Insert{steps_table, sql::values(sql::names_of(step_columns), steps)});
+  if (!steps.empty()) statements.emplace_back(sql::Insert{steps_table.name, steps_table.values(steps)});
   return statements;
 }
 
 sql::Statements unlogged(int64_t run) {
   const sql::Expr is_of_it = sql::eq(col("run"), integer(run));
-  return {sql::Delete{runs_table, is_of_it}, sql::Delete{steps_table, is_of_it}};
+  return {sql::Delete{runs_table.name, is_of_it}, sql::Delete{steps_table.name, is_of_it}};
 }
 
 std::vector<RunReport> last_runs(engine::Engine& engine, int64_t count) {

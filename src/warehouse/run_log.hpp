@@ -5,8 +5,6 @@
 // meta.runs and meta.steps: what each run did.
 namespace granary::warehouse {
 
-sql::Statements run_log_creation();
-
 // With all their columns.
 sql::Rel logged_runs();
 sql::Rel logged_steps();

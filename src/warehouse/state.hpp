@@ -2,13 +2,11 @@
 
 #include "base/step.hpp"
 #include "compile/layout.hpp"
-#include "engine/engine.hpp"
+#include "format/migrations.hpp"
 #include "publish/ledger.hpp"
 
 // What one load leaves for the next, in meta.state. Maps are keyed by key_of() a table.
 namespace granary::warehouse {
-
-inline const sql::TableName state_table{"meta", "state"};
 
 inline std::string key_of(const sql::TableName& table) {
   return lower(table.text());
@@ -34,6 +32,7 @@ struct ModelState {
   int64_t stamp = 0;  // rises with `version`, but does not repeat in a new or restored warehouse
   // What its rows were computed from:
   std::string fingerprint;
+  int64_t derived_in = format::version;  // by the release of this format
   Marks seen;
   std::string clock_reading;
   std::string rebuild_because;  // set if they no longer follow from those
@@ -56,9 +55,7 @@ struct LoadState {
 
 class State {
  public:
-  static sql::Statement creation();
-
-  explicit State(engine::Engine& engine);
+  State(engine::Engine& engine, const format::Records& records);
 
   // A blank one for a model that was never loaded.
   const ModelState& of(const sql::TableName& table) const;

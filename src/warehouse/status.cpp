@@ -24,6 +24,7 @@ std::string standing(const ModelState& model, const Prospect& prospect) {
 Status status(const Context& context) {
   Warehouse warehouse(context, Access::Read);
   Status report{.batch = warehouse.last_batch(), .runs = last_runs(warehouse.database(), runs_shown)};
+  if (!warehouse.detached_at().empty()) report.copy_of = warehouse.home().path;
   for (const sql::TableName& table : warehouse.graph().sources()) {
     const psa::TableStatus source = warehouse.store().status(table);
     report.tables.push_back({table.text(), standing(source), source.rows, source.collected_at, source.position,

@@ -44,11 +44,16 @@ std::vector<publish::Table> tables_of(Warehouse& warehouse, const project::Targe
   return tables;
 }
 
+bool is_inherited(Warehouse& warehouse, const project::Target& target) {
+  return publish::is_inherited(warehouse.context().project, target, warehouse.state().load.ledger,
+                               warehouse.detached_at());
+}
+
 // The models of which some target takes only the changes, and whether any such target is behind.
 std::map<std::string, bool> followed_models(Warehouse& warehouse) {
   std::map<std::string, bool> followed;
   for (const project::Target& target : warehouse.context().project.targets) {
-    if (target.type == project::TargetType::Parquet) continue;
+    if (target.type == project::TargetType::Parquet || is_inherited(warehouse, target)) continue;
     const publish::Marks& marks = warehouse.state().load.ledger.targets[target.step()].marks;
     for (const publish::Table& table : tables_of(warehouse, target)) {
       const auto sent = marks.find(table.name.text());
@@ -90,10 +95,13 @@ Verdict verify_target(Warehouse& warehouse, const project::Target& target) {
     return !sent.contains(table.name.text()) || sent.at(table.name.text()) != table.mark();
   });
   Verdict verdict{.name = target.step(), .status = "skipped", .detail = "it is behind: `granary publish` catches up"};
+  if (is_inherited(warehouse, target))
+    return {.name = verdict.name, .status = "skipped", .detail = "it is the original's"};
   if (tables.empty()) return verdict;
   try {
     const Context& context = warehouse.context();
     publish::Delivery delivery(context.project, target, tables, warehouse.database(), ledger, context.listener);
+    delivery.detached_at = warehouse.detached_at();
     const publish::Audit audit = publish::audit(delivery);
     if (!audit.faults.empty())
       return {verdict.name, "differs", audit.missing, audit.unexpected, join(audit.faults, "\n  ")};
@@ -142,7 +150,8 @@ sql::Statements journal_entries(Warehouse& warehouse, const LoadedModels& models
   if (ledger.warehouse_id.empty())
     ledger.warehouse_id = digest(fmt("{} {}", to_text(wall_clock()), std::random_device()()));
   std::erase_if(ledger.targets, [&](const auto& entry) {
-    return !std::ranges::contains(warehouse.context().project.targets, entry.first, &project::Target::step);
+    return warehouse.detached_at().empty() &&
+           !std::ranges::contains(warehouse.context().project.targets, entry.first, &project::Target::step);
   });
   const std::map<std::string, bool> followed = followed_models(warehouse);
   sql::Statements statements = drop_spent_journals(ledger, followed);
@@ -157,6 +166,7 @@ sql::Statements journal_entries(Warehouse& warehouse, const LoadedModels& models
 sql::Statements publish_to(Warehouse& warehouse, const Targets& targets, std::vector<StepResult>& steps) {
   const Context& context = warehouse.context();
   LoadState& load = warehouse.state().load;
+  Names inherited;
   for (const project::Target* target : targets) {
     StepResult& step = steps.emplace_back(target->step());
     const StepScope scope(context.listener, step);
@@ -165,8 +175,18 @@ sql::Statements publish_to(Warehouse& warehouse, const Targets& targets, std::ve
     for (const sql::TableName& name : publish::selection(warehouse.graph(), *target)) {
       if (!std::ranges::contains(delivery.tables, name, &publish::Table::name)) delivery.unbuilt.push_back(name);
     }
+    delivery.detached_at = warehouse.detached_at();
     step = deliver(delivery);
-    if (step.error.empty()) load.ledger.targets[step.name].as_of = oldest_data(load, delivery.tables);
+    if (delivery.is_inherited) {
+      inherited.push_back(step.name);
+    } else if (step.error.empty()) {
+      load.ledger.targets[step.name].as_of = oldest_data(load, delivery.tables);
+    }
+  }
+  if (!inherited.empty()) {
+    context.listener.warn("warehouse", fmt("it is a detached copy, and leaves {} to the original; publish to another "
+                                           "`schema` or `path`, or to replace the original, run `granary adopt --yes`",
+                                           join(inherited)));
   }
   return drop_spent_journals(load.ledger, followed_models(warehouse));
 }
@@ -175,11 +195,12 @@ std::vector<TableReport> target_reports(Warehouse& warehouse) {
   std::vector<TableReport> reports;
   for (const project::Target& target : warehouse.context().project.targets) {
     const publish::TargetState& state = warehouse.state().load.ledger.targets[target.step()];
-    reports.push_back({.name = target.step(),
-                       .status = standing(state, tables_of(warehouse, target)),
-                       .rows = state.rows,
-                       .as_of = state.as_of,
-                       .error = state.error});
+    reports.push_back(
+        {.name = target.step(),
+         .status = is_inherited(warehouse, target) ? "inherited" : standing(state, tables_of(warehouse, target)),
+         .rows = state.rows,
+         .as_of = state.as_of,
+         .error = state.error});
   }
   return reports;
 }

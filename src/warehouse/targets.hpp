@@ -20,10 +20,10 @@ sql::Statements journal_entries(Warehouse& warehouse, const LoadedModels& models
 // Runs their steps on the committed tables, and adds them to `steps`. Returns what drops the journals that are done.
 sql::Statements publish_to(Warehouse& warehouse, const Targets& targets, std::vector<StepResult>& steps);
 
-// Asks no target: it tells how the last step left each.
 // Reads each target's rows, and compares them with the warehouse's.
 std::vector<Verdict> verify_targets(Warehouse& warehouse);
 
+// Asks no target: it tells how the last step left each.
 std::vector<TableReport> target_reports(Warehouse& warehouse);
 
 }  // namespace granary::warehouse

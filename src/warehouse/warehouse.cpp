@@ -1,12 +1,14 @@
 #include "warehouse/warehouse.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "compile/corrections.hpp"
 #include "compile/zone.hpp"
 #include "engine/duckdb/instance.hpp"
+#include "psa/quarantine.hpp"
 #include "publish/selection.hpp"
 #include "warehouse/cluster.hpp"
-#include "warehouse/format.hpp"
 
 namespace granary::warehouse {
 namespace {
@@ -57,22 +59,53 @@ engine::DuckDbOptions engine_options(const project::Project& project) {
 Warehouse::Warehouse(const Context& context, Access access)
     : context_(context), database_(open_database(context, access)), tables_(database_->tables()) {
   if (tables_.empty() && access != Access::Write) database_ = engine::open_duckdb(engine_options(context.project));
-  adopt();
+  create_or_check();
+  if (access != Access::Write) return;
+  format::migrate(*database_, std::exchange(version_, format::version));
+  if (!is_new_ && !std::ranges::contains(tables_, format::home_table.name)) set_home(home());
 }
 
 Warehouse::Warehouse(const Context& context, std::unique_ptr<engine::Database> database)
     : context_(context), database_(std::move(database)), tables_(database_->tables()) {
-  adopt();
+  create_or_check();
 }
 
-void Warehouse::adopt() {
+void Warehouse::create_or_check() {
   is_new_ = tables_.empty();
-  if (is_new_) {
-    create_warehouse(*database_);
-  } else {
-    check_format(*database_, tables_,
-                 database_->is_remote() ? place_of(context_.project) : context_.project.warehouse.string());
+  if (!is_new_) {
+    version_ = format::stored_version(
+        *database_, tables_, database_->is_remote() ? place_of(context_.project) : context_.project.warehouse.string());
+    return;
   }
+  sql::Statements statements = format::creation();
+  statements.emplace_back(psa::create_quarantine_view());
+  sql::append(statements, save_home(home_.emplace(present_place(context_.project))));
+  database_->commit(statements);
+}
+
+const format::Records& Warehouse::records() {
+  return records_ ? *records_ : records_.emplace(format::read_records(*database_, version_));
+}
+
+const Place& Warehouse::home() {
+  if (!home_) home_ = stored_home(*database_, tables_);
+  if (home_) return *home_;
+  // It is from before warehouses had homes.
+  const bool is_copy = !context_.project.cluster &&
+                       psa::Store(*database_, context_.project, context_.listener, records()).was_collected_elsewhere();
+  return home_.emplace(is_copy ? Place{"unknown", "another folder"} : present_place(context_.project));
+}
+
+const std::string& Warehouse::detached_at() {
+  if (detached_at_) return *detached_at_;
+  const std::string here = present_place(context_.project).id;
+  return detached_at_.emplace(here == home().id ? "" : here);
+}
+
+void Warehouse::set_home(const Place& home) {
+  database_->commit(save_home(home));
+  home_ = home;
+  detached_at_.reset();
 }
 
 const compile::Graph& Warehouse::graph() {
@@ -80,16 +113,27 @@ const compile::Graph& Warehouse::graph() {
 }
 
 psa::Store& Warehouse::store() {
-  return store_ ? *store_ : store_.emplace(*database_, context_.project, context_.listener);
+  return store_ ? *store_ : store_.emplace(*database_, context_.project, context_.listener, records(), detached_at());
 }
 
 State& Warehouse::state() {
   if (state_) return *state_;
-  State& read = state_.emplace(*database_);
+  State& read = state_.emplace(*database_, records());
   std::set<std::string> present;
   for (const sql::TableName& table : tables_) present.insert(key_of(table));
   for (auto& [name, model] : read.models) model.exists = model.exists && present.contains(name);
+  for (auto& [name, model] : read.models) note_corrections(model);
   return read;
+}
+
+void Warehouse::note_corrections(ModelState& model) {
+  const compile::Node* node = model.derived_in < format::version ? graph().find(model.table) : nullptr;
+  if (node == nullptr) return;
+  const auto stored_columns = [&](const sql::TableName& table) {
+    return graph().find_source(table) != nullptr ? store().status(table).columns : state_->of(table).layout.columns;
+  };
+  if (model.rebuild_because.empty()) model.rebuild_because = compile::why_corrected(graph(), *node, stored_columns);
+  model.derived_in = format::version;
 }
 
 void Warehouse::validate() {

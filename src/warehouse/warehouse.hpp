@@ -2,6 +2,7 @@
 
 #include "compile/graph.hpp"
 #include "psa/store.hpp"
+#include "warehouse/home.hpp"
 #include "warehouse/operations.hpp"
 #include "warehouse/state.hpp"
 
@@ -23,11 +24,11 @@ std::filesystem::path meeting_place(const project::Project& project);
 std::string place_of(const project::Project& project);
 
 // An open warehouse, with the project that it is kept by. Where there is no file yet, writing creates one and reading
-// sees an empty warehouse.
+// sees an empty warehouse. Writing migrates one of an older format, and reading leaves it as it is.
 class Warehouse {
  public:
   Warehouse(const Context& context, Access access);
-  // Another than the project's own, which is created if it is empty.
+  // Another than the project's own, which is created if it is empty, and otherwise only read.
   Warehouse(const Context& context, std::unique_ptr<engine::Database> database);
 
   const Context& context() const { return context_; }
@@ -38,6 +39,16 @@ class Warehouse {
   const compile::Graph& graph();
   psa::Store& store();
   State& state();
+  const format::Records& records();
+  const Place& home();
+
+  int64_t stored_version() const { return version_; }
+
+  // The id of its place if that is not its home, and otherwise empty.
+  const std::string& detached_at();
+
+  // Writes.
+  void set_home(const Place& home);
 
   // Throws if the project is invalid in a way that shows without reading a source or binding a model.
   void validate();
@@ -56,12 +67,18 @@ class Warehouse {
   void require_file() const;
 
  private:
-  void adopt();
+  void create_or_check();
+  // Has a model rebuilt if an earlier release may have derived it wrongly.
+  void note_corrections(ModelState& model);
 
   Context context_;
   std::unique_ptr<engine::Database> database_;
   std::vector<sql::TableName> tables_;
   bool is_new_ = false;
+  int64_t version_ = format::version;
+  std::optional<format::Records> records_;
+  std::optional<Place> home_;
+  std::optional<std::string> detached_at_;
   std::optional<compile::Graph> graph_;
   std::optional<psa::Store> store_;
   std::optional<State> state_;

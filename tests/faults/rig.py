@@ -71,8 +71,10 @@ class Rig(ExitStack):
             + ("drop publication if exists swept" if self.day == 1 else "")
         )
         self.target_shell.ask(f"drop schema public cascade; create schema public;\n{self.target_dump}\nreset all")
-        shutil.rmtree(self.project)
-        shutil.copytree(self.saved, self.project, symlinks=True)
+        # The folder itself stays, since it is the warehouse's home.
+        for entry in self.project.iterdir():
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+        shutil.copytree(self.saved, self.project, symlinks=True, dirs_exist_ok=True)
 
     def picture(self, without: tuple[str, ...] = ()) -> Picture:
         self.await_servers()

@@ -164,6 +164,17 @@ class Watermarks(MysqlTest):
                 self.assertCountEqual(self.rows(f"from db.{name}"), rows, script)
         self.assertEqual(self.steps(), {"db.t": 1, "db.w": 1})
 
+    def test_a_key_that_changes_only_its_case_is_still_one_row(self) -> None:
+        self.sql("""create table t (code varchar(9) primary key, n int);
+            create table u (code varchar(9) collate utf8mb4_bin primary key, n int);
+            insert into t values ('abc', 1); insert into u values ('abc', 1)""")
+        self.project("t: {extract: watermark, watermark: n}, u: {extract: watermark, watermark: n}")
+        self.steps()
+        self.sql("update t set code = 'ABC', n = 2; insert into u values ('ABC', 2)")
+        self.steps()
+        self.assertEqual(self.rows("select code from db.t"), ["ABC"])
+        self.assertEqual(self.rows("select code from db.u order by n"), ["abc", "ABC"])
+
     def test_a_large_table_is_read_whole_only_if_its_mark_is_gone(self) -> None:
         self.sql("""create table n as
             with recursive r(i) as (select 0 union all select i + 1 from r where i < 399) table r;

@@ -125,6 +125,9 @@ export function Shell({ onToken }: { onToken: () => void }) {
         {projectError && (
           <Problem>{`The edited project is invalid, so the last valid one runs on.\n${projectError}`}</Problem>
         )}
+        {status.value?.copy_of && (
+          <Problem>{`This warehouse is a detached copy of the one at ${status.value.copy_of}.`}</Problem>
+        )}
         {runError && <Problem>{`The last run failed.\n${runError}`}</Problem>}
         {status.value && graph.value ? (
           <Guarded

@@ -3,14 +3,26 @@
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/session.hpp"
+#include "project/read_warehouse.hpp"
 
 namespace granary::cli {
 namespace {
 
+// The time to take a backup is when something is wrong.
+project::Project project_or_its_warehouse(const std::filesystem::path& folder) {
+  try {
+    return project::read_project(folder);
+  } catch (const Error&) {
+    return project::read_warehouse_alone(folder);
+  }
+}
+
 int backup(const Arguments& arguments) {
-  const Session session(arguments);
+  const project::Project project = project_or_its_warehouse(arguments.get("--project", "."));
+  Progress progress;
   const std::string file = arguments.get("FILE");
-  warehouse::back_up(session.context(), std::filesystem::current_path() / file, arguments.has("--overwrite"));
+  warehouse::back_up({project, clock_of(arguments), progress}, std::filesystem::current_path() / file,
+                     arguments.has("--overwrite"));
   print_line(fmt("Backed up the warehouse to {}.", printable(file)));
   return 0;
 }

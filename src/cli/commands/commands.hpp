@@ -25,16 +25,17 @@ Command verify_command();
 Command rebuild_command();
 Command reset_command();
 Command backup_command();
+Command adopt_command();
 Command move_command();
 Command completion_command();
 
 // In the order of --help.
 inline std::vector<Command> all_commands() {
-  return {init_command(),    check_command(),     plan_command(),      run_command(),        collect_command(),
-          load_command(),    reconcile_command(), serve_command(),     query_command(),      report_command(),
-          advise_command(),  impact_command(),    status_command(),    quarantine_command(), quarantine_retry_command(),
-          explain_command(), verify_command(),    rebuild_command(),   reset_command(),      publish_command(),
-          backup_command(),  move_command(),      completion_command()};
+  return {init_command(),    check_command(),     plan_command(),    run_command(),        collect_command(),
+          load_command(),    reconcile_command(), serve_command(),   query_command(),      report_command(),
+          advise_command(),  impact_command(),    status_command(),  quarantine_command(), quarantine_retry_command(),
+          explain_command(), verify_command(),    rebuild_command(), reset_command(),      publish_command(),
+          backup_command(),  adopt_command(),     move_command(),    completion_command()};
 }
 
 }  // namespace granary::cli

@@ -13,7 +13,7 @@ int move(const Arguments& arguments) {
   const std::filesystem::path file =
       arguments.has("--from") ? std::filesystem::current_path() / arguments.get("--from") : project.warehouse;
   const warehouse::Moved moved = warehouse::move_to_cluster(session.context(), file);
-  print_line(fmt("Moved {} in {} to {}. {} is as it was: run nothing more on it.", counted(moved.rows, "row"),
+  print_line(fmt("Moved {} in {} to {}. {} is as it was, and is now a detached copy.", counted(moved.rows, "row"),
                  counted(moved.tables, "table"), warehouse::place_of(project), printable(file.filename().string())));
   return 0;
 }

@@ -11,6 +11,11 @@ void print_errors_and_runs(const warehouse::Status& status) {
   for (const warehouse::TableReport& report : status.tables) {
     if (!report.error.empty()) print_line(printable(fmt("\n{}: {}", report.name, report.error), "\n\t"));
   }
+  print_line(status.copy_of
+                 ? printable(fmt("\nThis warehouse is a detached copy of the one at {}. See `granary adopt`.",
+                                 *status.copy_of),
+                             "\n")
+                 : "\nThis warehouse is the original.");
   print_line(status.runs.empty() ? "\nThere has been no run yet." : "\nLast runs:");
   if (!status.runs.empty()) print_table(views::runs_of(status), Format::Table);
 }

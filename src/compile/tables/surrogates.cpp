@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compile/tables/versions.hpp"
+#include "format/tables.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::compile {
@@ -42,20 +43,14 @@ std::vector<Rel> known_keys(const Draft& draft, const Layout& next, const Rel& h
   for (const std::string& column : dating) fields.push_back({column, col(column)});
   fields.push_back({next.key.front(), col("surrogate")});
   if (draft.tally.has_retired_keys) {
-    known.push_back(sql::scan(retired_keys_table, sql::names_of(retired_keys_columns()))
-                        .filter(is_of(draft.table()))
-                        .filter(sql::all_of(fits))
-                        .project(fields));
+    known.push_back(
+        format::retired_keys_table.rows().filter(is_of(draft.table())).filter(sql::all_of(fits)).project(fields));
   }
   if (draft.retired) known.push_back(draft.retired.filter(sql::all_of(fits)).project(fields));
   return known;
 }
 
 }  // namespace
-
-sql::Columns retired_keys_columns() {
-  return {{"dimension", "VARCHAR"}, {"member", "VARCHAR[]"}, {valid_from, "TIMESTAMP"}, {"surrogate", "BIGINT"}};
-}
 
 Expr stored_unknown_key() {
   return sql::cast(sql::integer(unknown_key), "BIGINT");
@@ -145,8 +140,9 @@ Rel retired_keys(const sql::TableName& dimension, const Layout& layout, const Re
 
 sql::Statements retirement(const Draft& draft) {
   sql::Statements statements;
-  if (draft.forgets_retired) statements.emplace_back(sql::Delete{retired_keys_table, is_of(draft.table())});
-  if (draft.retired) statements.emplace_back(sql::Insert{retired_keys_table, draft.retired});
+  if (draft.forgets_retired)
+    statements.emplace_back(sql::Delete{format::retired_keys_table.name, is_of(draft.table())});
+  if (draft.retired) statements.emplace_back(sql::Insert{format::retired_keys_table.name, draft.retired});
   return statements;
 }
 

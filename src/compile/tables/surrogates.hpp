@@ -8,8 +8,6 @@ namespace granary::compile {
 
 constexpr int64_t unknown_key = -1;
 
-inline const sql::TableName retired_keys_table{"meta", "retired_keys"};
-
 sql::Expr stored_unknown_key();  // in the type of a key column
 sql::Rel without_unknown(const Layout& layout, const sql::Rel& rows);
 
@@ -18,9 +16,6 @@ sql::Rel unknown_member(const sql::Columns& columns);
 
 // Readies a draft for being built anew as `next`. Whether its rows may keep their keys.
 bool carry_keys_over(Draft& draft, const Layout& next);
-
-// The natural key is a list of its parts as text, so that one table serves every dimension.
-sql::Columns retired_keys_columns();
 
 // `versions` with the surrogate key of `next`. `held` has the dimension's rows for those members, under the draft's
 // layout, or is null. New keys count on from the draft's tally: pass the stored result to count_surrogates().

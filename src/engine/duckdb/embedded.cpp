@@ -18,6 +18,10 @@ class EmbeddedLease final : public Lease {
   Runtime& runtime_;
 };
 
+std::filesystem::path usual_spill_folder(const DuckDbOptions& options) {
+  return options.file.string() + ".tmp";
+}
+
 void start_runtime(Runtime& runtime, const DuckDbOptions& options) {
   Owned<duckdb_config, duckdb_destroy_config> config;
   duckdb_create_config(config.address());
@@ -30,7 +34,7 @@ void start_runtime(Runtime& runtime, const DuckDbOptions& options) {
   set("autoload_known_extensions", "false");
   if (options.threads > 0) set("threads", std::to_string(options.threads));
   if (!options.memory_limit.empty()) set("memory_limit", options.memory_limit);
-  if (!options.file.empty()) set("temp_directory", options.file.string() + ".tmp");
+  if (!options.file.empty()) set("temp_directory", usual_spill_folder(options));
   if (!options.spill_folder.empty()) set("temp_directory", options.spill_folder);
   char* error = nullptr;
   if (duckdb_open_ext(nullptr, runtime.handle.address(), config.get(), &error) == DuckDBError) {
@@ -53,6 +57,9 @@ class Embedded final : public Instance {
       setup->execute(fmt("ATTACH ':memory:' AS {}", warehouse_catalog));
     } else {
       attach(*setup, options.file, warehouse_catalog, options.read_only);
+      // The file's lock shows that whoever spilled there was killed.
+      std::error_code ignored;
+      if (!options.read_only) remove_all(usual_spill_folder(options), ignored);
     }
   }
 

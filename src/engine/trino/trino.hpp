@@ -32,9 +32,10 @@ struct TrinoOptions {
   std::string prefix;
   std::shared_ptr<Landing> landing;
   DuckDbOptions local;
-  bool locks = false;          // it has to, to write
-  bool creates = false;        // without this, a warehouse that isn't there is an empty one
-  std::shared_ptr<void> turn;  // kept while any of its sessions is
+  std::shared_ptr<void> spill;  // owns its spill folder
+  bool locks = false;           // it has to, to write
+  bool creates = false;         // without this, a warehouse that isn't there is an empty one
+  std::shared_ptr<void> turn;   // kept while any of its sessions is
 };
 
 // Throws an Error of kind InUse if it locks, and another has the lock.

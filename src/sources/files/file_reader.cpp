@@ -83,8 +83,7 @@ int64_t FileReader::read_text(const Part& part, Sink& sink) const {
   if (format == FileFormat::Json) return read_json(text, table_.file, sink);
   if (format == FileFormat::Jsonl) return read_json_lines(text, table_.file, sink);
   if (format == FileFormat::Lines) return read_lines(text, sink);
-  return read_delimited(
-      text, [&] { return open_text(part); }, reading_, format == FileFormat::Tsv ? '\t' : ',', sink);
+  return read_delimited(text, [&] { return open_text(part); }, reading_, format == FileFormat::Tsv ? '\t' : ',', sink);
 }
 
 void FileReader::read_rows(Found& file, Sink& sink) const {

@@ -1,8 +1,11 @@
 #include "sources/files/files.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
+#include "base/natural_order.hpp"
+#include "sources/files/deliveries.hpp"
 #include "sources/files/file_reader.hpp"
 #include "sources/files/named_date.hpp"
 #include "sources/s3/s3.hpp"
@@ -19,59 +22,138 @@ class Files final : public Connector {
       : folder_(std::move(folder)), source_(source), session_(session) {}
 
   Offer look(const Request& request) override {
-    table_ = &request.table;
+    request_ = &request;
     wanted_.clear();
+    rowless_.clear();
     Offer offer;
-    const std::string& path = table_->file.path.value;
+    const std::string& path = table().file.path.value;
     store_ = path.starts_with(project::s3_scheme) ? s3_store(source_) : local_store(folder_);
     reader_.emplace(session_, *store_, source_, request);
-    for (Part& part : store_->list(path)) {
-      if (part.size == 0) continue;
-      Found file{std::move(part)};
-      const auto known = request.known.find(file.part.name);
-      if (known != request.known.end()) compare(file, known->second);
-      if (file.is_news && !reader_->has_content(file.part)) continue;
-      if (!file.is_news && file.part.stamp != known->second.stamp) offer.touched.push_back(file.part);
-      wanted_.push_back(std::move(file));
-    }
-    if (table_->extract == Extract::Full) {
-      keep_all_or_none(request.known.size());
-    } else if (table_->extract == Extract::Snapshots) {
-      keep_changed_copies();
+    std::vector<Part> files = store_->list(path);
+    if (table().extract == Extract::Changes) {
+      std::erase_if(files, [](const Part& file) { return file.size == 0; });
+      find_changes(std::move(files), offer);
     } else {
-      std::erase_if(wanted_, [](const Found& file) { return !file.is_news; });
+      find_copies(std::move(files), offer);
     }
-    offer.has_news = !wanted_.empty();
+    offer.has_news = !wanted_.empty() || !rowless_.empty();
     return offer;
   }
 
-  void read(Sink& sink) override { reader_->read(wanted_, sink); }
+  void read(Sink& sink) override {
+    for (const Part& file : rowless_) {
+      sink.begin(file, file.whole_lines);
+      sink.end(file);
+    }
+    const auto needs_content = [&](const Found& file) {
+      return table().extract == Extract::Changes && is_compressed(file.part.name);
+    };
+    // Such a file goes by itself, so that a download of it is used twice and then let go.
+    const auto go_together = [&](const Found& a, const Found& b) { return !needs_content(a) && !needs_content(b); };
+    for (const auto files : wanted_ | std::views::chunk_by(go_together)) {
+      if (needs_content(files[0]) && !sink.satisfied()) files[0].part.content = read_content(*store_, files[0].part);
+      reader_->read(files, sink);
+    }
+  }
 
   void confirm() override {
     for (const Found& file : wanted_) store_->confirm(file.part);
   }
 
  private:
-  void compare(Found& file, const Part& known) const {
-    const std::string stamp = file.part.stamp;
-    const bool starts_the_same =
-        stamp == known.stamp || (file.part.size >= known.size && !known.digest.empty() &&
-                                 digest_of(store_->open(file.part), known.size) == known.digest);
-    if (starts_the_same && file.part.size == known.size) {
-      file = {known, false};
-      file.part.stamp = stamp;
-    } else if (starts_the_same && table_->extract == Extract::Changes) {
-      file.known_lines = known.whole_lines;
+  const project::SourceTable& table() const { return request_->table; }
+
+  // The known part, as it is found now.
+  static Part unchanged(const Part& file, Part known, Offer& offer) {
+    const bool is_touched = file.stamp != known.stamp || file.inode != known.inode;
+    known.stamp = file.stamp;
+    known.inode = file.inode;
+    if (is_touched) offer.touched.push_back(known);
+    known.completes = false;
+    return known;
+  }
+
+  void find_copies(std::vector<Part> files, Offer& offer) {
+    std::ranges::sort(files, comes_before, &Part::name);
+    const bool is_full = table().extract == Extract::Full;
+    for (Part& file : files) {
+      const auto found = request_->known.find(file.name);
+      const Part* known = found == request_->known.end() ? nullptr : &found->second;
+      const Likeness like = known == nullptr ? Likeness::Other : likeness(*store_, file, *known, false);
+      if (like == Likeness::Same && known->size > 0) {
+        wanted_.push_back({unchanged(file, *known, offer), false});
+      } else if (file.size > 0 && reader_->has_content(file)) {
+        file.completes = like == Likeness::GrownMidLine ||
+                         (known != nullptr && known->was_open && (like == Likeness::Grown || known->size == 0));
+        file.was_open = is_full && !store_->is_remote() && is_open_for_writing(store_->open(file));
+        wanted_.push_back({std::move(file)});
+      } else if (is_full && known != nullptr) {
+        // A program empties a file before it writes it again.
+        rowless_.push_back({.name = file.name, .stamp = file.stamp, .was_open = true});
+      }
+    }
+    if (is_full) {
+      keep_all_or_none();
+    } else {
+      keep_changed_copies();
     }
   }
 
-  void keep_all_or_none(size_t known) {
+  void find_changes(std::vector<Part> files, Offer& offer) {
+    std::vector<Delivery> deliveries = recognise(*store_, std::move(files), request_->known);
+    std::erase_if(deliveries, [&](const Delivery& each) {
+      if (each.likeness != Likeness::Same || each.file.name != each.known->name) return false;
+      unchanged(each.file, *each.known, offer);
+      return true;
+    });
+    sort_oldest_first(deliveries);
+    for (auto& [file, known, like] : deliveries) {
+      const std::string id = known != nullptr ? known->id() : unused_id(file.name);
+      if (id != file.name) file.origin = id;
+      if (like == Likeness::Same) {
+        rowless_.push_back(moved(std::move(file), *known));
+      } else if (known == nullptr || like == Likeness::Other) {
+        file.rewrites = known != nullptr;
+        if (reader_->has_content(file)) wanted_.push_back({std::move(file)});
+      } else {
+        file.completes = like == Likeness::GrownMidLine;
+        // Half of an overwritten file may seem to return keys to earlier states, so all of it is taken back.
+        file.rewrites = file.completes && known->rewrites && !table().key.empty();
+        const int64_t known_lines = file.rewrites ? 0 : known->whole_lines;
+        wanted_.push_back({std::move(file), true, known_lines});
+      }
+    }
+  }
+
+  // A file that has moved keeps the id that was its name.
+  std::string unused_id(const std::string& name) const {
+    std::string id = name;
+    for (int number = 2; request_->known.contains(id); ++number) id = fmt("{}#{}", name, number);
+    return id;
+  }
+
+  Part moved(Part file, const Part& known) const {
+    const bool was_recompressed = file.size != known.size || is_compressed(file.name) != is_compressed(known.name);
+    file.digest = was_recompressed ? digest_of(store_->open(file), file.size) : known.digest;
+    store_->release(file);
+    if (is_compressed(file.name)) file.content = was_recompressed ? content_of(known) : known.content;
+    file.whole_lines = known.whole_lines;
+    return file;
+  }
+
+  void keep_all_or_none() {
     if (wanted_.empty()) {
       throw failed(
-          fmt("no file with anything in it matches {}", table_->file.path.value),
+          fmt("no file with anything in it matches {}", table().file.path.value),
           "put it back or mend `path`, which has / between folders; if the source is retired, set `extract: none`");
     }
-    if (wanted_.size() == known && std::ranges::none_of(wanted_, &Found::is_news)) wanted_.clear();
+    const auto is_newly_empty = [&](const Part& file) { return request_->known.at(file.name).size > 0; };
+    if (wanted_.size() + rowless_.size() != request_->known.size() || std::ranges::any_of(wanted_, &Found::is_news) ||
+        std::ranges::any_of(rowless_, is_newly_empty)) {
+      return;
+    }
+    wanted_.clear();
+    rowless_.clear();
   }
 
   void keep_changed_copies() {
@@ -100,10 +182,11 @@ class Files final : public Connector {
   std::filesystem::path folder_;
   const project::Source& source_;
   engine::Database& session_;
-  const project::SourceTable* table_ = nullptr;
+  const Request* request_ = nullptr;
   std::unique_ptr<FileStore> store_;
   std::optional<FileReader> reader_;
   std::vector<Found> wanted_;
+  std::vector<Part> rowless_;  // to be recorded all the same: they have moved, or been emptied
 };
 
 }  // namespace

@@ -37,6 +37,7 @@ class Mysql final : public Connector {
     Offer offer{.has_news = true, .key = key_};
     behind_ = {};
     if (request.table.extract != project::Extract::Watermark) return offer;
+    offer.key_ignores_case = key_ignores_case();
     const mysql::Origin origin(connection(), request.table, tables(), part_.name);
     is_table_ = origin.is_table();
     const bool is_altered = has_changed(request.memory, "origin", origin.definition(columns_));
@@ -181,6 +182,16 @@ class Mysql final : public Connector {
   Names key_of(const std::string& table) {
     constexpr size_t column_name = 4;
     return field_of(query(fmt("SHOW KEYS FROM {} WHERE Key_name = 'PRIMARY'", table)), column_name);
+  }
+
+  // Whether it has text, and all of that is compared so.
+  bool key_ignores_case() {
+    Names asked;
+    for (const Column& column : columns_) {
+      if (column.form != Column::Form::Text || !contains(key_, column.source.name)) continue;
+      asked.push_back(fmt("RIGHT(COLLATION(MAX({})), 3) = '_ci'", quote_name(column.source.name)));
+    }
+    return !asked.empty() && query(fmt("SELECT {} FROM {} WHERE FALSE", join(asked, " AND "), from_)).at(0)[0] == "1";
   }
 
   std::vector<ForeignKey> references_of(const std::string& table) {

@@ -135,6 +135,7 @@ class Sqlite final : public Connector {
       // A query or a view may read the clock, so only a table is known to be the same while the file is.
       if (is_table(from)) part_.stamp = stamp_;
       offer.key = key_of(from);
+      offer.key_ignores_case = key_ignores_case(from);
     }
     const auto known = request.known.find(part_.name);
     offer.has_news = part_.stamp.empty() || known == request.known.end() || known->second.stamp != part_.stamp;
@@ -253,6 +254,13 @@ class Sqlite final : public Connector {
 
   Names key_of(const std::string& table) {
     return column_of(fmt("SELECT name FROM pragma_table_info({}) WHERE pk ORDER BY pk", sql::quote_text(table)));
+  }
+
+  bool key_ignores_case(const std::string& table) {
+    return column_of(fmt("SELECT DISTINCT upper(x.coll) FROM pragma_index_list({0}) i, pragma_index_xinfo(i.name) x, "
+                         "pragma_table_info({0}) c WHERE i.origin = 'pk' AND x.key AND c.cid = x.cid "
+                         "AND c.type NOT LIKE '%int%'",
+                         sql::quote_text(table))) == Names{"NOCASE"};
   }
 
   std::vector<SourceColumn> columns_of(const std::string& select) {

@@ -9,7 +9,7 @@ export interface Grid {
   rows: Cell[][];
 }
 
-export type Standing = "new" | "current" | "behind" | "broken" | "stopped";
+export type Standing = "new" | "current" | "behind" | "broken" | "stopped" | "inherited";
 
 export interface TableStatus {
   name: string;
@@ -43,6 +43,7 @@ export interface RunSummary {
 
 export interface Status {
   batch: number;
+  copy_of: string | null;
   tables: TableStatus[];
   runs: RunSummary[];
   server: {

@@ -1,0 +1,35 @@
+#include "cli/commands/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/session.hpp"
+
+namespace granary::cli {
+namespace {
+
+int adopt(const Arguments& arguments) {
+  const Session session(arguments);
+  const std::optional<std::string> last_home = warehouse::adopt(session.context(), arguments.has("--yes"));
+  if (!last_home) {
+    print_line("This warehouse is the original already.");
+  } else if (arguments.has("--yes")) {
+    print_line(fmt("This warehouse is the original now. Run nothing more on the one at {}.", printable(*last_home)));
+  } else {
+    throw invalid({},
+                  fmt("this would make a detached copy the original, which takes over the replication slots and the "
+                      "targets of the warehouse at {}",
+                      *last_home),
+                  "stop that one for good, and add --yes to go ahead");
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command adopt_command() {
+  return {"adopt",
+          "Make a detached copy the original, with its slots and targets",
+          {{"--yes", Arity::Flag, "Confirm: the last original must not run again"}},
+          {"granary adopt --yes"},
+          adopt};
+}
+
+}  // namespace granary::cli
