@@ -138,9 +138,9 @@ SourceTable read_table(const Setting& entry, const Source& source, Project& proj
     table.may_be_absent.push_back(name.value);
   }
   table.checks = read_checks(settings);
-  if (source.type != SourceType::Postgres) settings.refuse({"row_security"}, "a source that is not 'type: postgres'");
   if (const Setting* policy = settings.find("row_security"))
     table.accepts_row_security = policy->choice({"accept"}) == 0;
+  if (source.type != SourceType::Postgres) settings.refuse({"row_security"}, "a source that is not 'type: postgres'");
   if (table.delete_when && (source.type == SourceType::Files || source.type == SourceType::Http)) {
     settings.require("key", "'delete_when' deletes by key: name the columns that identify a row");
   }

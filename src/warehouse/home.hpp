@@ -9,10 +9,14 @@ namespace granary::warehouse {
 struct Place {
   std::string id;    // outlasts a rename of the folder, and no copy of it has the same
   std::string path;  // for people
+
+  bool operator==(const Place&) const = default;
 };
 
 // Where the project's warehouse is now.
 Place present_place(const project::Project& project);
+
+bool is_at_home(const project::Project& project, const Place& home);
 
 // None for a warehouse that has yet to take one.
 std::optional<Place> stored_home(engine::Engine& engine, const std::vector<sql::TableName>& tables);

@@ -62,7 +62,8 @@ Warehouse::Warehouse(const Context& context, Access access)
   create_or_check();
   if (access != Access::Write) return;
   format::migrate(*database_, std::exchange(version_, format::version));
-  if (!is_new_ && !std::ranges::contains(tables_, format::home_table.name)) set_home(home());
+  const Place latest = detached_at().empty() ? present_place(context.project) : home();  // it may have been renamed
+  if (latest != home() || (!is_new_ && !std::ranges::contains(tables_, format::home_table.name))) set_home(latest);
 }
 
 Warehouse::Warehouse(const Context& context, std::unique_ptr<engine::Database> database)
@@ -98,8 +99,7 @@ const Place& Warehouse::home() {
 
 const std::string& Warehouse::detached_at() {
   if (detached_at_) return *detached_at_;
-  const std::string here = present_place(context_.project).id;
-  return detached_at_.emplace(here == home().id ? "" : here);
+  return detached_at_.emplace(is_at_home(context_.project, home()) ? "" : present_place(context_.project).id);
 }
 
 void Warehouse::set_home(const Place& home) {

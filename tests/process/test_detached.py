@@ -5,7 +5,7 @@ from pathlib import Path
 
 from postgres_project import PostgresTest
 
-MODEL = "ods: {{t: {{sql: 'select id, {v} from pg.t', key: id}}}}"
+MODEL = 'ods: {{t: {{sql: "select id, {v} from pg.t", key: id}}}}'
 TARGET = "publish: {{bi: {{type: postgres, url: '{url}', schema: {schema}, tables: [ods.t]}}}}"
 
 

@@ -51,7 +51,7 @@ class Connections(ProjectTest):
             sheet.append(row)
         book.save(self.folder / "budget.xlsx")
         self.run_project(
-            f"sources: {{s: {{type: files, tables: {{{self.example('sources.md', 'budget:').strip()}}}}}}}"
+            f"sources: {{s: {{type: files, tables: {{{self.example('files.md', 'budget:').strip()}}}}}}}"
         )
         self.assertEqual(self.rows("from s.budget"), ["north,5"])
 
@@ -60,7 +60,7 @@ class Connections(ProjectTest):
         minio.send("PUT", "exports")
         self.call(["duckdb", "-c", "copy (select 7 as id) to 'events.parquet'"])
         minio.send("PUT", "exports/events/2024/1.parquet", (self.folder / "events.parquet").read_bytes())
-        example = self.example("sources.md", "lake:")
+        example = self.example("files.md", "lake:")
         example = self.moved(example, "https://storage.example.com:9000", f"http://127.0.0.1:{minio.port}")
         self.run_project("sources:\n" + textwrap.indent(example, "  "), LAKE_KEY=ACCESS_KEY, LAKE_SECRET=PASSWORD)
         self.assertEqual(self.rows("select id from lake.events"), ["7"])

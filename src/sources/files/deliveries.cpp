@@ -68,7 +68,7 @@ class Recognition {
 
   bool follows(Delivery& delivery, const Part& known) {
     delivery.likeness = likeness(store_, delivery.file, known, true);
-    store_.release(delivery.file);
+    if (delivery.likeness == Likeness::Same) store_.release(delivery.file);  // any other is yet to be read
     if (delivery.likeness != Likeness::Other) delivery.known = &known;
     return delivery.known != nullptr;
   }
@@ -85,9 +85,7 @@ class Recognition {
     const auto of_file = [&](const Part& file) -> std::string {
       const auto found = sizes.find(base_name(file));
       if (found == sizes.end() || !(is_compressed(file.name) || found->second.contains(file.size))) return {};
-      const std::string content = read_content(store_, file);
-      store_.release(file);
-      return base_name(file) + "/" + content;
+      return base_name(file) + "/" + read_content(store_, file);
     };
     pair_by(of_file, [](const Part& known) { return base_name(known) + "/" + content_of(known); });
   }
