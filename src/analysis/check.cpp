@@ -85,7 +85,7 @@ class Checker {
 }  // namespace
 
 void check(const warehouse::Context& context) {
-  warehouse::Warehouse warehouse(context, warehouse::Access::Read);
+  warehouse::Warehouse warehouse(context, warehouse::Access::Look);
   warehouse.validate();
   Checker(warehouse).run();
 }

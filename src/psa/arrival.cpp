@@ -52,7 +52,7 @@ class Typist {
   Typist(Job& job, const Staged& staged) : job_(job), staged_(staged), converter_(job.settings.converter()) {
     const project::SourceTable& table = job.settings.table;
     sql::Fields columns = sql::fields_of(job.state.column_names());
-    if (table.delete_when) deletes_ = bind_over(job.session, *table.delete_when, job.state, columns);
+    if (table.delete_when) deletes_ = bind_delete_when(job.session, job.settings, job.state);
     if (!sources::is_database(job.settings.source)) {
       for (const sql::Field& extra : sql::Fields{{"_file", col(file_column)}, {"_line", line_of_place()}}) {
         if (job.state.column(extra.name) == nullptr) columns.push_back(extra);

@@ -26,6 +26,11 @@ bool all_count(const Job& job) {
   return job.before.set_aside == 0 && !job.reshaped;
 }
 
+bool is_too_many(const Job& job, int64_t deletes, int64_t rows) {
+  return !job.allow_deletes && !job.settings.table.ignore_deletes && rows >= smallest_guarded_table &&
+         deletes * 2 > rows;
+}
+
 // Each key's latest version, with these new ones counted in.
 sql::Rel latest_with(const Job& job, const sql::Rel& stored, const sql::Rel& versions) {
   if (!versions) return stored;
@@ -58,7 +63,17 @@ sql::Rel missing_keys(Job& job, const Arrival& arrival, const sql::Rel& latest) 
   const engine::Scratch deletes = job.bench.stash("deletes", missing.project(fields));
   if (deletes.count * 2 > job.before.rows && job.before.rows >= smallest_guarded_table) {
     const sql::Rel shown = sql::matching(JoinKind::Semi, job.stored.filter(is_in_mirror()), deletes.rows, key);
-    guard_deletes(job, "this copy", job.session.count(shown), job.before.rows);
+    const int64_t count = job.session.count(shown);
+    // Nobody asked for this copy, and it must not hold up the new rows of a source that drops its old ones.
+    if (job.settings.table.extract == project::Extract::Watermark && !job.reconciles &&
+        job.before.read_by == job.state.read_by && is_too_many(job, count, job.before.rows)) {
+      job.bench.warn(
+          fmt("the source no longer has {} of its {} rows, which stay; to delete them, run `granary "
+              "reconcile --allow-deletes`",
+              count, job.before.rows));
+      return {};
+    }
+    guard_deletes(job, "this copy", count, job.before.rows);
   }
   return deletes.count == 0 ? sql::Rel() : deletes.rows;
 }
@@ -129,9 +144,7 @@ sql::Rel comparable(const Job& job, const sql::Rel& rows) {
 }
 
 void guard_deletes(const Job& job, const std::string& copy, int64_t deletes, int64_t rows) {
-  if (job.allow_deletes || job.settings.table.ignore_deletes || rows < smallest_guarded_table || deletes * 2 <= rows) {
-    return;
-  }
+  if (!is_too_many(job, deletes, rows)) return;
   throw failed(fmt("{} would delete {} of the {} rows of {}", copy, deletes, rows, job.settings.name().text()),
                "if it is whole and that is meant, run with --allow-deletes");
 }
@@ -151,7 +164,7 @@ sql::Rel changed_rows(Job& job, const sql::Rel& rows, const sql::Rel& latest) {
       comparable(job, rows)
           .join(JoinKind::Left, latest.select(concat(concat(key, content), {effective_column})).prefixed(old_prefix),
                 sql::equal_on(key, old_prefix))
-          .filter(content_differs(job.state, old_prefix, content))
+          .filter(content_differs(job.state, old_prefix, concat(content, key)))
           .with({{effective_column,
                   call("greatest", {sql::if_else(doubtful, seen, stated), microsecond_after(previous)})}});
   const engine::Scratch versions = job.bench.stash("changed", changed.select(version_names(job)));

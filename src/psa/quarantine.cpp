@@ -209,7 +209,7 @@ void unlist_versions(Job& job, const sql::Rel& versions) {
 }
 
 void purge_quarantine(Job& job, Instant cutoff) {
-  const Extract extract = job.before.extract();
+  const Extract extract = job.settings.table.extract == Extract::None ? Extract::None : job.before.extract();
   const sql::Rel old_reads =
       read_times(job.settings.name()).filter(sql::infix(col("seen_at"), "<", sql::instant(cutoff))).prefixed("old.");
   const auto latest = [&](const std::string& column) {

@@ -95,6 +95,16 @@ Expr bind_check(engine::Syntax& syntax, const project::Check& check, const Setti
                      state, mirror_fields(settings, state));
 }
 
+Expr bind_delete_when(engine::Syntax& syntax, const Settings& settings, const TableState& state) {
+  const Names names = state.column_names();
+  sql::Columns columns;
+  for (const std::string& name : names) columns.push_back({name, state.column(name)->type});
+  const Text& predicate = *settings.table.delete_when;
+  const Expr deletes = compile::bind_expression(syntax, predicate, names);
+  return with_values(compile::in_calendar(syntax, settings.project.timezone.value, predicate, deletes, columns), state,
+                     sql::fields_of(names));
+}
+
 Expr fault_of(engine::Syntax& syntax, const Settings& settings, const TableState& state) {
   const Expr is_row = sql::negate(col(deleted_column));
   sql::Exprs branches;

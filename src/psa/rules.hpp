@@ -20,6 +20,9 @@ sql::Expr bind_over(engine::Syntax& syntax, const Text& expression, const TableS
 sql::Expr bind_check(engine::Syntax& syntax, const project::Check& check, const Settings& settings,
                      const TableState& state);
 
+// Over the row as it came, in the same calendar.
+sql::Expr bind_delete_when(engine::Syntax& syntax, const Settings& settings, const TableState& state);
+
 // Why a version is bad, or NULL. A null expression if none can be.
 sql::Expr fault_of(engine::Syntax& syntax, const Settings& settings, const TableState& state);
 

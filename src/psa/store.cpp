@@ -91,12 +91,17 @@ std::optional<int64_t> Store::retained_bytes(const sql::TableName& table) const 
 }
 
 bool Store::was_collected_elsewhere() const {
-  return std::ranges::any_of(impl_->tables, [&](const auto& entry) {
-    const auto& [settings, state] = entry.second;
+  return std::ranges::any_of(impl_->states, [&](const auto& entry) {
+    const auto& [name, state] = entry;
     if (state.log_position.empty()) return false;
-    const std::unique_ptr<sources::Connector> connector =
-        sources::connect(impl_->project, settings.source, impl_->database);
-    return connector->change_log() != nullptr && connector->change_log()->was_taken_elsewhere(state.log_position);
+    // It may have left the project.
+    project::Source source{.name = {name.substr(0, name.find('.'))}, .type = project::SourceType::Postgres};
+    for (const project::Source& declared : impl_->project.sources) {
+      if (declared.type == source.type && same_name(declared.name.value, source.name.value)) source = declared;
+    }
+    return sources::connect(impl_->project, source, impl_->database)
+        ->change_log()
+        ->was_taken_elsewhere(state.log_position);
   });
 }
 

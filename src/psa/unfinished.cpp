@@ -41,6 +41,7 @@ void take_back_unfinished(Job& job, const Staged& staged, const Arrival& arrival
   sql::Exprs untrue;
   sql::Exprs listed;  // a copy lists its bad rows again
   sql::Exprs batches;
+  std::string name;
   int64_t first_read = std::numeric_limits<int64_t>::max();
   for (const StagedPart& part : staged.parts) {
     if (!part.read.part.completes) continue;
@@ -48,6 +49,7 @@ void take_back_unfinished(Job& job, const Staged& staged, const Arrival& arrival
       untrue.push_back(
           is_after_line(*read, part.read.part.rewrites && read->part.rewrites ? 0 : read->part.whole_lines));
       listed.push_back(is_copy ? is_after_line(*read, 0) : untrue.back());
+      name = part.read.part.name;
       batches.push_back(bigint(read->batch));
       first_read = std::min(first_read, read->id);
     }
@@ -65,6 +67,8 @@ void take_back_unfinished(Job& job, const Staged& staged, const Arrival& arrival
   }
   const engine::Scratch found = job.bench.stash("phantoms", phantoms.select(concat(key, version_id)));
   if (found.count == 0) return;
+  job.bench.warn(fmt("{} was still being written when it was last read, so {} of that reading {} taken back", name,
+                     counted(found.count, "version"), found.count == 1 ? "is" : "are"));
   const sql::Rel rest = sql::matching(JoinKind::Anti, job.stored, found.rows, version_id);
   // Any other version of those keys may be the latest now. The table is written anew, with true markers.
   job.stored = sql::union_all({sql::matching(JoinKind::Anti, rest, found.rows, key),

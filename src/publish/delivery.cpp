@@ -111,8 +111,15 @@ bool is_inherited(const project::Project& project, const project::Target& target
   const auto found = ledger.targets.find(target.step());
   if (detached_at.empty() || found == ledger.targets.end()) return false;
   const TargetState& state = found->second;
-  return !state.marks.empty() && state.detached_at != detached_at &&
-         (state.address.empty() || state.address == address_of(project, target));
+  return state.detached_at != detached_at &&
+         (state.address.empty() ? !state.marks.empty() : state.address == address_of(project, target));
+}
+
+void note_addresses(const project::Project& project, Ledger& ledger) {
+  for (const project::Target& target : project.targets) {
+    TargetState& state = ledger.targets[target.step()];
+    if (state.marks.empty()) state.address = address_of(project, target);
+  }
 }
 
 StepResult deliver(Delivery& delivery) {

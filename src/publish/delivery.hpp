@@ -69,6 +69,9 @@ void deliver_to_duckdb(Delivery& delivery);
 bool is_inherited(const project::Project& project, const project::Target& target, const Ledger& ledger,
                   const std::string& detached_at);
 
+// For an original, so that its copies inherit even the targets that it has yet to publish to.
+void note_addresses(const project::Project& project, Ledger& ledger);
+
 // Runs the step, and notes in the ledger how it ended. A failure is part of the result.
 StepResult deliver(Delivery& delivery);
 

@@ -3,7 +3,7 @@
 namespace granary::warehouse {
 
 void check(const Context& context) {
-  Warehouse warehouse(context, Access::Read);
+  Warehouse warehouse(context, Access::Look);
   check(warehouse);
 }
 

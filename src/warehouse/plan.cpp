@@ -26,7 +26,7 @@ PlannedStep planned_target(const TableReport& target, bool has_news) {
 }  // namespace
 
 std::vector<PlannedStep> plan(const Context& context, const Names& select) {
-  Warehouse warehouse(context, Access::Read);
+  Warehouse warehouse(context, Access::Look);
   warehouse.validate();
   const compile::Graph& graph = warehouse.graph();
   const std::set<sql::TableName> selected = graph.selection(select);

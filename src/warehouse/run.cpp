@@ -4,6 +4,7 @@
 
 #include "base/temporary_folder.hpp"
 #include "compile/model_naming.hpp"
+#include "publish/delivery.hpp"
 #include "warehouse/bindings.hpp"
 #include "warehouse/publication.hpp"
 #include "warehouse/run_log.hpp"
@@ -45,6 +46,7 @@ Run::Run(Warehouse& warehouse, std::string command, const Names& select)
                          "`prefix` and run `granary move`",
                          project.warehouse.filename().string()));
   }
+  if (warehouse.detached_at().empty()) publish::note_addresses(project, warehouse.state().load.ledger);
   if (warehouse.context().served == nullptr) sweep_temporary_folders();
   for (const sql::TableName& table : warehouse.tables()) {
     if (compile::is_hidden_build(table) || (table.schema == "psa" && table.name.starts_with(engine::hidden_prefix)))

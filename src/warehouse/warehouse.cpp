@@ -14,13 +14,13 @@ namespace granary::warehouse {
 namespace {
 
 engine::Turn turn_for(const Context& context, Access access) {
-  return {access != Access::Read,
+  return {access > Access::Read,
           [&context] { context.listener.warn("warehouse", "waiting for `granary serve` to finish what it is doing"); }};
 }
 
 std::unique_ptr<engine::Database> open_cluster(const Context& context, Access access) {
   engine::TrinoOptions options = trino_options(context.project);
-  options.locks = access != Access::Read;
+  options.locks = access > Access::Read;
   options.creates = access == Access::Write;
   // A server on this machine lets go of its change logs for the turn.
   const auto served =
@@ -60,10 +60,13 @@ Warehouse::Warehouse(const Context& context, Access access)
     : context_(context), database_(open_database(context, access)), tables_(database_->tables()) {
   if (tables_.empty() && access != Access::Write) database_ = engine::open_duckdb(engine_options(context.project));
   create_or_check();
-  if (access != Access::Write) return;
+  if (access != Access::Write) {
+    if (access != Access::Look && !context.project.cluster && !has_recorded_home()) record_first_home(access);
+    return;
+  }
   format::migrate(*database_, std::exchange(version_, format::version));
   const Place latest = detached_at().empty() ? present_place(context.project) : home();  // it may have been renamed
-  if (latest != home() || (!is_new_ && !std::ranges::contains(tables_, format::home_table.name))) set_home(latest);
+  if (latest != home() || !has_recorded_home()) set_home(latest);
 }
 
 Warehouse::Warehouse(const Context& context, std::unique_ptr<engine::Database> database)
@@ -82,6 +85,21 @@ void Warehouse::create_or_check() {
   statements.emplace_back(psa::create_quarantine_view());
   sql::append(statements, save_home(home_.emplace(present_place(context_.project))));
   database_->commit(statements);
+}
+
+bool Warehouse::has_recorded_home() const {
+  return is_new_ || std::ranges::contains(tables_, format::home_table.name);
+}
+
+// So that any copy which is made from now on is detached. The first format allows for the table.
+void Warehouse::record_first_home(Access access) {
+  const sql::Statements record = save_home(home());
+  database_.reset();
+  try {
+    open_database(context_, Access::Write)->commit(record);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is read-only or in use, and a later command does it
+  }
+  database_ = open_database(context_, access);
 }
 
 const format::Records& Warehouse::records() {

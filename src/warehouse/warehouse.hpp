@@ -8,8 +8,9 @@
 
 namespace granary::warehouse {
 
-// While a server has the warehouse, loads go on between the statements of a Read, but wait for the other two.
-enum class Access : uint8_t { Read, ReadStill, Write };
+// While a server has the warehouse, loads go on between the statements of a Look or a Read, but wait for the other two.
+// A Look doesn't even record the home of a warehouse that has none.
+enum class Access : uint8_t { Look, Read, ReadStill, Write };
 
 // With the project's settings, and no file.
 engine::DuckDbOptions engine_options(const project::Project& project);
@@ -24,7 +25,7 @@ std::filesystem::path meeting_place(const project::Project& project);
 std::string place_of(const project::Project& project);
 
 // An open warehouse, with the project that it is kept by. Where there is no file yet, writing creates one and reading
-// sees an empty warehouse. Writing migrates one of an older format, and reading leaves it as it is.
+// sees an empty warehouse. Writing migrates one of an older format, and reading leaves it in that format.
 class Warehouse {
  public:
   Warehouse(const Context& context, Access access);
@@ -68,6 +69,8 @@ class Warehouse {
 
  private:
   void create_or_check();
+  bool has_recorded_home() const;
+  void record_first_home(Access access);
   // Has a model rebuilt if an earlier release may have derived it wrongly.
   void note_corrections(ModelState& model);
 

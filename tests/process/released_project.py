@@ -97,8 +97,7 @@ FILES = {
         "retired.csv": "id\n1\n",
     },
     2: {
-        "customers2.csv": "id,name,city,segment,changed,gone\n"
-        "1,Ada L,Rome,t,2024-02-01,false\n2,,,,2024-03-01,true\n",
+        "customers2.csv": "id,name,city,segment,changed,gone\n1,Ada L,Rome,t,2024-02-01,false\n2,,,,2024-03-01,true\n",
         "sales10.csv": "id,customer,sold,channel,qty,price\n2,1,2024-02-05 10:00,3,2,20\n",
         "tips.csv": "who,amount\na,1\na,1\nb,2\n",
         "stock-2024-02-15.csv": "product,units\n1,4\n2,many\n",

@@ -31,26 +31,31 @@ class FirstFormat(ReleasedProject):
     def open_recorded(self, name: str = "named-slot", slot: str = SLOT) -> None:
         self.advance_to(RECORDED_DAYS[-1], slot)
         self.unpack(ARCHIVES / "1.tar.xz", name)
-        self.addCleanup(self.sql, "select pg_drop_replication_slot(slot_name) from pg_replication_slots "
-                        "where database = current_database()")
+        self.addCleanup(
+            self.sql,
+            "select pg_drop_replication_slot(slot_name) from pg_replication_slots where database = current_database()",
+        )
 
     def role(self) -> str:
         return str(json.loads(self.granary("status", "--json").stdout)["role"])
 
-    def test_commands_that_read_leave_it_as_it_is(self) -> None:
+    def test_commands_that_read_only_record_its_home(self) -> None:
         self.open_recorded()
-        stored = (self.folder / "warehouse.duckdb").read_bytes()
+        stored, before = (self.folder / "warehouse.duckdb").read_bytes(), self.contents()
+        self.granary("check")
+        self.assertIn("order of rows", self.granary("plan", *self.clock()).stdout)
+        self.assertEqual((self.folder / "warehouse.duckdb").read_bytes(), stored)
         self.assertEqual(self.role(), "original")
-        for command in ("check", "plan", "verify", "quarantine", "advise", "explain fact_sales", "impact shop.sales.qty"):
+        for command in ("verify", "quarantine", "advise", "explain fact_sales", "impact shop.sales.qty"):
             self.granary(*command.split())
         self.assertIn("120", self.granary("report", "--measures", "revenue").stdout)
         self.granary("rebuild", "--through-batch", "1", "--into", "first.duckdb")
         self.granary("backup", "backup.duckdb")
-        self.assertEqual((self.folder / "warehouse.duckdb").read_bytes(), stored)
+        self.assertEqual((self.duckdb("from meta.warehouse"), self.contents()), (["1"], before))
 
         away = self.folder / "away"
         away.mkdir()
-        shutil.copy(self.folder / "backup.duckdb", away / "warehouse.duckdb")
+        shutil.copy(self.folder / "warehouse.duckdb", away)
         (away / "granary.yml").write_text("version: 1")
         self.folder = away
         self.assertEqual(self.role(), "detached")
@@ -76,6 +81,10 @@ class FirstFormat(ReleasedProject):
     def test_a_slot_that_was_named_elsewhere_makes_it_a_copy(self) -> None:
         self.open_recorded("usual-slot", "")
         self.assertEqual(self.role(), "detached")
+        project = (self.folder / "granary.yml").read_text()
+        self.write("granary.yml", "version: 1\nods: {one: {sql: select 1 as n}}")
+        self.assertEqual(self.role(), "detached")
+        self.write("granary.yml", project)
         self.assertIn("adopt", self.error_of("orders"))
         self.granary("adopt", "--yes")
         self.steps()
@@ -84,14 +93,22 @@ class FirstFormat(ReleasedProject):
     def test_a_kill_at_any_statement_leaves_one_format_or_the_other(self) -> None:
         self.open_recorded()
         before = self.contents()
-        fault = {"LD_PRELOAD": str(GRANARY.with_name("fault_shim.so")), "FAULT_CALLS": "^statement", "FAULT_KIND": "kill"}
+        fault = {
+            "LD_PRELOAD": str(GRANARY.with_name("fault_shim.so")),
+            "FAULT_CALLS": "^statement",
+            "FAULT_KIND": "kill",
+        }
         formats = set()
         for at in itertools.count(1):
             shutil.copy(self.folder / "unpacked/named-slot/warehouse.duckdb", self.folder)
             (self.folder / "warehouse.duckdb.wal").unlink(missing_ok=True)
             settings = os.environ | fault | {"FAULT_AT": str(at)}
-            done = subprocess.run([GRANARY, "adopt", "--yes"], cwd=self.folder, env=settings, check=False, capture_output=True)
-            formats |= set(self.duckdb("select format_version, (select count(*) from (describe meta.reads)) from meta.warehouse"))
+            done = subprocess.run(
+                [GRANARY, "adopt", "--yes"], cwd=self.folder, env=settings, check=False, capture_output=True
+            )
+            formats |= set(
+                self.duckdb("select format_version, (select count(*) from (describe meta.reads)) from meta.warehouse")
+            )
             self.granary("adopt", "--yes")
             if done.returncode != -signal.SIGKILL:
                 break

@@ -50,9 +50,7 @@ class Connections(ProjectTest):
         for row in (["Budget"], ["in euros"], ["region", "amount"], ["north", 5]):
             sheet.append(row)
         book.save(self.folder / "budget.xlsx")
-        self.run_project(
-            f"sources: {{s: {{type: files, tables: {{{self.example('files.md', 'budget:').strip()}}}}}}}"
-        )
+        self.run_project(f"sources: {{s: {{type: files, tables: {{{self.example('files.md', 'budget:').strip()}}}}}}}")
         self.assertEqual(self.rows("from s.budget"), ["north,5"])
 
     def test_s3(self) -> None:

@@ -13,8 +13,28 @@ namespace {
 namespace fs = std::filesystem;
 using project::without_rotation;
 
+// With the folders that give it columns, which are part of its content.
 std::string base_name(const Part& file) {
-  return fs::path(without_rotation(file.name)).filename();
+  const fs::path path = without_rotation(file.name);
+  fs::path name;
+  for (const fs::path& folder : path.parent_path()) {
+    if (folder.string().contains('=')) name /= folder;
+  }
+  return name / path.filename();
+}
+
+// What it may have been rotated from, by an ending or by a number or a date before its ending: app.1.csv.gz.
+std::string live_name(const Part& file) {
+  fs::path path = without_rotation(file.name);
+  std::string stem = path.stem();
+  const size_t at = stem.find_first_of(".-_", stem.find_last_not_of("0123456789.-_:T") + 1);
+  if (at == 0 || at == std::string::npos) return path;
+  return path.replace_filename(stem.substr(0, at) + path.extension().string());
+}
+
+// Of a local file: its size and its time of modification, which a rename keeps.
+std::string age_of(const Part& file) {
+  return file.stamp.substr(0, file.stamp.rfind(' '));
 }
 
 // Pairs files with known ones in passes, from the surest sign to the weakest.
@@ -28,20 +48,26 @@ class Recognition {
     for (const auto& [id, part] : known) gone_.push_back(&part);
   }
 
-  std::vector<Delivery> run() && {
+  std::vector<Delivery> run(bool path_was_edited) && {
     const Sign name = [](const Part& file) { return file.name; };
     pair_by([](const Part& file) { return file.name + "/" + file.inode; });
     pair_by([](const Part& file) { return file.inode; });
     pair_by(name);
+    pair_by(age_of, [](const Part& known) { return known.inode.empty() ? age_of(known) : ""; });
     pair_by([](const Part& file) { return without_rotation(file.name); }, name);
+    pair_by(live_name, [](const Part& known) {
+      return known.origin.empty() || known.stamp == gone ? known.name : live_name(known);
+    });
     pair_by([](const Part& file) { return base_name(file) + "/" + file.stamp; });
     pair_equal_ones();
-    pair_only_namesakes();
+    if (path_was_edited) pair_only_namesakes();
     if (!store_.is_remote()) add_rotated_out_of_sight();
-    for_candidates(name, name, [](Delivery& overwritten, const Part& known) {
-      overwritten.known = &known;
-      return true;
-    });
+    for_candidates(
+        name, [](const Part& known) { return known.stamp == gone ? "" : known.name; },
+        [](Delivery& overwritten, const Part& known) {
+          overwritten.known = &known;
+          return true;
+        });
     return std::move(deliveries_);
   }
 
@@ -90,7 +116,7 @@ class Recognition {
     pair_by(of_file, [](const Part& known) { return base_name(known) + "/" + content_of(known); });
   }
 
-  // It may have grown, too.
+  // A file in the folder that `path` now leads to may have grown, too.
   void pair_only_namesakes() {
     std::map<std::string, int> counts;
     for (const Part* known : gone_) ++counts[base_name(*known)];
@@ -112,12 +138,15 @@ class Recognition {
     for (const Delivery& delivery : deliveries_) names.insert(delivery.file.name);
     for (const fs::path& folder : folders) {
       for (Part& file : store_.list(fs::path(glob_escaped(folder)) / "*")) {
-        if (!names.contains(file.name) && replaced.contains(without_rotation(file.name)))
-          deliveries_.push_back({std::move(file)});
+        const bool is_rotated = replaced.contains(without_rotation(file.name)) || replaced.contains(live_name(file));
+        if (is_rotated && !names.contains(file.name)) deliveries_.push_back({std::move(file)});
       }
     }
-    pair_by([&](const Part& file) { return names.contains(file.name) ? "" : without_rotation(file.name); },
-            [](const Part& known) { return known.name; });
+    const auto rotated_from = [&](const Part& file) {
+      if (names.contains(file.name)) return std::string();
+      return replaced.contains(without_rotation(file.name)) ? without_rotation(file.name) : live_name(file);
+    };
+    pair_by(rotated_from, [](const Part& known) { return known.name; });
     std::erase_if(deliveries_, [&](const auto& each) { return !each.known && !names.contains(each.file.name); });
   }
 
@@ -137,8 +166,9 @@ std::optional<int> rotation_count(const std::string& name) {
 
 }  // namespace
 
-std::vector<Delivery> recognise(FileStore& store, std::vector<Part> files, const std::map<std::string, Part>& known) {
-  return Recognition(store, std::move(files), known).run();
+std::vector<Delivery> recognise(FileStore& store, std::vector<Part> files, const std::map<std::string, Part>& known,
+                                bool path_was_edited) {
+  return Recognition(store, std::move(files), known).run(path_was_edited);
 }
 
 void sort_oldest_first(std::vector<Delivery>& deliveries) {
@@ -162,6 +192,8 @@ void sort_oldest_first(std::vector<Delivery>& deliveries) {
     if (first.log != second.log) return comes_before(first.log, second.log);
     return first.age != second.age ? first.age > second.age : comes_before(a.file.name, b.file.name);
   });
+  std::ranges::stable_partition(deliveries,
+                                [](const Delivery& each) { return each.known && each.known->name != each.file.name; });
 }
 
 }  // namespace granary::sources

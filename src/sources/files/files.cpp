@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
+#include <utility>
 
 #include "base/natural_order.hpp"
 #include "sources/files/deliveries.hpp"
@@ -31,7 +32,6 @@ class Files final : public Connector {
     reader_.emplace(session_, *store_, source_, request);
     std::vector<Part> files = store_->list(path);
     if (table().extract == Extract::Changes) {
-      std::erase_if(files, [](const Part& file) { return file.size == 0; });
       find_changes(std::move(files), offer);
     } else {
       find_copies(std::move(files), offer);
@@ -100,10 +100,21 @@ class Files final : public Connector {
   }
 
   void find_changes(std::vector<Part> files, Offer& offer) {
-    std::vector<Delivery> deliveries = recognise(*store_, std::move(files), request_->known);
+    std::set<std::string> names;
+    for (const Part& file : files) names.insert(file.name);
+    std::erase_if(files, [](const Part& file) { return file.size == 0; });
+    const std::string path = digest(table().file.path.value);
+    const std::string last_path = std::exchange(request_->memory["path"], path);
+    std::vector<Delivery> deliveries =
+        recognise(*store_, std::move(files), request_->known, !last_path.empty() && last_path != path);
+    note_gone(deliveries, names, offer);
     std::erase_if(deliveries, [&](const Delivery& each) {
       if (each.likeness != Likeness::Same || each.file.name != each.known->name) return false;
-      unchanged(each.file, *each.known, offer);
+      Part known = *each.known;
+      // The first format recorded no content.
+      if (is_compressed(known.name) && known.content.empty() && known.inode != each.file.inode)
+        known.content = read_content(*store_, each.file);
+      unchanged(each.file, std::move(known), offer);
       return true;
     });
     sort_oldest_first(deliveries);
@@ -122,6 +133,15 @@ class Files final : public Connector {
         const int64_t known_lines = file.rewrites ? 0 : known->whole_lines;
         wanted_.push_back({std::move(file), true, known_lines});
       }
+    }
+  }
+
+  void note_gone(const std::vector<Delivery>& deliveries, const std::set<std::string>& names, Offer& offer) const {
+    std::set<const Part*> found;
+    for (const Delivery& delivery : deliveries) found.insert(delivery.known);
+    for (const auto& [id, known] : request_->known) {
+      if (known.stamp != gone && !found.contains(&known) && !names.contains(known.name))
+        offer.touched.emplace_back(known).stamp = gone;
     }
   }
 
