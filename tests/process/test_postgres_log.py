@@ -20,6 +20,14 @@ class Log(PostgresTest):
         self.assertEqual(self.warnings, "")
         self.assertEqual(self.steps("reconcile")[f"pg.{table}"]["drifted"], 0)
 
+    def test_a_database_with_many_other_tables(self) -> None:
+        self.follow()
+        for start in (0, 10, 30):
+            self.sql("".join(f"create table z{n} (id int primary key, v text);" for n in range(start, start * 2 + 10)))
+            self.sql("update t set v = v || 'x'")
+            self.steps()
+            self.assert_mirrored("t")
+
     def test_each_commit_is_a_version_at_its_time(self) -> None:
         self.follow(rest="dimensions:\n  dim_t: {sql: from pg.t, key: id, history: 2}")
         before = self.sql("set timezone = utc; select now()::timestamp")[0]

@@ -49,6 +49,7 @@ std::string Publication::array_of(const Names& names) const {
   return fmt("ARRAY[{}]::name[]", join(quoted));
 }
 
+// Not by pg_get_replica_identity_index(), which fails on an index, and may be run before the rows are filtered.
 std::vector<Publication::Leaf> Publication::leaves_of(const Relation& table, const Names& key) {
   std::vector<Leaf> leaves;
   for (const Names& row : session_.run(fmt(
@@ -56,8 +57,9 @@ std::vector<Publication::Leaf> Publication::leaves_of(const Relation& table, con
            "WHERE inhparent = c.oid), relreplident = 'f' OR parts NOTNULL, relreplident = 'f' OR ({} AND {} <@ parts), "
            "(SELECT min(attname::text) FROM pg_attribute WHERE attrelid = c.oid AND attgenerated = 'v' AND NOT "
            "attisdropped AND relreplident = 'f'), pg_has_role(relowner, 'USAGE') FROM pg_class c, LATERAL (SELECT "
-           "array_agg(attname) AS parts FROM pg_index, pg_attribute WHERE indrelid = c.oid AND indexrelid = "
-           "pg_get_replica_identity_index(c.oid) AND indimmediate AND attrelid = c.oid AND attnum = ANY "
+           "array_agg(attname) AS parts FROM pg_index, pg_attribute WHERE indrelid = c.oid AND indisvalid AND "
+           "CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END "
+           "AND indimmediate AND attrelid = c.oid AND attnum = ANY "
            "(indkey[:indnkeyatts - 1])) identity WHERE oid IN ({}) AND relkind <> 'p' ORDER BY 1",
            !key.empty(), array_of(key), family_of(table)))) {
     leaves.push_back({static_cast<uint32_t>(std::stoul(row[0])), row[1], row[2] == "t", row[3] == "t", row[4] == "t",
