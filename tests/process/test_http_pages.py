@@ -108,7 +108,114 @@ class LastPage(ApiTest):
         self.serve([Reply({"data": ROWS[:2]}), Reply(status=404)])
         self.assert_breaks("ended in an empty list before")
         self.serve([Reply({"data": ROWS[:2], "total": 5}), Reply({"data": []})])
-        self.assert_breaks("counts 5 rows in t, but its pages end after 2")
+        self.assert_breaks("promised more by `total`")
+        self.serve([Reply({"data": ROWS[:2], "total": 5}), Reply({"data": ROWS[2:3], "total": 5}), Reply({"data": []})])
+        self.assert_breaks("counts 5 rows in t, but its pages end after 3")
+        self.serve([Reply({"data": [], "total": 5})])
+        self.assert_breaks("counts 5 rows in t, but its pages end after 0")
+
+    def test_an_empty_page_does_not_keep_a_promise(self) -> None:
+        empty = Reply({"data": []})
+        faults: list[tuple[str, dict[str, object], Reply]] = [
+            (PAGED, {"total_pages": 2}, Reply({"data": [], "total_pages": 2})),
+            (PAGED, {"total": 5}, Reply({"data": [], "total": 5})),
+            (PAGED, {"total": 5}, Reply({"data": [], "total": 0, "has_more": False})),
+            (PAGED, {"has_more": True}, empty),
+            (PAGED, {"has_more": True}, Reply(status=204)),
+            (PAGED.replace("p}", "p, pages: n}"), {"n": 2}, Reply({"data": [], "n": 2})),
+            ("records: data, paginate: {cursor: to, param: p}", {"has_more": True, "to": 2}, empty),
+        ]
+        for table, promise, last in faults:
+            with self.subTest(table, promise=promise, last=last.body):
+                self.project(table)
+                self.serve([Reply({"data": ROWS[:2]} | promise), last])
+                self.assert_breaks(f"promised more by `{next(iter(promise))}`")
+
+    def test_an_empty_page_may_take_a_promise_back(self) -> None:
+        ends: list[tuple[str, dict[str, object], dict[str, object]]] = [
+            (PAGED, {"total": 6}, {"total": 5}),
+            (PAGED, {"total_pages": 2}, {"total_pages": 1}),
+            (PAGED, {"has_more": True}, {"has_more": False}),
+            (PAGED, {"total": 90, "per_page": 20}, {"total": 90}),
+            ("records: data, paginate: {cursor: to, param: p}", {"to": 2}, {}),
+        ]
+        for table, promise, last in ends:
+            with self.subTest(promise=promise):
+                self.start_anew(table)
+                self.serve([Reply({"data": ROWS} | promise), Reply({"data": []} | last)])
+                self.assert_collects_all()
+
+    def test_counts_include_the_pages_that_are_skipped(self) -> None:
+        self.project(PAGED + ", params: {p: 2}")
+        self.serve([Reply({"data": rows, "total_pages": 2, "total": 10}) for rows in (ROWS, ROWS, [])])
+        self.assert_collects_all()
+
+    def test_an_error_beside_an_empty_list(self) -> None:
+        self.project(PAGED)
+        first = Reply({"data": ROWS, "code": 1000, "msg": "Here are 5"})
+        self.serve([first, Reply({"data": [], "code": 1000, "msg": "Here are 0"})])
+        self.assert_collects_all()
+        errors: list[dict[str, object]] = [
+            {"error": "No database connection"},
+            {"error": "Unexpected end of stream"},
+            {"error": "No access token found"},
+            {"errors": [{"message": "No data source available"}]},
+            {"status": "RATE_LIMITED"},
+            {"code": 50001, "msg": "Here are 0"},
+            {"timed_out": True},
+            {"message": f"{SECRET} is on holiday"},
+        ]
+        for error in errors:
+            for before in ([first], []):
+                with self.subTest(error, is_first=not before):
+                    self.serve([*before, Reply({"data": []} | error)])
+                    self.assert_breaks(f"reports a failure in `{next(iter(error))}`")
+        self.assertNotIn(b"Here are", (self.folder / "warehouse.duckdb").read_bytes())
+
+    def test_words_that_plainly_end_the_pages(self) -> None:
+        self.project(PAGED)
+        ends: list[dict[str, object]] = [
+            {"success": False, "message": "No records found"},
+            {"code": 404, "message": "Sorry, no more orders."},
+            {"status": "ZERO_RESULTS"},
+            {"error": "End of list"},
+        ]
+        for end in ends:
+            with self.subTest(end):
+                self.serve([Reply({"data": ROWS, "status": "OK", "errors": 2}), Reply({"data": []} | end)])
+                self.assert_collects_all()
+
+    def test_a_refusal_that_only_mentions_pages(self) -> None:
+        self.project(PAGED)
+        for error in ("database timeout while fetching page", "page must be at most 1 on the free plan"):
+            for status in (400, 404):
+                with self.subTest(error, status=status):
+                    self.serve([Reply({"data": ROWS}), Reply({"error": error}, status)])
+                    self.assert_breaks(f"answered {status}")
+
+    def test_one_page_with_a_member_that_resembles_the_path(self) -> None:
+        for paginate, other in [
+            ("cursor: next_cursor, param: c", {"cursor": "start"}),
+            ("next: next", {"next_update": "2024-01-01"}),
+            ("cursor: after, param: c", {"created_after": "2024-01-01"}),
+            ("cursor: nextPageToken, param: c", {"token": "req1"}),
+        ]:
+            with self.subTest(paginate):
+                self.start_anew(f"records: data, paginate: {{{paginate}}}")
+                self.serve([Reply({"data": ROWS} | other)])
+                self.assert_collects_all()
+        self.project("records: data, paginate: {cursor: next_cursor, param: p}")
+        self.serve([Reply({"data": ROWS[:2], "cursor": 2}), Reply({"data": ROWS[2:]})])
+        self.assert_breaks("did you mean `cursor`?")
+
+    def test_a_link_to_another_resource_is_no_page(self) -> None:
+        self.project("records: data")
+        answer = {"data": ROWS, "links": {"next": "/days/2024-03-02"}}
+        self.serve([Reply(answer)])
+        self.assert_collects_all()
+        self.assertIn("led on by `links.next`", self.granary("run").stderr)
+        self.serve([Reply(answer | {"total": 9})])
+        self.assert_breaks("set `paginate`")
 
 
 class SlidingRows(ApiTest):
@@ -201,15 +308,23 @@ class SlidingRows(ApiTest):
         self.assertEqual(self.rows("select id from psa.api__t where _deleted"), ["4"])
 
     def test_offsets_that_must_be_multiples_of_the_size(self) -> None:
-        for refuses in (False, True):
+        for refuses in (0, 400, 422):
             with self.subTest(refuses=refuses):
                 self.start_anew("paginate: {offset: skip}")
                 self.api.answer = lambda r, refuses=refuses: (  # type: ignore[misc]
-                    Reply(status=400)
+                    Reply(status=refuses)
                     if refuses and r.params["skip"] in ("1", "3")
                     else Reply(two_from(int(r.params["skip"]) // 2 * 2))
                 )
                 self.assert_collects_all()
+
+    def test_keyless_rows_that_carry_their_place_in_the_page(self) -> None:
+        self.fill("offset: skip", keyed=False)
+        self.api.answer = lambda r: Reply(
+            {"data": [row | {"n": n} for n, row in enumerate(self.held[int(r.params["skip"]) :][:4])]}
+        )
+        self.granary("run")
+        self.assertEqual(self.rows("select id, n from api.t order by id"), [f"{n},{n % 4}" for n in range(12)])
 
     def test_rows_in_no_steady_order_are_refused(self) -> None:
         self.fill("page: p")

@@ -96,3 +96,12 @@ class Watermarks(ApiTest):
             self.project(table % status)
             self.granary("run")
         self.assertEqual([request.params.get("since") for request in self.api.requests], [None, "1", None, "1"])
+
+    def test_an_edited_url_reads_all_once_but_a_page_size_does_not(self) -> None:
+        table = 'extract: watermark, watermark: id, params: {since: "{watermark}", per_page: %d}'
+        self.api.answer = lambda _: Reply([{"id": 1}])
+        for query, size in (("status=open&limit=5", 5), ("status=open&limit=9", 9), ("limit=9", 9), ("limit=9", 9)):
+            os.environ["TOKEN"] += "x"
+            self.project(table % size, url=self.api.url + "/v1?key=${TOKEN}&" + query)
+            self.granary("run")
+        self.assertEqual([request.params.get("since") for request in self.api.requests], [None, "1", None, "1"])

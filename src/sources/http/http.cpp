@@ -1,22 +1,42 @@
 #include "sources/http/http.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
+#include "sources/http/pager.hpp"
 #include "sources/http/passes.hpp"
+#include "sources/http/wording.hpp"
 #include "sources/timeout.hpp"
 
 namespace granary::sources {
 namespace {
 
+// Whether this piece of a setting stands in the project's file, and so came from no variable.
+bool is_written(const Text& setting, std::string_view piece) {
+  if (!setting.where.file) return false;
+  const std::string_view file = setting.where.file->text;
+  const std::string_view start = file.substr(std::min(setting.where.offset, file.size()), std::size("'${") - 1);
+  return file.contains(piece) && !(piece == setting.value && start.contains("${"));
+}
+
 // Of what chooses the rows, since an edit there may bring some from behind the watermark. What comes from a variable
 // is left out: it may be a token, which is secret and changes.
-std::string digest_of_request(const project::SourceTable& table) {
-  const auto as_written = [](const Text& text) {
-    return text.where.file && text.where.file->text.contains(text.value) ? text.value : "";
-  };
-  Names parts{as_written(table.file.path)};
-  for (const auto& [name, value] : table.http.params) parts.push_back(name + "=" + as_written(value));
+std::string digest_of_request(const project::Source& source, const project::SourceTable& table) {
+  const Text& path = table.file.path;
+  const std::string place = path.value.substr(0, path.value.find('?'));
+  Names parts{is_written(path, place) ? place : ""};
+  for (const Text* address : {&source.url, &path}) {
+    if (!address->value.contains('?')) continue;
+    const std::string_view query = trim(std::string_view(address->value).substr(address->value.find('?') + 1));
+    for (const auto each : std::views::split(query, '&')) {
+      const std::string item(each.begin(), each.end());
+      if (is_written(*address, item) && !names_page_size(parameter_name(item))) parts.push_back(item);
+    }
+  }
+  for (const auto& [name, value] : table.http.params) {
+    if (!names_page_size(name)) parts.push_back(name + "=" + (is_written(value, value.value) ? value.value : ""));
+  }
   std::ranges::sort(parts);
   return digest(join(parts, "&"));
 }
@@ -40,13 +60,18 @@ class Http final : public Connector {
 
   Offer look(const Request& request) override {
     request_ = &request;
-    const std::string asked = digest_of_request(request.table);
+    const std::string asked = digest_of_request(source_, request.table);
     const std::string before = std::exchange(request.memory["http.request"], asked);
     const bool is_edited = request.bound && !before.empty() && before != asked;
     is_copy_ =
         request.table.extract != project::Extract::Watermark || is_edited || (request.wants_copy && !request.bound);
     api_.emplace(client_, source_, request.table, is_copy_ ? std::nullopt : bound_of(request));
-    return {.has_news = true, .ignores_bound = is_edited};
+    Offer offer{.has_news = true, .ignores_bound = is_edited};
+    const auto link = request.memory.find(unfollowed_link);
+    if (link != request.memory.end() && request.table.http.paginate.style == project::Pagination::Style::None) {
+      offer.warning = fmt("its last answer led on by {}; if that is more of this table, set `paginate`", link->second);
+    }
+    return offer;
   }
 
   void read(Sink& sink) override {

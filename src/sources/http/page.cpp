@@ -43,12 +43,20 @@ Pages::Pages(Api& api, const project::SourceTable& table, Sink& sink)
     : api_(api), table_(table), sink_(sink), rows_(sink, table.file.decimal) {}
 
 Page Pages::get(const Url& url, size_t number) {
+  Page page = attempt(url, number);
+  const long status = page.answer.response.status;
+  if (page.holds == Holds::Refusal && (number == 1 || (status != 400 && status != 404 && status != 416))) {
+    throw api_.refusal(page.answer);
+  }
+  return page;
+}
+
+Page Pages::attempt(const Url& url, size_t number) {
   const bool is_paged = table_.http.paginate.style != project::Pagination::Style::None;
   const std::string& name = table_.name.name;
   Page page{url, api_.get(url, is_paged ? fmt("page {} of {}", number, name) : name)};
   const long status = page.answer.response.status;
   if (!page.answer.is_success()) {
-    if (number == 1 || (status != 400 && status != 404 && status != 416)) throw api_.refusal(page.answer);
     page.holds = Holds::Refusal;
     return page;
   }

@@ -38,6 +38,9 @@ class Pages {
   // `number` counts from 1. Throws if the page is no JSON, or its status is an error that can't mean the end.
   Page get(const Url& url, size_t number);
 
+  // For a request that the API may not take: any error status gives a Refusal.
+  Page attempt(const Url& url, size_t number);
+
   void hand_over(const Page& page, const std::vector<bool>& wanted);
 
  private:

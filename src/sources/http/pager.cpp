@@ -18,6 +18,8 @@ constexpr int most_empty_pages = 1000;
 
 // In Memory: the API has ended its pages with an empty list, so it doesn't mean the end by anything else.
 const std::string ends_in_list = "http.ends_in_list";
+// Its pages have ended, in a short one, before its count of rows was reached.
+const std::string counts_loosely = "http.counts_loosely";
 
 Error endless(const Page& page, const std::string& cause) {
   return page.failure(cause + ", so the pages would never end", "check `paginate` against the API's manual");
@@ -48,13 +50,12 @@ Pager::Pager(const Api& api, Pages& pages, const Request& request, bool may_lack
 const Page* Pager::next() {
   if (!url_) return nullptr;
   Page page = fetch();
-  require_sound(page);
+  require_sound(page, outlook_.is_last);
+  if (page.holds == Holds::List && !page.rows.empty()) remember_verdicts(page, records_path(table_.file), memory_);
   if (is_repeated(page)) return nullptr;
   ++pages_read_;
   rows_read_ += std::ssize(page.rows) - (overlaps_ && !page.rows.empty() ? 1 : 0);
-  const Outlook outlook =
-      page.holds == Holds::OneObject ? Outlook() : outlook_of(page, records_path(table_.file), pages_read_, rows_read_);
-  const Outlook before = std::exchange(outlook_, outlook);
+  const Outlook before = std::exchange(outlook_, outlook_for(page));
   const std::string promised = promise_;
   url_ = page.holds == Holds::Refusal ? std::nullopt : next_url(page);
   if (page.holds == Holds::NoList) require_list(page);
@@ -64,21 +65,38 @@ const Page* Pager::next() {
   return &*page_;
 }
 
-// Some APIs take only offsets that are multiples of the page's size.
-Page Pager::fetch() {
-  Page page = pages_.get(*url_, static_cast<size_t>(pages_read_ + 1));
-  overlaps_ = will_overlap_;
-  if (!overlaps_ || can_overlap_) return page;
-  require_sound(page);
-  overlaps_ = !page.rows.empty() && page.rows != page_->rows;
-  can_overlap_ = overlaps_;
-  if (overlaps_) return page;
-  return pages_.get(first_page_with(std::to_string(first_ + rows_read_)), static_cast<size_t>(pages_read_ + 1));
+// Of the page that was read last, among all that the API has.
+int64_t Pager::page_number() const {
+  return pages_read_ + (paginate_.style == Style::Page ? std::max<int64_t>(first_ - 1, 0) : 0);
 }
 
-void Pager::require_sound(const Page& page) const {
+Outlook Pager::outlook_for(const Page& page) const {
+  if (page.holds == Holds::OneObject) return {};
+  const auto size = static_cast<int64_t>(std::max(longest_, page.rows.size()));
+  const int64_t skipped = paginate_.style == Style::Offset ? first_ : (page_number() - pages_read_) * size;
+  return outlook_of(page, records_path(table_.file), page_number(), skipped + rows_read_);
+}
+
+// The first overlap is a trial. Some APIs take only offsets that are multiples of the page's size, and some give each
+// row its place in the page. Either way the page starts with another row, though the one before is as it was.
+Page Pager::fetch() {
+  const auto number = static_cast<size_t>(pages_read_ + 1);
+  overlaps_ = will_overlap_;
+  if (!overlaps_ || can_overlap_) return pages_.get(*url_, number);
+  Page page = pages_.attempt(*url_, number);
+  overlaps_ = !page.rows.empty() && page.rows != page_->rows &&
+              (page.rows.front() == page_->rows.back() || pages_.get(page_->url, number - 1).rows != page_->rows);
+  can_overlap_ = overlaps_;
+  if (overlaps_) return page;
+  return pages_.get(first_page_with(std::to_string(first_ + rows_read_)), number);
+}
+
+void Pager::require_sound(const Page& page, bool is_past_end) const {
+  const std::string_view records = records_path(table_.file);
+  auto member = reported_failure(page, records, page_ ? &page_->envelope : nullptr);
+  if (!member && page.rows.empty() && !is_past_end) member = unusual_verdict(page, records, memory_);
   // The value is not shown, because servers repeat credentials there.
-  if (const auto member = reported_failure(page, records_path(table_.file), page_ ? &page_->envelope : nullptr)) {
+  if (member) {
     const bool lacks_list = page.holds == Holds::NoList && table_.file.records;
     throw page.failure(fmt("{}the answer reports a failure in `{}`",
                            lacks_list ? no_records_at(records_path(table_.file)) + ", and " : "", *member),
@@ -118,6 +136,23 @@ void Pager::require_list(const Page& page) const {
   throw page.failure(cause, "run again later; if it stays, mend `records`");
 }
 
+// What promised rows for this empty page, unless the page takes that back. A count of 0 doesn't, as failures have it.
+std::string Pager::broken_promise(const Page& page, const Outlook& before, const std::string& promised) {
+  const Value* count = paginate_.pages.empty() ? nullptr : value_at(page, paginate_.pages, "pages");
+  const std::optional<int64_t> pages = count != nullptr ? parse_number<int64_t>(count->text) : outlook_.pages;
+  if ((pages > 0 && pages < page_number()) || (outlook_.total > 0 && outlook_.more_rows.empty())) return {};
+  if (!promised.empty()) {
+    const bool is_taken_back = says_more(page) == false && (!paginate_.more.empty() || before.is_last);
+    return is_taken_back ? "" : promised;
+  }
+  if (before.is_last) return {};
+  if (before.is_flag && !outlook_.denies_more) return before.more;
+  if (!before.more_pages.empty()) return before.more_pages;
+  // A total may count rows that the request or the user's rights leave out.
+  if (!before.more_rows.empty() && (was_short() || before.is_short)) memory_[counts_loosely] = "yes";
+  return memory_.contains(counts_loosely) ? "" : before.more_rows;
+}
+
 // For a later page that has no rows and leads nowhere.
 void Pager::require_end(const Page& page, const Outlook& before, const std::string& promised) {
   const auto fault = [&](const std::string& reason) {
@@ -129,20 +164,20 @@ void Pager::require_end(const Page& page, const Outlook& before, const std::stri
                         "run again later; if the pages do end so, name what tells the last as `more` or `pages` in "
                         "`paginate`");
   };
-  const auto broken_promise = [&](const std::string& sign) {
+  const auto unkept = [&](const std::string& sign) {
     return fault(fmt("though the page before promised more by {}", sign));
   };
   if (page.holds == Holds::List || page.holds == Holds::NoContent) {
-    if (!promised.empty() && says_more(page) != false) throw broken_promise(promised);
+    if (const std::string sign = broken_promise(page, before, promised); !sign.empty()) throw unkept(sign);
     if (is_numbered() && promised.empty()) memory_[ends_in_list] = "yes";
     return;
   }
-  if (!promised.empty()) throw broken_promise(promised);
+  if (!promised.empty()) throw unkept(promised);
   if (before.is_last) return;
   if (!is_numbered() && (!was_short() || before.is_flag || page.holds == Holds::Refusal)) {
-    throw broken_promise("leading to it");
+    throw unkept("leading to it");
   }
-  if (is_numbered() && !before.more.empty()) throw broken_promise(before.more);
+  if (is_numbered() && !before.more.empty()) throw unkept(before.more);
   if (page.holds == Holds::Refusal && !may_be_past_the_end(page.answer.response)) throw api_.refusal(page.answer);
   if (!is_numbered()) return;
   if (overlaps_) throw fault("though the page before ended in a row that belongs here");
@@ -152,6 +187,14 @@ void Pager::require_end(const Page& page, const Outlook& before, const std::stri
   const Page after = pages_.get(first_page_with(std::to_string(beyond)), static_cast<size_t>(pages_read_ + 1));
   if (!after.rows.empty()) throw fault("though the page after it has some");
   memory_.erase(ends_in_list);
+}
+
+// Whether a value would serve as the link or the cursor. Only the API can tell a cursor from other text.
+bool Pager::leads_to_other_rows(const Page& page, const std::string& value) {
+  if (paginate_.style == Style::Next) return value.starts_with("http") || value.starts_with('/') || value.contains('?');
+  const Page other = pages_.attempt(first_page_with(value), static_cast<size_t>(pages_read_ + 1));
+  const std::set<RowId> known(page.rows.begin(), page.rows.end());
+  return std::ranges::any_of(other.rows, [&](RowId row) { return !known.contains(row); });
 }
 
 // Null if the page has nothing there. A last page may leave a member out, so only one that no page has ever had can be
@@ -169,7 +212,10 @@ const Value* Pager::value_at(const Page& page, const std::string& path, std::str
   }
   if (page.rows.empty() || (memory_.contains(found) && memory_.at(found) == path)) return nullptr;
   const bool is_in_item = !indexes_in(start).empty();
-  if (const auto near = is_in_item ? near_path(*end.value, end.rest) : near_path(page.envelope, path)) {
+  const auto fits = [&](const std::string& value) {
+    return path != paginate_.path || leads_to_other_rows(page, value);
+  };
+  if (const auto near = is_in_item ? near_path(*end.value, end.rest) : near_path(page.envelope, path, fits)) {
     throw page.failure(fmt("it has nothing at `{}: {}`", setting, path),
                        fmt("did you mean `{}{}`?", is_in_item ? start : "", *near));
   }
@@ -184,8 +230,7 @@ std::optional<bool> Pager::says_more(const Page& page) {
   if (const Value* count = paginate_.pages.empty() ? nullptr : value_at(page, paginate_.pages, "pages")) {
     const std::optional<double> pages = parse_number<double>(count->text);
     if (!pages) throw page.failure(fmt("`{}` holds no number", paginate_.pages), "mend the path in `paginate`");
-    const int64_t skipped = paginate_.style == Style::Page ? std::max<int64_t>(first_ - 1, 0) : 0;
-    more = static_cast<double>(skipped + pages_read_) < *pages;
+    more = static_cast<double>(page_number()) < *pages;
     if (*more) promise_ = fmt("`{}`", paginate_.pages);
   }
   if (const Value* flag = paginate_.more.empty() ? nullptr : value_at(page, paginate_.more, "more")) {
@@ -202,7 +247,13 @@ std::optional<Url> Pager::next_url(const Page& page) {
   if (paginate_.style == Style::None) {
     constexpr long partial_content = 206;
     const bool is_partial = page.answer.response.status == partial_content && !outlook_.is_last;
+    memory_.erase(unfollowed_link);
     if (!is_partial && !outlook_.is_certain) return std::nullopt;
+    const bool is_counted = !outlook_.more_rows.empty() || !outlook_.more_pages.empty();
+    if (!is_partial && outlook_.leads_elsewhere && !outlook_.is_flag && !is_counted) {
+      memory_[unfollowed_link] = outlook_.more;
+      return std::nullopt;
+    }
     throw page.failure(fmt("{} says that it has only some of the rows", is_partial ? "the status 206" : outlook_.more),
                        "set `paginate`, to get the rest");
   }

@@ -6,6 +6,9 @@
 
 namespace granary::sources {
 
+// In Memory: what links a table that has no `paginate` to something that may be more of it.
+inline const std::string unfollowed_link = "http.unfollowed_link";
+
 // Goes once from a table's first page to its last, as its `paginate` says. It throws rather than end at a page that
 // only looks like the last.
 class Pager {
@@ -23,13 +26,17 @@ class Pager {
   // Whether the pages so far are found by counting, so that rows slide between them as others come and go.
   bool counts() const { return counts_; }
 
-  // Throws if a page reports a failure.
-  void require_sound(const Page& page) const;
+  // Throws if a page reports a failure. Past the end, any status or message that is not alarming may be about that.
+  void require_sound(const Page& page, bool is_past_end) const;
 
  private:
   Page fetch();
   void require_list(const Page& page) const;
   void require_end(const Page& page, const Outlook& before, const std::string& promised);
+  std::string broken_promise(const Page& page, const Outlook& before, const std::string& promised);
+  bool leads_to_other_rows(const Page& page, const std::string& value);
+  Outlook outlook_for(const Page& page) const;
+  int64_t page_number() const;
   bool is_repeated(const Page& page);
   const Value* value_at(const Page& page, const std::string& path, std::string_view setting);
   std::optional<bool> says_more(const Page& page);

@@ -54,7 +54,7 @@ class Passes {
     Pager& pager = pager_.emplace(api_, pages_, request_, is_watermarked() && !may_delete_);
     std::vector<RowId> before;
     while (const Page* page = sink_.satisfied() ? nullptr : pager.next()) {
-      if (const auto total = pager.outlook().total; total && !page->rows.empty()) {
+      if (const auto total = pager.outlook().total; total && (!page->rows.empty() || urls_.empty())) {
         total_ = std::min(total_.value_or(*total), *total);
       }
       hand_over(*page, pass_ == 1 ? not_repeated(*page, before, pager.overlaps()) : missed(*page, urls_.size()));
@@ -71,7 +71,7 @@ class Passes {
   void backward(size_t pages) {
     for (size_t index = pages; index-- > 0;) {
       const Page page = pages_.get(urls_[index], index + 1);
-      pager_->require_sound(page);
+      pager_->require_sound(page, index >= filled_pages_);
       if (page.rows.empty() && page.holds != Page::Holds::List && index + 1 < filled_pages_) {
         throw page.failure("it had rows a moment ago, and now has no list of them", "run again later");
       }
