@@ -5,6 +5,7 @@
 #include "psa/spelling.hpp"
 #include "psa/types.hpp"
 #include "psa/typing.hpp"
+#include "sources/files/hints.hpp"
 
 namespace granary::psa {
 namespace {
@@ -95,6 +96,15 @@ std::pair<Expr, Expr> converted(const Job& job, const StoredColumn& old, const S
   return {sql::cast(result, column.type), sql::if_else(was_lost(text, "VARCHAR", result), text, sql::null())};
 }
 
+void warn_of_unread_list(Job& job) {
+  const auto list = job.state.memory.find(sources::unread_list_key);
+  if (list == job.state.memory.end() || job.before.memory.contains(list->first)) return;
+  job.bench.warn(
+      fmt("a file is one JSON object, and is read as one row; if its rows are those of '{0}', set the "
+          "table's `records: {0}`",
+          list->second));
+}
+
 }  // namespace
 
 void redeclare(Job& job) {
@@ -115,6 +125,7 @@ void redeclare(Job& job) {
 }
 
 void take_in_columns(Job& job, const Staged& staged) {
+  warn_of_unread_list(job);
   std::vector<const StagedColumn*> columns;
   for (const StagedColumn& news : staged.columns) {
     if (news.unnamed && news.values.is_empty()) continue;

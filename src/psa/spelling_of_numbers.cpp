@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <ranges>
 
 #include "psa/evidence.hpp"
 #include "psa/numerals.hpp"
 #include "psa/patterns.hpp"
 #include "psa/types.hpp"
+#include "sources/files/hints.hpp"
 
 namespace granary::psa {
 namespace {
@@ -74,8 +76,7 @@ bool is_delimited(const Job& job) {
   return job.settings.source.type == project::SourceType::Files && (format == Csv || format == Tsv);
 }
 
-EvidenceByRead evidence_of(const Job& job, const std::vector<Numeral>& numerals) {
-  const bool has_own_numbers = !is_delimited(job);
+EvidenceByRead evidence_of(const std::vector<Numeral>& numerals, bool has_own_numbers) {
   EvidenceByRead reads;
   for (const Numeral& numeral : numerals) {
     const auto& [point, comma] = numeral.plain;
@@ -97,6 +98,34 @@ char known_mark(const Job& job, const StoredColumn& column) {
   return old != nullptr && is_number(old->type) && old->values.scale > 0 ? '.' : '\0';
 }
 
+bool has_semicolons(const Job& job) {
+  const auto found = job.state.memory.find("delimiter");
+  return job.settings.table.file.delimiter.value_or(found == job.state.memory.end() ? "" : found->second) == ";";
+}
+
+bool has_dotted_text(const Job& job, const StoredColumn& column) {
+  return std::ranges::any_of(
+      concat(job.settings.source_names(column.name), Names{column.name}),
+      [&](const std::string& name) { return job.state.memory.contains(sources::dotted_text_key(name)); });
+}
+
+// A value such as 1,2 or 101,102,103, unless the column's values show that they are numbers with that mark.
+Cell possible_list(const Job& job, const std::vector<Numeral>& numerals, char mark) {
+  Cell list;
+  bool has_two_decimals = true;
+  bool has_equal_items = true;
+  for (const Numeral& numeral : numerals) {
+    const std::string& text = numeral.text;
+    if (text.find_first_not_of("0123456789,") != std::string::npos) return {};
+    for (const auto item : std::views::split(text, ',')) has_equal_items = has_equal_items && item.size() == 3;
+    if (!text.contains(',')) continue;
+    has_two_decimals = has_two_decimals && text.size() - text.find(',') == 3;
+    if (!list) list = text;
+  }
+  const bool is_plain = mark == ',' ? has_two_decimals || has_semicolons(job) : !has_equal_items;
+  return is_plain ? std::nullopt : list;
+}
+
 // Whether there is cause to think that a point may group thousands. Spreadsheets that do that save with semicolons.
 bool doubts_point(const Job& job, const StoredColumn& column) {
   if (column.declared && capacity_of(column.type).value_or(Capacity{.scale = 3}).scale >= 3) return false;
@@ -106,16 +135,15 @@ bool doubts_point(const Job& job, const StoredColumn& column) {
     if (mark == ',') return true;
     has_point = has_point || (mark != either_mark && is_number(other.type) && other.values.scale > 0);
   }
-  const auto found = job.state.memory.find("delimiter");
-  const std::string delimiter = found == job.state.memory.end() ? "" : found->second;
-  return !has_point && job.settings.table.file.delimiter.value_or(delimiter) == ";";
+  return !has_point && has_semicolons(job);
 }
 
 // Sets `obstacle` if some values are not for that mark.
 char choose_mark(const Job& job, const Texts& texts, const std::vector<Numeral>& numerals, const StoredColumn& column,
                  std::string& obstacle) {
   if (const auto mark = job.settings.table.file.decimal) return *mark;
-  const EvidenceByRead reads = evidence_of(job, numerals);
+  const bool has_own_numbers = !is_delimited(job) && (known_mark(job, column) != 0 || !has_dotted_text(job, column));
+  const EvidenceByRead reads = evidence_of(numerals, has_own_numbers);
   const Evidence all = merged(reads);
   if (const char mark = known_mark(job, column)) {
     const size_t known = mark == ',' ? 1 : 0;
@@ -124,7 +152,13 @@ char choose_mark(const Job& job, const Texts& texts, const std::vector<Numeral>&
     if (mark == '.' || is_delimited(job) || !all.only[0]) return mark;
     return either_mark;
   }
-  if (const auto verdict = all.verdict()) return *verdict == 0 ? '.' : ',';
+  if (const auto verdict = all.verdict()) {
+    const char mark = *verdict == 0 ? '.' : ',';
+    const Cell list = column.declared ? std::nullopt : possible_list(job, numerals, mark);
+    if (!list) return mark;
+    obstacle = fmt("'{}' may be a list", *list);
+    return either_mark;
+  }
   if (!all.only[0] && !all.either) return either_mark;
   const auto has_comma = [](const Numeral& each) { return each.text.contains(','); };
   if (!all.only[0] && std::ranges::none_of(numerals, has_comma) && !doubts_point(job, column)) return '.';

@@ -19,6 +19,8 @@ using enum Profile::Trait;
 // For text that nothing is known of.
 const Profile any_spelling{.traits = LocalNumber | LocalDate};
 
+const std::string word_for_no_value = R"((?i)n/?a|null|none|nil|unknown|[+-]?(nan|inf|infinity)|\W*)";
+
 // A database spells its values in one way, and compares them in that way for a watermark.
 Reading read_as(Job& job, const Texts& texts, const Profile& values, StoredColumn& column, const std::string& type) {
   if (sources::is_database(job.settings.source) || !texts.rows) return {values};
@@ -190,16 +192,36 @@ class Chooser {
     column_.type = "VARCHAR";
   }
 
+  // A retry has only the rows that were quarantined, which say nothing of the rest.
+  bool is_retry() const {
+    return !job_.before.reads.empty() && !staged_.parts.empty() &&
+           staged_.parts[0].read.id <= job_.before.reads.back().id;
+  }
+
+  // One of the new values, if most are words: at least two, or all that a copy has.
+  std::optional<std::string> prevailing_word() const {
+    const Profile& values = news_.values;
+    const bool is_of_figures = is_number(column_.type) || is_time(column_.type) || column_.type == "BOOLEAN";
+    if (!is_of_figures || values.words <= values.figures || !texts_.rows || is_retry()) return {};
+    const Expr text = col(Texts::column);
+    const Expr is_word = sql::all_of({sql::negate(matches(text, word_for_no_value)), has_match(text, R"(\pL)"),
+                                      sql::is_null(from_text(column_.type))});
+    const sql::Rel count = texts_.rows.filter(is_word).group({}, {{"words", sql::aggregate("count", {text})}});
+    const int64_t words = engine::to_integer(job_.session.query(count).at(0).at(0));
+    const bool is_all_of_copy = job_.settings.table.extract == project::Extract::Full && words == values.unquoted;
+    if (words * 2 <= values.unquoted || (words < 2 && !is_all_of_copy)) return {};
+    return first_text(job_, texts_, is_word);
+  }
+
   // In JSON each value has a type of its own. One word among numbers is a slip, and so is any word for no value.
   std::optional<std::string> sign_of_text() const {
     const Profile& values = news_.values;
-    if (values.quoted == 0 || !news_.source_types.empty() || !(is_number(column_.type) || column_.type == "BOOLEAN"))
-      return {};
+    if (!news_.source_types.empty()) return {};
+    if (values.quoted == 0) return prevailing_word();
+    if (!is_number(column_.type) && column_.type != "BOOLEAN") return {};
     const Expr text = col(Texts::column);
     const Expr is_telling =
-        values.quoted >= values.unquoted
-            ? sql::negate(matches(text, R"((?i)n/?a|null|none|nil|unknown|[+-]?(nan|inf|infinity)|\W*)"))
-            : has_match(text, R"(\d)");
+        values.quoted >= values.unquoted ? sql::negate(matches(text, word_for_no_value)) : has_match(text, R"(\d)");
     // Numbers that only need a wider type are none of them.
     const std::string widest = column_.type == "BOOLEAN" ? column_.type : widened(column_.type, column_.values, values);
     return first_text(job_, texts_, sql::all_of({is_telling, sql::is_null(from_text(widest))}));
@@ -221,7 +243,31 @@ class Chooser {
     return {};
   }
 
+  // The profile of the other values, if the only word ends a file with no line end and is the start of one like them.
+  std::optional<Profile> without_torn_value() const {
+    Profile rest = news_.values;
+    rest.traits &= ~unsigned{Other};
+    const bool are_numbers = rest.only(Profile::numbers);
+    if (rest.words != 1 || rest.is_empty() || !texts_.rows || !(are_numbers || rest.only(Date | Timestamp))) return {};
+    sql::Exprs ends;
+    for (const StagedPart& part : staged_.parts) {
+      if (part.read.part.whole_lines == 0 || part.columns.empty() || part.columns.back() != news_.name) continue;
+      ends.push_back(bigint(place_of(part.read.id, part.read.part.whole_lines + 1)));
+    }
+    if (ends.empty()) return {};
+    const char* start = are_numbers ? R"(-|-?\d+\.)" : R"(\d{4}-(\d\d?(-\d?)?)?|\d{4}-\d\d-\d\d[ T][\d:.]*)";
+    const Expr is_torn = sql::all_of({sql::in_list(col(place_column), ends), matches(col(Texts::column), start),
+                                      sql::eq(col(Texts::column), sql::text(rest.first_word))});
+    // Digits with a leading zero are no word, and yet mean text.
+    const Expr is_misfit =
+        sql::any_of({sql::is_null(from_text(narrowest_type(rest))), matches(col(Texts::column), R"(0\d+)")});
+    if (!has_row(job_, texts_.rows, is_torn) || has_row(job_, texts_.rows.filter(sql::negate(is_torn)), is_misfit))
+      return {};
+    return rest;
+  }
+
   Reading first_reading() {
+    if (const auto rest = news_.values.quoted == 0 ? without_torn_value() : std::nullopt) return {*rest};
     const Profile& values = news_.values;
     if (values.has(LocalDate | LocalNumber) && is_parsed_by_settings(job_, column_.name)) return {values};
     // Only a DOUBLE holds NaN and the infinities.

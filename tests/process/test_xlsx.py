@@ -145,7 +145,7 @@ class Workbooks(ProjectTest):
     def test_formulas_that_were_never_worked_out_are_quarantined(self) -> None:
         cells = [
             "<c><v>0</v></c>",
-            "<c><f>2*3</f><v>6</v></c>",
+            "<c><v>6</v></c>",
             "<c><f>2*3</f><v>0</v></c>",
             '<c t="str"><f>A1</f></c>',
             '<c><f t="array" ref="B6:B7">A1:A2</f><v>0</v></c>',
@@ -159,6 +159,29 @@ class Workbooks(ProjectTest):
         )
         self.assertEqual(self.collect(), ["0,0", "1,6", "6,0"])
         self.assertEqual(self.rows("select count(*) from meta.quarantine where reason like '%no saved result%'"), ["4"])
+
+    def test_zero_is_a_result_if_another_formula_has_one(self) -> None:
+        self.save_xml(
+            '<row><c t="str"><v>id</v></c><c t="str"><v>v</v></c></row>'
+            + "".join(f"<row><c><v>{n}</v></c><c><f>{n}*2</f><v>{n * 2}</v></c></row>" for n in (0, 3)),
+            calculation='<x:calcPr fullCalcOnLoad="1"/>',
+        )
+        self.assertEqual(self.collect(), ["0,0", "3,6"])
+
+    def test_notes_as_wide_as_the_table(self) -> None:
+        self.save([["Report", "Sales"], ["Region", "North"], [], ["id", "qty"], ["a", 2], ["b", 3]])
+        self.assertEqual(self.collect("", "id, qty"), ["a,2", "b,3"])
+
+    def test_a_title_over_two_columns_of_words(self) -> None:
+        self.save([["Customers"], ["id", "city"], ["Ann", "Oslo"], ["Bo", "Lima"]])
+        self.assertEqual(self.collect("", "id, city"), ["Ann,Oslo", "Bo,Lima"])
+
+    def test_a_point_in_text_is_in_doubt_beside_decimal_commas(self) -> None:
+        self.save([["id", "qty", "weight", "price"], [1, 2, 1.234, "1.250,5"], [2, "1.400", 2, "3,25"]])
+        self.assertEqual(
+            self.collect(columns="typeof(qty), weight * 1000 = 1234, price > 9"),
+            ["VARCHAR,true,true", "VARCHAR,false,false"],
+        )
 
     def test_a_sheet_of_notes_in_front_is_passed_over_if_the_table_is_known(self) -> None:
         book = openpyxl.Workbook()

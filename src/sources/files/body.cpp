@@ -1,37 +1,15 @@
 #include "sources/files/body.hpp"
 
 #include <algorithm>
-#include <cmath>
-
-#include "base/encoding.hpp"
+#include <cctype>
+#include <utility>
 
 namespace granary::sources {
 namespace {
 
 // Longer files are no reports, and are not worth adding up.
 constexpr size_t most_summed_rows = 100'000;
-constexpr size_t longest_footer = 20;
-
-// A figure's value with a point as the decimal mark, and with a comma.
-std::array<double, 2> amounts_of(std::string_view figure) {
-  double digits = 0;
-  std::array<double, 2> scales{};
-  for (const char c : figure) {
-    if (c == '.' || c == ',') scales[c == '.' ? 0 : 1] = 1;
-    if (c < '0' || c > '9') continue;
-    digits = (digits * 10) + (c - '0');
-    for (double& scale : scales) scale *= 10;
-  }
-  if (figure.find_first_of("-(") != std::string_view::npos) digits = -digits;
-  return {digits / std::max(scales[0], 1.0), digits / std::max(scales[1], 1.0)};
-}
-
-bool says_total(std::string_view label) {
-  static const Names words{"total", "totals", "sum",   "totalt",      "totaal",         "totale", "summa",
-                           "summe", "gesamt", "итого", "gesamtsumme", "gesamtergebnis", "合計",   "合计"};
-  const std::string text = caseless(trim(label.substr(0, label.find(':'))));
-  return contains(words, text.substr(0, text.find(' '))) || contains(words, text.substr(text.rfind(' ') + 1));
-}
+constexpr size_t most_titles = 100;
 
 // It has only words, each over a column of figures, and nothing where all other rows start.
 bool holds_units(const Row& header, const Row& row, std::span<const Row> others) {
@@ -45,76 +23,124 @@ bool holds_units(const Row& header, const Row& row, std::span<const Row> others)
   return count_filled(row.fields) > 0;
 }
 
+bool repeats(std::span<const Value> fields, const Row& row) {
+  const size_t shared = std::min(fields.size(), row.fields.size());
+  const std::span<const Value> printed = row.fields;
+  return std::ranges::equal(fields.first(shared), printed.first(shared), {}, &Value::text, &Value::text) &&
+         count_filled(fields.subspan(shared)) + count_filled(printed.subspan(shared)) == 0;
+}
+
 }  // namespace
 
-Body::Body(std::span<const Row> above, std::span<const Row> beneath, Sink& sink) : sink_(sink) {
+Body::Body(std::span<const Row> above, std::span<const Row> beneath, Medium medium, Sink& sink)
+    : sink_(sink), medium_(medium) {
   if (above.empty() || count_filled(above.back().fields) < 2) return;
   above_.assign(above.begin(), above.end());
-  columns_.resize(above.back().fields.size());
+  group_ = earlier_ = doubted_ = Tally(above.back().fields.size());
   if (!beneath.empty() && holds_units(above.back(), beneath[0], beneath.subspan(1))) units_line_ = beneath[0].line;
 }
 
 void Body::add(int64_t line, std::span<const Value> fields, bool follows_gap, const std::string& flaw) {
-  if (is_repeat(fields)) return;
-  if (line == units_line_) {
+  if (above_.empty()) {
+    pass_on(line, fields, flaw);
+  } else if (repeats(fields, above_.back())) {
+    titles_.clear();
+  } else if (line == units_line_) {
     sink_.add_malformed(line, "the row seems to hold the columns' units", fields, {});
+  } else if (std::ranges::any_of(above_, [&](const Row& title) { return repeats(fields, title); })) {
+    if (titles_.size() == most_titles) release_titles();
+    titles_.push_back({{line, {fields.begin(), fields.end()}, follows_gap}, flaw});
+  } else {
+    release_titles();
+    take(line, fields, follows_gap, flaw);
+  }
+}
+
+void Body::release_titles() {
+  if (titles_.empty()) return;
+  for (const Held& held : std::exchange(titles_, {}))
+    take(held.row.line, held.row.fields, held.row.follows_gap, held.flaw);
+}
+
+void Body::take(int64_t line, std::span<const Value> fields, bool follows_gap, const std::string& flaw) {
+  Role role = judge_total(fields, !flaw.empty());
+  if (role == Role::Data && is_footnote(fields, follows_gap)) role = Role::Note;
+  if (role == Role::Data && ++rows_ < most_summed_rows) group_.add(fields);
+  if (role == Role::Data && held_.empty()) {
+    pass_on(line, fields, flaw);
     return;
   }
-  const bool may_be_footer = !above_.empty() && rows_ > 0 && footer_.size() < longest_footer;
-  if (may_be_footer && (is_total(fields) || is_footnote(fields, follows_gap))) {
-    footer_.push_back({{line, {fields.begin(), fields.end()}}, flaw});
-    return;
+  held_.push_back({{line, {fields.begin(), fields.end()}}, flaw, role});
+  if ((role == Role::Data && rows_ >= most_summed_rows) || held_.size() > most_summed_rows) release();
+}
+
+Tally Body::with_group(Tally earlier) const {
+  earlier.add(group_);
+  return earlier;
+}
+
+// "Total" may be somebody's name, so its figures must add up.
+Body::Role Body::judge_total(std::span<const Value> fields, bool is_flawed) {
+  // With no sums to go by, only a label in a column of figures shows a total.
+  const size_t place = first_filled(fields);
+  if (rows_ >= most_summed_rows && !group_.has_only_figures(place)) return Role::Data;
+  const TotalLabel label = total_label_of(fields);
+  if (label == TotalLabel::None) return Role::Data;
+  const bool is_exact = label != TotalLabel::Partly;
+  if (rows_ >= most_summed_rows) return is_exact ? Role::MaybeTotal : Role::Data;
+  const Tally data = with_group(earlier_);
+  Tally all = data;
+  all.add(doubted_);
+  const bool is_grand = is_exact && data.bears_out(fields, true);
+  // Its formulas may have no results.
+  const bool is_unreadable = is_exact && is_flawed && data.has_only_figures(place);
+  if (!is_grand && !is_unreadable && !group_.bears_out(fields, is_exact) &&
+      !(is_exact && all.bears_out(fields, true))) {
+    return Role::Data;
   }
-  release_footer();
-  pass_on(line, fields, flaw);
-}
-
-void Body::release_footer() {
-  for (const Held& held : footer_) pass_on(held.row.line, held.row.fields, held.flaw);
-  footer_.clear();
-}
-
-std::optional<int64_t> Body::footer_line() const {
-  return footer_.empty() ? std::nullopt : std::optional(footer_[0].row.line);
-}
-
-bool Body::is_repeat(std::span<const Value> fields) const {
-  return std::ranges::any_of(above_, [&](const Row& row) {
-    const size_t shared = std::min(fields.size(), row.fields.size());
-    const std::span<const Value> printed = row.fields;
-    return std::ranges::equal(fields.first(shared), printed.first(shared), {}, &Value::text, &Value::text) &&
-           count_filled(fields.subspan(shared)) + count_filled(printed.subspan(shared)) == 0;
-  });
-}
-
-bool Body::has_only_figures(size_t column) const {
-  return column < columns_.size() && columns_[column].has_figures && !columns_[column].has_words;
-}
-
-// "Total" may be somebody's name. So it must stand in a column of figures, or its own figures must add up.
-bool Body::is_total(std::span<const Value> fields) const {
-  const size_t label = first_filled(fields);
-  if (label == fields.size() || fields.size() > columns_.size() || is_figure(fields[label])) return false;
-  size_t sums = 0;
-  for (size_t column = label + 1; column < fields.size(); ++column) {
-    if (is_blank(fields[column])) continue;
-    if (!is_figure(fields[column])) return false;
-    const std::array<double, 2> amounts = amounts_of(fields[column].text);
-    const auto adds_up = [&](size_t mark) {
-      return std::abs(amounts.at(mark) - columns_[column].sums.at(mark)) <= std::abs(amounts.at(mark)) * 1e-9;
-    };
-    if (adds_up(0) || adds_up(1)) ++sums;
+  // A total that leaves the earlier ones out shows that they are no data.
+  if (is_exact && !is_unreadable && !all.bears_out(fields, true)) {
+    for (Held& held : held_) {
+      if (held.role == Role::MaybeTotal || (is_grand && held.role == Role::MaybeGroups)) held.role = Role::Total;
+    }
   }
-  const bool adds_up = rows_ > 1 && sums > 0 && sums + 1 == count_filled(fields);
-  return (has_only_figures(label) || adds_up) && says_total(fields[label].text);
+  earlier_ = data;
+  group_ = Tally(above_.back().fields.size());
+  if (label == TotalLabel::Subtotal) return Role::Total;
+  doubted_.add(fields);
+  return is_exact ? Role::MaybeTotal : Role::MaybeGroups;
 }
 
 bool Body::is_footnote(std::span<const Value> fields, bool follows_gap) const {
-  if ((!follows_gap && footer_.empty()) || count_filled(fields) != 1) return false;
+  const Role last = held_.empty() ? Role::Data : held_.back().role;
+  const bool is_in_footer = last != Role::Data && last != Role::MaybeGroups;
+  if (rows_ == 0 || (!follows_gap && !is_in_footer) || count_filled(fields) != 1) return false;
   const size_t column = first_filled(fields);
   const std::string_view text = trim(fields[column].text);
-  if (column > first_filled(above_.back().fields) || is_figure(fields[column]) || !text.contains(' ')) return false;
-  return has_only_figures(column) || text.contains(": ") || !footer_.empty();
+  if (column > first_filled(above_.back().fields) || !text.contains(' ')) return false;
+  if (is_figure(fields[column]) || std::isdigit(static_cast<unsigned char>(text[0])) != 0) return false;
+  const bool is_among_figures = with_group(earlier_).has_only_figures(column);
+  if (is_in_footer) return follows_gap || last == Role::Note || is_among_figures || text.contains(": ");
+  if (medium_ == Medium::Sheet) return is_among_figures;
+  return fields.size() < above_.back().fields.size() && (is_among_figures || text.contains(": "));
+}
+
+void Body::release() {
+  release_titles();
+  for (const Held& held : std::exchange(held_, {})) {
+    if (held.role != Role::Total) pass_on(held.row.line, held.row.fields, held.flaw);
+  }
+}
+
+std::optional<int64_t> Body::finish() {
+  release_titles();
+  std::optional<int64_t> footer;
+  while (!held_.empty() && held_.back().role != Role::Data && held_.back().role != Role::MaybeGroups) {
+    footer = held_.back().row.line;
+    held_.pop_back();
+  }
+  release();
+  return footer;
 }
 
 void Body::pass_on(int64_t line, std::span<const Value> fields, const std::string& flaw) {
@@ -122,19 +148,6 @@ void Body::pass_on(int64_t line, std::span<const Value> fields, const std::strin
     sink_.add_row(line, fields);
   } else {
     sink_.add_malformed(line, flaw, fields, {});
-  }
-  if (++rows_ == most_summed_rows) {
-    for (Column& column : columns_) column.sums.fill(std::nan(""));
-  }
-  if (rows_ >= most_summed_rows || !flaw.empty()) return;
-  for (size_t i = 0; i < std::min(fields.size(), columns_.size()); ++i) {
-    Column& column = columns_[i];
-    if (is_figure(fields[i])) {
-      column.has_figures = true;
-      std::ranges::transform(column.sums, amounts_of(fields[i].text), column.sums.begin(), std::plus());
-    } else {
-      column.has_words = column.has_words || !is_blank(fields[i]);
-    }
   }
 }
 

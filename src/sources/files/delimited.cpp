@@ -102,7 +102,7 @@ int64_t read_delimited(TextStream& text, const Reopen& reopen, const Reading& re
   for (Row& row : std::span(sample.rows).subspan(sample.above)) {
     for (Value& field : row.fields) apply_nulls(file, field);
   }
-  Body body(above, sample.beneath(), sink);
+  Body body(above, sample.beneath(), Body::Medium::Text, sink);
 
   while (!sink.satisfied() && records.next()) {
     if (records.last_line() > records.line() && !file.quote && !file.escape) {
@@ -115,7 +115,7 @@ int64_t read_delimited(TextStream& text, const Reopen& reopen, const Reading& re
     records.apply_nulls(file);
     body.add(records.line(), records.fields(), records.follows_gap(), flaw_of(records, columns.size()));
   }
-  return body.footer_line().value_or(records.whole_lines() + 1) - 1;
+  return body.finish().value_or(records.whole_lines() + 1) - 1;
 }
 
 int64_t read_lines(TextStream& text, Sink& sink) {

@@ -80,8 +80,8 @@ int64_t FileReader::read_text(const Part& part, Sink& sink) const {
   std::string skipped;
   while (text.line() <= table_.file.skip.value_or(0) && text.take_line(skipped)) {
   }
-  if (format == FileFormat::Json) return read_json(text, table_.file, sink);
-  if (format == FileFormat::Jsonl) return read_json_lines(text, table_.file, sink);
+  if (format == FileFormat::Json) return read_json(text, reading_, sink);
+  if (format == FileFormat::Jsonl) return read_json_lines(text, reading_, sink);
   if (format == FileFormat::Lines) return read_lines(text, sink);
   return read_delimited(text, [&] { return open_text(part); }, reading_, format == FileFormat::Tsv ? '\t' : ',', sink);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sources/files/hints.hpp"
 #include "sources/files/json_records.hpp"
 #include "sources/files/readers.hpp"
 
@@ -18,6 +19,39 @@ bool spans_lines(TextStream& text) {
   if (end == std::string_view::npos) return false;
   return line.starts_with('[') ? line.ends_with('[') || line.ends_with('{') || line.ends_with(',')
                                : line == "{" && !trim(ahead.substr(end)).starts_with('{');
+}
+
+const std::string list_key = "list of rows";
+
+// Null unless there is exactly one.
+Value* only_list_of_objects(Value& object) {
+  const auto is_such = [](const Value& member) {
+    return member.kind == Kind::List && !member.items.empty() &&
+           std::ranges::all_of(member.items, [](const Value& item) { return item.kind == Kind::Object; });
+  };
+  return std::ranges::count_if(object.items, is_such) == 1 ? &*std::ranges::find_if(object.items, is_such) : nullptr;
+}
+
+bool has_key_member(const Value& object, const project::SourceTable& table) {
+  Names names = values_of(table.key);
+  for (const project::ColumnSetting& column : table.columns) {
+    if (find_name(values_of(table.key), column.name.value)) names = concat(names, values_of(column.from));
+  }
+  return std::ranges::any_of(
+      object.items, [&](const Value& member) { return std::ranges::contains(names, folded(member.name), folded); });
+}
+
+// The list that a document only wraps, as the table's key shows. Null if the document is a row itself.
+Value* wrapped_rows(Value& document, const Reading& reading) {
+  if (reading.table.key.empty() || has_key_member(document, reading.table)) return nullptr;
+  if (const auto last = reading.memory.find(list_key); last != reading.memory.end()) {
+    const auto list = std::ranges::find(document.items, last->second, &Value::name);
+    if (list != document.items.end() && list->kind == Kind::List) return &*list;
+  }
+  Value* list = only_list_of_objects(document);
+  if (list == nullptr || !has_key_member(list->items[0], reading.table)) return nullptr;
+  reading.memory[list_key] = list->name;
+  return list;
 }
 
 }  // namespace
@@ -67,22 +101,34 @@ size_t RowMaker::column_of(const std::string& name) {
   return entry->second;
 }
 
-int64_t read_json(TextStream& text, const project::FileSettings& settings, Sink& sink) {
+int64_t read_json(TextStream& text, const Reading& reading, Sink& sink) {
+  const project::FileSettings& settings = reading.table.file;
   const std::string_view path = records_path(settings);
   RowMaker rows(sink, settings.decimal);
-  while (!sink.satisfied() && text.skip_space()) {
+  std::optional<std::string> unread_list;
+  for (bool is_first = true; !sink.satisfied() && text.skip_space(); is_first = false) {
+    const bool may_wrap = !settings.records && text.peek() == '{';
+    unread_list.reset();
     const JsonDocument document = find_records(text, path, Keep::Nothing, [&](int64_t line, Value& record) {
-      rows.add(line, record);
+      if (Value* list = may_wrap ? wrapped_rows(record, reading) : nullptr) {
+        for (Value& item : list->items) rows.add(line, item);
+      } else {
+        const Value* unread = may_wrap && is_first ? only_list_of_objects(record) : nullptr;
+        if (unread != nullptr && reading.table.key.empty()) unread_list = unread->name;
+        rows.add(line, record);
+      }
       return !sink.satisfied();
     });
     if (!document.problem.empty()) throw text.error(text.line(), document.problem);
     if (!document.has_records()) throw text.error(text.line(), no_records_at(path));
   }
+  if (unread_list) reading.memory[unread_list_key] = *unread_list;
   return 0;
 }
 
-int64_t read_json_lines(TextStream& text, const project::FileSettings& settings, Sink& sink) {
-  if (spans_lines(text)) return read_json(text, settings, sink);
+int64_t read_json_lines(TextStream& text, const Reading& reading, Sink& sink) {
+  if (spans_lines(text)) return read_json(text, reading, sink);
+  const project::FileSettings& settings = reading.table.file;
   const std::string_view path = records_path(settings);
   RowMaker rows(sink, settings.decimal);
   std::string line;

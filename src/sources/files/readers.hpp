@@ -14,7 +14,7 @@ using Reopen = std::function<TextStream()>;
 int64_t read_delimited(TextStream& text, const Reopen& reopen, const Reading& reading, char usual_delimiter,
                        Sink& sink);
 int64_t read_lines(TextStream& text, Sink& sink);
-int64_t read_json(TextStream& text, const project::FileSettings& settings, Sink& sink);
-int64_t read_json_lines(TextStream& text, const project::FileSettings& settings, Sink& sink);
+int64_t read_json(TextStream& text, const Reading& reading, Sink& sink);
+int64_t read_json_lines(TextStream& text, const Reading& reading, Sink& sink);
 
 }  // namespace granary::sources

@@ -135,7 +135,12 @@ class Sniffer {
     if (sample.heading.is_known()) return true;
     const size_t rows = sample.beneath().size();
     const size_t fitting = count_fitting(sample);
-    if (sample.heading.is_doubtful) return reading_.is_first && sample.width > 2 && rows > 0 && fitting == rows;
+    // One word over lists, as in a column of tags.
+    const bool heads_lists = sample.dialect.delimiter != '\t' && sample.above == 2 &&
+                             sample.rows[0].fields.size() == 1 &&
+                             (sample.dialect.delimiter == '|' || !trim(sample.rows[0].fields[0].text).contains(' '));
+    if (sample.heading.is_doubtful)
+      return !heads_lists && reading_.is_first && sample.width > 2 && rows > 0 && fitting == rows;
     if (rows == 0 && sample.above > 1) return reading_.is_first && sample.rows.back().follows_gap;
     return sample.above == 1 ? fitting * 2 >= rows : fitting * 2 > rows;
   }

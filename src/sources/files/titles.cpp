@@ -1,6 +1,7 @@
 #include "sources/files/titles.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/number.hpp"
 
@@ -54,6 +55,50 @@ bool heads_figures(std::span<const Row> rows) {
   return false;
 }
 
+bool is_common_name(const Value& field) {
+  static const Names names{"id",       "name",   "first name", "last name", "city",  "country",
+                           "email",    "phone",  "address",    "code",      "sku",   "description",
+                           "category", "status", "qty",        "quantity",  "price", "amount"};
+  return contains(names, lower(trim(field.text)));
+}
+
+bool starts_small(const Value& field) {
+  return !is_blank(field) && std::islower(static_cast<unsigned char>(trim(field.text)[0])) != 0;
+}
+
+bool starts_big(const Value& field) {
+  return !is_blank(field) && std::isupper(static_cast<unsigned char>(trim(field.text)[0])) != 0;
+}
+
+// Whether a row is worded as columns' names are, and neither the first row nor those beneath it are.
+bool reads_as_names(std::span<const Row> rows, size_t row) {
+  const auto is_like_name = [](const Value& field) {
+    return is_blank(field) || starts_small(field) || is_common_name(field);
+  };
+  const std::span<const Row> beneath = rows.subspan(row + 1);
+  if (beneath.empty() || std::ranges::all_of(rows[0].fields, is_like_name)) return false;
+  const auto has_common_name = [](const Row& each) { return std::ranges::any_of(each.fields, is_common_name); };
+  if (has_common_name(rows[row])) return std::ranges::none_of(beneath, has_common_name);
+  const auto has_capital = [](const Row& each) { return std::ranges::any_of(each.fields, starts_big); };
+  return beneath.size() > 1 && std::ranges::all_of(rows[row].fields, starts_small) &&
+         std::ranges::all_of(beneath, has_capital);
+}
+
+// Whether a row has a capitalised word in a column that has only figures beneath it, and none above.
+bool starts_figures(std::span<const Row> rows, size_t row) {
+  for (size_t column = 0; column < rows[row].fields.size(); ++column) {
+    const auto has_figure = [&](const Row& each) {
+      return column < each.fields.size() && is_figure(each.fields[column]);
+    };
+    const Value& name = rows[row].fields[column];
+    if (starts_big(name) && name.text.size() > 3 && rows.size() > row + 2 &&
+        std::ranges::none_of(rows.first(row), has_figure) && std::ranges::all_of(rows.subspan(row + 1), has_figure)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 // A value under one gap between names only shows a column that has none. Under several, the names may be of groups.
 bool is_wider(const Shape& row, const Shape& first) {
   const bool fills_gaps = first.has_gap && row.filled > first.filled + 1;
@@ -91,6 +136,7 @@ bool is_surely_header(std::span<const Row> rows, std::span<const Shape> shapes, 
   const bool names_a_year =
       shapes[row].figures == shapes[row].periods && row + 1 < shapes.size() && shapes[row + 1].periods == 0;
   if (shapes[row].has_values() && !names_a_year) return false;
+  if (shapes[0].filled == 1 && reads_as_names(rows, row)) return true;
   const bool is_set_apart = std::ranges::any_of(rows.subspan(1, row), &Row::follows_gap) ||
                             rows[0].fields[0].text.starts_with('#') || shapes[row].periods > 1;
   // As a spreadsheet saves a title. Over two columns, it may be a header that lacks a name.
@@ -106,7 +152,10 @@ Heading heading_after_notes(std::span<const Row> rows, std::span<const Shape> sh
   if (may_hold_data(rows, row)) return {};
   if (std::ranges::equal(after->fields, rows[0].fields, {}, &Value::text, &Value::text)) return {};
   if (shapes[0].has_values() && heads_figures(rows.subspan(row))) return {row};
+  const bool is_only_gap = row + 1 < rows.size() && !rows[row + 1].follows_gap;
+  if (is_only_gap && !heads_figures(rows.first(row)) && reads_as_names(rows, row)) return {row};
   if (heads_figures(rows.subspan(row), first_filled(after->fields))) return {row, true};
+  if (is_only_gap && starts_figures(rows, row)) return {row, true};
   return {};
 }
 

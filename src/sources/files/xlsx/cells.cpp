@@ -22,11 +22,31 @@ size_t column_of(std::string_view position) {
   return letters;
 }
 
+bool is_dotted(std::string_view text) {
+  constexpr size_t group = 4;
+  return text.size() > group && text[text.size() - group] == '.' && parse_number<double>(text).has_value();
+}
+
+// Whether some formula has a result that no program writes as a placeholder.
+bool has_worked_formula(const Workbook& book, const std::string& member) {
+  bool is_formula = false;
+  bool found = false;
+  const auto open = [&](const XmlTag& tag) {
+    if (tag.name == "c" || tag.name == "f") is_formula = tag.name == "f";
+  };
+  const auto close = [&](std::string_view name, const std::string& text) {
+    found = found || (name == "v" && is_formula && !trim(text).empty() && text != "0");
+  };
+  book.parse_sheet(member, {open, close}, [&] { return found; });
+  return found;
+}
+
 // Turns the elements of a sheet into rows. Empty rows and cells may be left out there, and so may positions.
 class Cells {
  public:
-  Cells(const Workbook& book, const project::FileSettings& settings, const std::function<bool(SheetRow&)>& take)
-      : book_(book), settings_(settings), take_(take) {}
+  Cells(const Workbook& book, const std::string& member, const project::FileSettings& settings,
+        const std::function<bool(SheetRow&)>& take)
+      : book_(book), member_(member), settings_(settings), take_(take) {}
 
   bool has_enough() const { return has_enough_; }
 
@@ -68,6 +88,7 @@ class Cells {
     row_.line = number;
     row_.fields.clear();
     row_.flaws.clear();
+    row_.dotted_texts.clear();
     row_bytes_ = 0;
     next_column_ = 0;
   }
@@ -90,14 +111,17 @@ class Cells {
     }
   }
 
-  bool lacks_result() const {
+  bool lacks_result() {
     const auto array = array_ends_.find(cell_.column);
     if (!cell_.has_formula && (array == array_ends_.end() || array->second < row_.line)) return false;
     if (cell_.type == "inlineStr") return false;
     if (!cell_.stored) return true;
     if (cell_.type == "str" || cell_.type == "s") return false;
-    // Programs that can't work formulas out write 0, and ask Excel to do it.
-    return trim(*cell_.stored).empty() || (book_.awaits_calculation() && cell_.type != "b" && *cell_.stored == "0");
+    if (trim(*cell_.stored).empty()) return true;
+    // Programs that can't work formulas out write 0 for them all, and ask Excel to do it.
+    if (!book_.awaits_calculation() || cell_.type == "b" || *cell_.stored != "0") return false;
+    if (!has_results_) has_results_ = has_worked_formula(book_, member_);
+    return !*has_results_;
   }
 
   void end_cell() {
@@ -111,6 +135,8 @@ class Cells {
       return;
     }
     if (value.text.empty()) value.kind = Kind::Null;
+    const bool is_text = cell_.type == "s" || cell_.type == "str" || cell_.type == "inlineStr";
+    if (is_text && is_dotted(trim(value.text))) row_.dotted_texts.push_back(cell_.column);
     row_bytes_ += value.text.size();
     row_.fields.resize(std::max(row_.fields.size(), cell_.column + 1));
     row_.fields[cell_.column] = std::move(value);
@@ -140,9 +166,11 @@ class Cells {
   }
 
   const Workbook& book_;
+  const std::string& member_;
   const project::FileSettings& settings_;
   const std::function<bool(SheetRow&)>& take_;
   bool has_enough_ = false;
+  std::optional<bool> has_results_;  // once it matters
   bool in_data_ = false;
   SheetRow row_;
   int64_t last_line_ = 0;                 // that was taken
@@ -157,7 +185,7 @@ class Cells {
 
 void read_rows(const Workbook& book, const std::string& member, const project::FileSettings& settings,
                const std::function<bool(SheetRow&)>& take) {
-  Cells cells(book, settings, take);
+  Cells cells(book, member, settings, take);
   book.parse_sheet(member, {std::bind_front(&Cells::open, &cells), std::bind_front(&Cells::close, &cells)},
                    [&] { return cells.has_enough(); });
 }

@@ -4,6 +4,7 @@
 
 #include "sources/files/body.hpp"
 #include "sources/files/header.hpp"
+#include "sources/files/hints.hpp"
 #include "sources/files/xlsx/cells.hpp"
 
 namespace granary::sources::xlsx {
@@ -91,6 +92,7 @@ class Table {
 
   void finish() {
     if (!body_) start();
+    body_->finish();
   }
 
  private:
@@ -110,7 +112,8 @@ class Table {
     for (Row& row : std::span(rows).subspan(above)) {
       for (Value& cell : row.fields) apply_nulls(table_.file, cell);
     }
-    body_ = std::make_unique<Body>(std::span(rows).first(above), std::span(rows).subspan(above), sink_);
+    body_ = std::make_unique<Body>(std::span(rows).first(above), std::span(rows).subspan(above), Body::Medium::Sheet,
+                                   sink_);
     for (SheetRow& row : sample_.rows().subspan(above)) {
       if (!sink_.satisfied()) pass_on(row);
     }
@@ -118,13 +121,16 @@ class Table {
 
   void pass_on(SheetRow& row) {
     if (row.fields.size() > columns_.size() && table_.file.header) {
-      body_->release_footer();
+      body_->release();
       std::vector<Value> widened = header_;
       widened.resize(row.fields.size());
       add_columns(header_columns(widened, table_));
     }
     row.fields.resize(std::max(row.fields.size(), columns_.size()));
     for (Value& cell : row.fields) apply_nulls(table_.file, cell);
+    for (const size_t column : row.dotted_texts) {
+      if (column < columns_.size()) reading_.memory[dotted_text_key(columns_[column].name)] = "yes";
+    }
     body_->add(row.line, row.fields, row.follows_gap, flaw_of(row));
   }
 
