@@ -128,6 +128,38 @@ class Alterations(PostgresTest):
         )
         self.assertEqual([step["rows_read"] for step in self.steps().values()], [1] * 4)
 
+    def test_a_wider_text_or_a_dropped_excluded_column_changes_no_row(self) -> None:
+        self.sql(
+            "create table t (id int primary key, v varchar(10), junk int); insert into t values (1, 'a'), (9, 'b')"
+        )
+        self.declare("t: {extract: watermark, watermark: id, exclude: [junk]}")
+        self.steps()
+        for change in ("alter v type varchar(20)", "alter v type text", "drop junk"):
+            with self.subTest(change):
+                self.sql(f"alter table t {change}")
+                self.assertEqual(self.steps()["pg.t"]["rows_read"], 1)
+
+    def test_a_function_that_a_query_calls_is_redefined(self) -> None:
+        self.sql("""create table t (id int); insert into t values (1), (9);
+            create function shown(n int) returns int return n""")
+        self.declare("q: {query: 'select id, Shown (id) as n from t', extract: watermark, watermark: id, key: id}")
+        self.steps()
+        self.sql("grant execute on function shown to public")
+        self.assertEqual(self.steps()["pg.q"]["rows_read"], 1)
+        self.sql("create or replace function shown(n int) returns int return -n")
+        self.steps()
+        self.assertEqual(self.rows("select n from pg.q order by id"), ["-1", "-9"])
+
+    def test_a_materialized_view_is_refreshed_concurrently(self) -> None:
+        self.sql("""create table t (id int); insert into t values (1), (9);
+            create materialized view m as table t; create unique index on m (id)""")
+        self.declare("m: {extract: watermark, watermark: id, key: id}")
+        self.steps()
+        self.sql("insert into t values (5); refresh materialized view concurrently m")
+        self.steps()
+        self.assert_mirrored("m")
+        self.assertEqual(self.steps()["pg.m"]["rows_read"], 1)
+
     def test_partitions(self) -> None:
         self.sql("""create table p (id int primary key) partition by range (id); create view w as table p;
             create table p2 partition of p for values from (10) to (20); insert into p values (11), (12), (13)""")

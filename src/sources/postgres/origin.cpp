@@ -12,24 +12,29 @@ const std::string locked =
     "locked AS (SELECT DISTINCT relation AS id FROM pg_locks WHERE pid = pg_backend_pid() AND relation >= 16384)";
 
 // Each row is a table's id, or else a fact that rows depend on. A new fact, such as a new label, changes none of them.
+// A new length or precision that changes values rewrites the table. What a query calls is known only by its name.
 const std::string facts = R"(
-  used AS (SELECT * FROM locked JOIN pg_class ON oid = id WHERE relkind IN ('r', 'p', 'v', 'm', 'f')),
+  used AS (SELECT *, CASE relkind WHEN 'm' THEN c.xmin END AS refresh
+    FROM locked JOIN pg_class c ON oid = id WHERE relkind IN ('r', 'p', 'v', 'm', 'f')),
   fields AS (SELECT a.* FROM used JOIN pg_attribute a ON attrelid = id
-    WHERE attnum > 0 AND NOT attisdropped AND (relkind = 'p' OR (SELECT count(*) = 0 FROM pg_inherits
+    WHERE attnum > 0 AND NOT attisdropped AND (attrelid, attname) NOT IN (TABLE excluded)
+      AND (relkind = 'p' OR (SELECT count(*) = 0 FROM pg_inherits
       WHERE inhrelid = id AND inhparent IN (SELECT id FROM locked)))),
   types(id) AS (SELECT atttypid FROM fields UNION
     SELECT unnest(ARRAY[typelem, typbasetype] || ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid))
     FROM types JOIN pg_type ON oid = id)
-  SELECT id, concat_ws(' ', id, relfilenode, relrowsecurity,
+  SELECT id, concat_ws(' ', id, relfilenode, refresh, relrowsecurity,
     (SELECT array_agg(xmin) FROM pg_inherits WHERE inhrelid = id),
     (SELECT array_agg((polroles, polpermissive, polqual) ORDER BY oid) FROM pg_policy WHERE polrelid = id),
     (SELECT hashtext(ev_action::text) FROM pg_rewrite WHERE ev_class = id AND rulename = '_RETURN')) FROM used
-  UNION ALL SELECT NULL, concat_ws(' ', attrelid, attnum, attname, atttypid, atttypmod, (SELECT adbin FROM pg_attrdef
-    WHERE (adrelid, adnum) = (attrelid, attnum) AND attgenerated <> '')) FROM fields
+  UNION ALL SELECT NULL, concat_ws(' ', attrelid, attnum, attname,
+    CASE atttypid WHEN 'varchar'::regtype THEN 'text'::regtype::oid ELSE atttypid END,
+    (SELECT adbin FROM pg_attrdef WHERE (adrelid, adnum) = (attrelid, attnum) AND attgenerated <> '')) FROM fields
   UNION ALL SELECT NULL, concat_ws(' ', oid, enumlabel) FROM pg_enum WHERE enumtypid IN (SELECT id FROM types)
-  UNION ALL SELECT NULL, concat_ws(' ', p.oid, p.xmin) FROM used JOIN pg_rewrite r ON ev_class = id
-    JOIN pg_depend ON (classid, objid, refclassid) = ('pg_rewrite'::regclass, r.oid, 'pg_proc'::regclass)
-    JOIN pg_proc p ON p.oid = refobjid)";
+  UNION ALL SELECT NULL, (to_jsonb(p) - 'proacl' - 'proowner')::text FROM pg_proc p WHERE oid >= 16384 AND (
+    lower(proname) IN (SELECT (regexp_matches(lower(sql), '([[:alnum:]_$]+)["[:space:]]*[(]', 'g'))[1] FROM written) OR
+    oid IN (SELECT refobjid FROM used JOIN pg_rewrite r ON ev_class = id
+      JOIN pg_depend ON (classid, objid, refclassid) = ('pg_rewrite'::regclass, r.oid, 'pg_proc'::regclass))))";
 
 // A catalog shows the snapshot's rows, and the functions answer for the present. A row that the snapshot sees, though
 // the transaction that ended it has committed, was changed since. A partition that is new only adds rows to come.
@@ -57,13 +62,26 @@ std::optional<Set> exchange(Memory& memory, const std::string& name, const Set& 
   return before;
 }
 
+// What `facts` needs to know of the table's settings.
+std::string settings_of(Session& session, const Relation& relation, const project::SourceTable& table) {
+  Names excluded;
+  for (const std::string& name : relation.column_names()) {
+    if (std::ranges::contains(values_of(table.exclude), folded(name), folded)) excluded.push_back(session.quote(name));
+  }
+  return fmt("excluded AS (SELECT {}::oid, unnest(ARRAY[{}]::name[])), written(sql) AS (SELECT {}::text)", relation.id,
+             join(excluded), session.quote(table.query ? relation.name : ""));
+}
+
 }  // namespace
 
-Alterations alterations_of(Session& session, const std::string& select, Memory& memory) {
+Alterations alterations_of(Session& session, const std::string& select, const Relation& relation,
+                           const Request& request) {
+  Memory& memory = request.memory;
   session.describe(select);
   Set ids;
   Set digests;
-  for (const Names& row : session.run(fmt("WITH RECURSIVE {}, {}", locked, facts))) {
+  for (const Names& row :
+       session.run(fmt("WITH RECURSIVE {}, {}, {}", locked, settings_of(session, relation, request.table), facts))) {
     if (!row[0].empty()) ids.insert(row[0]);
     digests.insert(digest(row[1]));
   }

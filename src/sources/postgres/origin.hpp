@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sources/connector.hpp"
+#include "sources/postgres/catalog.hpp"
 #include "sources/postgres/session.hpp"
 
 // What became of the tables and views that a SELECT reads. They are found by the locks that it took, so the session
@@ -12,8 +13,9 @@ struct Alterations {
   Names newcomers;            // the ids of tables that it didn't read before, such as new partitions
 };
 
-// Since the collect that left this memory.
-Alterations alterations_of(Session& session, const std::string& select, Memory& memory);
+// Since the collect that left the request's memory.
+Alterations alterations_of(Session& session, const std::string& select, const Relation& relation,
+                           const Request& request);
 
 // Names are looked up in the present, and a table that was truncated or filled after the snapshot looks empty to it. So
 // this throws unless all that was read is as it was then. It also lets go of the locks, for which DDL could be waiting,

@@ -283,7 +283,7 @@ class Postgres final : public Connector, public ChangeLog {
   // Finds the rows that are wanted behind the watermark.
   void look_behind() {
     std::optional<Comparison> bound = request_->bound;
-    const Alterations altered = alterations_of(session(), select(), request_->memory);
+    const Alterations altered = alterations_of(session(), select(), relation_, *request_);
     const bool by_row = relation_.shows_system_columns;
     behind_.all = altered.changes_rows || (!altered.newcomers.empty() && !by_row);
     if (!altered.newcomers.empty()) behind_.conditions.push_back(fmt("tableoid IN ({})", join(altered.newcomers)));
