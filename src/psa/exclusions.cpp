@@ -34,21 +34,18 @@ void require_match(const Job& job, const Text& name, const Parts& parts) {
               "mend the name; if the column may come later, list it under `exclude_if_present`", name.where);
 }
 
-void require_no_successor(const Job& job, const Text& name, const Parts& having, const Parts& lacking, bool was_there) {
-  const Names beside_it = columns_of(having);
-  for (const StagedPart* part : lacking) {
-    Names newcomers = sql::excluding(part->columns, beside_it);
-    std::erase_if(newcomers, [&](const std::string& column) { return !is_newcomer(job, column); });
-    const std::optional<std::string> near = nearest(name.value, newcomers);
-    if (newcomers.empty() || !(near || was_there)) continue;
-    const std::string likely = near.value_or(newcomers.front());
-    throw Error(
-        Failure::Failed,
-        fmt("the excluded column '{}' is gone from {} and {} new, so it may have been renamed; nothing is collected",
-            name.value, part->read.part.name,
-            newcomers.size() == 1 ? fmt("'{}' is", likely) : join(newcomers) + " are"),
-        fmt("add '{0}' to `exclude`, or to collect it, name it under `columns`", likely), name.where);
-  }
+// `others` are columns that the part has in place of the excluded one. Unless that `was_there` until now, only a like
+// name counts.
+void require_no_successor(const Job& job, const Text& name, const StagedPart& part, Names others, bool was_there) {
+  std::erase_if(others, [&](const std::string& column) { return !is_newcomer(job, column); });
+  const std::optional<std::string> near = nearest(name.value, others);
+  if (others.empty() || !(near || was_there)) return;
+  const std::string likely = near.value_or(others.front());
+  throw Error(
+      Failure::Failed,
+      fmt("the excluded column '{}' is gone from {} and {} new, so it may have been renamed; nothing is collected",
+          name.value, part.read.part.name, others.size() == 1 ? fmt("'{}' is", likely) : join(others) + " are"),
+      fmt("add '{}' to `exclude`, or to collect it, name it under `columns`", likely), name.where);
 }
 
 }  // namespace
@@ -73,7 +70,13 @@ void check_exclusions(Job& job, const Staged& staged) {
     if (having.empty() && !is_recorded && !was_collected && is_needed) require_match(job, name, parts);
     const bool was_there =
         is_recorded ? known->second : !job.before.knows_withheld || (was_collected && !collected->vanished);
-    require_no_successor(job, name, having, lacking, was_there || !having.empty());
+    const Names beside_it = columns_of(having);
+    for (const StagedPart* part : lacking)
+      require_no_successor(job, name, *part, sql::excluding(part->columns, beside_it), was_there || !having.empty());
+    for (const StagedPart* part : having) {
+      if (part->after_excluded.contains(wanted))
+        require_no_successor(job, name, *part, part->after_excluded.at(wanted), job.before.collected);
+    }
     if (is_needed || is_recorded || !having.empty())
       job.state.withheld[wanted] = !having.empty() && having.back() == parts.back();
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <ranges>
 #include <utility>
 
 #include "sources/database_rows.hpp"
@@ -53,6 +54,7 @@ void Staging::start_part(Read read, int64_t known_lines) {
   twins_.clear();
   columns_in_use_ = 0;
   omitted_.clear();
+  excluded_.clear();
   rows_before_part_ = rows_;
   malformed_in_part_ = 0;
 }
@@ -73,7 +75,13 @@ void Staging::resume(const Read& read) {
 }
 
 void Staging::end(const sources::Part& part) {
-  staged_.parts.back().read.part = part;
+  StagedPart& staged = staged_.parts.back();
+  staged.read.part = part;
+  for (const auto& [index, count] : excluded_) {
+    if (omitted_.contains(index))
+      staged.after_excluded[folded(staged.source_names[index])] =
+          staged.columns | std::views::drop(count) | std::ranges::to<Names>();
+  }
   const bool is_all_malformed = malformed_in_part_ > 1 && malformed_in_part_ == rows_ - rows_before_part_;
   if (!is_all_malformed || job_.settings.source.type != project::SourceType::Files) return;
   if (std::exchange(has_warned_of_layout_, true)) return;
@@ -92,8 +100,11 @@ void Staging::add_column(const sources::SourceColumn& column) {
   StagedPart& part = staged_.parts.back();
   part.source_names.emplace_back(trim(column.name));
   check_width(part.source_names.size());
-  if (is_excluded(job_.settings, column.name)) return;
   const size_t index = part.source_names.size() - 1;
+  if (is_excluded(job_.settings, column.name)) {
+    excluded_[index] = sources::most_columns;
+    return;
+  }
   const std::string& name = part.source_names.back();
   if (resumed_) {
     route(column.name, {index}, column);
@@ -243,6 +254,9 @@ engine::Appender* Staging::start_row(int64_t line) {
 void Staging::add_row(int64_t line, std::span<const Value> values) {
   if (!twins_.empty() && values.size() > columns_in_use_) part_twins(values);
   columns_in_use_ = values.size();
+  for (auto& [index, count] : excluded_) {
+    if (index < values.size() && values[index].kind != Value::Kind::Null) count = staged_.parts.back().columns.size();
+  }
   for (const auto& [first, second] : twins_) {
     if (values[first].kind == Value::Kind::Null || values[second].kind == Value::Kind::Null) continue;
     const Names& names = staged_.parts.back().source_names;

@@ -26,6 +26,8 @@ struct StagedPart {
   int64_t known_lines = 0;
   Names columns;       // that it has, by the table's names
   Names source_names;  // by its own
+  // For each excluded column that its last rows leave out, by its folded name: the columns that only those rows have.
+  std::map<std::string, Names> after_excluded;
 };
 
 // Rows with place_column, and `columns` under the table's names.
@@ -104,7 +106,8 @@ class Staging final : public sources::Sink {
   std::vector<std::vector<Origin>> origins_;      // for each slot, by preference
   std::vector<std::pair<size_t, size_t>> twins_;  // columns of this part whose names differ only in case
   size_t columns_in_use_ = 0;                     // of this part, by its rows so far
-  std::set<size_t> omitted_;  // by rows of this part, so that a name that is less preferred may stand in
+  std::set<size_t> omitted_;           // by rows of this part, so that a name that is less preferred may stand in
+  std::map<size_t, size_t> excluded_;  // for such a column of this part, how many it had at its last value
   int64_t rows_before_part_ = 0;
   int64_t malformed_in_part_ = 0;
   bool has_warned_of_layout_ = false;

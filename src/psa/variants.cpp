@@ -33,7 +33,11 @@ Expr negated(const Expr& value) {
 // The engine gives back a value that it has sorted or grouped by as any that equals it, so these stand in for it.
 sql::Fields stand_ins(const StoredColumn& column) {
   sql::Fields fields{{variant_prefix + column.name, variant_of(column)}};
-  if (!is_nested(column.type)) fields.push_back({working_prefix + "negated." + column.name, negated(col(column.name))});
+  const Expr value = col(column.name);
+  if (is_floating(column.type)) fields.push_back({working_prefix + "negated." + column.name, negated(value)});
+  // The variant has its months and days. As numbers, they can all be joined on in Trino.
+  for (const std::string& unit : column.type == "INTERVAL" ? Names{"hour", "minute", "microsecond"} : Names{})
+    fields.push_back({fmt("{}{}.{}", working_prefix, unit, column.name), sql::call(unit, {value})});
   return fields;
 }
 

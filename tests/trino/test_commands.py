@@ -2,8 +2,10 @@
 
 import json
 import os
+import tarfile
 
 from cluster import SHOP, TrinoTest
+from released_project import ARCHIVES, FILES
 from serving import Server
 
 KEYS = "select customer_key, id, city, valid_from, valid_to from dw.dim_customer order by all"
@@ -42,12 +44,30 @@ class MoveTest(TrinoTest):
         self.granary("run", "--now", "2024-01-04")
         moved_on = self.rows(KEYS)
         self.granary("backup", "back.duckdb")
+        self.assertIn("is the original", self.granary("status").stdout)
         self.use_duckdb()
+        self.assertIn("detached", self.granary("status").stdout)
         self.granary("run", "--now", "2024-01-04")
         self.assertEqual(moved_on, self.rows(KEYS))
         os.environ["GRANARY_WAREHOUSE"] = "back.duckdb"
         self.assertEqual(moved_on, self.rows(KEYS))
         self.granary("verify")
+
+    def test_the_first_format_is_read_there_and_then_migrated(self) -> None:
+        with tarfile.open(ARCHIVES / "1.tar.xz") as files:
+            files.extractall(self.folder, filter="data")
+        tables = "{tips: {path: in/tips.csv, extract: changes}}"
+        self.write("granary.yml", f"version: 1\nsources: {{shop: {{type: files, tables: {tables}}}}}")
+        self.granary("move", "--from", "named-slot/warehouse.duckdb")
+        ids = self.rows("select _row_id from shop.tips")
+        self.assertIn("in/tips.csv", self.granary("status").stdout)
+        self.assertEqual(self.rows("from meta.warehouse"), ["1"])
+        (self.folder / "in").mkdir()
+        self.write("in/tips.csv", FILES[3]["tips.csv"])
+        self.granary("collect")
+        self.assertEqual(self.rows("from meta.warehouse"), ["2"])
+        self.assertEqual(len(set(self.rows("select _row_id from shop.tips")) - set(ids)), 1)
+        self.assertEqual(len(self.rows("from meta.quarantine")), 4)
 
     def test_what_could_not_be_kept_there_is_not_moved(self) -> None:
         self.use_duckdb()
