@@ -1,9 +1,11 @@
 #include <algorithm>
-#include <ranges>
+#include <optional>
 
 #include "compile/bind/functions.hpp"
 #include "compile/bind/opaque.hpp"
 #include "compile/query.hpp"
+#include "sql/exact.hpp"
+#include "sql/print.hpp"
 
 namespace granary::compile {
 namespace {
@@ -61,20 +63,55 @@ std::string name_of(const Json& item) {
   return alias.empty() && has(item, "column_names") ? item["column_names"].back().get<std::string>() : alias;
 }
 
+bool is_grouped(const Json& query) {
+  return has(query, "select_list") &&
+         (!query["group_expressions"].empty() || text_at(query, "aggregate_handling") == "FORCE_AGGREGATES" ||
+          any_own(query["select_list"], is_aggregate_call));
+}
+
+// Each of its rows is one of its FROM, in the same order.
+bool passes_rows(Json& query) {
+  return has(query, "select_list") && !is_grouped(query) && modifier_of(query, "DISTINCT_MODIFIER") == nullptr;
+}
+
+// A recursion that only a LIMIT over it can stop.
+bool is_endless(const Json& query) {
+  if (!has(query, "cte_name") || !query.value("union_all", false)) return false;
+  const Json& step = query["right"];
+  return has(step, "from_table") && !has(step, "where_clause") &&
+         same_name(text_at(step["from_table"], "table_name"), text_at(query, "cte_name"));
+}
+
+// Where an ORDER BY's key stands in the select list, from 1. Zero if that isn't known.
+size_t position_of(const Json& key, const Json& query) {
+  if (is_class(key, "CONSTANT")) {
+    const Json number = key["value"].value("value", Json());
+    return number.is_number_unsigned() ? number.get<size_t>() : 0;
+  }
+  if (has(query, "left")) return position_of(key, query["left"]);
+  if (!has(key, "column_names") || key["column_names"].size() > 1 || has_star(query)) return 0;
+  const Json& items = query["select_list"];
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (same_name(name_of(items[i]), key["column_names"][0].get<std::string>())) return i + 1;
+  }
+  return 0;
+}
+
 class Settler {
  public:
   Settler(engine::Syntax& syntax, const Origin& origin, const Shapes& tables)
       : syntax_(syntax), origin_(origin), tables_(tables) {}
 
-  void run(Json& statement) {
-    std::vector<Json*> queries;
-    for_each_object(statement, [&](Json& node) {
-      if (!has(node, "modifiers")) return;
-      queries.push_back(&node);
-      for (Json& entry : node["cte_map"]["map"]) definitions_[lower(text_at(entry, "key"))] = &entry["value"];
-    });
-    // Inner ones first, since settling a query moves its parts.
-    for (Json* query : std::views::reverse(queries)) settle(*query);
+  // Inner queries first, and WITH queries before their readers, which may copy them.
+  void run(Json& node) {
+    if (!node.is_structured()) return;
+    const bool is_query = node.is_object() && has(node, "modifiers");
+    if (is_query) {
+      for (Json& entry : node["cte_map"]["map"])
+        has_shadowing_ |= !definitions_.insert_or_assign(lower(text_at(entry, "key")), &entry["value"]).second;
+    }
+    for (Json& child : node) run(child);
+    if (is_query) settle(node);
   }
 
  private:
@@ -84,6 +121,8 @@ class Settler {
   }
 
   void settle(Json& query) {
+    inherited_.reset();
+    if (is_endless(query) && !gives_own_order(query["left"], {})) order_result(query["left"]);
     for_each_own(query, [&](Json& node) {
       if (is_class(node, "WINDOW")) window(node, query);
       if (is_aggregate_call(node) && is_order_sensitive(lower(text_at(node, "function_name"))))
@@ -91,13 +130,55 @@ class Settler {
       if (text_at(node, "ref_type") == "POSITIONAL") refuse(node, "POSITIONAL JOIN", "join on a key");
       if (text_at(node, "ref_type") == "ASOF") asof(node);
     });
+    if (has(query, "select_list")) show_least_intervals(query);
     const Json* distinct = modifier_of(query, "DISTINCT_MODIFIER");
     if ((distinct != nullptr && !(*distinct)["distinct_on_targets"].empty()) ||
         modifier_of(query, "LIMIT_MODIFIER") != nullptr || modifier_of(query, "LIMIT_PERCENT_MODIFIER") != nullptr)
-      order_result(query, distinct != nullptr);
+      order_limited(query);
   }
 
-  void order_result(Json& query, bool is_distinct) {
+  bool is_stored_interval(const Json& from, const std::string& name) const {
+    if (text_at(from, "type") == "JOIN")
+      return is_stored_interval(from["left"], name) || is_stored_interval(from["right"], name);
+    const auto stored = find_table(tables_, {text_at(from, "schema_name"), text_at(from, "table_name")});
+    return stored != tables_.end() && std::ranges::any_of(stored->second, [&](const sql::Column& column) {
+             return column.type == "INTERVAL" && same_name(column.name, name);
+           });
+  }
+
+  // A group of equal intervals would show whichever came first.
+  void show_least_intervals(Json& query) {
+    for (Json& group : query["group_expressions"]) {
+      const Json* at = item_at(query, group);
+      Json key = at != nullptr ? *at : group;
+      key["alias"] = "";
+      if (!has(key, "column_names") || !is_stored_interval(query["from_table"], name_of(key))) continue;
+      group = key;
+      const std::string variant = sql::to_duckdb(sql::variant_of(sql::col("_key"), "INTERVAL"));
+      const std::string least = fmt("CASE WHEN _key IS NOT NULL THEN arg_min(_key, {}) END", variant);
+      for (Json& item : query["select_list"]) {
+        if (item.value("column_names", Names{}) != key["column_names"].get<Names>()) continue;
+        item["alias"] = name_of(item);
+        replace(item, filled(parsed(syntax_, least), {{"_key", key}}));
+      }
+    }
+  }
+
+  void order_limited(Json& query) {
+    if (modifier_of(query, "ORDER_MODIFIER") == nullptr) {
+      if (gives_own_order(query, {})) return;
+      Json keys = passes_rows(query) ? inherited_order(query) : Json::array();
+      // Bare, a key would be looked for in the select list.
+      for (Json& key : keys)
+        key["expression"] = filled(parsed(syntax_, "coalesce(_key)"), {{"_key", key["expression"]}});
+      if (!keys.empty())
+        query["modifiers"].insert(query["modifiers"].begin(), Json{{"type", "ORDER_MODIFIER"}, {"orders", keys}});
+    }
+    order_result(query);
+  }
+
+  void order_result(Json& query) {
+    const bool is_distinct = modifier_of(query, "DISTINCT_MODIFIER") != nullptr;
     const Json all = ascending(parsed(syntax_, "COLUMNS(*)"));
     Json* order = modifier_of(query, "ORDER_MODIFIER");
     if (order == nullptr) {
@@ -113,54 +194,133 @@ class Settler {
     }
   }
 
-  // The query whose rows are all that `query` reads. Null if there is none.
-  Json* source_of(Json& query) {
-    if (!has(query, "from_table")) return nullptr;
-    Json& from = query["from_table"];
-    if (has(from, "subquery")) return &from["subquery"]["node"];
+  // The WITH query that a FROM names, or null.
+  Json* definition_of(const Json& from) const {
     const auto found = definitions_.find(lower(text_at(from, "table_name")));
-    return found == definitions_.end() || !text_at(from, "schema_name").empty() ? nullptr
-                                                                                : &(*found->second)["query"]["node"];
+    return found == definitions_.end() || !text_at(from, "schema_name").empty() ? nullptr : found->second;
   }
 
-  // The engine doesn't promise to keep a subquery's order, so a function that relies on it is given it as its own.
-  Json inherited_order(const Json& function, Json& query) {
-    const auto refusal = [&] {
-      refuse(function, text_at(function, "function_name") + "()",
-             "give it an ORDER BY of its own, as in list(x ORDER BY y) or row_number() OVER (ORDER BY y)");
-    };
-    Json* source = source_of(query);
-    const Json* order = source == nullptr ? nullptr : modifier_of(*source, "ORDER_MODIFIER");
-    if (order == nullptr) {
-      for (std::set<const Json*> seen; source != nullptr && seen.insert(source).second; source = source_of(*source)) {
-        if (modifier_of(*source, "ORDER_MODIFIER") != nullptr) refusal();
-      }
-      return Json::array();
+  // The query whose rows are all that `query` reads. Null if there is none.
+  Json* source_of(Json& query) const { return has(query, "from_table") ? query_of(query["from_table"]) : nullptr; }
+
+  Json* query_of(Json& from) const {
+    if (has(from, "subquery")) return &from["subquery"]["node"];
+    Json* definition = definition_of(from);
+    return definition == nullptr ? nullptr : &(*definition)["query"]["node"];
+  }
+
+  // Rows of unnest(), range() or VALUES come in an order that owes nothing to storage.
+  bool has_own_order(Json& from, const std::set<const Json*>& readers) {
+    const std::string type = text_at(from, "type");
+    if (type == "JOIN") return has_own_order(from["left"], readers) && has_own_order(from["right"], readers);
+    if (type == "PIVOT") return from["aggregates"].empty() && has_own_order(from["source"], readers);
+    Json* query = query_of(from);
+    if (query == nullptr) return type != "BASE_TABLE";
+    return readers.contains(query) ? has(*query, "cte_name") : gives_own_order(*query, readers);
+  }
+
+  bool gives_own_order(Json& query, std::set<const Json*> readers) {
+    readers.insert(&query);
+    if (is_endless(query)) return true;
+    if (has(query, "left")) {
+      const bool appends = has(query, "cte_name") ||
+                           (query.value("setop_all", false) && text_at(query, "setop_type").starts_with("UNION"));
+      return appends && gives_own_order(query["left"], readers) && gives_own_order(query["right"], readers);
     }
-    const bool can_add = has(query["from_table"], "subquery") && !has_star(query) && has(*source, "select_list") &&
-                         modifier_of(*source, "DISTINCT_MODIFIER") == nullptr;
-    Json keys = (*order)["orders"];
-    for (Json& key : keys) {
-      const Json* item = has_star(*source) ? nullptr : item_at(*source, key["expression"]);
-      Json value = item != nullptr ? *item : key["expression"];
-      std::string name = name_of(value);
-      const auto is_it = [&](const Json& each) { return same_name(name_of(each), name) || is_class(each, "STAR"); };
-      if (is_class(value, "STAR")) {
-        key["expression"] = row_keys(query).at(0);
-        continue;
-      }
-      if (name.empty() || (has(*source, "select_list") && std::ranges::none_of((*source)["select_list"], is_it))) {
-        if (!can_add) refusal();
-        value["alias"] = name = fmt("_order_{}", (*source)["select_list"].size());
-        (*source)["select_list"].push_back(value);
-      }
-      key["expression"] = column_node(name);
+    return passes_rows(query) && has_own_order(query["from_table"], readers);
+  }
+
+  // Whether a function over the query's rows, with no order of its own, needs none.
+  bool reads_own_order(const Json& function, Json& query) {
+    if (!has(query, "from_table") || function.value("distinct", false)) return false;
+    if (is_class(function, "WINDOW") && (is_grouped(query) || !function["orders"].empty())) return false;
+    return has_own_order(query["from_table"], {});
+  }
+
+  bool reads_sorted(Json& query) const {
+    std::set<const Json*> seen;
+    for (Json* source = source_of(query); source != nullptr && seen.insert(source).second;
+         source = source_of(*source)) {
+      if (modifier_of(*source, "ORDER_MODIFIER") != nullptr) return true;
+      if (!passes_rows(*source)) break;
+    }
+    return false;
+  }
+
+  // Puts a copy in the place of a WITH query's name, so that its other readers see no change.
+  void copy_definition(Json& from) const {
+    const Json* definition = definition_of(from);
+    if (definition == nullptr || has_shadowing_ || has((*definition)["query"]["node"], "cte_name")) return;
+    Json names = from["column_name_alias"];
+    for (size_t i = names.size(); i < (*definition)["aliases"].size(); ++i)
+      names.push_back((*definition)["aliases"][i]);
+    const std::string alias = text_at(from, text_at(from, "alias").empty() ? "table_name" : "alias");
+    from = {{"type", "SUBQUERY"}, {"alias", alias}, {"subquery", (*definition)["query"]}, {"column_name_alias", names}};
+  }
+
+  // A key of the source's order as `query` can read it, if need be through a column that its stars leave out. Null if
+  // there is no way.
+  Json exposed(Json key, Json& query) {
+    Json& from = query["from_table"];
+    Json& source = *source_of(query);
+    if (is_class(key, "STAR")) {
+      Json rows = Json::array();
+      add_tables(from, rows);
+      return rows.at(0);
+    }
+    const bool is_sorted = modifier_of(source, "ORDER_MODIFIER") != nullptr;
+    if (const size_t position = is_sorted ? position_of(key, source) : 0; position > 0)
+      return parsed(syntax_, fmt("#{}", position));
+    const auto is_pattern = [](const Json& node) { return is_class(node, "STAR") && has(node, "expr"); };
+    if (!has(from, "subquery") || !has(source, "select_list") || modifier_of(source, "DISTINCT_MODIFIER") != nullptr ||
+        any_own(query["select_list"], is_pattern)) {
+      const bool is_passed = is_sorted && has(key, "column_names") && has_star(source) &&
+                             from.value("column_name_alias", Json::array()).empty();
+      return is_passed ? column_node(name_of(key)) : Json();
+    }
+    for (const Json& item : source["select_list"]) {
+      if (is_sorted && key.value("column_names", Names{}).size() == 1 &&
+          same_name(text_at(item, "alias"), key["column_names"][0].get<std::string>()))
+        key = item;
+    }
+    const std::string name = fmt("_order_{}", ++aliases_);
+    key["alias"] = name;
+    source["select_list"].push_back(std::move(key));
+    for_each_own(query["select_list"], [&](Json& node) {
+      const std::string table = text_at(node, "relation_name");
+      if (is_class(node, "STAR") && (table.empty() || same_name(table, text_at(from, "alias"))))
+        node["exclude_list"].push_back(name);
+    });
+    return column_node(name);
+  }
+
+  // The written order of the rows that a query reads, as far as it can be followed.
+  Json written_order(Json& query) {
+    Json keys = Json::array();
+    if (!reads_sorted(query)) return keys;
+    copy_definition(query["from_table"]);
+    Json& source = *source_of(query);
+    const Json* order = modifier_of(source, "ORDER_MODIFIER");
+    if (order == nullptr && !has(query["from_table"], "subquery")) return keys;
+    Json written = order != nullptr ? (*order)["orders"] : written_order(source);
+    for (Json& key : written) {
+      key["expression"] = exposed(key["expression"], query);
+      if (key["expression"].is_null()) break;
+      keys.push_back(key);
     }
     return keys;
   }
 
+  // The engine doesn't promise to keep a subquery's order, so what relies on it is given it as its own.
+  Json inherited_order(Json& query) {
+    if (!inherited_) inherited_ = written_order(query);
+    return *inherited_;
+  }
+
   void order_arguments(Json& orders, const Json& function, Json& query) {
-    if (orders.empty() && !function.value("distinct", false)) orders = inherited_order(function, query);
+    const bool sees_groups = is_class(function, "WINDOW") && is_grouped(query);
+    if (orders.empty() && !function.value("distinct", false) && !sees_groups) orders = inherited_order(query);
+    if (orders.empty() && reads_own_order(function, query)) return;
     for (const Json& argument : function["children"]) {
       if (!is_class(argument, "CONSTANT")) orders.push_back(ascending(argument));
     }
@@ -202,7 +362,8 @@ class Settler {
     const bool picks = is_order_sensitive(name) || name.ends_with("_value");
     const bool counts_rows = text_at(node, "start").ends_with("_ROWS") || text_at(node, "end").ends_with("_ROWS");
     if (contains({"row_number", "ntile", "lag", "lead"}, name) || (counts_rows && (picks || is_aggregate(name)))) {
-      if (node["orders"].empty()) node["orders"] = inherited_order(node, query);
+      if (node["orders"].empty() && !is_grouped(query)) node["orders"] = inherited_order(query);
+      if (reads_own_order(node, query)) return;
       for (const Json& key : row_keys(query)) node["orders"].push_back(ascending(key));
     } else if (picks) {
       // More keys in the window's own order would change which rows are peers.
@@ -262,6 +423,8 @@ class Settler {
   const Origin& origin_;
   const Shapes& tables_;
   std::map<std::string, Json*> definitions_;  // of WITH queries
+  bool has_shadowing_ = false;                // two of them have one name
+  std::optional<Json> inherited_;             // by the query that is being settled
   int aliases_ = 0;
 };
 
