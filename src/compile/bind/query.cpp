@@ -253,7 +253,9 @@ std::string question_in_calendar(engine::Syntax& syntax, const std::string& sele
   if (!written) return select;
   sql::Columns columns;
   try {
-    columns = syntax.describe_text(select);
+    // A bare SUMMARIZE can't be described.
+    const bool summarises = text_at((*written)["node"].value("from_table", Json::object()), "show_type") == "SUMMARY";
+    columns = syntax.describe_text(summarises ? fmt("FROM ({})", as_text(syntax, *written)) : select);
   } catch (const engine::SqlError&) {
     return select;  // running it says what is wrong
   }

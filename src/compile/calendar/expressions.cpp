@@ -63,6 +63,12 @@ TimeKind kind_of_result(const sql::ExprNode& node, const Value& result, Values a
   return counts_from_epoch || reads_utc || result.type.contains(zoned_type) ? TimeKind::Instant : TimeKind::Wall;
 }
 
+bool is_epoch(const Expr& expr) {
+  if (!expr || expr->kind != ExprKind::Call) return false;
+  if (contains({"date_part", "datepart"}, expr->name)) return same_name(spelling_of(expr->args[0]), "epoch");
+  return expr->name.starts_with("epoch") && expr->args.size() == 1;
+}
+
 }  // namespace
 
 // The engine is asked, with a column in the place of each argument but a constant.
@@ -95,16 +101,19 @@ std::string CalendarRewriter::type_of(const sql::ExprNode& node, const Values& a
 Value CalendarRewriter::applied(const Expr& expr, const Values& args) {
   Value result{with_arguments(expr, args), type_of(*expr, args)};
   result.kind = kind_of_result(*expr, result, args);
+  result.is_parsed = result.kind == TimeKind::Fixed && std::ranges::any_of(args, &Value::is_parsed);
+  result.is_of_named_zone = result.kind == TimeKind::Wall && std::ranges::any_of(args, &Value::is_of_named_zone);
+  result.was_zoned = result.kind == TimeKind::Instant && std::ranges::any_of(args, &Value::was_zoned);
   return result;
 }
 
-Value CalendarRewriter::column(const Expr& expr, const Values& scope) const {
+Value CalendarRewriter::column(const Expr& expr, const Values& scope) {
   const auto found = std::ranges::find_if(
       scope, [&](const Value& known) { return known.expr->kind == expr->kind && known.expr->name == expr->name; });
   if (found == scope.end()) return {expr};
-  const Value value{expr, found->type, found->kind};
-  // The SQL takes it for the instant that it would be in UTC.
-  return is_zone_named_ && value.kind == TimeKind::Local && value.is_timestamp() ? times_.instant(value) : value;
+  Value value = *found;
+  value.expr = expr;
+  return value;
 }
 
 Value CalendarRewriter::cast(const Expr& expr, const Value& operand) {
@@ -112,21 +121,27 @@ Value CalendarRewriter::cast(const Expr& expr, const Value& operand) {
   Value result{.type = type};
   Value source = operand;
   const bool is_literal = !spelling_of(operand.expr).empty();
-  if (is_parameter(*expr) || is_zone_named_ || operand.type == type) {
+  if (is_parameter(*expr) || operand.type == type) {
     if (is_parameter(*expr)) source = {operand.expr, type, TimeKind::Instant};
   } else if (contains({"DATE", "TIME", "TIME_NS", "DATE[]", "TIME[]"}, type)) {
     source = times_.local(operand.is_text_of_instant() ? times_.instant(operand) : operand);
+  } else if (type == zoned_type && operand.type == "VARCHAR" && spells_date(expr) && !spells_offset(expr)) {
+    source = times_.instant({sql::cast(operand.expr, "TIMESTAMP"), "TIMESTAMP", TimeKind::Wall});
   } else if (type == zoned_type || (result.is_timestamp() && (operand.is_text_of_instant() || spells_offset(expr)))) {
     source = times_.instant(operand, expr->kind == ExprKind::TryCast);
   } else if (result.is_timestamp() && operand.type == "VARCHAR" && !is_literal) {
-    return {with_arguments(expr, {operand}), type, TimeKind::Fixed, operand.expr};
+    return {with_arguments(expr, {operand}), type, TimeKind::Fixed, operand.expr, true};
   } else if (result.is_timestamp() && operand.expr->kind == ExprKind::Literal && spells_instant(expr)) {
     return {expr, type, TimeKind::Fixed};
   }
   result.expr = with_arguments(expr, {source});
   if (result.holds_times()) {
-    const bool keeps_kind = source.holds_times() || source.type == no_type;
+    const bool keeps_kind = source.holds_times() || source.type == no_type || source.kind == TimeKind::Local;
+    result.is_parsed = source.is_parsed;
+    result.is_of_named_zone = source.is_of_named_zone;
     result.kind = keeps_kind ? source.kind : type.contains(zoned_type) ? TimeKind::Instant : TimeKind::Wall;
+  } else if (type == "DATE" && source.kind == TimeKind::Local && !operand.is_parsed) {
+    result.kind = TimeKind::Local;
   } else if (type == "INTERVAL" && is_literal) {
     if (syntax_.query_text("SELECT " + sql::to_duckdb(has_no_days(sql::try_cast(operand.expr, type)))).at(0).at(0) ==
         "true")
@@ -138,9 +153,7 @@ Value CalendarRewriter::cast(const Expr& expr, const Value& operand) {
 }
 
 Value CalendarRewriter::subquery(const Expr& expr, Values args, const Values& scope) {
-  const bool was_named = std::exchange(is_zone_named_, false);
   Rows rows = relation(sql::Rel(expr->subquery), scope);
-  is_zone_named_ = was_named;
   for (size_t i = 0; i < args.size(); ++i) {
     Values pair{args[i], rows.columns[i]};
     times_.compare(pair);
@@ -149,26 +162,55 @@ Value CalendarRewriter::subquery(const Expr& expr, Values args, const Values& sc
   }
   const Expr whole = sql::with_subquery(with_arguments(expr, args), rows.rel);
   if (expr->kind != ExprKind::Scalar) return {whole, "BOOLEAN"};
-  return {whole, rows.columns.at(0).type, rows.columns.at(0).kind};
+  Value result = rows.columns.at(0);
+  result.expr = whole;
+  return result;
+}
+
+// Under a named zone, a cast to TIMESTAMPTZ reads what the SQL spelled as it stands.
+Value CalendarRewriter::time_to_zone(const Expr& expr, const Values& scope) {
+  const bool is_cast = expr->kind == ExprKind::Cast || expr->kind == ExprKind::TryCast;
+  if (!is_cast || type_of(*expr, {{sql::null(), no_type}}) != zoned_type) return expression(expr, scope);
+  const Value operand = expression(expr->args[0], scope);
+  if (operand.kind == TimeKind::Local || operand.expr->kind == ExprKind::Literal) return cast(expr, operand);
+  return {with_arguments(expr, {operand}), zoned_type, TimeKind::Instant};
 }
 
 // timezone(zone, time), which is also what AT TIME ZONE stands for.
 Value CalendarRewriter::in_named_zone(const Expr& expr, const Values& scope) {
-  const bool was_named = std::exchange(is_zone_named_, true);
-  Values args = arguments(*expr, scope);
-  is_zone_named_ = was_named;
-  const std::string zone = spelling_of(args[0].expr);
-  if (same_name(zone, times_.zone()) && args[1].type != zoned_type) {
-    if (const Value local = expression(expr->args[1], scope); local.is_on_a_wall()) args[1] = local;
-  }
-  Value result = applied(expr, args);
+  const Value zone = expression(expr->args[0], scope);
+  const bool is_utc = contains({"utc", "gmt", "etc/utc"}, lower(spelling_of(zone.expr)));
+  Value time = time_to_zone(expr->args[1], scope);
+  // The SQL takes it for the instant that it would be in UTC.
+  if (time.kind == TimeKind::Local && time.is_timestamp() && (is_utc || time.type == zoned_type))
+    time = times_.instant(time);
+  if (time.was_zoned && time.type == "TIMESTAMP" && !is_utc)
+    time = {sql::cast(time.expr, zoned_type), zoned_type, time.kind};
+  const Value call = applied(expr, {zone, time});
+  Value result{call.expr, call.type};
   if (result.type == zoned_type) {
-    result.kind = args[1].is_on_a_wall() || args[1].type == "DATE" ? TimeKind::Instant : TimeKind::Fixed;
+    const bool is_spelled = time.is_on_a_wall() || time.is_parsed || spells_date(time.expr);
+    result.kind = (time.type == "DATE" ? !is_utc : is_spelled) ? TimeKind::Instant : TimeKind::Fixed;
   } else if (result.holds_times()) {
-    const bool is_utc = result.type.empty() || contains({"utc", "gmt", "etc/utc"}, lower(zone));
-    result.kind = is_utc ? TimeKind::Fixed : TimeKind::Wall;
+    result.is_of_named_zone = !is_utc && !result.type.empty();
+    result.kind = result.is_of_named_zone ? TimeKind::Wall : TimeKind::Fixed;
   }
   return result;
+}
+
+// Two counts of seconds that meet must count on one clock.
+Value CalendarRewriter::between_epochs(const Expr& expr, const Values& scope) {
+  std::vector<Values> calls;
+  for (const Expr& side : expr->args) calls.push_back(arguments(*side, scope));
+  const Values ends{calls[0].back(), calls[1].back()};
+  const auto is_absolute = [](const Value& end) { return end.is_instant() || end.kind == TimeKind::Local; };
+  const bool converts = std::ranges::any_of(ends, is_absolute) && std::ranges::none_of(ends, &Value::is_of_named_zone);
+  Values sides;
+  for (Values& args : calls) {
+    if (converts) args.back() = times_.instant(args.back());
+    sides.push_back(applied(expr->args[sides.size()], args));
+  }
+  return applied(expr, sides);
 }
 
 Values CalendarRewriter::arguments(const sql::ExprNode& node, const Values& scope) {
@@ -197,6 +239,8 @@ Value CalendarRewriter::expression(const Expr& expr, const Values& scope) {
   if (expr->kind == ExprKind::Literal) return {expr, expr->type.empty() ? "VARCHAR" : expr->type};
   if (expr->kind == ExprKind::Null) return {expr, no_type};
   if (expr->name == "timezone" && expr->args.size() == 2) return in_named_zone(expr, scope);
+  if (expr->kind == ExprKind::Infix && expr->args.size() == 2 && std::ranges::all_of(expr->args, is_epoch))
+    return between_epochs(expr, scope);
   const Values args = arguments(*expr, scope);
   if (expr->subquery) return subquery(expr, args, scope);
   if (expr->kind == ExprKind::Cast || expr->kind == ExprKind::TryCast) return cast(expr, args[0]);
@@ -208,7 +252,7 @@ Value CalendarRewriter::expression(const Expr& expr, const Values& scope) {
   rest = *mapped;
   rest.args = expr->args;
   const Expr whole = mapped == bare ? expr : sql::make(std::move(rest));
-  return is_zone_named_ ? applied(whole, args) : function(whole, args);
+  return function(whole, args);
 }
 
 }  // namespace granary::compile

@@ -35,8 +35,39 @@ bool merges(const std::string& function) {
 }
 
 bool cuts_text(const sql::ExprNode& node) {
-  static const Names all{"left", "prefix", "split_part", "starts_with", "substr", "substring", "~~", "!~~", "^@"};
+  static const Names all{"left",
+                         "prefix",
+                         "split_part",
+                         "starts_with",
+                         "substr",
+                         "substring",
+                         "~~",
+                         "!~~",
+                         "~~*",
+                         "!~~*",
+                         "~~~",
+                         "^@",
+                         "contains",
+                         "regexp_extract",
+                         "regexp_extract_all",
+                         "regexp_full_match",
+                         "regexp_matches",
+                         "regexp_split_to_array",
+                         "split",
+                         "str_split",
+                         "str_split_regex",
+                         "string_split",
+                         "string_split_regex",
+                         "string_to_array"};
+  // With a T for its space, it is still the whole instant.
+  if (contains({"replace", "regexp_replace", "translate"}, node.name))
+    return node.args.size() > 2 && spelling_of(node.args[2]) != "T";
   return node.kind == ExprKind::Slice || contains(all, node.name);
+}
+
+// The distance from a zone's wall clock to UTC is what such SQL asks for.
+bool has_named_zone(const Values& args) {
+  return std::ranges::any_of(args, &Value::is_of_named_zone);
 }
 
 // The part that a function is asked for, in the singular.
@@ -78,8 +109,8 @@ bool needs_no_zone(const std::string& function, const Values& args) {
 Value CalendarRewriter::arithmetic(const Expr& expr, Values args) {
   const auto interval = std::ranges::find(args, "INTERVAL", &Value::type);
   if (interval == args.end()) {
-    if (std::ranges::none_of(args, [](const Value& arg) { return arg.type.ends_with("INT") || arg.type == "INTEGER"; }))
-      times_.merge(args);
+    const auto is_whole = [](const Value& arg) { return arg.type.ends_with("INT") || arg.type == "INTEGER"; };
+    if (std::ranges::none_of(args, is_whole) && !has_named_zone(args)) times_.merge(args);
     return applied(expr, args);
   }
   Value& time = args[interval == args.begin() ? 1 : 0];
@@ -102,6 +133,7 @@ Value CalendarRewriter::difference(const Expr& expr, Values args) {
   Values ends{args[1], args[2]};
   if (!is_hour(unit) && !is_minute(unit) && !is_below_minute(unit))
     return applied(expr, {args[0], times_.local(ends[0]), times_.local(ends[1])});
+  if (has_named_zone(ends)) return applied(expr, args);
   times_.merge(ends);
   // A zone's hours may start at half past those of UTC, and its wall clock skips and repeats some.
   for (Value& end : ends) {
@@ -120,16 +152,22 @@ Value CalendarRewriter::function(const Expr& expr, Values args) {
   const bool is_series = contains({"range", "generate_series"}, name) && args.size() == 3 && args[2].type == "INTERVAL";
   if (compares(*expr)) {
     times_.compare(args);
+  } else if (cuts_text(*expr) && args[0].is_text_of_instant()) {
+    // concat() gives '' for NULL, which is no time.
+    const Expr local = sql::cast(times_.local(times_.instant(args[0], true)).expr, "VARCHAR");
+    args[0] = {sql::coalesce({local, args[0].expr}), "VARCHAR"};
+  } else if (name == "concat" && args.size() == 1 && args[0].is_instant() && args[0].is_timestamp()) {
+    return {applied(expr, args).expr, "VARCHAR", args[0].kind};
   } else if (expr->kind == ExprKind::Case || merges(name) || (is_series && args[2].kind == TimeKind::Elapsed)) {
     times_.merge(args);
   } else if (is_series || (reads_calendar(name) && !needs_no_zone(name, args))) {
     for (Value& arg : args) arg = times_.local(arg);
   } else if (reads_calendar(name) || name.starts_with("epoch")) {
+    const bool counts = name.starts_with("epoch") || unit_of(args) == "epoch";
     for (Value& arg : args) {
-      if (arg.kind == TimeKind::Local && !name.ends_with("trunc")) arg = times_.instant(arg);
+      if (arg.kind == TimeKind::Local && !name.ends_with("trunc") && (counts || arg.type != "DATE"))
+        arg = times_.instant(arg);
     }
-  } else if (cuts_text(*expr) && args[0].is_text_of_instant()) {
-    args[0] = {sql::cast(times_.local(times_.instant(args[0])).expr, "VARCHAR"), "VARCHAR"};
   } else if (name == "make_timestamptz" && args.size() == 6) {
     sql::Exprs parts = applied(expr, args).expr->args;
     parts.push_back(sql::text(times_.zone()));

@@ -11,21 +11,9 @@ using sql::Expr;
 using sql::Rel;
 using sql::RelKind;
 
-Value as_column(const std::string& name, const Value& value) {
-  return {sql::col(name), value.type, value.kind};
-}
-
 Values joined(Values first, const Values& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
-}
-
-// The column that holds all these, once they have been merged.
-Value holding(const std::string& name, const Values& values) {
-  auto widest = std::ranges::find_if(values, [](const Value& value) { return value.type.contains("TIMESTAMP"); });
-  if (widest != values.end()) return {sql::col(name), widest->type, joint_kind(values)};
-  widest = std::ranges::find_if(values, [](const Value& value) { return value.type != "\"NULL\""; });
-  return {sql::col(name), (widest == values.end() ? values.front() : *widest).type};
 }
 
 }  // namespace
@@ -33,7 +21,10 @@ Value holding(const std::string& name, const Values& values) {
 Value stored_value(const sql::Column& column, const TimeKinds& kinds) {
   Value value{sql::col(column.name), column.type};
   if (value.holds_times()) value.kind = TimeKind::Instant;
-  if (const auto found = kinds.find(column.name); found != kinds.end()) value.kind = found->second;
+  if (const auto found = kinds.find(column.name); found != kinds.end()) {
+    value.kind = found->second;
+    value.was_zoned = value.kind == TimeKind::Instant && value.is_timestamp();
+  }
   return value;
 }
 
@@ -41,7 +32,9 @@ TimeKinds kinds_of(const Values& columns) {
   TimeKinds kinds;
   for (const Value& column : columns) {
     const TimeKind usual = column.holds_times() ? TimeKind::Instant : TimeKind::None;
-    if (column.kind != usual && column.kind != TimeKind::None) kinds[column.expr->name] = column.kind;
+    // An instant is listed only if the query gave it a zone, which storing it takes away.
+    const bool has_zone = column.was_zoned || column.type == zoned_type;
+    if ((column.kind != usual || has_zone) && column.kind != TimeKind::None) kinds[column.expr->name] = column.kind;
   }
   return kinds;
 }
@@ -94,7 +87,7 @@ CalendarRewriter::Rows CalendarRewriter::relation(const Rel& rel, const Values& 
   Values own;
   if (rel->kind == RelKind::Scan) {
     for (const sql::Field& field : rel->fields)
-      own.push_back(as_column(field.name, stored(rel->table, {field.value->name, field.value->type})));
+      own.push_back(stored(rel->table, {field.value->name, field.value->type}).as_column(field.name));
     return {rel, own};
   }
   Values scope = outer;
@@ -107,7 +100,7 @@ CalendarRewriter::Rows CalendarRewriter::relation(const Rel& rel, const Values& 
   // The fields come first.
   const Rel rewritten = sql::map_expressions(sql::with_inputs(rel, inputs), [&](const Expr& expr) {
     const Value value = expression(expr, scope);
-    if (own.size() < rel->fields.size()) own.push_back(as_column(rel->fields[own.size()].name, value));
+    if (own.size() < rel->fields.size()) own.push_back(value.as_column(rel->fields[own.size()].name));
     return value.expr;
   });
   scope = joined(own, scope);

@@ -32,10 +32,12 @@ class CalendarRewriter {
 
  private:
   // expressions.cpp
-  Value column(const sql::Expr& expr, const Values& scope) const;
+  static Value column(const sql::Expr& expr, const Values& scope);
   Value cast(const sql::Expr& expr, const Value& operand);
   Value subquery(const sql::Expr& expr, Values args, const Values& scope);
   Value in_named_zone(const sql::Expr& expr, const Values& scope);
+  Value time_to_zone(const sql::Expr& expr, const Values& scope);
+  Value between_epochs(const sql::Expr& expr, const Values& scope);
   Values arguments(const sql::ExprNode& node, const Values& scope);
   Value applied(const sql::Expr& expr, const Values& args);
   std::string type_of(const sql::ExprNode& node, const Values& args);
@@ -52,7 +54,6 @@ class CalendarRewriter {
   engine::Syntax& syntax_;
   const Zoning& zoning_;
   Times times_;
-  bool is_zone_named_ = false;  // by a function around the expression, which is then read as it stands
   std::map<std::string, std::string> types_;
 };
 

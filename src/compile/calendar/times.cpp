@@ -56,6 +56,15 @@ Error Underivable::at(const Location& where) const {
                  "earlier model, or name the zone: timezone('Europe/Oslo', sold_at::timestamptz)");
 }
 
+// Parsed text is an instant from here on, as roles take it.
+Value Value::as_column(const std::string& name) const {
+  return {.expr = sql::col(name),
+          .type = type,
+          .kind = is_parsed && kind == TimeKind::Fixed ? TimeKind::Instant : kind,
+          .is_of_named_zone = is_of_named_zone,
+          .was_zoned = was_zoned};
+}
+
 std::string spelling_of(const Expr& expr) {
   if (expr->kind == sql::ExprKind::Cast || expr->kind == sql::ExprKind::TryCast) return spelling_of(expr->args[0]);
   return expr->kind == sql::ExprKind::Literal && expr->type.empty() ? std::string(trim(expr->name)) : "";
@@ -79,7 +88,7 @@ bool spells_instant(const Expr& expr) {
   const std::string text = spelling_of(expr);
   const size_t start = text.find_first_of(" T");
   const std::string time = start == std::string::npos ? "" : text.substr(start + 1);
-  const bool bounds_day = time.find_first_not_of("0:.") == std::string::npos || time.starts_with("23:59:59");
+  const bool bounds_day = time.find_first_not_of("0:.") == std::string::npos || time.starts_with("23:59");
   return spells_offset(expr) || spells_epoch(expr) || (spells_date(expr) && !bounds_day);
 }
 
@@ -98,6 +107,13 @@ TimeKind joint_kind(const Values& values) {
     if (value.holds_times()) kind = std::max(kind, value.kind);
   }
   return kind;
+}
+
+Value holding(const std::string& name, const Values& values) {
+  auto widest = std::ranges::find_if(values, [](const Value& value) { return value.type.contains("TIMESTAMP"); });
+  if (widest != values.end()) return {sql::col(name), widest->type, joint_kind(values)};
+  widest = std::ranges::find_if(values, [](const Value& value) { return value.type != "\"NULL\""; });
+  return {sql::col(name), (widest == values.end() ? values.front() : *widest).type};
 }
 
 Value Times::local(const Value& value) const {

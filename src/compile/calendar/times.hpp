@@ -23,7 +23,13 @@ struct Value {
   sql::Expr expr;
   std::string type;  // empty if it isn't known
   TimeKind kind = TimeKind::None;
-  sql::Expr parsed_from;  // the text that it is a cast of, each value of which may have an offset or none
+  sql::Expr parsed_from;          // the text that it is a cast of, each value of which may have an offset or none
+  bool is_parsed = false;         // it comes of such a cast
+  bool is_of_named_zone = false;  // a wall time that timezone() gave
+  bool was_zoned = false;         // a TIMESTAMPTZ that a model has stored as TIMESTAMP
+
+  // The column that holds it.
+  Value as_column(const std::string& name) const;
 
   bool holds_times() const { return type.empty() || type.contains("TIMESTAMP"); }
   bool is_timestamp() const { return type.starts_with("TIMESTAMP") && !type.ends_with(']'); }
@@ -40,7 +46,7 @@ bool spells_date(const sql::Expr& expr);
 bool spells_offset(const sql::Expr& expr);
 bool spells_epoch(const sql::Expr& expr);
 
-// A time of day is written as Granary prints it, in UTC. A day's first or last second stands for that day.
+// A time of day is written as Granary prints it, in UTC. A day's first second or last minute stands for that day.
 bool spells_instant(const sql::Expr& expr);
 
 // Nor any months.
@@ -48,6 +54,9 @@ sql::Expr has_no_days(const sql::Expr& interval);
 
 // Of values that end up in one place.
 TimeKind joint_kind(const Values& values);
+
+// The column that holds all these, once they have been merged.
+Value holding(const std::string& name, const Values& values);
 
 // Each conversion keeps a timestamp's type, leaves alone what needs none, and throws Underivable.
 class Times {
