@@ -150,8 +150,8 @@ Expr content_digest(const TableState& state) {
   return call("md5", {call("concat_ws", parts)});
 }
 
-Expr row_id_of(const Expr& digest, const Expr& occurrence) {
-  return sql::cast(call("md5", {call("concat", {digest, occurrence})}), "UUID");
+Expr row_id_of(const Expr& digest, const Expr& nth) {
+  return sql::cast(call("md5", {call("concat", {digest, nth})}), "UUID");
 }
 
 Rel with_row_ids(const Rel& rows, const TableState& state) {

@@ -7,7 +7,7 @@
 namespace granary::psa {
 
 sql::Expr content_digest(const TableState& state);
-sql::Expr row_id_of(const sql::Expr& digest, const sql::Expr& occurrence);
+sql::Expr row_id_of(const sql::Expr& digest, const sql::Expr& nth);
 
 // Gives the rows of an Arrival their row_id_column.
 sql::Rel with_row_ids(const sql::Rel& rows, const TableState& state);

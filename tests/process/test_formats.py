@@ -80,11 +80,11 @@ class FirstFormat(ReleasedProject):
 
     def test_a_slot_that_was_named_elsewhere_makes_it_a_copy(self) -> None:
         self.open_recorded("usual-slot", "")
+        # Even if the project no longer has that source.
+        shutil.rmtree(self.folder / "models")
+        self.write("granary.yml", "version: 1")
         self.assertEqual(self.role(), "detached")
-        project = (self.folder / "granary.yml").read_text()
-        self.write("granary.yml", "version: 1\nods: {one: {sql: select 1 as n}}")
-        self.assertEqual(self.role(), "detached")
-        self.write("granary.yml", project)
+        self.advance_to(self.day, "")
         self.assertIn("adopt", self.error_of("orders"))
         self.granary("adopt", "--yes")
         self.steps()
