@@ -12,10 +12,6 @@ namespace {
 using sql::Expr;
 using sql::ExprKind;
 
-bool has_parts(const std::string& type) {
-  return is_nested(type) || type == "JSON";
-}
-
 // Whether it is the column, or only takes a part out of it.
 bool is_part(const Expr& expression, const StoredColumn& column) {
   if (expression->kind == ExprKind::Column) return true;
@@ -40,6 +36,10 @@ Expr replaced(const Expr& expression, const Expr& part, const Expr& by) {
 }
 
 }  // namespace
+
+bool has_parts(const std::string& type) {
+  return is_nested(type) || type == "JSON";
+}
 
 bool holds_times(const StoredColumn& column) {
   return is_time(column.type) || (column.type == "VARCHAR" && column.values.has(Profile::Date | Profile::Timestamp));

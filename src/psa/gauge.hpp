@@ -38,6 +38,9 @@ class Gauge {
   std::string changed_type_;
 };
 
+// Whether a watermark must name a member inside a column of this type.
+bool has_parts(const std::string& type);
+
 // Whether its values are compared as times, with no help from `changed_at`. A database may keep them as text.
 bool holds_times(const StoredColumn& column);
 

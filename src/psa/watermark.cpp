@@ -38,8 +38,7 @@ std::optional<std::string> last_watermark(const Job& job) {
   }
   const std::optional<std::string>& mark = job.before.reads.back().watermark;
   // It is of another member, or of the whole object.
-  const bool has_parts = is_nested(is->type) || is->type == "JSON";
-  if (has_parts && job.before.read_by != job.settings.reading()) return std::nullopt;
+  if (has_parts(is->type) && job.before.read_by != job.settings.reading()) return std::nullopt;
   return mark && (mark->starts_with('{') || mark->starts_with('[')) ? std::nullopt : mark;
 }
 

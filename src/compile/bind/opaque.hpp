@@ -6,6 +6,8 @@
 // What the compiler does to a tree of its own, done to the syntax tree of a query that it doesn't analyse.
 namespace granary::compile {
 
+bool is_aggregate_call(const Json& node);
+
 // As settle_ties(). Throws an Error of kind Invalid where the order can't be made whole.
 void settle_ties_in_syntax(engine::Syntax& syntax, Json& statement, const Origin& origin, const engine::Shapes& tables);
 

@@ -27,10 +27,6 @@ bool is_leaf(const Json& node) {
   return contains({"COLUMN_REF", "SUBQUERY", "STAR", "POSITIONAL_REFERENCE"}, text_at(node, "class"));
 }
 
-bool is_aggregate_call(const Json& node) {
-  return text_at(node, "class") == "FUNCTION" && is_aggregate(lower(text_at(node, "function_name")));
-}
-
 // Whether a SELECT has a bare star, or one of these names bare.
 bool reads_bare(Json& select, const Names& names) {
   std::vector<Json*> leaves;

@@ -21,10 +21,6 @@ bool is_class(const Json& node, std::string_view name) {
   return text_at(node, "class") == name;
 }
 
-bool is_aggregate_call(const Json& node) {
-  return is_class(node, "FUNCTION") && is_aggregate(lower(text_at(node, "function_name")));
-}
-
 // Visits the objects under a query's node, but for those of other queries.
 void for_each_own(Json& node, const Visit& visit) {
   for (Json& child : node) {
@@ -429,6 +425,10 @@ class Settler {
 };
 
 }  // namespace
+
+bool is_aggregate_call(const Json& node) {
+  return is_class(node, "FUNCTION") && is_aggregate(lower(text_at(node, "function_name")));
+}
 
 void settle_ties_in_syntax(engine::Syntax& syntax, Json& statement, const Origin& origin, const Shapes& tables) {
   Settler(syntax, origin, tables).run(statement);
