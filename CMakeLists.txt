@@ -57,7 +57,7 @@ include(cmake/page.cmake)
 include(cmake/install.cmake)
 
 target_precompile_headers(granary_core PRIVATE <algorithm> <chrono> <filesystem> <format> <functional> <map> <memory>
-                          <optional> <ranges> <set> <string> <variant> <vector>)
+                          <list> <mutex> <optional> <ranges> <set> <span> <string> <thread> <variant> <vector>)
 target_precompile_headers(granary_cli REUSE_FROM granary_core)
 
 find_package(GTest REQUIRED)

@@ -10,7 +10,7 @@
 namespace granary::analysis {
 namespace {
 
-using compile::TableNames;
+using plan::TableNames;
 using project::Extract;
 using std::chrono::microseconds;
 
@@ -43,15 +43,15 @@ void add(Cost& total, const Cost& cost) {
 
 class Adviser {
  public:
-  explicit Adviser(warehouse::Warehouse& warehouse)
-      : project_(warehouse.context().project),
-        clock_(warehouse.context().clock),
-        graph_(warehouse.graph()),
-        reports_(parse_reports(warehouse.database(), graph_)),
-        volumes_(warehouse),
+  explicit Adviser(runtime::Runtime& runtime)
+      : project_(runtime.context().project),
+        clock_(runtime.context().clock),
+        graph_(runtime.graph()),
+        reports_(parse_reports(runtime.database(), graph_)),
+        volumes_(runtime),
         cycle_(volumes_.cycle_duration()),
         collected_(graph_.sources()) {
-    warehouse.require_file();
+    runtime.require_file();
     std::erase_if(collected_, [&](const sql::TableName& table) { return is_retired(table); });
   }
 
@@ -78,7 +78,7 @@ class Adviser {
 
  private:
   bool is_retired(const sql::TableName& table) const {
-    return psa::settings_of(project_, table).table.extract == Extract::None;
+    return history::settings_of(project_, table).table.extract == Extract::None;
   }
 
   microseconds length_of(const Duration& duration) const { return clock_ - (clock_ - duration); }
@@ -103,7 +103,7 @@ class Adviser {
     const auto has_window = [&](const project::Report& report) {
       return std::ranges::contains(report.windows, table, &project::Window::table);
     };
-    return psa::settings_of(project_, table).table.changed_at &&
+    return history::settings_of(project_, table).table.changed_at &&
            (is_incremental || std::ranges::any_of(project_.reports, has_window));
   }
 
@@ -138,12 +138,12 @@ class Adviser {
 
   // The source tables behind either of its queries that aren't streamed yet.
   Names polled_for(const ParsedReport& report) const {
-    const Names reads = concat(compile::texts_of(report.reads), compile::texts_of(report.live_reads));
+    const Names reads = concat(plan::texts_of(report.reads), plan::texts_of(report.live_reads));
     if (reads.empty()) return {};
     const std::set<sql::TableName> under = graph_.selection(reads);
     Names tables;
     for (const sql::TableName& table : collected_) {
-      if (under.contains(table) && psa::settings_of(project_, table).table.extract != Extract::Log)
+      if (under.contains(table) && history::settings_of(project_, table).table.extract != Extract::Log)
         tables.push_back(table.text());
     }
     return tables;
@@ -167,7 +167,7 @@ class Adviser {
 
   const project::Project& project_;
   Instant clock_;
-  const compile::Graph& graph_;
+  const plan::Graph& graph_;
   std::vector<ParsedReport> reports_;
   Volumes volumes_;
   microseconds cycle_;
@@ -176,10 +176,10 @@ class Adviser {
 
 }  // namespace
 
-Advice advise(const warehouse::Context& context, const Names& periods) {
+Advice advise(const runtime::Context& context, const Names& periods) {
   const std::vector<Period> wanted = read_periods(periods);
-  warehouse::Warehouse warehouse(context, warehouse::Access::Read);
-  return Adviser(warehouse).advise(wanted);
+  runtime::Runtime runtime(context, runtime::Access::Read);
+  return Adviser(runtime).advise(wanted);
 }
 
 }  // namespace granary::analysis

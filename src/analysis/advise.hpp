@@ -1,6 +1,6 @@
 #pragma once
 
-#include "warehouse/operations.hpp"
+#include "operations/operations.hpp"
 
 // What each way of refreshing the warehouse would cost the sources.
 namespace granary::analysis {
@@ -59,6 +59,6 @@ struct Advice {
 };
 
 // Each of `periods` may be a list with commas. Throws if a source table has not been collected.
-Advice advise(const warehouse::Context& context, const Names& periods);
+Advice advise(const runtime::Context& context, const Names& periods);
 
 }  // namespace granary::analysis

@@ -2,21 +2,21 @@
 
 #include "analysis/parsed_report.hpp"
 #include "analysis/summary.hpp"
-#include "compile/query.hpp"
+#include "plan/bind/query.hpp"
+#include "runtime/bindings.hpp"
 #include "sql/print.hpp"
-#include "warehouse/bindings.hpp"
 
 namespace granary::analysis {
 namespace {
 
 class Checker {
  public:
-  explicit Checker(warehouse::Warehouse& warehouse)
-      : project_(warehouse.context().project),
-        syntax_(warehouse.database()),
-        graph_(warehouse.graph()),
-        clock_(warehouse.clock_at(warehouse.context().clock)),
-        bindings_(warehouse::bindings_of(warehouse)),
+  explicit Checker(runtime::Runtime& runtime)
+      : project_(runtime.context().project),
+        syntax_(runtime.database()),
+        graph_(runtime.graph()),
+        clock_(runtime.clock_at(runtime.context().clock)),
+        bindings_(runtime::bindings_of(runtime)),
         reader_(project_, syntax_,
                 [this](const sql::TableName& table) { return sql::names_of(bindings_.shape_of(table).columns); }) {}
 
@@ -61,33 +61,33 @@ class Checker {
     }
   }
 
-  void check_query(const compile::ParsedQuery& query, const compile::TableNames& reads) {
+  void check_query(const plan::ParsedQuery& query, const plan::TableNames& reads) {
     engine::Shapes shapes;
-    compile::Zoning zoning{project_.timezone.value};
+    plan::Zoning zoning{project_.timezone.value};
     for (const sql::TableName& table : reads) {
       shapes[table] = bindings_.shape_of(table).columns;
       zoning.tables[table] = bindings_.shape_of(table).time_kinds;
     }
-    for (const compile::RoleView& view : graph_.views()) {
-      if (shapes.contains(view.dimension)) compile::add_view(shapes, view);
+    for (const plan::RoleView& view : graph_.views()) {
+      if (shapes.contains(view.dimension)) plan::add_view(shapes, view);
     }
-    compile::bind_query(syntax_, query, shapes, clock_, zoning);
+    plan::bind_query(syntax_, query, shapes, clock_, zoning);
   }
 
   const project::Project& project_;
   engine::Syntax& syntax_;
-  const compile::Graph& graph_;
-  compile::Clock clock_;
-  compile::Bindings bindings_;
+  const plan::Graph& graph_;
+  plan::Clock clock_;
+  plan::Bindings bindings_;
   QuestionReader reader_;
 };
 
 }  // namespace
 
-void check(const warehouse::Context& context) {
-  warehouse::Warehouse warehouse(context, warehouse::Access::Look);
-  warehouse.validate();
-  Checker(warehouse).run();
+void check(const runtime::Context& context) {
+  runtime::Runtime runtime(context, runtime::Access::Look);
+  runtime.validate();
+  Checker(runtime).run();
 }
 
 }  // namespace granary::analysis

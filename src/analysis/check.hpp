@@ -1,11 +1,11 @@
 #pragma once
 
-#include "warehouse/operations.hpp"
+#include "operations/operations.hpp"
 
 namespace granary::analysis {
 
 // Throws an Error of kind Invalid for a measure, a cube or a report that doesn't fit the columns of what it reads.
 // Where those aren't known it is silent, since warehouse::check() warns of that.
-void check(const warehouse::Context& context);
+void check(const runtime::Context& context);
 
 }  // namespace granary::analysis

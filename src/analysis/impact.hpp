@@ -1,6 +1,6 @@
 #pragma once
 
-#include "warehouse/operations.hpp"
+#include "operations/operations.hpp"
 
 // What the next run would do if a source lost a column.
 namespace granary::analysis {
@@ -32,6 +32,6 @@ struct Impact {
 };
 
 // `column` is SOURCE.TABLE.COLUMN. It looks at a source only for a table that has not been collected.
-Impact impact(const warehouse::Context& context, const std::string& column);
+Impact impact(const runtime::Context& context, const std::string& column);
 
 }  // namespace granary::analysis

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "compile/routes.hpp"
-#include "compile/tables/versions.hpp"
+#include "load/kinds/versions.hpp"
+#include "plan/derive/routes.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::analysis {
 namespace {
 
-Descent descent_of(const compile::BoundModel& model, const std::map<sql::TableName, Descent>& reached) {
+Descent descent_of(const plan::BoundModel& model, const std::map<sql::TableName, Descent>& reached) {
   Descent descent;
-  for (const compile::Route& route : compile::routes(model.rows)) {
+  for (const plan::Route& route : plan::routes(model.rows)) {
     const auto input = reached.find(route.table);
     if (input == reached.end()) continue;
     for (const auto& [column, use] : route.columns) {
@@ -21,8 +21,8 @@ Descent descent_of(const compile::BoundModel& model, const std::map<sql::TableNa
     }
   }
   Names added;
-  for (const std::string& column : descent.columns) added.push_back(compile::previous(column));
-  for (const compile::Role& role : model.layout.roles) {
+  for (const std::string& column : descent.columns) added.push_back(load::previous(column));
+  for (const plan::Role& role : model.layout.roles) {
     if (!sql::common(concat(role.by, {role.time}), descent.columns).empty()) added.push_back(role.column());
   }
   added = sql::excluding(added, sql::names_of(model.query_columns));
@@ -32,12 +32,12 @@ Descent descent_of(const compile::BoundModel& model, const std::map<sql::TableNa
 
 }  // namespace
 
-std::map<sql::TableName, Descent> descendants(const compile::Graph& graph, compile::Bindings& bindings,
+std::map<sql::TableName, Descent> descendants(const plan::Graph& graph, plan::Bindings& bindings,
                                               const sql::TableName& table, const std::string& column) {
   std::map<sql::TableName, Descent> reached{{table, {{column}}}};
-  for (const compile::Node* node : graph.order()) {
+  for (const plan::Node* node : graph.order()) {
     if (std::ranges::none_of(node->feeds, [&](const sql::TableName& feed) { return reached.contains(feed); })) continue;
-    const compile::BoundModel* model = bindings.find(*node);
+    const plan::BoundModel* model = bindings.find(*node);
     if (model == nullptr) continue;
     const Descent descent = descent_of(*model, reached);
     if (descent.steers || !descent.columns.empty()) reached[node->name()] = descent;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compile/bindings.hpp"
+#include "plan/bindings.hpp"
 
 namespace granary::analysis {
 
@@ -11,7 +11,7 @@ struct Descent {
 };
 
 // For each table that the column reaches. A model that can't be bound is passed over.
-std::map<sql::TableName, Descent> descendants(const compile::Graph& graph, compile::Bindings& bindings,
+std::map<sql::TableName, Descent> descendants(const plan::Graph& graph, plan::Bindings& bindings,
                                               const sql::TableName& table, const std::string& column);
 
 }  // namespace granary::analysis

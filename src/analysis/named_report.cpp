@@ -1,14 +1,14 @@
 #include "analysis/parsed_report.hpp"
 #include "analysis/report.hpp"
 #include "base/duration_text.hpp"
-#include "compile/query.hpp"
-#include "warehouse/live.hpp"
-#include "warehouse/warehouse.hpp"
+#include "operations/live.hpp"
+#include "plan/bind/query.hpp"
+#include "runtime/runtime.hpp"
 
 namespace granary::analysis {
 namespace {
 
-using warehouse::Warehouse;
+using runtime::Runtime;
 
 const project::Report& find_report(const project::Project& project, const std::string& name) {
   Names known;
@@ -21,21 +21,21 @@ const project::Report& find_report(const project::Project& project, const std::s
 }
 
 // When the oldest of a table's data was collected, if it has any.
-std::optional<Instant> as_of(Warehouse& warehouse, const sql::TableName& table) {
-  if (warehouse.graph().find(table) == nullptr) {
-    const psa::TableStatus source = warehouse.store().status(table);
+std::optional<Instant> as_of(Runtime& runtime, const sql::TableName& table) {
+  if (runtime.graph().find(table) == nullptr) {
+    const history::TableStatus source = runtime.store().status(table);
     return source.collected ? source.collected_at : std::nullopt;
   }
-  const std::map<std::string, Instant>& times = warehouse.state().load.as_of;
-  const auto found = times.find(warehouse::key_of(table));
-  return found != times.end() && warehouse.state().of(table).exists ? std::optional(found->second) : std::nullopt;
+  const std::map<std::string, Instant>& times = runtime.catalog().load.as_of;
+  const auto found = times.find(catalog::key_of(table));
+  return found != times.end() && runtime.catalog().of(table).exists ? std::optional(found->second) : std::nullopt;
 }
 
-void choose_side(Warehouse& warehouse, const ParsedReport& parsed, Routing& routing) {
-  const Instant clock = warehouse.context().clock;
+void choose_side(Runtime& runtime, const ParsedReport& parsed, Routing& routing) {
+  const Instant clock = runtime.context().clock;
   Instant oldest = clock;
   for (const sql::TableName& table : parsed.reads) {
-    const std::optional<Instant> time = as_of(warehouse, table);
+    const std::optional<Instant> time = as_of(runtime, table);
     if (time) {
       oldest = std::min(oldest, *time);
       continue;
@@ -55,25 +55,25 @@ void choose_side(Warehouse& warehouse, const ParsedReport& parsed, Routing& rout
 
 }  // namespace
 
-Routing route(const warehouse::Context& context, const std::string& name) {
+Routing route(const runtime::Context& context, const std::string& name) {
   Routing routing{.report = &find_report(context.project, name)};
-  Warehouse warehouse(context, warehouse::Access::Read);
-  const ParsedReport parsed = parse_report(warehouse.database(), warehouse.graph(), *routing.report);
-  choose_side(warehouse, parsed, routing);
-  routing.select = compile::text_at_clock(warehouse.database(), routing.is_live ? *parsed.live : parsed.query,
-                                          warehouse.clock_at(context.clock));
+  Runtime runtime(context, runtime::Access::Read);
+  const ParsedReport parsed = parse_report(runtime.database(), runtime.graph(), *routing.report);
+  choose_side(runtime, parsed, routing);
+  routing.select = plan::text_at_clock(runtime.database(), routing.is_live ? *parsed.live : parsed.query,
+                                       runtime.clock_at(context.clock));
   return routing;
 }
 
-void answer(const warehouse::Context& context, const Routing& routing, const warehouse::RowSink& sink) {
+void answer(const runtime::Context& context, const Routing& routing, const operations::RowSink& sink) {
   if (!routing.is_live) {
-    warehouse::query(context, routing.select, sink);
+    operations::query(context, routing.select, sink);
     return;
   }
   project::require_variables(context.project);
-  warehouse::Windows windows;
+  operations::Windows windows;
   for (const project::Window& window : routing.report->windows) windows[window.table] = window.length;
-  warehouse::query_live(context, routing.select, sink, windows);
+  operations::query_live(context, routing.select, sink, windows);
 }
 
 }  // namespace granary::analysis

@@ -1,23 +1,23 @@
 #pragma once
 
-#include "compile/graph.hpp"
+#include "plan/graph/graph.hpp"
 
 namespace granary::analysis {
 
 // A named report, and what its texts alone say.
 struct ParsedReport {
   const project::Report* report = nullptr;
-  compile::ParsedQuery query;
-  compile::TableNames reads;   // sources and models, with a role's view counted as its dimension
+  plan::ParsedQuery query;
+  plan::TableNames reads;      // sources and models, with a role's view counted as its dimension
   bool reads_records = false;  // and the warehouse's own tables, such as meta.quarantine
-  std::optional<compile::ParsedQuery> live;
-  compile::TableNames live_reads;
+  std::optional<plan::ParsedQuery> live;
+  plan::TableNames live_reads;
 
   const std::string& name() const { return report->name.value; }
 };
 
 // Throws an Error of kind Invalid for bad syntax, an unknown table, or a window on a table that isn't read.
-ParsedReport parse_report(engine::Syntax& syntax, const compile::Graph& graph, const project::Report& report);
-std::vector<ParsedReport> parse_reports(engine::Syntax& syntax, const compile::Graph& graph);
+ParsedReport parse_report(engine::Syntax& syntax, const plan::Graph& graph, const project::Report& report);
+std::vector<ParsedReport> parse_reports(engine::Syntax& syntax, const plan::Graph& graph);
 
 }  // namespace granary::analysis

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "compile/layout.hpp"
-#include "compile/periods.hpp"
+#include "plan/layout.hpp"
+#include "plan/periods.hpp"
 
 namespace granary::analysis {
 namespace {
@@ -12,7 +12,7 @@ using project::Role;
 
 std::string period_column(const project::Project& project, const Subject& subject) {
   const project::Model& fact = *subject.fact;
-  if (fact.periodic) return compile::period_column;
+  if (fact.periodic) return plan::period_column;
   if (fact.time) return fact.time->value;
   for (const Role& role : fact.roles) {
     if (is_on_dates(project, role)) return role.by.front().value;
@@ -39,7 +39,7 @@ Periods::Periods(const project::Project& project, const Subject& subject)
   for (const Role& role : fact.roles) {
     if (!is_by_period(role) && !(all_dates_count && is_on_dates(project, role))) continue;
     roles_.push_back(role.name.value);
-    columns_.insert(columns_.end(), {role.by.front().value, compile::role_column(role.name.value)});
+    columns_.insert(columns_.end(), {role.by.front().value, plan::role_column(role.name.value)});
   }
 }
 

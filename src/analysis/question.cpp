@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compile/expression.hpp"
+#include "plan/bind/expression.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::analysis {
@@ -47,8 +47,8 @@ sql::Expr bind_argument(engine::Syntax& syntax, const Text& expression, Names co
   const std::string_view text = trim(expression.value);
   const bool is_year = text.size() == 4 && (text.starts_with("19") || text.starts_with("20"));
   const bool is_number = text.find_first_not_of("0123456789.") == std::string_view::npos && !is_year;
-  if (columns.empty() && !is_number) columns = compile::names_in_expression(syntax, expression);
-  return compile::bind_expression(syntax, expression, columns);
+  if (columns.empty() && !is_number) columns = plan::names_in_expression(syntax, expression);
+  return plan::bind_expression(syntax, expression, columns);
 }
 
 void add_heading(Names& headings, const std::string& heading, const Location& where) {
@@ -101,9 +101,9 @@ Question QuestionReader::read(const std::vector<Text>& measures, const std::vect
   return question;
 }
 
-void QuestionReader::add_filter(Question& question, const Text& predicate, const compile::Clock& clock) const {
+void QuestionReader::add_filter(Question& question, const Text& predicate, const plan::Clock& clock) const {
   std::map<std::string, Attribute> named;
-  const sql::Expr condition = compile::bind_paths(syntax_, predicate, clock, [&](const Names& path) {
+  const sql::Expr condition = plan::bind_paths(syntax_, predicate, clock, [&](const Names& path) {
     const Attribute attribute{path};
     return named.try_emplace(attribute.id(), attribute).first->first;
   });

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/attribute.hpp"
-#include "compile/parsed_query.hpp"
+#include "plan/bind/parsed_query.hpp"
 #include "sql/expr.hpp"
 
 namespace granary::analysis {
@@ -47,7 +47,7 @@ class QuestionReader {
       : project_(project), syntax_(syntax), columns_of_(std::move(columns_of)) {}
 
   Question read(const std::vector<Text>& measures, const std::vector<Text>& by) const;
-  void add_filter(Question& question, const Text& predicate, const compile::Clock& clock) const;
+  void add_filter(Question& question, const Text& predicate, const plan::Clock& clock) const;
 
  private:
   std::string add_part(Question& question, const project::Model& fact, const project::Measure& measure) const;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "warehouse/operations.hpp"
+#include "operations/operations.hpp"
 
 // The two kinds of report. Like the warehouse's operations, each function opens the warehouse and closes it.
 namespace granary::analysis {
@@ -12,7 +12,7 @@ struct Request {
 };
 
 // The SELECT that answers it, which reads each fact through the smallest current cube that gives the same.
-std::string measures_query(const warehouse::Context& context, const Request& request);
+std::string measures_query(const runtime::Context& context, const Request& request);
 
 // Where a named report is to be answered.
 struct Routing {
@@ -23,8 +23,8 @@ struct Routing {
   std::string select;     // with the clock filled in
 };
 
-Routing route(const warehouse::Context& context, const std::string& name);
+Routing route(const runtime::Context& context, const std::string& name);
 
-void answer(const warehouse::Context& context, const Routing& routing, const warehouse::RowSink& sink);
+void answer(const runtime::Context& context, const Routing& routing, const operations::RowSink& sink);
 
 }  // namespace granary::analysis

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/periods.hpp"
-#include "compile/layout.hpp"
+#include "plan/layout.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::analysis {
@@ -57,7 +57,7 @@ class Star {
     const size_t child = table_at(before);
     const project::Role& role = *find_role(*tables_[child].model, roles.back());
     const project::Model& dimension = dimension_of(project_, role);
-    const Expr reference = column({concat(before, {compile::role_column(role.name.value)})});
+    const Expr reference = column({concat(before, {plan::role_column(role.name.value)})});
     tables_.push_back({roles, &dimension});
     const Expr key = column({concat(roles, {dimension.surrogate})});
     tables_.back().condition = sql::eq(reference, key);

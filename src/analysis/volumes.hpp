@@ -1,14 +1,14 @@
 #pragma once
 
-#include "psa/settings.hpp"
-#include "warehouse/warehouse.hpp"
+#include "history/settings.hpp"
+#include "runtime/runtime.hpp"
 
 namespace granary::analysis {
 
 // How much the sources hold and how long a refresh takes, going by what the warehouse has collected and timed.
 class Volumes {
  public:
-  explicit Volumes(warehouse::Warehouse& warehouse);
+  explicit Volumes(runtime::Runtime& runtime);
 
   // These throw for a table that has not been collected.
   int64_t rows(const sql::TableName& table) const;
@@ -19,10 +19,10 @@ class Volumes {
   std::chrono::microseconds cycle_duration() const;
 
  private:
-  const psa::TableState& state_of(const sql::TableName& table) const;
+  const history::TableState& state_of(const sql::TableName& table) const;
 
-  warehouse::Warehouse& warehouse_;
-  std::map<std::string, psa::TableState> states_;
+  runtime::Runtime& runtime_;
+  std::map<std::string, history::TableState> states_;
   std::map<std::pair<sql::TableName, Instant>, int64_t> counted_;
 };
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace granary {
 
@@ -40,6 +41,11 @@ struct StepResult {
   std::string error;     // why it is broken or stopped
   std::string strategy;  // for a model that ran: "incremental" or "full"
   std::string reason;    // why it took that strategy
+};
+
+struct RunResult {
+  Batch batch = 0;
+  std::vector<StepResult> steps;
 };
 
 // As commands and the server tell of a step that is broken or stopped, and of a warning.

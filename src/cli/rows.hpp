@@ -1,15 +1,15 @@
 #pragma once
 
+#include "api/cells.hpp"
 #include "cli/command.hpp"
-#include "views/cells.hpp"
 
 // Printing rows as a table for people, as CSV or as JSON.
 namespace granary::cli {
 
-using views::null_if_empty;
-using views::number_column;
-using views::Table;
-using views::text_column;
+using api::null_if_empty;
+using api::number_column;
+using api::Table;
+using api::text_column;
 
 enum class Format : uint8_t { Table, Csv, Json };
 

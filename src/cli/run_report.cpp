@@ -23,7 +23,7 @@ engine::Row step_row(const StepResult& step, int decimals) {
   return row;
 }
 
-std::string totals(const warehouse::RunResult& result) {
+std::string totals(const RunResult& result) {
   Names parts;
   for (const StepStatus status : {StepStatus::Done, StepStatus::Unchanged, StepStatus::Broken, StepStatus::Stopped}) {
     const auto count = std::ranges::count(result.steps, status, &StepResult::status);
@@ -33,7 +33,7 @@ std::string totals(const warehouse::RunResult& result) {
 }
 
 // "3 rows had drifted: 2 in crm.customers, 1 in crm.cities." None if no table was reconciled.
-std::optional<std::string> drift_of(const warehouse::RunResult& result) {
+std::optional<std::string> drift_of(const RunResult& result) {
   std::optional<int64_t> rows;
   Names tables;
   for (const StepResult& step : result.steps) {
@@ -46,7 +46,7 @@ std::optional<std::string> drift_of(const warehouse::RunResult& result) {
 
 }  // namespace
 
-Table step_table(const warehouse::RunResult& result) {
+Table step_table(const RunResult& result) {
   Table table{step_columns("name", "rows_read")};
   table.columns.insert(table.columns.end(), {text_column("reason"), text_column("error")});
   const bool reconciled = drift_of(result).has_value();
@@ -59,7 +59,7 @@ Table step_table(const warehouse::RunResult& result) {
   return table;
 }
 
-void print_summary(const warehouse::RunResult& result, double seconds) {
+void print_summary(const RunResult& result, double seconds) {
   Table table{step_columns("step", "read")};
   int64_t quarantined = 0;
   for (const StepResult& step : result.steps) {
@@ -77,7 +77,7 @@ void print_summary(const warehouse::RunResult& result, double seconds) {
   if (quarantined > 0) print_line(fmt("{} set aside: see `granary quarantine`.", counted(quarantined, "row")));
 }
 
-bool print_failures(const warehouse::RunResult& result) {
+bool print_failures(const RunResult& result) {
   bool any = false;
   for (const StepResult& step : result.steps) {
     if (step.status != StepStatus::Broken && step.status != StepStatus::Stopped) continue;

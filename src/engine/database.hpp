@@ -47,6 +47,10 @@ class Database : public Engine, public Syntax {
   // Another session, for another thread.
   virtual std::unique_ptr<Database> connect() = 0;
 
+  // Another session, which goes on seeing the warehouse as it is now, whatever others commit. Its first commit() still
+  // does, and ends that; it may make scratch tables, which all sessions then see.
+  virtual std::unique_ptr<Database> snapshot() { return connect(); }
+
   // From any thread: fails the statement that is running, and all later ones. One that is just starting can miss a
   // call.
   virtual void cancel() = 0;
@@ -56,7 +60,7 @@ class Database : public Engine, public Syntax {
 
   // The same rows in the same order, where such text can read them. With `is_question`, it throws rather than fetch
   // many rows only for DuckDB to work on.
-  virtual sql::Rel nearby(const sql::Rel& rows, bool /*is_question*/ = false) { return rows; }
+  virtual sql::Rel local_copy(const sql::Rel& rows, bool /*is_question*/ = false) { return rows; }
 
   // Whether a remote engine may be able to read this path or s3:// URL by itself.
   virtual bool may_reach(const std::string& /*file*/, const std::string& /*s3_endpoint*/) const { return false; }

@@ -1,17 +1,26 @@
 #include "engine/engine.hpp"
 
+#include <algorithm>
+
 namespace granary::engine {
 
 int64_t to_integer(const Cell& cell) {
   return cell ? std::stoll(*cell) : 0;
 }
 
-Scratch Engine::stash(std::string_view purpose, const sql::Rel& rows) {
+Scratch Engine::stash(std::string_view purpose, const sql::Rel& rows, const sql::Exprs& counted) {
   const sql::TableName table = scratch_name(purpose);
   const int64_t written = execute(sql::CreateTable{table, rows});
   sql::RelNode scan = *sql::scan(table, rows.columns());
   scan.known_rows = written;
-  return {sql::make(std::move(scan)), written};
+  Scratch stored{sql::make(std::move(scan)), written, std::vector<int64_t>(counted.size())};
+  if (counted.empty() || written == 0) return stored;
+  sql::Fields counts;
+  for (const sql::Expr& condition : counted)
+    counts.push_back({fmt("count_{}", counts.size()), sql::count_rows(condition)});
+  for (const Row& row : query(stored.rows.group({}, counts)))
+    std::ranges::transform(row, stored.counts.begin(), to_integer);
+  return stored;
 }
 
 int64_t Engine::count(const sql::Rel& rows) {

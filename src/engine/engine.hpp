@@ -35,6 +35,15 @@ constexpr std::string_view hidden_prefix = "_building_";
 struct Scratch {
   sql::Rel rows;  // a scan of it
   int64_t count = 0;
+  std::vector<int64_t> counts;  // of the rows for which each condition that was asked about is true
+};
+
+// What differs between engines. Code outside the engine asks this, and never which engine it has.
+struct Abilities {
+  bool keeps_row_order = true;     // a scan gives rows in the order in which they were written
+  bool stores_nanoseconds = true;  // TIMESTAMP_NS
+  bool packs_signed_zeros = true;  // storage may give neighbouring zeros one sign
+  bool runs_users_text = true;     // a SELECT runs as it was written, without being bound and translated
 };
 
 // One session with a warehouse, for one thread at a time. Every call throws SqlError when the engine fails, and
@@ -68,11 +77,19 @@ class Engine {
   // How many sessions are worth running at once.
   virtual size_t workers() const = 0;
 
+  virtual Abilities abilities() const { return {}; }
+
   // Its tables are on a cluster, where they have no order.
   virtual bool is_remote() const { return false; }
 
   // Stores `rows` in a new scratch table.
-  Scratch stash(std::string_view purpose, const sql::Rel& rows);
+  Scratch stash(std::string_view purpose, const sql::Rel& rows, const sql::Exprs& counted = {});
+
+  // The same for rows that are expected to be few, and are only read. The engine may keep them in this process, which
+  // takes one statement with the counts, and none to drop them.
+  virtual Scratch hold(std::string_view purpose, const sql::Rel& rows, const sql::Exprs& counted) {
+    return stash(purpose, rows, counted);
+  }
 
   int64_t count(const sql::Rel& rows);
 };

@@ -1,6 +1,6 @@
 #include "publish/audit.hpp"
 
-#include "compile/tables/draft.hpp"
+#include "load/operators/draft.hpp"
 #include "project/variables.hpp"
 #include "sql/print.hpp"
 
@@ -27,16 +27,16 @@ void Audit::compare(engine::Database& database, const Table& table, const std::s
     }
     // A file may pack equal neighbours as one value, whatever the signs of their zeros.
     for (sql::Column& column : columns) {
-      if (!column.type.contains("INTERVAL")) column.type.clear();
+      if (!column.type.holds(sql::Family::Interval)) column.type = {};
     }
     const Names names = sql::names_of(columns);
-    const sql::Rel changes = compile::difference(columns, sql::opaque(held, names), sql::opaque(wanted, names));
-    const sql::Expr sign = sql::col(compile::sign_column);
+    const sql::Rel changes = load::difference(columns, sql::opaque(held, names), sql::opaque(wanted, names));
+    const sql::Expr sign = sql::col(plan::sign_column);
     const sql::Expr row = sql::cast(sql::call("row", sql::cols(names)), "VARCHAR");
     const sql::Expr examples = sql::aggregate("min", {row, sql::integer(5)});
     const sql::Rel sides =
         changes
-            .group({{"is_missing", compile::is_added()}},
+            .group({{"is_missing", plan::is_added()}},
                    {{"count", sql::aggregate("sum", {sql::call("abs", {sign})})}, {"some", examples}})
             .with({{"some", sql::call("array_to_string", {sql::col("some"), sql::text("; ")})}});
     for (const engine::Row& side : database.query_text(sql::to_duckdb(sides.sorted({{sql::col("is_missing"), true}}))))

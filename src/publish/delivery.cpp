@@ -50,7 +50,7 @@ Delivery::Delivery(const project::Project& of_project, const project::Target& to
       tables(std::move(wanted)),
       database(from_database),
       ledger(known),
-      bench(database, [this, &listener](const std::string& message) { listener.warn(target.step(), message); }),
+      scratch(database, [this, &listener](const std::string& message) { listener.warn(target.step(), message); }),
       result{.name = target.step()},
       folder_(project.warehouse.string() + ".publishing") {}
 
@@ -70,7 +70,7 @@ std::filesystem::path Delivery::spare_file(const std::string& purpose) {
 std::filesystem::path Delivery::export_rows(const sql::Rel& rows, const std::string& options) {
   const std::filesystem::path file = spare_file("rows");
   database.execute_text(
-      fmt("COPY ({}) TO {} ({})", sql::to_duckdb(database.nearby(rows)), sql::quote_text(file.string()), options));
+      fmt("COPY ({}) TO {} ({})", sql::to_duckdb(database.local_copy(rows)), sql::quote_text(file.string()), options));
   return file;
 }
 

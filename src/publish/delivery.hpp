@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/step.hpp"
-#include "compile/workbench.hpp"
 #include "engine/database.hpp"
+#include "engine/scratch_space.hpp"
 #include "project/project.hpp"
 #include "publish/ledger.hpp"
 #include "publish/table.hpp"
@@ -50,7 +50,7 @@ class Delivery {
   bool is_inherited = false;            // so nothing was written
   engine::Database& database;
   Ledger& ledger;
-  compile::Workbench bench;
+  engine::ScratchSpace scratch;
   StepResult result;
 
  private:

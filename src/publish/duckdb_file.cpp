@@ -113,7 +113,7 @@ void apply(Delivery& delivery, const Table& table, const Changes& changes) {
 // `mark` is empty if the table's rows in the file can't be vouched for.
 void bring_up_to_date(Delivery& delivery, const Table& table, const std::string& mark) {
   if (mark == table.mark()) return;
-  if (const auto changes = changes_since(delivery.bench, delivery.ledger, table, mark)) {
+  if (const auto changes = changes_since(delivery.scratch, delivery.ledger, table, mark)) {
     apply(delivery, table, *changes);
     return;
   }
@@ -168,7 +168,7 @@ void deliver_to_duckdb(Delivery& delivery) {
   const bool has_register = holds(delivery.database, register_table);
   if (!stamp.empty() && !has_register && !was_ours) throw not_ours(file);
   if (!stamp.empty() && !has_register)
-    delivery.bench.warn(fmt("something else replaced {}, and its tables are published again", file.string()));
+    delivery.scratch.warn(fmt("something else replaced {}, and its tables are published again", file.string()));
   delivery.stop_if_it_holds_unbuilt([&](const sql::TableName& table) { return holds(delivery.database, table); });
   renew_register(delivery, has_register);
   for (const Table& table : delivery.tables) bring_up_to_date(delivery, table, marks[table.name.text()]);
@@ -196,7 +196,7 @@ Audit audit_duckdb(Delivery& delivery) {
       audit.note_unreadable(table, fault);
       continue;
     }
-    audit.compare(database, table, sql::to_duckdb(database.nearby(table.rows)),
+    audit.compare(database, table, sql::to_duckdb(database.local_copy(table.rows)),
                   "FROM " + sql::to_duckdb(sql::TableName{table.name.schema, table.name.name, name}));
   }
   database.execute_text("DETACH DATABASE IF EXISTS " + name);

@@ -14,7 +14,7 @@ sql::TableName journal_of(const std::string& origin) {
   return {"meta", "unsent." + origin};
 }
 
-sql::Columns identity_of(const compile::Layout& layout) {
+sql::Columns identity_of(const plan::Layout& layout) {
   sql::Columns columns;
   for (const std::string& name : layout.key) columns.push_back({name, layout.type_of(name)});
   return columns.empty() ? layout.columns : columns;
@@ -34,7 +34,7 @@ sql::Statements drop_journal(Ledger& ledger, const std::string& origin) {
   return {sql::Drop{journal_of(origin)}};
 }
 
-sql::Statements extend_journal(Ledger& ledger, const std::string& origin, int64_t stamp, const compile::Draft& draft) {
+sql::Statements extend_journal(Ledger& ledger, const std::string& origin, int64_t stamp, const load::Draft& draft) {
   if (draft.is_new()) return drop_journal(ledger, origin);
   const sql::Columns key = identity_of(draft.layout);
   const int64_t added = draft.counts().inserted + draft.counts().updated + draft.counts().deleted;
@@ -59,16 +59,16 @@ sql::Statements extend_journal(Ledger& ledger, const std::string& origin, int64_
   return statements;
 }
 
-Changes changes_of(compile::Workbench& bench, const Table& table, const std::vector<sql::Rel>& keys) {
+Changes changes_of(engine::ScratchSpace& scratch, const Table& table, const std::vector<sql::Rel>& keys) {
   const Names identity = table.identity();
-  Changes changes{.keys = bench.stash("keys", sql::union_all(keys).distinct())};
-  changes.has_null_key = bench.engine().count(changes.keys.rows.filter(sql::any_is_null(identity))) > 0;
-  changes.rows = bench.stash(
+  Changes changes{.keys = scratch.stash("keys", sql::union_all(keys).distinct())};
+  changes.has_null_key = scratch.engine().count(changes.keys.rows.filter(sql::any_is_null(identity))) > 0;
+  changes.rows = scratch.stash(
       "rows", sql::matching(sql::JoinKind::Semi, table.rows, changes.keys.rows, identity, changes.has_null_key));
   return changes;
 }
 
-std::optional<Changes> changes_since(compile::Workbench& bench, const Ledger& ledger, const Table& table,
+std::optional<Changes> changes_since(engine::ScratchSpace& scratch, const Ledger& ledger, const Table& table,
                                      const std::string& mark) {
   const auto found = ledger.journals.find(table.origin);
   const Names identity = table.identity();
@@ -81,8 +81,8 @@ std::optional<Changes> changes_since(compile::Workbench& bench, const Ledger& le
   const sql::Expr since = sql::col(since_column);
   const sql::Rel entries = sql::scan(journal_of(table.origin), concat(stored, {since_column}))
                                .filter(sql::infix(since, ">=", sql::integer(stamp)));
-  if (bench.engine().count(entries.filter(sql::eq(since, sql::integer(stamp)))) == 0) return std::nullopt;
-  return changes_of(bench, table, {entries.select(stored).renamed(identity)});
+  if (scratch.engine().count(entries.filter(sql::eq(since, sql::integer(stamp)))) == 0) return std::nullopt;
+  return changes_of(scratch, table, {entries.select(stored).renamed(identity)});
 }
 
 }  // namespace granary::publish

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compile/tables/draft.hpp"
+#include "load/operators/draft.hpp"
 #include "publish/ledger.hpp"
 #include "publish/table.hpp"
 
@@ -10,7 +10,7 @@
 namespace granary::publish {
 
 // For a load's commit. `stamp` is the model's before that load.
-sql::Statements extend_journal(Ledger& ledger, const std::string& origin, int64_t stamp, const compile::Draft& draft);
+sql::Statements extend_journal(Ledger& ledger, const std::string& origin, int64_t stamp, const load::Draft& draft);
 
 sql::Statements drop_journal(Ledger& ledger, const std::string& origin);
 
@@ -22,10 +22,10 @@ struct Changes {
 };
 
 // For the keys in any of these, which have the columns of the table's identity.
-Changes changes_of(compile::Workbench& bench, const Table& table, const std::vector<sql::Rel>& keys);
+Changes changes_of(engine::ScratchSpace& scratch, const Table& table, const std::vector<sql::Rel>& keys);
 
 // For a copy with this mark. None if the journal doesn't reach back to it.
-std::optional<Changes> changes_since(compile::Workbench& bench, const Ledger& ledger, const Table& table,
+std::optional<Changes> changes_since(engine::ScratchSpace& scratch, const Ledger& ledger, const Table& table,
                                      const std::string& mark);
 
 }  // namespace granary::publish

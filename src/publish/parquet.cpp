@@ -152,7 +152,7 @@ void deliver_parquet(Delivery& delivery) {
       throw failed(fmt("{}/{} exists, and Granary didn't make it", target.path, entry.path),
                    "move it away, or name another `path`");
     }
-    if (sight.is_foreign) delivery.bench.warn(fmt("something else replaced {}, and that is undone", entry.path));
+    if (sight.is_foreign) delivery.scratch.warn(fmt("something else replaced {}, and that is undone", entry.path));
     showing[entry.path] = entry.name();
     const bool is_stale = sight.file != entry.name() || !stamps.vouches_for(entry.path, sight.stamp);
     if (is_stale) stale.push_back(entry.path);

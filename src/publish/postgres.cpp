@@ -154,7 +154,7 @@ class Transaction {
       delivery_.note_whole(table, 0, "the target lacked it");
     } else if (const Found& found = entry->second; !is_current(table, copy, found)) {
       if (!found.warehouse_id.empty() && found.warehouse_id != delivery_.warehouse_id())
-        delivery_.bench.warn(
+        delivery_.scratch.warn(
             fmt("{}.{} came from another warehouse, and is replaced", target_.schema, table.name.name));
       if (found.mark.empty()) watch_.watch(table.name.name);
       copy.drop_outdated_indexes(found.shape);
@@ -182,15 +182,15 @@ class Transaction {
     if (!copy.has_columns_of(found.shape)) return "its columns changed";
     if (found.mark.empty()) return "it was restored, emptied or altered at the target, or not watched there";
     if (is_written)
-      delivery_.bench.warn(fmt("something else wrote to {}.{}, and that is undone", target_.schema, table.name.name));
+      delivery_.scratch.warn(fmt("something else wrote to {}.{}, and that is undone", target_.schema, table.name.name));
     if (is_written && !writes.keys) return intrusion;
     std::optional<Changes> changes;
     if (found.mark != table.mark()) {
-      changes = changes_since(delivery_.bench, delivery_.ledger, table, found.mark);
+      changes = changes_since(delivery_.scratch, delivery_.ledger, table, found.mark);
       if (!changes) return "the changes since the target's copy are not known";
     }
     if (is_written)
-      changes = changes_of(delivery_.bench, table,
+      changes = changes_of(delivery_.scratch, table,
                            changes ? std::vector{changes->keys.rows, writes.keys} : std::vector{writes.keys});
     return !changes || copy.apply(*changes, found.rows + writes.added) ? "" : intrusion;
   }

@@ -20,7 +20,7 @@ Names quoted(const Names& names, const std::string& prefix = {}) {
 }
 
 std::string definition_of(const sql::Column& column) {
-  return postgres_name(column.name) + " " + column.type;
+  return postgres_name(column.name) + " " + column.type.name();
 }
 
 std::string definitions_of(const sql::Columns& columns) {

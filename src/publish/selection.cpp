@@ -7,13 +7,13 @@
 namespace granary::publish {
 namespace {
 
-compile::TableNames publishable(const compile::Graph& graph) {
-  compile::TableNames tables;
-  for (const compile::Node* node : graph.order()) {
+plan::TableNames publishable(const plan::Graph& graph) {
+  plan::TableNames tables;
+  for (const plan::Node* node : graph.order()) {
     if (node->model->is_dimension()) tables.push_back(node->name());
   }
-  for (const compile::RoleView& view : graph.views()) tables.push_back(view.view);
-  for (const compile::Node* node : graph.order()) {
+  for (const plan::RoleView& view : graph.views()) tables.push_back(view.view);
+  for (const plan::Node* node : graph.order()) {
     if (!node->model->is_dimension()) tables.push_back(node->name());
   }
   return tables;
@@ -29,7 +29,7 @@ bool matches(const Text& item, const sql::TableName& table) {
   return name == lower(item.value) || fnmatch(lower(item.value).c_str(), name.c_str(), 0) == 0;
 }
 
-Error matches_nothing(const compile::Graph& graph, const Text& item, const compile::TableNames& tables) {
+Error matches_nothing(const plan::Graph& graph, const Text& item, const plan::TableNames& tables) {
   const std::string cause = fmt("'{}' matches no table that can be published", item.value);
   if (std::ranges::any_of(graph.sources(), [&](const sql::TableName& table) { return matches(item, table); }))
     return invalid(item.where, cause, "select from the source table in a model under `ods`, and publish that");
@@ -43,10 +43,10 @@ Error matches_nothing(const compile::Graph& graph, const Text& item, const compi
 
 }  // namespace
 
-compile::TableNames selection(const compile::Graph& graph, const project::Target& target) {
+plan::TableNames selection(const plan::Graph& graph, const project::Target& target) {
   if (graph.find_source({"publish", target.name.value}) != nullptr)
     throw invalid(target.name.where, fmt("{} is the name of a source table too", target.step()), "rename one of them");
-  compile::TableNames tables = publishable(graph);
+  plan::TableNames tables = publishable(graph);
   for (const Text& item : target.tables) {
     if (std::ranges::none_of(tables, [&](const sql::TableName& table) { return matches(item, table); }))
       throw matches_nothing(graph, item, tables);
@@ -65,9 +65,9 @@ compile::TableNames selection(const compile::Graph& graph, const project::Target
   return tables;
 }
 
-compile::TableNames models_of(const compile::Graph& graph, const project::Target& target) {
-  compile::TableNames models;
-  for (const sql::TableName& table : selection(graph, target)) compile::add_once(models, graph.model_under(table));
+plan::TableNames models_of(const plan::Graph& graph, const project::Target& target) {
+  plan::TableNames models;
+  for (const sql::TableName& table : selection(graph, target)) plan::add_once(models, graph.model_under(table));
   return models;
 }
 

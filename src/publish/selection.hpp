@@ -1,14 +1,14 @@
 #pragma once
 
-#include "compile/graph.hpp"
+#include "plan/graph/graph.hpp"
 
 namespace granary::publish {
 
 // The models and role views that a target's `tables` match, each after those that it refers to. Throws an Error of
 // kind Invalid for an item that matches none, and for names that the target could not tell apart.
-compile::TableNames selection(const compile::Graph& graph, const project::Target& target);
+plan::TableNames selection(const plan::Graph& graph, const project::Target& target);
 
 // The models that hold the rows of a target's selection.
-compile::TableNames models_of(const compile::Graph& graph, const project::Target& target);
+plan::TableNames models_of(const plan::Graph& graph, const project::Target& target);
 
 }  // namespace granary::publish

@@ -39,28 +39,28 @@ Response query(const Api& api, const Request& request) {
   if (!body.is_object() || !body.contains("sql") || !body.at("sql").is_string())
     return error_response(400, R"(the body must be JSON like {"sql": "select 1"})");
   try {
-    return {.body = views::to_grid(api.console.query(body.at("sql").get<std::string>(), request.is_abandoned,
-                                                     api.board.project()->timezone.value, api.board.now()))};
+    return {.body = api::to_grid(api.console.query(body.at("sql").get<std::string>(), request.is_abandoned,
+                                                   api.shared.project()->timezone.value, api.shared.now()))};
   } catch (const Error& error) {
-    api.board.note_if_fatal(error);
+    api.shared.note_if_fatal(error);
     return error_response(400, error.what());
   }
 }
 
 Response view(const Api& api, const Request& request) {
-  const std::vector<views::Route> routes = views::routes();
-  const auto route = std::ranges::find(routes, request.path, &views::Route::path);
+  const std::vector<api::Route> routes = api::routes();
+  const auto route = std::ranges::find(routes, request.path, &api::Route::path);
   if (route == routes.end() && request.path != "/metrics") return error_response(404, "there is no such route");
   if (request.method != "GET") return error_response(405, request.path + " takes GET");
-  const std::shared_ptr<const project::Project> project = api.board.project();
+  const std::shared_ptr<const project::Project> project = api.shared.project();
   Listener silent;
-  const warehouse::Context context{*project, api.board.now(), silent, &api.instance};
+  const runtime::Context context{*project, api.shared.now(), silent, &api.instance};
   if (route == routes.end()) {
-    return {.body = metrics(warehouse::status(context), api.board.activity(), context.clock),
+    return {.body = metrics(operations::status(context), api.shared.activity(), context.clock),
             .content_type = "text/plain; version=0.0.4; charset=utf-8"};
   }
   std::string body = route->answer(context, request.parameters);
-  if (request.path == "/api/status") body.insert(body.rfind('}'), ",\"server\":" + to_json(api.board.activity()));
+  if (request.path == "/api/status") body.insert(body.rfind('}'), ",\"server\":" + to_json(api.shared.activity()));
   return {.body = body};
 }
 
@@ -81,7 +81,7 @@ Response Api::answer(const Request& request) const {
   } catch (const Interrupted&) {
     return error_response(503, "the server is stopping");
   } catch (const std::exception& error) {
-    board.note_if_fatal(error);
+    shared.note_if_fatal(error);
     const auto* ours = dynamic_cast<const Error*>(&error);
     return error_response(ours != nullptr && ours->failure() == Failure::Invalid ? 400 : 500, error.what());
   }

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "server/board.hpp"
+#include "api/routes.hpp"
 #include "server/console.hpp"
-#include "views/routes.hpp"
+#include "server/shared_status.hpp"
 
 namespace granary::server {
 
 struct Request {
   std::string method;
   std::string path;
-  views::Parameters parameters;
+  api::Parameters parameters;
   std::string authorization;
   std::string body;
   std::function<bool()> is_abandoned;
@@ -26,7 +26,7 @@ Response error_response(int status, const std::string& message);
 // What the server answers, from any thread.
 struct Api {
   engine::Instance& instance;
-  Board& board;
+  SharedStatus& shared;
   Console& console;
   std::string token;
 

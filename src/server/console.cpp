@@ -3,9 +3,9 @@
 #include <condition_variable>
 #include <thread>
 
+#include "operations/operations.hpp"
+#include "operations/query.hpp"
 #include "server/fence.hpp"
-#include "warehouse/operations.hpp"
-#include "warehouse/query.hpp"
 
 namespace granary::server {
 namespace {
@@ -37,11 +37,11 @@ class Watchdog {
 
 }  // namespace
 
-views::Table Console::query(const std::string& select, const std::function<bool()>& is_abandoned,
-                            const std::string& zone, Instant now) {
+api::Table Console::query(const std::string& select, const std::function<bool()>& is_abandoned, const std::string& zone,
+                          Instant now) {
   const std::unique_ptr<engine::Database> session = connect_();
   const Watchdog watchdog(*session, limits_.time, is_abandoned);
-  views::Table table;
+  api::Table table;
   size_t bytes = 0;
   const auto add = [&](const engine::Row& row) {
     if (std::ssize(table.rows) == limits_.rows) {
@@ -55,8 +55,8 @@ views::Table Console::query(const std::string& select, const std::function<bool(
   };
   try {
     require_fenced(*session, select);
-    warehouse::answer(*session, warehouse::in_project_calendar(*session, zone, now, select),
-                      {[&](const sql::Columns& columns) { table.columns = columns; }, add}, limits_.rows + 1);
+    operations::answer(*session, operations::in_project_calendar(*session, zone, now, select),
+                       {[&](const sql::Columns& columns) { table.columns = columns; }, add}, limits_.rows + 1);
   } catch (const engine::SqlError&) {
     if (!watchdog.has_struck()) throw;
     throw failed(fmt("the query took more than {:g} s", limits_.time.count()),

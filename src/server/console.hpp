@@ -1,7 +1,7 @@
 #pragma once
 
+#include "api/cells.hpp"
 #include "engine/duckdb/instance.hpp"
-#include "views/cells.hpp"
 
 namespace granary::server {
 
@@ -19,8 +19,8 @@ class Console {
 
   // Throws an Error for a statement that is refused, fails or passes a limit. It is given up once `is_abandoned`.
   // `zone` and `now` are the project's.
-  views::Table query(const std::string& select, const std::function<bool()>& is_abandoned,
-                     const std::string& zone = "UTC", Instant now = {});
+  api::Table query(const std::string& select, const std::function<bool()>& is_abandoned,
+                   const std::string& zone = "UTC", Instant now = {});
 
  private:
   QueryLimits limits_;

@@ -5,8 +5,8 @@
 #include "analysis/check.hpp"
 #include "analysis/cube.hpp"
 #include "project/files.hpp"
+#include "runtime/runtime.hpp"
 #include "sources/stamp.hpp"
-#include "warehouse/warehouse.hpp"
 
 namespace granary::server {
 namespace {
@@ -28,7 +28,7 @@ Names sql_files_of(const project::Project& project) {
 }
 
 std::string address_of(const project::Project& project) {
-  return warehouse::place_of(project) + (project.cluster ? project.cluster->server.url.value : "");
+  return runtime::place_of(project) + (project.cluster ? project.cluster->server.url.value : "");
 }
 
 }  // namespace
@@ -70,7 +70,7 @@ bool Edits::are_ready() {
   return last_seen_ == before && (is_unreadable_ || last_seen_ != when_read_);
 }
 
-void require_adoptable(const warehouse::Context& context, const project::Project& running) {
+void require_adoptable(const runtime::Context& context, const project::Project& running) {
   const project::Project& edited = context.project;
   if (address_of(edited) != address_of(running) || edited.memory_limit != running.memory_limit ||
       edited.threads != running.threads) {
@@ -78,7 +78,7 @@ void require_adoptable(const warehouse::Context& context, const project::Project
                   "start `granary serve` again");
   }
   analysis::check(context);
-  warehouse::check(context);
+  operations::check(context);
 }
 
 }  // namespace granary::server

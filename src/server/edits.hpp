@@ -1,6 +1,6 @@
 #pragma once
 
-#include "warehouse/operations.hpp"
+#include "operations/operations.hpp"
 
 namespace granary::server {
 
@@ -30,6 +30,6 @@ class Edits {
 };
 
 // Throws unless `granary check` would pass the edited project in `context`, and it can replace the one that runs.
-void require_adoptable(const warehouse::Context& context, const project::Project& running);
+void require_adoptable(const runtime::Context& context, const project::Project& running);
 
 }  // namespace granary::server

@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "compile/tables/draft.hpp"
 #include "engine/messages.hpp"
 #include "engine/syntax_json.hpp"
+#include "load/operators/draft.hpp"
 #include "sql/print.hpp"
 
 namespace granary::server {
@@ -102,14 +102,14 @@ bool exists(engine::Database& session, const sql::TableName& table) {
 
 // The engine looks for a file by any name that it doesn't know, even `data.csv` without quotes.
 void require_known(engine::Database& session, const sql::TableName& table) {
-  if (table.catalog.empty() && !compile::is_hidden_build(table)) {
+  if (table.catalog.empty() && !load::is_hidden_build(table)) {
     if (find_name(catalog_views, table.text()) && same_name(table.schema, "information_schema")) return;
     if (exists(session, table)) return;
   }
   Names known;
   std::optional<std::string> in_full;
   for (const auto& [name, columns] : session.catalog()) {
-    if (compile::is_hidden_build(name)) continue;
+    if (load::is_hidden_build(name)) continue;
     known.push_back(name.text());
     if (same_name(name.name, table.name)) in_full = name.text();
   }

@@ -1,12 +1,12 @@
 #include "server/monitoring.hpp"
 
+#include "api/cells.hpp"
 #include "base/json.hpp"
-#include "views/cells.hpp"
 
 namespace granary::server {
 namespace {
 
-using warehouse::TableReport;
+using runtime::TableReport;
 
 std::string label(std::string_view name, std::string_view value) {
   std::string escaped;
@@ -75,13 +75,13 @@ std::string to_json(const Activity& activity) {
                                     {"failures", std::to_string(source.failures)}}));
   }
   return json::object({{"started", json::string(to_text(activity.started))},
-                       {"project_error", views::text_or_null(activity.project_error)},
-                       {"error", views::text_or_null(activity.error)},
+                       {"project_error", api::text_or_null(activity.project_error)},
+                       {"error", api::text_or_null(activity.error)},
                        {"loading", fmt("{}", activity.is_loading)},
                        {"sources", json::array(sources)}});
 }
 
-std::string metrics(const warehouse::Status& status, const Activity& activity, Instant clock) {
+std::string metrics(const operations::Status& status, const Activity& activity, Instant clock) {
   Exposition out;
   out.single("start_time_seconds", "When the server started.", seconds(activity.started.time_since_epoch()));
   out.single("batch", "The last batch.", status.batch);

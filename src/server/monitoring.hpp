@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/board.hpp"
+#include "server/shared_status.hpp"
 
 namespace granary::server {
 
@@ -8,6 +8,6 @@ namespace granary::server {
 std::string to_json(const Activity& activity);
 
 // In Prometheus's text format.
-std::string metrics(const warehouse::Status& status, const Activity& activity, Instant clock);
+std::string metrics(const operations::Status& status, const Activity& activity, Instant clock);
 
 }  // namespace granary::server

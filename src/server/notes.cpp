@@ -10,7 +10,7 @@ void Notes::warn(const std::string& step, const std::string& message) {
   if (warned_.insert(line).second) say(line);
 }
 
-void Notes::tell_failures(const warehouse::RunResult& result) {
+void Notes::tell_failures(const RunResult& result) {
   for (const StepResult& step : result.steps) {
     if (step.status != StepStatus::Broken && step.status != StepStatus::Stopped) {
       if (errors_.erase(step.name) > 0) say(step.name + " has recovered");
@@ -21,7 +21,7 @@ void Notes::tell_failures(const warehouse::RunResult& result) {
   }
 }
 
-void Notes::tell_changes(const warehouse::RunResult& result) const {
+void Notes::tell_changes(const RunResult& result) const {
   Names changed;
   for (const StepResult& step : result.steps) {
     if (step.status == StepStatus::Done)

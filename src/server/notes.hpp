@@ -3,7 +3,7 @@
 #include <mutex>
 #include <set>
 
-#include "warehouse/operations.hpp"
+#include "operations/operations.hpp"
 
 namespace granary::server {
 
@@ -17,10 +17,10 @@ class Notes final : public Listener {
   void warn(const std::string& step, const std::string& message) override;
 
   // Steps that have broken, or recovered.
-  void tell_failures(const warehouse::RunResult& result);
+  void tell_failures(const RunResult& result);
 
   // What a run changed, if anything.
-  void tell_changes(const warehouse::RunResult& result) const;
+  void tell_changes(const RunResult& result) const;
 
  private:
   std::function<void(const std::string&)> print_;

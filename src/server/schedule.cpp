@@ -17,7 +17,7 @@ constexpr Length heartbeat = 1min;
 using QuarterHours = std::chrono::duration<int64_t, std::ratio<900>>;
 
 // So a target or a broken model takes at most a fifth of the time.
-constexpr int rest_per_cost = 4;
+constexpr int cooldown_per_cost = 4;
 
 // A log may keep bringing changes that no table takes.
 constexpr Length pause_after_nothing = 100ms;
@@ -80,8 +80,8 @@ Moment Schedule::next() const {
   for (const Source& source : sources_) {
     for (const Table& table : source.tables) first = std::min(first, table.due);
   }
-  for (const auto& [step, rest] : rests_) {
-    if (is_retried_alone(step)) first = std::min(first, rest.retry);
+  for (const auto& [step, cooldown] : cooldowns_) {
+    if (is_retried_alone(step)) first = std::min(first, cooldown.retry);
   }
   return std::max(first, not_before_);
 }
@@ -99,14 +99,14 @@ Agenda Schedule::agenda(Moment now) const {
     }
   }
   agenda.load = load_due_ <= now || (!load_every_ && !agenda.collect.empty());
-  for (const auto& [step, rest] : rests_) {
-    if (rest.retry > now || !is_retried_alone(step)) continue;
+  for (const auto& [step, cooldown] : cooldowns_) {
+    if (cooldown.retry > now || !is_retried_alone(step)) continue;
     is_target(step) ? agenda.publish.push_back(step) : void(agenda.load = true);
   }
   if (!agenda.load) return agenda;
   agenda.publish.clear();
-  for (const auto& [step, rest] : rests_) {
-    if (rest.until > now) agenda.put_off.push_back(step);
+  for (const auto& [step, cooldown] : cooldowns_) {
+    if (cooldown.until > now) agenda.put_off.push_back(step);
   }
   return agenda;
 }
@@ -127,13 +127,14 @@ void Schedule::record_collect(Source& source, const Agenda& agenda, const std::v
 void Schedule::record_step(const StepResult& step, Moment end) {
   const bool is_broken = step.status == StepStatus::Broken;
   if (!is_broken && !is_target(step.name)) {
-    rests_.erase(step.name);
+    cooldowns_.erase(step.name);
     return;
   }
-  Rest& rest = rests_[step.name];
-  rest.until = end + std::chrono::duration_cast<Length>(std::chrono::duration<double>(step.seconds)) * rest_per_cost;
-  rest.failures = is_broken ? rest.failures + 1 : 0;
-  rest.retry = is_broken ? std::max(rest.until, end + back_off(rest.failures)) : Moment::max();
+  Cooldown& cooldown = cooldowns_[step.name];
+  cooldown.until =
+      end + std::chrono::duration_cast<Length>(std::chrono::duration<double>(step.seconds)) * cooldown_per_cost;
+  cooldown.failures = is_broken ? cooldown.failures + 1 : 0;
+  cooldown.retry = is_broken ? std::max(cooldown.until, end + back_off(cooldown.failures)) : Moment::max();
 }
 
 void Schedule::record(const Agenda& agenda, const std::vector<StepResult>& steps, Moment start, Moment end,
@@ -144,12 +145,12 @@ void Schedule::record(const Agenda& agenda, const std::vector<StepResult>& steps
     for (const Table& table : source.tables) source_tables.insert(table.name.text());
   }
   const bool has_changed = std::ranges::contains(steps, StepStatus::Done, &StepResult::status);
-  for (auto& [step, rest] : rests_) {
+  for (auto& [step, cooldown] : cooldowns_) {
     if (contains(agenda.put_off, step)) {
-      if (has_changed) rest.retry = std::min(rest.retry, rest.until);
-    } else if (rest.retry <= start && (agenda.load || contains(agenda.publish, step))) {
+      if (has_changed) cooldown.retry = std::min(cooldown.retry, cooldown.until);
+    } else if (cooldown.retry <= start && (agenda.load || contains(agenda.publish, step))) {
       // Unless it ran, it was left out with a model that it needs.
-      rest.retry = end + back_off(++rest.failures);
+      cooldown.retry = end + back_off(++cooldown.failures);
     }
   }
   for (const StepResult& step : steps) {

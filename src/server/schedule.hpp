@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compile/graph.hpp"
-#include "server/board.hpp"
+#include "plan/graph/graph.hpp"
+#include "server/shared_status.hpp"
 
 namespace granary::server {
 
@@ -12,7 +12,7 @@ std::chrono::seconds back_off(int failures);
 
 // What one run of the server does.
 struct Agenda {
-  compile::TableNames collect;
+  plan::TableNames collect;
   bool load = false;
   Names put_off;  // steps that the load leaves out
   Names publish;  // steps to run without a load
@@ -57,7 +57,7 @@ class Schedule {
   };
 
   // A target, or a model that is broken. Neither may take much of the time that streaming needs.
-  struct Rest {
+  struct Cooldown {
     Moment until;
     Moment retry = Moment::max();
     int failures = 0;
@@ -72,7 +72,7 @@ class Schedule {
   Moment load_due_;
   Moment not_before_;
   std::vector<Source> sources_;
-  std::map<std::string, Rest> rests_;
+  std::map<std::string, Cooldown> cooldowns_;
 };
 
 }  // namespace granary::server

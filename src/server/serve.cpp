@@ -3,26 +3,26 @@
 #include "base/interrupt.hpp"
 #include "base/temporary_folder.hpp"
 #include "engine/duckdb/instance.hpp"
+#include "runtime/runtime.hpp"
+#include "server/coordinator.hpp"
 #include "server/http.hpp"
-#include "server/keeper.hpp"
-#include "warehouse/warehouse.hpp"
 
 namespace granary::server {
 namespace {
 
-using warehouse::Access;
-using warehouse::Warehouse;
+using runtime::Access;
+using runtime::Runtime;
 
-void require_servable(const warehouse::Context& context) {
-  if (engine::Instance::reach(warehouse::meeting_place(context.project))) {
-    throw Error(Failure::InUse, fmt("another `granary serve` keeps {}", warehouse::place_of(context.project)),
+void require_servable(const runtime::Context& context) {
+  if (engine::Instance::reach(runtime::meeting_place(context.project))) {
+    throw Error(Failure::InUse, fmt("another `granary serve` keeps {}", runtime::place_of(context.project)),
                 "use that one, or stop it first");
   }
-  Warehouse(context, Access::Read).validate();
+  Runtime(context, Access::Read).validate();
 }
 
-std::shared_ptr<engine::Instance> open_warehouse(warehouse::Context context) {
-  engine::DuckDbOptions options = warehouse::engine_options(context.project);
+std::shared_ptr<engine::Instance> open_warehouse(runtime::Context context) {
+  engine::DuckDbOptions options = runtime::engine_options(context.project);
   options.is_served = true;
   // With a cluster, the instance only lends the turn.
   if (!context.project.cluster) {
@@ -31,31 +31,31 @@ std::shared_ptr<engine::Instance> open_warehouse(warehouse::Context context) {
   }
   std::shared_ptr<engine::Instance> instance = engine::Instance::start(options);
   context.served = instance.get();
-  const Warehouse created_if_new(context, Access::Write);
+  const Runtime created_if_new(context, Access::Write);
   return instance;
 }
 
 void serve_on(const Options& options, std::shared_ptr<engine::Instance>& instance) {
   Edits edits(options.folder);
-  Board board(edits.read(), options.clock_offset);
-  const std::shared_ptr<const project::Project> project = board.project();
+  SharedStatus shared(edits.read(), options.clock_offset);
+  const std::shared_ptr<const project::Project> project = shared.project();
   Listener silent;
-  const warehouse::Context context{*project, board.now(), silent};
+  const runtime::Context context{*project, shared.now(), silent};
   require_servable(context);
   sweep_temporary_folders();
 
   // Before the warehouse is made, so that a wrong address leaves none behind.
   Http http(options.host, options.port);
   instance = open_warehouse(context);
-  Keeper keeper(*instance, board, edits, options.on_note);
+  Coordinator coordinator(*instance, shared, edits, options.on_note);
   const std::shared_ptr<engine::Database> first_session = instance->open();
   // A session with a cluster sees the load that was published when it began.
   Console console(options.limits, [&] {
-    return project->cluster ? warehouse::open_database(context, Access::Read) : first_session->connect();
+    return project->cluster ? runtime::open_database(context, Access::Read) : first_session->connect();
   });
-  const std::shared_ptr<void> answering = http.answer({*instance, board, console, options.token});
+  const std::shared_ptr<void> answering = http.answer({*instance, shared, console, options.token});
   options.on_listening(*project, http.port());
-  keeper.run();
+  coordinator.run();
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "http/client.hpp"
+#include "clients/http/client.hpp"
 #include "project/source.hpp"
 
 namespace granary::sources {

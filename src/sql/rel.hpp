@@ -75,6 +75,7 @@ struct RelNode {
   size_t group_count = 0;
   TableName table;
   std::optional<int64_t> known_rows;  // of a Scan of scratch storage
+  std::shared_ptr<void> storage;      // likewise: what frees it when no tree reads it any more
   std::vector<Exprs> rows;
   bool ordinality = false;  // Function: the last column numbers the rows
   std::vector<SortKey> order;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/text.hpp"
+#include "sql/type.hpp"
 
 namespace granary::sql {
 
@@ -19,10 +19,9 @@ struct TableName {
   auto operator<=>(const TableName&) const = default;
 };
 
-// Types are spelled as DuckDB's DESCRIBE spells them.
 struct Column {
   std::string name;
-  std::string type;
+  Type type;
 
   bool operator==(const Column&) const = default;
 };

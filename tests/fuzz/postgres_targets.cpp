@@ -57,8 +57,8 @@ class Table {
     std::vector<pg::Column> columns;
     for (const Sample& value : values)
       columns.push_back({{fmt("c{}", columns.size())}, value.form, value.type, pg::Form::Date});
-    compile::Workbench bench(*database_, {});
-    pg::Landing landing(*database_, bench, columns, {{"line", "BIGINT"}});
+    engine::ScratchSpace scratch(*database_, {});
+    pg::Landing landing(*database_, scratch, columns, {{"line", "BIGINT"}});
     add_row(landing);
     // The engine must be able to read what it was given.
     require(database_->query(landing.rows()).size() <= 1, "one message gives several rows");

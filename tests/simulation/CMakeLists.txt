@@ -1,5 +1,5 @@
 # granary-sabotaged is granary with faults planted in a copy of the pipe rewrite. See sabotage.py.
-set(original ${PROJECT_SOURCE_DIR}/src/compile/rewrite/pipe.cpp)
+set(original ${PROJECT_SOURCE_DIR}/src/plan/derive/pipe.cpp)
 add_custom_command(
   OUTPUT sabotaged_pipe.cpp
   COMMAND ${CMAKE_COMMAND} -DORIGINAL=${original} -DOUTPUT=sabotaged_pipe.cpp -P

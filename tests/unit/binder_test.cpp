@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "compile/query.hpp"
 #include "engine/database.hpp"
+#include "plan/bind/query.hpp"
 
 // A bound query must give what DuckDB gives for its text.
-namespace granary::compile {
+namespace granary::plan {
 namespace {
 
 const Names analysed{
@@ -119,4 +119,4 @@ TEST_F(Binder, RunsTheRestAsWritten) {
 }
 
 }  // namespace
-}  // namespace granary::compile
+}  // namespace granary::plan

@@ -1,10 +1,10 @@
-#include "compile/bind/functions.hpp"
+#include "plan/bind/functions.hpp"
 
 #include <gtest/gtest.h>
 
 #include "engine/database.hpp"
 
-namespace granary::compile {
+namespace granary::plan {
 namespace {
 
 // The names of the engine's functions that meet the condition and that `is_known` doesn't list.
@@ -49,4 +49,4 @@ TEST(Functions, EveryMacroOverUnnestIsListed) {
 }
 
 }  // namespace
-}  // namespace granary::compile
+}  // namespace granary::plan

@@ -1,13 +1,13 @@
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/session.hpp"
+#include "cli/invocation.hpp"
 
 namespace granary::cli {
 namespace {
 
 int adopt(const Arguments& arguments) {
-  const Session session(arguments);
-  const std::optional<std::string> last_home = warehouse::adopt(session.context(), arguments.has("--yes"));
+  const Invocation invocation(arguments);
+  const std::optional<std::string> last_home = operations::adopt(invocation.context(), arguments.has("--yes"));
   if (!last_home) {
     print_line("This warehouse is the original already.");
   } else if (arguments.has("--yes")) {

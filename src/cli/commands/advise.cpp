@@ -1,10 +1,10 @@
-#include "views/advise.hpp"
+#include "api/advise.hpp"
 
 #include <algorithm>
 
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/session.hpp"
+#include "cli/invocation.hpp"
 
 namespace granary::cli {
 namespace {
@@ -21,7 +21,7 @@ std::string grouped(double value) {
 }
 
 engine::Cell percent(const Cost& cost, const Advice& advice) {
-  return views::share_of(cost, advice).transform([](double share) { return fmt("{:.1f}%", 100 * share); });
+  return api::share_of(cost, advice).transform([](double share) { return fmt("{:.1f}%", 100 * share); });
 }
 
 void print_costs(const Advice& advice) {
@@ -30,8 +30,8 @@ void print_costs(const Advice& advice) {
   table.rows.push_back({"no warehouse", std::nullopt, grouped(advice.direct.queries), grouped(advice.direct.rows),
                         percent(advice.direct, advice), advice.reports.empty() ? "" : "all"});
   for (const Option& option : advice.options) {
-    table.rows.push_back({option.period, views::style_of(option), grouped(option.cost.queries),
-                          grouped(option.cost.rows), percent(option.cost, advice), join(option.live)});
+    table.rows.push_back({option.period, api::style_of(option), grouped(option.cost.queries), grouped(option.cost.rows),
+                          percent(option.cost, advice), join(option.live)});
   }
   print_table(table, Format::Table);
 }
@@ -49,7 +49,7 @@ void print_findings(const Advice& advice) {
     say("\nNo report reads rows with a `live` query, so there is no cost without a warehouse to compare with.");
   }
   say(fmt("The best option is every {} with {} dimensions: {} rows a day. A cycle takes about {:.1f}s.", best.period,
-          views::style_of(best), grouped(best.cost.rows), advice.cycle_seconds));
+          api::style_of(best), grouped(best.cost.rows), advice.cycle_seconds));
   if (advice.direct.rows > 0 && best.cost.rows > advice.direct.rows)
     say("That is more than the reports would read by themselves.");
   if (!best.live.empty()) say(fmt("Still live: {}.", join(best.live)));
@@ -75,13 +75,13 @@ void print_settings(const Advice& advice) {
 }
 
 int advise(const Arguments& arguments) {
-  const Session session(arguments);
+  const Invocation invocation(arguments);
   const Advice advice = analysis::advise(
-      session.context(), arguments.has("--periods") ? arguments.all("--periods") : Names{views::usual_periods});
+      invocation.context(), arguments.has("--periods") ? arguments.all("--periods") : Names{api::usual_periods});
   if (arguments.has("--json")) {
-    print_line(views::to_json(advice));
-  } else if (session.format() != Format::Table) {
-    print_table(views::option_rows(advice), session.format());
+    print_line(api::to_json(advice));
+  } else if (invocation.format() != Format::Table) {
+    print_table(api::option_rows(advice), invocation.format());
   } else {
     print_costs(advice);
     print_findings(advice);

@@ -1,8 +1,8 @@
-#include "warehouse/backup.hpp"
+#include "operations/backup.hpp"
 
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/session.hpp"
+#include "cli/invocation.hpp"
 #include "project/read_warehouse.hpp"
 
 namespace granary::cli {
@@ -21,8 +21,8 @@ int backup(const Arguments& arguments) {
   const project::Project project = project_or_its_warehouse(arguments.get("--project", "."));
   Progress progress;
   const std::string file = arguments.get("FILE");
-  warehouse::back_up({project, clock_of(arguments), progress}, std::filesystem::current_path() / file,
-                     arguments.has("--overwrite"));
+  operations::back_up({project, clock_of(arguments), progress}, std::filesystem::current_path() / file,
+                      arguments.has("--overwrite"));
   print_line(fmt("Backed up the warehouse to {}.", printable(file)));
   return 0;
 }

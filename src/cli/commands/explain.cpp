@@ -1,15 +1,15 @@
-#include "views/explain.hpp"
+#include "api/explain.hpp"
 
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/session.hpp"
+#include "cli/invocation.hpp"
 
 namespace granary::cli {
 namespace {
 
-Table change_table(const warehouse::Explanation& explanation) {
+Table change_table(const operations::Explanation& explanation) {
   Table table{{text_column("input"), text_column("alias"), text_column("change"), text_column("effect")}};
-  for (const warehouse::InputExplanation& input : explanation.inputs) {
+  for (const operations::InputExplanation& input : explanation.inputs) {
     table.rows.push_back({input.table, input.alias, "insert", input.on_insert});
     table.rows.push_back({input.table, input.alias, "delete", input.on_delete});
     for (const auto& [column, effect] : input.on_update) {
@@ -20,11 +20,11 @@ Table change_table(const warehouse::Explanation& explanation) {
 }
 
 int explain(const Arguments& arguments) {
-  const Session session(arguments);
-  const warehouse::Explanation explanation = warehouse::explain(session.context(), arguments.get("NAME"));
-  if (session.format() == Format::Json) {
-    print_line(views::to_json(explanation));
-  } else if (session.format() == Format::Csv) {
+  const Invocation invocation(arguments);
+  const operations::Explanation explanation = operations::explain(invocation.context(), arguments.get("NAME"));
+  if (invocation.format() == Format::Json) {
+    print_line(api::to_json(explanation));
+  } else if (invocation.format() == Format::Csv) {
     print_table(change_table(explanation), Format::Csv);
   } else {
     print_line(printable(fmt("{}: {}\n{}", explanation.name, explanation.strategy, explanation.reason), "\n"));

@@ -1,8 +1,8 @@
-#include "views/impact.hpp"
+#include "api/impact.hpp"
 
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/session.hpp"
+#include "cli/invocation.hpp"
 
 namespace granary::cli {
 namespace {
@@ -37,7 +37,7 @@ class Tree {
     for (const StepImpact& step : impact_.steps) {
       if (step.name == impact_.table || step.fate == Fate::Broken) roots.push_back({label_of(step), &step});
     }
-    for (const std::string& report : views::reports_that(impact_, &ReportImpact::is_broken_live))
+    for (const std::string& report : api::reports_that(impact_, &ReportImpact::is_broken_live))
       roots.push_back({fmt("report {}: its live query breaks", report)});
     print_branches(roots, "");
   }
@@ -92,17 +92,17 @@ class Tree {
 };
 
 int show_impact(const Arguments& arguments) {
-  const Session session(arguments);
-  const Impact impact = analysis::impact(session.context(), arguments.get("COLUMN"));
+  const Invocation invocation(arguments);
+  const Impact impact = analysis::impact(invocation.context(), arguments.get("COLUMN"));
   if (arguments.has("--json")) {
-    print_line(views::to_json(impact));
-  } else if (session.format() != Format::Table) {
-    print_table(rows_of(impact), session.format());
+    print_line(api::to_json(impact));
+  } else if (invocation.format() != Format::Table) {
+    print_table(rows_of(impact), invocation.format());
   } else {
     const std::string owner = impact.owner.empty() ? "" : fmt(" (owner: {})", impact.owner);
     print_line(printable(fmt("If {}.{} is lost{}", impact.table, impact.column, owner)));
     Tree(impact).print();
-    const Names intact = views::steps_that_are(impact, Fate::Intact);
+    const Names intact = api::steps_that_are(impact, Fate::Intact);
     if (!intact.empty()) print_line(printable("Intact: " + join(intact)));
   }
   return 0;

@@ -5,8 +5,8 @@
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/examples.hpp"
-#include "draft/draft.hpp"
 #include "engine/database.hpp"
+#include "init/draft.hpp"
 #include "sql/print.hpp"
 
 namespace granary::cli {
@@ -52,7 +52,7 @@ void generate_data(const fs::path& folder, std::string_view script) {
 
 int init_from(const std::string& address, const fs::path& folder) {
   refuse_existing(folder / "granary.yml");
-  const draft::Draft draft = draft::draft_project(address, folder);
+  const init::Proposal draft = init::draft_project(address, folder);
   write_file(folder / "granary.yml", draft.project);
   print_line(fmt("Drafted a project in {}", printable(fs::canonical(folder).string())));
   for (const std::string& note : draft.notes) print_line(printable(note, "\n"));

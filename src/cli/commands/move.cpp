@@ -1,20 +1,20 @@
-#include "warehouse/move.hpp"
+#include "operations/move.hpp"
 
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/session.hpp"
+#include "cli/invocation.hpp"
 
 namespace granary::cli {
 namespace {
 
 int move(const Arguments& arguments) {
-  const Session session(arguments);
-  const project::Project& project = session.context().project;
+  const Invocation invocation(arguments);
+  const project::Project& project = invocation.context().project;
   const std::filesystem::path file =
       arguments.has("--from") ? std::filesystem::current_path() / arguments.get("--from") : project.warehouse;
-  const warehouse::Moved moved = warehouse::move_to_cluster(session.context(), file);
+  const operations::Moved moved = operations::move_to_cluster(invocation.context(), file);
   print_line(fmt("Moved {} in {} to {}. {} is as it was, and is now a detached copy.", counted(moved.rows, "row"),
-                 counted(moved.tables, "table"), warehouse::place_of(project), printable(file.filename().string())));
+                 counted(moved.tables, "table"), runtime::place_of(project), printable(file.filename().string())));
   return 0;
 }
 

@@ -1,17 +1,17 @@
 #include "cli/commands/commands.hpp"
-#include "cli/session.hpp"
+#include "cli/invocation.hpp"
 
 namespace granary::cli {
 namespace {
 
 int plan(const Arguments& arguments) {
-  Session session(arguments);
-  project::require_variables(session.project());
+  Invocation invocation(arguments);
+  project::require_variables(invocation.project());
   Table table{{text_column("name"), text_column("action"), text_column("reason")}};
-  for (const warehouse::PlannedStep& step : warehouse::plan(session.context(), arguments.all("--select"))) {
+  for (const operations::PlannedStep& step : operations::plan(invocation.context(), arguments.all("--select"))) {
     table.rows.push_back({step.name, step.action, null_if_empty(step.reason)});
   }
-  session.print_result("steps", table);
+  invocation.print_result("steps", table);
   return 0;
 }
 

@@ -1,12 +1,12 @@
 #include "cli/commands/commands.hpp"
-#include "cli/session.hpp"
+#include "cli/invocation.hpp"
 
 namespace granary::cli {
 namespace {
 
 int run_publish(const Arguments& arguments) {
-  Session session(arguments);
-  return session.report(warehouse::publish_alone(session.context(), arguments.all("--select")));
+  Invocation invocation(arguments);
+  return invocation.report(operations::publish_alone(invocation.context(), arguments.all("--select")));
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 #include "cli/commands/commands.hpp"
-#include "cli/session.hpp"
+#include "cli/invocation.hpp"
 
 namespace granary::cli {
 namespace {
@@ -9,16 +9,16 @@ std::vector<Parameter> parameters() {
 }
 
 int list(const Arguments& arguments) {
-  const Session session(arguments);
-  session.print_rows([&](const warehouse::RowSink& sink) {
-    warehouse::list_quarantine(session.context(), arguments.all("TABLE"), sink);
+  const Invocation invocation(arguments);
+  invocation.print_rows([&](const operations::RowSink& sink) {
+    operations::list_quarantine(invocation.context(), arguments.all("TABLE"), sink);
   });
   return 0;
 }
 
 int retry(const Arguments& arguments) {
-  Session session(arguments);
-  return session.report(warehouse::retry_quarantine(session.context(), arguments.all("TABLE")));
+  Invocation invocation(arguments);
+  return invocation.report(operations::retry_quarantine(invocation.context(), arguments.all("TABLE")));
 }
 
 }  // namespace

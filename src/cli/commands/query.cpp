@@ -1,18 +1,18 @@
 #include "cli/commands/commands.hpp"
-#include "cli/session.hpp"
-#include "warehouse/live.hpp"
+#include "cli/invocation.hpp"
+#include "operations/live.hpp"
 
 namespace granary::cli {
 namespace {
 
 int query(const Arguments& arguments) {
-  const Session session(arguments);
-  if (arguments.has("--live")) project::require_variables(session.project());
-  session.print_rows([&](const warehouse::RowSink& sink) {
+  const Invocation invocation(arguments);
+  if (arguments.has("--live")) project::require_variables(invocation.project());
+  invocation.print_rows([&](const operations::RowSink& sink) {
     if (arguments.has("--live")) {
-      warehouse::query_live(session.context(), arguments.get("SQL"), sink);
+      operations::query_live(invocation.context(), arguments.get("SQL"), sink);
     } else {
-      warehouse::query(session.context(), arguments.get("SQL"), sink);
+      operations::query(invocation.context(), arguments.get("SQL"), sink);
     }
   });
   return 0;

@@ -1,6 +1,6 @@
 #include "base/number.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/session.hpp"
+#include "cli/invocation.hpp"
 
 namespace granary::cli {
 namespace {
@@ -23,13 +23,13 @@ int rebuild(const Arguments& arguments) {
   if (arguments.has("--into") && arguments.has("--select")) {
     throw invalid({}, "--select does not apply with --into", "remove it: the new file gets every table");
   }
-  Session session(arguments);
+  Invocation invocation(arguments);
   if (arguments.has("--into")) {
     const std::filesystem::path file = std::filesystem::current_path() / arguments.get("--into");
-    return session.report(warehouse::rebuild_into(session.context(), through, file));
+    return invocation.report(operations::rebuild_into(invocation.context(), through, file));
   }
-  return session.report(
-      warehouse::run(session.context(), {.collect = false, .rebuild = true, .select = arguments.all("--select")}));
+  return invocation.report(
+      operations::run(invocation.context(), {.collect = false, .rebuild = true, .select = arguments.all("--select")}));
 }
 
 }  // namespace

@@ -2,27 +2,28 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/session.hpp"
+#include "cli/invocation.hpp"
 
 namespace granary::cli {
 namespace {
 
-void report_measures(const Session& session, const Arguments& arguments) {
+void report_measures(const Invocation& invocation, const Arguments& arguments) {
   analysis::Request request{arguments.all("--measures"), arguments.all("--by")};
   if (arguments.has("--where")) request.where = arguments.get("--where");
-  const std::string select = analysis::measures_query(session.context(), request);
+  const std::string select = analysis::measures_query(invocation.context(), request);
   if (arguments.has("--sql")) {
     print_line(select);
     return;
   }
-  session.print_rows([&](const warehouse::RowSink& sink) { warehouse::query(session.context(), select, sink); });
+  invocation.print_rows(
+      [&](const operations::RowSink& sink) { operations::query(invocation.context(), select, sink); });
 }
 
-void report_named(const Session& session, const Arguments& arguments) {
-  const analysis::Routing routing = analysis::route(session.context(), arguments.get("NAME"));
+void report_named(const Invocation& invocation, const Arguments& arguments) {
+  const analysis::Routing routing = analysis::route(invocation.context(), arguments.get("NAME"));
   const std::string& name = routing.report->name.value;
   if (routing.is_stale) {
-    session.context().listener.warn(name, fmt("a stale answer from the warehouse: {}", routing.staleness));
+    invocation.context().listener.warn(name, fmt("a stale answer from the warehouse: {}", routing.staleness));
   } else {
     print_note(fmt("{}: answered {}: {}", name, routing.is_live ? "live" : "from the warehouse", routing.staleness));
   }
@@ -30,7 +31,8 @@ void report_named(const Session& session, const Arguments& arguments) {
     print_line(trim(routing.select));
     return;
   }
-  session.print_rows([&](const warehouse::RowSink& sink) { analysis::answer(session.context(), routing, sink); });
+  invocation.print_rows(
+      [&](const operations::RowSink& sink) { analysis::answer(invocation.context(), routing, sink); });
 }
 
 Error nothing_asked(const project::Project& project) {
@@ -46,17 +48,17 @@ Error nothing_asked(const project::Project& project) {
 }
 
 int report(const Arguments& arguments) {
-  const Session session(arguments);
+  const Invocation invocation(arguments);
   if (arguments.has("NAME")) {
     for (const char* option : {"--measures", "--by", "--where"}) {
       if (arguments.has(option))
         throw invalid({}, fmt("{} does not apply to a named report", option), "give a report's name, or --measures");
     }
-    report_named(session, arguments);
+    report_named(invocation, arguments);
   } else if (arguments.has("--measures")) {
-    report_measures(session, arguments);
+    report_measures(invocation, arguments);
   } else {
-    throw nothing_asked(session.project());
+    throw nothing_asked(invocation.project());
   }
   return 0;
 }

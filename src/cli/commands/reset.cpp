@@ -1,18 +1,18 @@
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/session.hpp"
+#include "cli/invocation.hpp"
 
 namespace granary::cli {
 namespace {
 
 int reset(const Arguments& arguments) {
-  const Session session(arguments);
+  const Invocation invocation(arguments);
   const std::string table = arguments.get("TABLE");
   if (!arguments.has("--yes")) {
     throw invalid({}, fmt("this would forget the whole history of {}, which its source may no longer have", table),
                   "add --yes to go ahead");
   }
-  const std::string name = warehouse::reset(session.context(), table);
+  const std::string name = operations::reset(invocation.context(), table);
   print_line(fmt("Forgot the history and position of {}.", printable(name)));
   return 0;
 }

@@ -1,15 +1,15 @@
 #include "cli/commands/commands.hpp"
-#include "cli/session.hpp"
+#include "cli/invocation.hpp"
 
 namespace granary::cli {
 namespace {
 
-int run_phases(const Arguments& arguments, warehouse::RunOptions options) {
-  Session session(arguments);
-  if (options.collect) project::require_variables(session.project());
+int run_phases(const Arguments& arguments, operations::RunOptions options) {
+  Invocation invocation(arguments);
+  if (options.collect) project::require_variables(invocation.project());
   options.allow_deletes = arguments.has("--allow-deletes");
   options.select = arguments.all("--select");
-  return session.report(warehouse::run(session.context(), options));
+  return invocation.report(operations::run(invocation.context(), options));
 }
 
 std::vector<Parameter> collect_parameters() {

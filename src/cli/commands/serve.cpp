@@ -5,7 +5,7 @@
 #include "base/number.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/session.hpp"
+#include "cli/invocation.hpp"
 #include "cli/signals.hpp"
 
 namespace granary::cli {

@@ -1,14 +1,14 @@
-#include "views/status.hpp"
+#include "api/status.hpp"
 
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/session.hpp"
+#include "cli/invocation.hpp"
 
 namespace granary::cli {
 namespace {
 
-void print_errors_and_runs(const warehouse::Status& status) {
-  for (const warehouse::TableReport& report : status.tables) {
+void print_errors_and_runs(const operations::Status& status) {
+  for (const runtime::TableReport& report : status.tables) {
     if (!report.error.empty()) print_line(printable(fmt("\n{}: {}", report.name, report.error), "\n\t"));
   }
   print_line(status.copy_of
@@ -17,18 +17,18 @@ void print_errors_and_runs(const warehouse::Status& status) {
                              "\n")
                  : "\nThis warehouse is the original.");
   print_line(status.runs.empty() ? "\nThere has been no run yet." : "\nLast runs:");
-  if (!status.runs.empty()) print_table(views::runs_of(status), Format::Table);
+  if (!status.runs.empty()) print_table(api::runs_of(status), Format::Table);
 }
 
 int show_status(const Arguments& arguments) {
-  const Session session(arguments);
-  const warehouse::Status status = warehouse::status(session.context());
-  const bool for_people = session.format() == Format::Table;
+  const Invocation invocation(arguments);
+  const operations::Status status = operations::status(invocation.context());
+  const bool for_people = invocation.format() == Format::Table;
   if (arguments.has("--json")) {
-    print_line(views::to_json(status, session.context().clock));
+    print_line(api::to_json(status, invocation.context().clock));
     return 0;
   }
-  print_table(views::tables_of(status, session.context().clock, for_people), session.format());
+  print_table(api::tables_of(status, invocation.context().clock, for_people), invocation.format());
   if (for_people) print_errors_and_runs(status);
   return 0;
 }

@@ -2,16 +2,16 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/session.hpp"
+#include "cli/invocation.hpp"
 
 namespace granary::cli {
 namespace {
 
 // For people the details come apart, as they run over several lines.
-Table verdict_table(const std::vector<warehouse::Verdict>& verdicts, bool with_detail) {
+Table verdict_table(const std::vector<runtime::Verdict>& verdicts, bool with_detail) {
   Table table{{text_column("name"), text_column("status"), number_column("missing"), number_column("unexpected")}};
   if (with_detail) table.columns.push_back(text_column("detail"));
-  for (const warehouse::Verdict& verdict : verdicts) {
+  for (const runtime::Verdict& verdict : verdicts) {
     table.rows.push_back(
         {verdict.name, verdict.status, std::to_string(verdict.missing), std::to_string(verdict.unexpected)});
     if (with_detail) table.rows.back().push_back(null_if_empty(verdict.detail));
@@ -20,15 +20,15 @@ Table verdict_table(const std::vector<warehouse::Verdict>& verdicts, bool with_d
 }
 
 int verify(const Arguments& arguments) {
-  Session session(arguments);
-  const std::vector<warehouse::Verdict> verdicts = warehouse::verify(session.context());
-  const bool for_people = session.format() == Format::Table;
-  session.print_result("tables", verdict_table(verdicts, !for_people));
+  Invocation invocation(arguments);
+  const std::vector<runtime::Verdict> verdicts = operations::verify(invocation.context());
+  const bool for_people = invocation.format() == Format::Table;
+  invocation.print_result("tables", verdict_table(verdicts, !for_people));
   const auto count = [&](std::string_view status) {
-    return std::ranges::count(verdicts, status, &warehouse::Verdict::status);
+    return std::ranges::count(verdicts, status, &runtime::Verdict::status);
   };
   if (for_people) {
-    for (const warehouse::Verdict& verdict : verdicts) {
+    for (const runtime::Verdict& verdict : verdicts) {
       if (!verdict.detail.empty()) print_line(printable(fmt("\n{}: {}", verdict.name, verdict.detail), "\n"));
     }
     print_line(fmt("\nCompared with a rebuild: {} equal, {} different, {} skipped.", count("equal"), count("differs"),
@@ -36,9 +36,9 @@ int verify(const Arguments& arguments) {
   }
   if (count("differs") == 0) return 0;
   flush_results();
-  const auto is_sound = [&](const warehouse::Verdict& verdict) {
+  const auto is_sound = [&](const runtime::Verdict& verdict) {
     return verdict.status != "differs" ||
-           std::ranges::contains(session.context().project.targets, verdict.name, &project::Target::step);
+           std::ranges::contains(invocation.context().project.targets, verdict.name, &project::Target::step);
   };
   if (std::ranges::all_of(verdicts, is_sound)) {
     throw failed(

@@ -12,8 +12,8 @@ void discard(duckdb_appender* appender) {
 
 class DuckDbAppender final : public Appender {
  public:
-  DuckDbAppender(Runtime& runtime, duckdb_connection connection, const sql::TableName& table)
-      : planning_(runtime.planning) {
+  DuckDbAppender(EmbeddedDatabase& database, duckdb_connection connection, const sql::TableName& table)
+      : planning_(database.planning) {
     const std::shared_lock planning(planning_);
     check(duckdb_appender_create_ext(connection, table.catalog.empty() ? nullptr : table.catalog.c_str(),
                                      table.schema.c_str(), table.name.c_str(), handle_.address()));
@@ -98,8 +98,9 @@ class DuckDbAppender final : public Appender {
 
 }  // namespace
 
-std::unique_ptr<Appender> make_appender(Runtime& runtime, duckdb_connection connection, const sql::TableName& table) {
-  return std::make_unique<DuckDbAppender>(runtime, connection, table);
+std::unique_ptr<Appender> make_appender(EmbeddedDatabase& database, duckdb_connection connection,
+                                        const sql::TableName& table) {
+  return std::make_unique<DuckDbAppender>(database, connection, table);
 }
 
 }  // namespace granary::engine

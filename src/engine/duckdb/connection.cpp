@@ -2,8 +2,8 @@
 
 #include <charconv>
 
+#include "base/atomic_file.hpp"
 #include "base/disk.hpp"
-#include "base/workshop.hpp"
 #include "sql/print.hpp"
 
 namespace granary::engine {
@@ -17,11 +17,11 @@ std::string attachment(const std::filesystem::path& file, std::string_view catal
 
 // Made in its place, a file that a crash or a full disk left without its headers could never be opened.
 void create(Connection& connection, const std::filesystem::path& file, std::string_view catalog) {
-  const Workshop workshop(file);
+  const AtomicFile written(file);
   if (exists(file)) return;  // another process was first
-  connection.execute(fmt("{}; DETACH {}", attachment(workshop.draft(), catalog, false), catalog));
+  connection.execute(fmt("{}; DETACH {}", attachment(written.path(), catalog, false), catalog));
   remove(log_of(file));  // that of a file which was deleted
-  replace_file(workshop.draft(), file);
+  replace_file(written.path(), file);
 }
 
 }  // namespace

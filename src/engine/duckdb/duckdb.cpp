@@ -54,7 +54,8 @@ class StandIns {
     for (const auto& [name, columns] : tables) {
       if (declared_[name] == columns) continue;
       Names definitions;
-      for (const sql::Column& column : columns) definitions.push_back(sql::quote_name(column.name) + " " + column.type);
+      for (const sql::Column& column : columns)
+        definitions.push_back(sql::quote_name(column.name) + " " + column.type.name());
       connection_->execute(fmt("CREATE SCHEMA IF NOT EXISTS {}; CREATE OR REPLACE TABLE {} ({})",
                                sql::quote_name(name.schema), sql::to_duckdb(name), join(definitions)));
       declared_[name] = columns;

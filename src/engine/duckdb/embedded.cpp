@@ -7,22 +7,22 @@ namespace {
 
 class EmbeddedLease final : public Lease {
  public:
-  explicit EmbeddedLease(Runtime& runtime) : runtime_(runtime) {}
-  ~EmbeddedLease() override { detach_all(runtime_, catalog_prefix()); }
+  explicit EmbeddedLease(EmbeddedDatabase& database) : database_(database) {}
+  ~EmbeddedLease() override { detach_all(database_, catalog_prefix()); }
   EmbeddedLease(const EmbeddedLease&) = delete;
   EmbeddedLease& operator=(const EmbeddedLease&) = delete;
 
-  std::unique_ptr<Connection> connect() override { return make_connection(runtime_, shared_from_this()); }
+  std::unique_ptr<Connection> connect() override { return make_connection(database_, shared_from_this()); }
 
  private:
-  Runtime& runtime_;
+  EmbeddedDatabase& database_;
 };
 
 std::filesystem::path usual_spill_folder(const DuckDbOptions& options) {
   return options.file.string() + ".tmp";
 }
 
-void start_runtime(Runtime& runtime, const DuckDbOptions& options) {
+void start_database(EmbeddedDatabase& database, const DuckDbOptions& options) {
   Owned<duckdb_config, duckdb_destroy_config> config;
   duckdb_create_config(config.address());
   const auto set = [&](const char* name, const std::string& value) {
@@ -37,7 +37,7 @@ void start_runtime(Runtime& runtime, const DuckDbOptions& options) {
   if (!options.file.empty()) set("temp_directory", usual_spill_folder(options));
   if (!options.spill_folder.empty()) set("temp_directory", options.spill_folder);
   char* error = nullptr;
-  if (duckdb_open_ext(nullptr, runtime.handle.address(), config.get(), &error) == DuckDBError) {
+  if (duckdb_open_ext(nullptr, database.handle.address(), config.get(), &error) == DuckDBError) {
     const std::string message = error;
     duckdb_free(error);
     throw failed("DuckDB didn't start: " + message);
@@ -50,8 +50,8 @@ class Embedded final : public Instance {
       : threads_(options.threads > 0 ? static_cast<size_t>(options.threads)
                                      : std::max<size_t>(1, std::thread::hardware_concurrency())),
         is_served_(options.is_served) {
-    start_runtime(runtime_, options);
-    const std::unique_ptr<Connection> setup = make_connection(runtime_, nullptr);
+    start_database(database_, options);
+    const std::unique_ptr<Connection> setup = make_connection(database_, nullptr);
     setup->execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'");
     if (options.file.empty()) {
       setup->execute(fmt("ATTACH ':memory:' AS {}", warehouse_catalog));
@@ -64,7 +64,7 @@ class Embedded final : public Instance {
   }
 
   std::shared_ptr<Lease> lease(const Turn& turn) override {
-    auto lease = std::make_shared<EmbeddedLease>(runtime_);
+    auto lease = std::make_shared<EmbeddedLease>(database_);
     lease->instance = shared_from_this();
     lease->number = ++leases_given_;
     lease->threads = threads_;
@@ -73,7 +73,7 @@ class Embedded final : public Instance {
   }
 
  private:
-  Runtime runtime_;
+  EmbeddedDatabase database_;
   size_t threads_;
   bool is_served_;
   std::atomic<int64_t> leases_given_ = 0;

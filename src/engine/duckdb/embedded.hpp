@@ -25,7 +25,7 @@ class Owned {
   Handle handle_{};
 };
 
-struct Runtime {
+struct EmbeddedDatabase {
   Owned<duckdb_database, duckdb_close> handle;
   // Which optimizers run is one setting for all connections. It is changed only while no statement is being planned.
   std::shared_mutex planning;
@@ -36,11 +36,12 @@ struct Runtime {
 [[noreturn]] void throw_engine_error(const char* message);
 
 // `owner` keeps the database alive.
-std::unique_ptr<Connection> make_connection(Runtime& runtime, std::shared_ptr<void> owner);
+std::unique_ptr<Connection> make_connection(EmbeddedDatabase& database, std::shared_ptr<void> owner);
 
 // For tidying up: it runs after an interrupt too, and failure is ignored.
-void detach_all(Runtime& runtime, const std::string& prefix) noexcept;
+void detach_all(EmbeddedDatabase& database, const std::string& prefix) noexcept;
 
-std::unique_ptr<Appender> make_appender(Runtime& runtime, duckdb_connection connection, const sql::TableName& table);
+std::unique_ptr<Appender> make_appender(EmbeddedDatabase& database, duckdb_connection connection,
+                                        const sql::TableName& table);
 
 }  // namespace granary::engine

@@ -51,8 +51,10 @@ void read_rows(Result& result, const RowHandler& on_row) {
 
 class EmbeddedConnection final : public Connection {
  public:
-  EmbeddedConnection(Runtime& runtime, std::shared_ptr<void> owner) : owner_(std::move(owner)), runtime_(runtime) {
-    if (duckdb_connect(runtime.handle.get(), handle_.address()) == DuckDBError) throw failed("can't connect to DuckDB");
+  EmbeddedConnection(EmbeddedDatabase& database, std::shared_ptr<void> owner)
+      : owner_(std::move(owner)), database_(database) {
+    if (duckdb_connect(database.handle.get(), handle_.address()) == DuckDBError)
+      throw failed("can't connect to DuckDB");
     hook_.emplace([this] { duckdb_interrupt(handle_.get()); });
   }
 
@@ -79,7 +81,7 @@ class EmbeddedConnection final : public Connection {
 
   Names column_names(const std::string& select) override {
     Prepared prepared;
-    const std::shared_lock planning(runtime_.planning);
+    const std::shared_lock planning(database_.planning);
     if (duckdb_prepare(handle_.get(), select.c_str(), prepared.address()) == DuckDBError) return {};
     Names names;
     for (idx_t i = 0; i < duckdb_prepared_statement_column_count(prepared.get()); ++i) {
@@ -91,7 +93,7 @@ class EmbeddedConnection final : public Connection {
   }
 
   void roll_back() noexcept override {
-    const std::shared_lock planning(runtime_.planning);
+    const std::shared_lock planning(database_.planning);
     duckdb_query(handle_.get(), "ROLLBACK", nullptr);
   }
 
@@ -101,30 +103,30 @@ class EmbeddedConnection final : public Connection {
   }
 
   std::unique_ptr<Appender> appender(const sql::TableName& table) override {
-    return make_appender(runtime_, handle_.get(), table);
+    return make_appender(database_, handle_.get(), table);
   }
 
  private:
   void while_tuned_for(Author author, const std::function<void()>& plan) {
     throw_if_interrupted();
     if (is_cancelled_) throw SqlError("the statement was cancelled", false, std::nullopt);
-    if (const std::shared_lock planning(runtime_.planning); runtime_.tuned_for == author) {
+    if (const std::shared_lock planning(database_.planning); database_.tuned_for == author) {
       plan();
       return;
     }
-    const std::scoped_lock alone(runtime_.planning);
+    const std::scoped_lock alone(database_.planning);
     const std::string setting = fmt("SET GLOBAL disabled_optimizers = '{}{}'", faulty_optimizers,
                                     author == Author::User ? ",join_filter_pushdown" : "");
-    runtime_.tuned_for.reset();
+    database_.tuned_for.reset();
     Result result;
     if (duckdb_query(handle_.get(), setting.c_str(), result.address()) == DuckDBError)
       throw_engine_error(duckdb_result_error(result.address()));
-    runtime_.tuned_for = author;
+    database_.tuned_for = author;
     plan();
   }
 
   std::shared_ptr<void> owner_;
-  Runtime& runtime_;
+  EmbeddedDatabase& database_;
   Handle handle_;
   std::atomic<bool> is_cancelled_ = false;
   std::optional<InterruptHook> hook_;
@@ -144,14 +146,14 @@ void throw_engine_error(const char* message) {
   throw SqlError(plainly(error.value("exception_message", "")), refused, position);
 }
 
-std::unique_ptr<Connection> make_connection(Runtime& runtime, std::shared_ptr<void> owner) {
-  return std::make_unique<EmbeddedConnection>(runtime, std::move(owner));
+std::unique_ptr<Connection> make_connection(EmbeddedDatabase& database, std::shared_ptr<void> owner) {
+  return std::make_unique<EmbeddedConnection>(database, std::move(owner));
 }
 
-void detach_all(Runtime& runtime, const std::string& prefix) noexcept {
+void detach_all(EmbeddedDatabase& database, const std::string& prefix) noexcept {
   Handle connection;
-  if (duckdb_connect(runtime.handle.get(), connection.address()) == DuckDBError) return;
-  const std::shared_lock planning(runtime.planning);
+  if (duckdb_connect(database.handle.get(), connection.address()) == DuckDBError) return;
+  const std::shared_lock planning(database.planning);
   const std::string list =
       "SELECT string_agg('DETACH ' || database_name, ';') FROM duckdb_databases() WHERE database_name ^@ '" + prefix +
       "'";

@@ -36,7 +36,8 @@ Json to_json(const Entry& entry) {
 
 Entry entry_of(const Json& json) {
   Entry entry{.name = {json.at("schema"), json.at("name")}};
-  for (const Json& column : json.at("columns")) entry.columns.push_back({column.at(0), column.at(1)});
+  for (const Json& column : json.at("columns"))
+    entry.columns.push_back({column.at(0), column.at(1).get<std::string>()});
   json.at("stored").get_to(entry.stored);
   json.at("select").get_to(entry.select);
   json.at("inputs").get_to(entry.inputs);

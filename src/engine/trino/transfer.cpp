@@ -79,8 +79,8 @@ std::optional<Names> hive_definitions(const sql::Columns& columns) {
   for (const auto& [name, spelled] : columns) {
     const bool is_plain = contains({"BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "FLOAT", "DOUBLE", "VARCHAR",
                                     "BLOB", "DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"},
-                                   spelled) ||
-                          (spelled.starts_with("DECIMAL(") && spelled.ends_with(')'));
+                                   spelled.name()) ||
+                          spelled.is(sql::Family::Decimal);
     if (!is_plain || sql::trino::storable_name(name) != lower(name)) return std::nullopt;
     definitions.push_back(quote_name(lower(name)) + " " + Type::of(spelled).in_trino());
   }

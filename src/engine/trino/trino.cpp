@@ -38,9 +38,9 @@ class Session final : public Database {
     return translating([&] { return trino::commit(link_, placement_, statements); });
   }
 
-  Rows query(const sql::Rel& rel) override { return local().query(nearby(rel, false)); }
+  Rows query(const sql::Rel& rel) override { return local().query(local_copy(rel, false)); }
 
-  sql::Rel nearby(const sql::Rel& rows, bool is_question) override {
+  sql::Rel local_copy(const sql::Rel& rows, bool is_question) override {
     return translating(
         [&] { return placement_.here(rows, is_question ? std::optional(most_rows_for_question) : std::nullopt); });
   }
@@ -64,6 +64,11 @@ class Session final : public Database {
   }
 
   bool is_remote() const override { return true; }
+
+  Abilities abilities() const override {
+    return {
+        .keeps_row_order = false, .stores_nanoseconds = false, .packs_signed_zeros = false, .runs_users_text = false};
+  }
 
   bool may_reach(const std::string& file, const std::string& s3_endpoint) const override {
     return link_.site->options.creates && link_.site->options.landing->is_near(file, s3_endpoint);

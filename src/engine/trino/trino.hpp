@@ -1,15 +1,15 @@
 #pragma once
 
+#include "clients/http/client.hpp"
 #include "engine/database.hpp"
-#include "http/client.hpp"
 
 // A warehouse in Iceberg, on a Trino cluster. ARCHITECTURE.md says how it is laid out.
 namespace granary::engine {
 
 // Where rows are put for the cluster to read: a folder for each name, with one Parquet file.
-class Landing {
+class LandingZone {
  public:
-  virtual ~Landing() = default;
+  virtual ~LandingZone() = default;
 
   // `write` makes the file at the path that it is given. Returns the folder's URL.
   virtual std::string put(const std::string& name, const std::function<void(const std::filesystem::path&)>& write) = 0;
@@ -30,7 +30,7 @@ struct TrinoOptions {
   std::string catalog;
   std::string staging_catalog;
   std::string prefix;
-  std::shared_ptr<Landing> landing;
+  std::shared_ptr<LandingZone> landing;
   DuckDbOptions local;
   std::shared_ptr<void> spill;  // owns its spill folder
   bool locks = false;           // it has to, to write

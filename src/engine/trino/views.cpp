@@ -26,12 +26,12 @@ std::string in_old_columns(const Entry& old, const Entry& next, sql::trino::Orac
   sql::trino::Translator translator(oracle);
   Names items;
   for (const auto& [name, type] : old.columns) {
-    std::string value = sql::trino::cast_to("NULL", Type::of(type));
+    std::string value = sql::trino::cast_to("NULL", Type::of(type.name()));
     try {
       if (const sql::Column* column = sql::find_column(next.columns, name))
-        value = fmt("try({})",
-                    translator.as(
-                        {"stored." + sql::quote_name(sql::trino::storable_name(name)), Type::of(column->type)}, type));
+        value = fmt("try({})", translator.as({"stored." + sql::quote_name(sql::trino::storable_name(name)),
+                                              Type::of(column->type.name())},
+                                             type));
     } catch (const sql::trino::Untranslatable&) {  // NOLINT(bugprone-empty-catch): it is NULL for that moment
     }
     items.push_back(value);

@@ -5,7 +5,7 @@
 
 #include "base/encoding.hpp"
 #include "base/number.hpp"
-#include "http/url.hpp"
+#include "clients/http/url.hpp"
 #include "sources/files/named_date.hpp"
 
 namespace granary::sources {

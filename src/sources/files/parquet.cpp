@@ -63,7 +63,7 @@ std::vector<Leaf> ParquetReader::lossy_leaves(const Part& file, const ParquetFoo
   for (const Leaf& leaf : footer.odd_leaves()) {
     sql::Column& column = shape.columns.at(leaf.column);
     if (is_excluded(table_, column.name)) continue;
-    const bool is_column = !leaf.is_member && !column.type.ends_with(']');
+    const bool is_column = !leaf.is_member && !column.type.is(sql::Family::List);
     if (leaf.oddity == Oddity::WideDecimal && (!is_column || leaf.precision > widest_raw_decimal)) {
       throw failed(fmt("{} has a DECIMAL({},{}) in '{}', which can't be read exactly", file.name, leaf.precision,
                        leaf.scale, column.name),
@@ -93,7 +93,7 @@ void ParquetReader::read_exactly(const Part& file, const ParquetFooter& footer, 
     const std::string column = sql::quote_name(raw.at(leaf.column).name);
     const std::optional<ExactColumn> exact = exact_column(session_, scan, column, leaf);
     if (!exact) return true;
-    shape.columns[leaf.column].type = exact->type.empty() ? raw[leaf.column].type : exact->type;
+    shape.columns[leaf.column].type = exact->type.empty() ? raw[leaf.column].type : sql::Type(exact->type);
     shape.steps[column] = exact->steps;
     return false;
   });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "http/client.hpp"
+#include "clients/http/client.hpp"
 #include "sources/connector.hpp"
 
 namespace granary::sources {

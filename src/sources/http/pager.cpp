@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/number.hpp"
-#include "http/link_header.hpp"
+#include "clients/http/link_header.hpp"
 #include "sources/files/json_path.hpp"
 
 namespace granary::sources {

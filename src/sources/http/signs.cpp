@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "base/number.hpp"
-#include "http/link_header.hpp"
+#include "clients/http/link_header.hpp"
 #include "sources/files/json_path.hpp"
 #include "sources/http/wording.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "http/url.hpp"
+#include "clients/http/url.hpp"
 
 namespace granary::sources::mysql {
 namespace {

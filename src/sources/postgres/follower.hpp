@@ -37,8 +37,8 @@ class Follower {
         publication_(session, slot_.name()),
         stream_(stream) {}
 
-  void prepare(std::span<const Standing> standings, Types& types, engine::Database& engine, compile::Workbench& bench,
-               Charset* charset);
+  void prepare(std::span<const Standing> standings, Types& types, engine::Database& engine,
+               engine::ScratchSpace& scratch, Charset* charset);
   void catch_up(const Snapshot& snapshot);
 
   // Under the snapshot. Throws the table's error.

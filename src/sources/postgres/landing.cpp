@@ -29,14 +29,14 @@ Integer shifted(Integer value, Integer epoch) {
 
 }  // namespace
 
-Landing::Landing(engine::Database& session, compile::Workbench& bench, std::vector<Column> columns,
+Landing::Landing(engine::Database& session, engine::ScratchSpace& scratch, std::vector<Column> columns,
                  const sql::Columns& extras, Charset* charset)
     : columns_(std::move(columns)), extents_(columns_.size()), charset_(charset) {
   sql::Columns all;
   for (const Column& column : columns_) all.push_back({column.field.name, staged_type(column)});
   all.insert(all.end(), extras.begin(), extras.end());
   all.push_back({unreadable_column, "VARCHAR"});
-  rows_ = bench.stash("landing", sql::no_rows(all)).rows;
+  rows_ = scratch.stash("landing", sql::no_rows(all)).rows;
   appender_ = session.appender(rows_->table);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compile/workbench.hpp"
+#include "engine/scratch_space.hpp"
 #include "sources/postgres/charset.hpp"
 #include "sources/postgres/types.hpp"
 
@@ -11,8 +11,8 @@ class Landing {
  public:
   // Each row has a value for each of `columns`, and then for each of `extras`, which go straight to appender().
   // Text comes in `charset`, or if that is null in UTF-8.
-  Landing(engine::Database& session, compile::Workbench& bench, std::vector<Column> columns, const sql::Columns& extras,
-          Charset* charset = nullptr);
+  Landing(engine::Database& session, engine::ScratchSpace& scratch, std::vector<Column> columns,
+          const sql::Columns& extras, Charset* charset = nullptr);
 
   void add_binary(size_t column, std::string_view bytes);
   void add_text(size_t column, std::string_view text);

@@ -48,7 +48,7 @@ class Postgres final : public Connector, public ChangeLog {
       : source_(source),
         kept_(kept),
         engine_(engine),
-        bench_(engine, {}),
+        scratch_(engine, {}),
         usual_slot_(usual_slot(project, source)),
         slot_(source.slot.value_or(usual_slot_)) {}
 
@@ -90,7 +90,7 @@ class Postgres final : public Connector, public ChangeLog {
     if (followed_ != nullptr && followed_->from && !followed_->changes->empty())
       followed_->changes->hand_over(part, sink);
     if (!copies_) return;
-    Landing landing(engine_, bench_, relation_.columns, {{line_column, "BIGINT"}}, charset());
+    Landing landing(engine_, scratch_, relation_.columns, {{line_column, "BIGINT"}}, charset());
     with_mends([&] {
       copy_into(landing, session(), select() + narrowing(*request_, relation_.column_names(), dialect(), behind_));
     });
@@ -251,7 +251,7 @@ class Postgres final : public Connector, public ChangeLog {
     if (follows) slot_refusal_ = refusal_of_slot(server);
     if (follows && !slot_refusal_) {
       follower_.emplace(source_, server, Slot(server, slot_), line_->stream);
-      follower_->prepare(standings_, *types_, engine_, bench_, charset());
+      follower_->prepare(standings_, *types_, engine_, scratch_, charset());
     }
     const Snapshot snapshot(
         server.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT txid_current_snapshot(); SAVEPOINT clean")
@@ -317,7 +317,7 @@ class Postgres final : public Connector, public ChangeLog {
   const project::Source& source_;
   Subscriptions* kept_;
   engine::Database& engine_;
-  compile::Workbench bench_;
+  engine::ScratchSpace scratch_;
   std::string usual_slot_;
   std::string slot_;
   bool is_detached_ = false;

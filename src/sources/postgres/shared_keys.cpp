@@ -12,13 +12,13 @@ constexpr size_t keys_in_a_statement = 100'000;
 
 }  // namespace
 
-SharedKeys::SharedKeys(engine::Database& session, compile::Workbench& bench, std::string table, Names key)
-    : session_(session), bench_(bench), table_(std::move(table)), key_(std::move(key)) {}
+SharedKeys::SharedKeys(engine::Database& session, engine::ScratchSpace& scratch, std::string table, Names key)
+    : session_(session), scratch_(scratch), table_(std::move(table)), key_(std::move(key)) {}
 
 void SharedKeys::note(int64_t line, const Names& values, int gain) {
   if (!appender_) {
     notes_ =
-        bench_.stash("keys", sql::no_rows({{line_column, "BIGINT"}, {"key", "VARCHAR"}, {"gain", "INTEGER"}})).rows;
+        scratch_.stash("keys", sql::no_rows({{line_column, "BIGINT"}, {"key", "VARCHAR"}, {"gain", "INTEGER"}})).rows;
     appender_ = session_.appender(notes_->table);
   }
   Names literals;
@@ -47,7 +47,7 @@ sql::Rel SharedKeys::doubtful_lines(Session& server, int64_t truncated) {
     const auto some = std::span(losers).subspan(first, std::min(keys_in_a_statement, losers.size() - first));
     for (const size_t index : shared_among(server, some)) {
       if (!shared) {
-        shared = bench_.stash("shared", sql::no_rows({{"key", "VARCHAR"}})).rows;
+        shared = scratch_.stash("shared", sql::no_rows({{"key", "VARCHAR"}})).rows;
         appender = session_.appender(shared->table);
       }
       appender->add_text(*some[index][0]);

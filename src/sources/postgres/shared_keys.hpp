@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compile/workbench.hpp"
 #include "engine/database.hpp"
+#include "engine/scratch_space.hpp"
 #include "sources/postgres/session.hpp"
 
 namespace granary::sources::postgres {
@@ -11,7 +11,7 @@ namespace granary::sources::postgres {
 class SharedKeys {
  public:
   // `table` is SQL.
-  SharedKeys(engine::Database& session, compile::Workbench& bench, std::string table, Names key);
+  SharedKeys(engine::Database& session, engine::ScratchSpace& scratch, std::string table, Names key);
 
   // `gain` is what the change on this line adds to the number of rows with these values.
   void note(int64_t line, const Names& values, int gain);
@@ -23,7 +23,7 @@ class SharedKeys {
   std::vector<size_t> shared_among(Session& server, std::span<const engine::Row> keys) const;
 
   engine::Database& session_;
-  compile::Workbench& bench_;
+  engine::ScratchSpace& scratch_;
   std::string table_;
   Names key_;
   sql::Rel notes_;

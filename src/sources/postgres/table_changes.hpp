@@ -11,7 +11,7 @@ namespace granary::sources::postgres {
 class TableChanges {
  public:
   // `key` is by the source's names, and empty for a table whose rows are known by their content.
-  TableChanges(engine::Database& session, compile::Workbench& bench, const project::SourceTable& table,
+  TableChanges(engine::Database& session, engine::ScratchSpace& scratch, const project::SourceTable& table,
                Relation relation, const Names& key, Charset* charset);
 
   // Before the first change, if nothing has kept rows from sharing a key.
@@ -46,7 +46,7 @@ class TableChanges {
   Landing& landing();
 
   engine::Database& session_;
-  compile::Workbench& bench_;
+  engine::ScratchSpace& scratch_;
   Relation relation_;
   std::vector<Names> aliases_;  // of each column
   std::vector<bool> is_wanted_;

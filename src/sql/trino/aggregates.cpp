@@ -45,7 +45,7 @@ class Aggregation {
   }
 
  private:
-  std::string as(size_t index, std::string_view type) { return translator_.as(call_.args.at(index), type); }
+  std::string as(size_t index, const std::string& type) { return translator_.as(call_.args.at(index), type); }
   const Typed& value() const { return call_.args.at(0); }
   std::string is_given(size_t index = 0) const { return call_.args.at(index).sql + " IS NOT NULL"; }
 

@@ -164,7 +164,7 @@ Printer::Block Printer::unite(const RelNode& node) {
     if (branch.stage == Block::Stage::Closed) branch = derived(render(branch));
     Columns columns = render(branch).columns;
     for (Column& column : columns) {
-      if (Type::of(column.type).is(Family::Null)) column.type.clear();
+      if (Type::of(column.type).is(Family::Null)) column.type = {};
     }
     shapes.push_back(no_rows(columns).renamed(node.columns));
     branches.push_back(std::move(branch));

@@ -41,7 +41,7 @@ class Translator {
 
   // casts.cpp
   Typed converted(const Typed& value, const Type& to);
-  std::string as(const Typed& value, std::string_view type) { return converted(value, Type::of(type)).sql; }
+  std::string as(const Typed& value, const std::string& type) { return converted(value, Type::of(type)).sql; }
   std::string as_json(const Typed& value);
 
   // operators.cpp

@@ -56,7 +56,8 @@ std::string row_of(const Type& type, std::string (Type::*spelling)() const) {
 
 }  // namespace
 
-Type Type::of(std::string_view name) {
+Type Type::of(const std::string& spelling) {
+  const std::string_view name = spelling;
   static const std::map<std::string_view, std::pair<Family, int>> simple{
       {"\"NULL\"", {Null, 0}},       {"BOOLEAN", {Boolean, 0}},
       {"TINYINT", {Integer, 3}},     {"UTINYINT", {Integer, 3}},
@@ -80,7 +81,7 @@ Type Type::of(std::string_view name) {
     type.parts.assign(type.members.size(), of("BIGINT"));
   } else if (name.ends_with(']')) {
     type.family = List;
-    type.parts = {of(name.substr(0, name.rfind('[')))};
+    type.parts = {of(spelling.substr(0, name.rfind('[')))};
   } else if (name.starts_with("DECIMAL(")) {
     type.family = Decimal;
     type.digits = std::stoi(inside().at(0));
@@ -90,7 +91,7 @@ Type Type::of(std::string_view name) {
     for (const std::string& item : inside()) {
       std::string_view member = trim(item);
       type.members.push_back(take_name(member));
-      type.parts.push_back(of(member));
+      type.parts.push_back(of(std::string(member)));
     }
   } else {
     throw Untranslatable(fmt("the type {}", name), std::string(name.substr(0, name.find('('))));

@@ -43,7 +43,7 @@ struct Type {
   std::vector<Type> parts;  // a list's element, or a struct's members
 
   // From the way that DESCRIBE spells it.
-  static Type of(std::string_view name);
+  static Type of(const std::string& spelling);
 
   bool operator==(const Type& other) const { return name == other.name; }
   bool is(Family wanted) const { return family == wanted; }

@@ -1,0 +1,179 @@
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "analysis/parsed_report.hpp"
+#include "api/answers.hpp"
+#include "api/cells.hpp"
+#include "base/duration_text.hpp"
+#include "base/json.hpp"
+#include "load/kinds/versions.hpp"
+#include "publish/selection.hpp"
+#include "runtime/runtime.hpp"
+
+// The project's tables, targets and reports, with the columns that the warehouse has for them. No setting that could
+// hold a secret is among them.
+namespace granary::api {
+namespace {
+
+using project::Model;
+using project::ModelKind;
+using runtime::Runtime;
+
+// In the order of ModelKind.
+constexpr std::array model_kinds{"ods", "dimension", "dimension", "fact", "mart", "dimension", "dimension"};
+
+std::string word(const auto& words, auto value) {
+  return json::string(words.at(std::to_underlying(value)));
+}
+
+std::string duration_or_null(const std::optional<Duration>& duration) {
+  return duration ? json::string(to_text(*duration)) : "null";
+}
+
+std::string node(const std::string& name, const std::string& kind, const plan::TableNames& inputs,
+                 const json::Members& details) {
+  Names names;
+  for (const sql::TableName& input : inputs) {
+    if (!contains(names, input.text())) names.push_back(input.text());
+  }
+  json::Members members{{"name", json::string(name)}, {"kind", kind}, {"inputs", json::strings(names)}};
+  members.insert(members.end(), details.begin(), details.end());
+  return json::object(members);
+}
+
+json::Members column_members(const sql::Column& column) {
+  return {{"name", json::string(column.name)}, {"type", json::string(column.type.name())}};
+}
+
+std::string source_node(const project::Source& source, const project::SourceTable& table,
+                        const history::TableStatus& status) {
+  Names columns;
+  for (const sql::Column& column : status.columns) columns.push_back(json::object(column_members(column)));
+  return node(table.name.text(), json::string("source"), {},
+              {{"type", word(project::source_type_words, source.type)},
+               {"extract", word(project::extract_words, table.extract)},
+               {"owner", text_or_null(source.owner)},
+               {"key", json::strings(table.key.empty() ? status.unique : values_of(table.key))},
+               {"columns", json::array(columns)}});
+}
+
+int declared_history(const Model& model, const std::string& column) {
+  for (const project::ColumnHistory& setting : model.history) {
+    if (same_name(setting.column.value, column)) return setting.type;
+  }
+  return model.default_history;
+}
+
+// Only a dimension's attributes have one: not its keys, nor the columns that Granary adds.
+std::string history_of(const Model& model, const plan::Layout& layout, const std::string& column) {
+  if (model.kind != ModelKind::Dimension || contains(concat(layout.key, layout.natural_key), column)) return "null";
+  std::map<std::string, int> types;
+  for (const sql::Column& each : layout.columns) types[each.name] = declared_history(model, each.name);
+  const bool is_added = sql::find_column(load::added_columns(layout.columns, types), column) != nullptr;
+  return is_added ? "null" : std::to_string(types.at(column));
+}
+
+std::string type_of(const Model& model) {
+  if (model.kind == ModelKind::DateDimension) return "date";
+  if (model.kind == ModelKind::TimeDimension) return "time";
+  if (model.kind == ModelKind::JunkDimension) return "junk";
+  if (model.periodic) return "periodic";
+  if (!model.milestones.empty()) return "accumulating";
+  if (model.kind == ModelKind::Fact) return "transaction";
+  return model.cube ? "cube" : "";
+}
+
+std::string roles_of(const Model& model) {
+  Names roles;
+  for (const project::Role& role : model.roles) {
+    roles.push_back(json::object({{"name", json::string(role.name.value)},
+                                  {"to", json::string("dw." + role.to.value)},
+                                  {"by", json::strings(values_of(role.by))},
+                                  {"current", role.current ? "true" : "false"}}));
+  }
+  return json::array(roles);
+}
+
+std::string measures_of(const Model& model) {
+  Names measures;
+  for (const project::Measure& measure : model.measures) {
+    const std::string operand =
+        measure.parts.empty() ? measure.expression.value_or(Text{"*"}).value : join(values_of(measure.parts));
+    measures.push_back(json::object({{"name", json::string(measure.name.value)},
+                                     {"kind", word(project::measure_words, measure.kind)},
+                                     {"of", json::string(operand)}}));
+  }
+  return json::array(measures);
+}
+
+std::string model_node(const plan::Node& compiled, const catalog::ModelState& state) {
+  const Model& model = *compiled.model;
+  const plan::Layout layout = state.exists ? state.layout : plan::Layout{};
+  Names columns;
+  for (const sql::Column& column : layout.columns) {
+    json::Members members = column_members(column);
+    members.emplace_back("history", history_of(model, layout, column.name));
+    columns.push_back(json::object(members));
+  }
+  return node(model.name.text(), word(model_kinds, model.kind), compiled.inputs,
+              {{"type", text_or_null(type_of(model))},
+               {"key", json::strings(state.exists ? layout.query_key() : values_of(model.key))},
+               {"surrogate", text_or_null(model.is_dimension() ? model.surrogate : "")},
+               {"time", text_or_null(model.time.value_or(Text{}).value)},
+               {"every", model.periodic ? word(project::period_words, model.periodic->every) : "null"},
+               {"keep", duration_or_null(model.keep)},
+               {"columns", json::array(columns)},
+               {"roles", roles_of(model)},
+               {"measures", measures_of(model)},
+               {"sql", text_or_null(model.sql.value)}});
+}
+
+std::string target_node(const plan::Graph& graph, const project::Target& target) {
+  return node(target.step(), json::string("publish"), publish::models_of(graph, target),
+              {{"type", word(project::target_type_words, target.type)}});
+}
+
+// A load doesn't need the reports to be valid, so the graph doesn't either.
+std::string report_node(Runtime& runtime, const project::Report& report) {
+  plan::TableNames reads;
+  std::string error;
+  try {
+    reads = analysis::parse_report(runtime.database(), runtime.graph(), report).reads;
+  } catch (const Error& invalid) {
+    error = invalid.what();
+  }
+  const Instant clock = runtime.context().clock;
+  const auto seconds = report.freshness.transform([&](const Duration& freshness) {
+    return std::to_string(std::chrono::floor<std::chrono::seconds>(clock - (clock - freshness)).count());
+  });
+  return node(report.name.value, json::string("report"), reads,
+              {{"freshness", duration_or_null(report.freshness)},
+               {"freshness_seconds", seconds.value_or("null")},
+               {"sql", json::string(report.sql.value)},
+               {"live", text_or_null(report.live.value_or(Text{}).value)},
+               {"error", text_or_null(error)}});
+}
+
+}  // namespace
+
+std::string graph(const runtime::Context& context, const Parameters& /*parameters*/) {
+  Runtime runtime(context, runtime::Access::Read);
+  const project::Project& project = context.project;
+  Names nodes;
+  Names reports;
+  for (const project::Source& source : project.sources) {
+    for (const project::SourceTable& table : source.tables)
+      nodes.push_back(source_node(source, table, runtime.store().status(table.name)));
+  }
+  for (const plan::Node* model : runtime.graph().order())
+    nodes.push_back(model_node(*model, runtime.catalog().of(model->name())));
+  for (const project::Target& target : project.targets) nodes.push_back(target_node(runtime.graph(), target));
+  for (const project::Report& report : project.reports) reports.push_back(report_node(runtime, report));
+  const std::filesystem::path folder = std::filesystem::weakly_canonical(project.folder);
+  return json::object({{"project", json::string(folder.filename().string())},
+                       {"nodes", json::array(nodes)},
+                       {"reports", json::array(reports)}});
+}
+
+}  // namespace granary::api

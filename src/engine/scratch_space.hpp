@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/engine.hpp"
+
+namespace granary::engine {
+
+// Where one step works: its session, and the scratch tables that go when the step ends.
+class ScratchSpace {
+ public:
+  using Warn = std::function<void(const std::string&)>;
+
+  ScratchSpace(Engine& engine, Warn warn) : engine_(engine), warn_(std::move(warn)) {}
+  ~ScratchSpace();
+  ScratchSpace(const ScratchSpace&) = delete;
+  ScratchSpace& operator=(const ScratchSpace&) = delete;
+
+  Engine& engine() { return engine_; }
+  void warn(const std::string& message) const { warn_(message); }
+
+  // Stores rows to be read again, and counts those for which each of `counted` is true.
+  Scratch stash(std::string_view purpose, const sql::Rel& rows, const sql::Exprs& counted = {});
+
+  // The same in a table that can be written to.
+  Scratch stash_table(std::string_view purpose, const sql::Rel& rows, const sql::Exprs& counted = {});
+
+  // Whether the step works on so few rows that a statement costs more than the rows in it.
+  bool is_small() const { return is_small_; }
+  void expect_rows(int64_t count);
+
+  // Lets a scratch table outlive the step.
+  void release(const sql::Rel& stashed) { std::erase(tables_, stashed->table); }
+
+  // The one row of these aggregates.
+  Row summary(const sql::Rel& rows, const sql::Exprs& aggregates);
+
+  // A column name that no tree has yet.
+  std::string fresh(std::string_view stem) { return fmt("_{}.{}", stem, ++names_given_); }
+
+  // The first few of `rows`, as "id = 1, city = Oslo; id = 2, ...", for a message. Empty if there are none.
+  std::string examples(const sql::Rel& rows);
+
+ private:
+  Engine& engine_;
+  Warn warn_;
+  std::vector<sql::TableName> tables_;
+  int names_given_ = 0;
+  bool is_small_ = false;
+};
+
+}  // namespace granary::engine

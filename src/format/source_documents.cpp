@@ -1,0 +1,67 @@
+#include "format/document_codec.hpp"
+#include "history/store/state.hpp"
+
+namespace granary::format {
+
+void members(Is<history::Profile> auto& profile, const auto& member) {
+  member("traits", profile.traits);
+  member("digits", profile.digits);
+  member("scale", profile.scale);
+  member("name", profile.name);
+  member("members", profile.members);
+}
+
+void members(Is<history::StoredColumn> auto& column, const auto& member) {
+  member("name", column.name);
+  member("type", column.type);
+  member("declared", column.declared);
+  member("mapped_type", column.mapped_type);
+  member("settled", column.settled);
+  member("excluded", column.excluded);
+  member("has_unfit", column.has_unfit);
+  member("has_negative_zero", column.has_negative_zero);
+  member("optional", column.optional);
+  member("vanished", column.vanished);
+  member("since", column.since);
+  member("spelling", column.spelling);
+  member("values", column.values);
+}
+
+void members(Is<history::Identity> auto& identity, const auto& member) {
+  member("key", identity.key);
+  member("changed_at", identity.changed_at);
+  member("delete_when", identity.delete_when);
+  member("timezone", identity.timezone);
+}
+
+void members(Is<history::TableState> auto& state, const auto& member) {
+  member("collected", state.collected);
+  member("identity", state.identity);
+  member("columns", state.columns);
+  member("withheld", state.withheld);
+  member("knows_withheld", state.knows_withheld);
+  member("keeps_row_ids", state.keeps_row_ids);
+  member("judged_by", state.judged_by);
+  member("read_by", state.read_by);
+  member("selected_by", state.selected_by);
+  member("watermark_column", state.watermark_column);
+  member("log_position", state.log_position);
+  member("log_place", state.log_place);
+  member("memory", state.memory);
+  member("rows", state.rows);
+  member("set_aside", state.set_aside);
+  member("generation", state.generation);
+  member("changed_batch", state.changed_batch);
+  member("purged_through", state.purged_through);
+  member("read_batches", state.read_batches);
+}
+
+std::string to_document(const history::TableState& state) {
+  return encode(state);
+}
+
+void read_document(const std::string& name, const std::string& text, history::TableState& state) {
+  decode(sources_table, name, text, state);
+}
+
+}  // namespace granary::format

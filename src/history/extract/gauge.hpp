@@ -1,0 +1,47 @@
+#pragma once
+
+#include "history/job.hpp"
+
+namespace granary::history {
+
+// The value of a row that its table's watermark measures: a column, or a member inside one.
+class Gauge {
+ public:
+  // Throws if the column is a list or an object, and no setting says which part of it rises.
+  explicit Gauge(Job& job);
+
+  // Over the table's columns. A time is a TIMESTAMP in UTC.
+  const sql::Expr& value() const { return value_; }
+  const std::string& type() const { return type_; }
+  bool is_column() const { return is_column_; }
+
+  // Whether `changed_at` makes a time of it, though it is a number or a text.
+  bool has_changed_at() const { return changed_at_ != nullptr; }
+
+  // The time in UTC that such a value stands for. NULL if none.
+  sql::Expr time_of(const sql::Expr& value) const;
+
+  // The format by which `changed_at` parses it. Empty if it doesn't.
+  std::string format() const;
+
+ private:
+  sql::Expr bound(const Text& expression) const;
+  std::string type_of(const sql::Expr& expression) const;
+  void take_changed_at(const sql::Expr& changed_at);
+
+  Job& job_;
+  const StoredColumn& column_;
+  sql::Expr value_;
+  std::string type_;
+  bool is_column_ = true;
+  sql::Expr changed_at_;  // over value_
+  std::string changed_type_;
+};
+
+// Whether a watermark must name a member inside a column of this type.
+bool has_parts(const std::string& type);
+
+// Whether its values are compared as times, with no help from `changed_at`. A database may keep them as text.
+bool holds_times(const StoredColumn& column);
+
+}  // namespace granary::history

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "history/intake/staging.hpp"
+
+namespace granary::history {
+
+// Why a row can't be a version, or NULL.
+inline const std::string flaw_column = working_prefix + "flaw";
+// The row as it came, as JSON. NULL for a row with no flaw, unless Job::may_mend.
+inline const std::string row_column = working_prefix + "row";
+// Its `changed_at`, or else when it was seen.
+inline const std::string stated_column = working_prefix + "stated";
+inline const std::string seen_column = working_prefix + "seen";
+// For `changes`: the name of its file.
+inline const std::string file_column = working_prefix + "file";
+
+// Staged rows in the table's types. Beside its columns and key they have place_column, deleted_column,
+// malformed_column and those above.
+struct Arrival {
+  sql::Rel rows;
+  int64_t count = 0;
+  int64_t flawed = 0;
+  int64_t unidentified = 0;  // flawed rows whose key can't be read
+
+  sql::Rel sound() const;
+  sql::Rel unsound() const;
+};
+
+// `rows` of an Arrival, from all the pieces but a log's changes. Null if there are no others.
+sql::Rel typed_rows(Job& job, const Staged& staged);
+
+// The same from those changes, if there are any. They keep change_columns, and have no row_id_column yet.
+sql::Rel typed_changes(Job& job, const Staged& staged);
+
+// Without `stash`, each use of its rows reads the source again.
+Arrival survey(Job& job, const sql::Rel& rows, bool stash);
+
+// The values of `key` that several rows have, in scratch. Null if there are none.
+sql::Rel repeated_keys(Job& job, const sql::Rel& rows, const Names& key);
+
+// `rows` with more columns that depend on their read: for each of `reads`, its id and then the values.
+sql::Rel with_reads(const sql::Rel& rows, const Names& columns, std::vector<sql::Exprs> reads);
+
+}  // namespace granary::history

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "engine/scratch_space.hpp"
+#include "history/settings.hpp"
+
+namespace granary::history {
+
+// One change to one table, from its start to its commit.
+struct Job {
+  Job(const Settings& table_settings, const TableState& current, engine::Database& database, Listener& listener)
+      : settings(table_settings),
+        session(database),
+        scratch(database, [&listener, step = settings.name().text()](
+                              const std::string& message) { listener.warn(step, message); }),
+        before(current),
+        state(current),
+        result{.name = settings.name().text()} {}
+
+  Settings settings;
+  engine::Database& session;
+  engine::ScratchSpace scratch;
+
+  const TableState& before;
+  TableState state;  // as the commit will leave it
+  sql::Rel stored;   // the versions so far, with their markers, under the columns of `state`; null if there is no table
+  bool reshaped = false;  // those columns are not the table's
+
+  Batch batch = 0;  // 0 if it adds no versions
+  Instant clock;
+  Instant seen;
+  std::string detached_at;  // as the Store's
+  bool allow_deletes = false;
+  bool reconciles = false;
+  bool reads_whole = false;       // a table that has a watermark, so the keys that it lacks are deleted
+  bool key_ignores_case = false;  // at the source
+  bool may_mend = false;          // rows that are in the quarantine may now come without a flaw
+
+  sql::Statements statements;  // to commit with the versions
+  bool quarantine_touched = false;
+  bool sealed = false;  // its statements are complete
+  StepResult result;
+};
+
+}  // namespace granary::history

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "history/schema/spelling.hpp"
+
+// Tells users of values that are not read as they may expect, and what to do about it.
+namespace granary::history {
+
+// For a column that is kept as text though it seems meant as something else.
+void warn_of_text(Job& job, const StagedColumn& news, const Reading& reading);
+
+// For one that is about to become text.
+void warn_of_new_text(Job& job, const StoredColumn& column, const std::string& cause);
+
+// For values that a setting could keep out of the quarantine. The second also knows of those that are plainly no fit.
+void warn_of_obstacle(Job& job, const StoredColumn& column, const Reading& reading);
+void warn_of_misfits(Job& job, const Texts& texts, const StoredColumn& column, const Reading& reading);
+
+}  // namespace granary::history

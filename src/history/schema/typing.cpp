@@ -1,0 +1,357 @@
+#include "history/schema/typing.hpp"
+
+#include <algorithm>
+
+#include "history/schema/date_forms.hpp"
+#include "history/schema/misfits.hpp"
+#include "history/schema/patterns.hpp"
+#include "history/schema/spelling.hpp"
+#include "history/schema/types.hpp"
+#include "plan/bind/expression.hpp"
+
+namespace granary::history {
+namespace {
+
+using sql::col;
+using sql::Expr;
+using enum Profile::Trait;
+
+// For text that nothing is known of.
+const Profile any_spelling{.traits = LocalNumber | LocalDate};
+
+const std::string word_for_no_value = R"((?i)n/?a|null|none|nil|unknown|[+-]?(nan|inf|infinity)|\W*)";
+
+// A database spells its values in one way, and compares them in that way for a watermark.
+Reading read_as(Job& job, const Texts& texts, const Profile& values, StoredColumn& column, const std::string& type) {
+  if (sources::is_database(job.settings.source) || !texts.rows) return {values};
+  if (is_number(type)) return read_numbers(job, texts, values, column);
+  return is_time(type) ? read_dates(job, texts, values, column) : Reading{values};
+}
+
+// Whether one of the table's expressions takes the column's text apart, as strptime(day, '%d %B %Y') does.
+bool is_parsed_by_settings(Job& job, const std::string& column) {
+  const project::SourceTable& table = job.settings.table;
+  std::vector<std::optional<Text>> expressions{table.changed_at, table.delete_when};
+  for (const project::Check& check : table.checks) expressions.emplace_back(check.predicate);
+  return std::ranges::any_of(expressions, [&](const std::optional<Text>& expression) {
+    const auto uses = [&](const char* word) { return lower(expression->value).contains(word); };
+    const std::array words{"strptime", "replace", "regexp", "substr", "split", " like "};
+    return expression && std::ranges::any_of(words, uses) &&
+           find_name(plan::names_in_expression(job.session, *expression), column);
+  });
+}
+
+// Chooses the type of one column in one collect.
+class Chooser {
+ public:
+  Chooser(Job& job, const Staged& staged, const StagedColumn& news, StoredColumn& column)
+      : job_(job), staged_(staged), news_(news), column_(column), texts_(staged_texts(staged, news.name)) {}
+
+  void take_source_type(const std::string& source_type) {
+    const std::string type = stored_type(source_type);
+    // Where values need not keep to their declared type, a time is one only if they are spelled as times.
+    if (!news_.is_typed && is_time(type) && news_.values.has(Profile::numbers)) return;
+    if (!column_.settled) {
+      column_.type = type;
+      column_.settled = true;
+    } else if (!column_.declared && type != column_.type && is_true_of_values(type)) {
+      if (!any_piece([&](const Piece& piece, const sql::Column& source) {
+            return is_of(source, source_type) && has_values(job_, piece.rows, source.name);
+          })) {
+        return;
+      }
+      take_other_type(source_type);
+    }
+    if (!news_.is_typed) return;
+    column_.values.merge(profile_of(type));
+    if (source_type.starts_with(fine_timestamp) && !column_.declared && is_time(column_.type) &&
+        loses_news(column_.type) && can_be_fine()) {
+      column_.type = fine_timestamp;
+    }
+  }
+
+  void take_values() {
+    if (news_.values.is_empty()) {
+      if (column_.declared && news_.is_typed) {
+        warn_of_obstacle(job_, column_, read_as(job_, texts_, any_spelling, column_, column_.type));
+      }
+    } else if (!column_.settled) {
+      settle();
+    } else {
+      widen();
+    }
+  }
+
+ private:
+  template <class Predicate>
+  bool any_piece(const Predicate& holds) const {
+    return std::ranges::any_of(staged_.pieces, [&](const Piece& piece) {
+      const sql::Column* source = sql::find_column(piece.columns, news_.name);
+      return source != nullptr && holds(piece, *source);
+    });
+  }
+
+  // Values that come as text and have a profile need not keep to the source's type, and widen the column themselves.
+  bool is_true_of_values(const std::string& type) const {
+    return news_.is_typed || news_.values.is_empty() || type == "VARCHAR";
+  }
+
+  bool is_of(const sql::Column& source, const std::string& source_type) const {
+    return source.type == source_type || !news_.is_typed;
+  }
+
+  Converter converter() const { return job_.settings.converter().spelled(column_.spelling); }
+
+  Expr from_text(const std::string& type) const {
+    return converter().from_source(col(Texts::column), "VARCHAR", type, {.declared = false});
+  }
+
+  engine::Cell first_misfit(const std::string& type) const {
+    return first_text(job_, texts_, sql::is_null(from_text(type)));
+  }
+
+  bool loses_news(const std::string& type) const {
+    return any_piece([&](const Piece& piece, const sql::Column& source) {
+      const Expr value = converter().from_source(col(source.name), source.type, type, {.declared = is_nested(type)});
+      return has_row(job_, piece.rows, was_lost(col(source.name), source.type, value));
+    });
+  }
+
+  // The column as it was collected so far, if it was. Columns are never removed or moved.
+  const StoredColumn* predecessor() const {
+    const auto index = static_cast<size_t>(&column_ - job_.state.columns.data());
+    return job_.before.collected && index < job_.before.columns.size() ? &job_.before.columns[index] : nullptr;
+  }
+
+  sql::Rel history() const { return scan_versions(job_.settings.name(), job_.before); }
+
+  bool loses_history(const std::string& type) const {
+    const StoredColumn* old = predecessor();
+    if (old == nullptr || !old->settled || old->type == type) return false;
+    return has_row(job_, history(),
+                   was_lost(col(old->name), old->type, converter().retyped(col(old->name), old->type, type)));
+  }
+
+  // Its range is only that of the years 1678 to 2261, and a cluster has no such type.
+  bool can_be_fine() const { return job_.session.abilities().stores_nanoseconds && !loses_history(fine_timestamp); }
+
+  bool has_values_but_of(const std::string& source_type) const {
+    const StoredColumn* old = predecessor();
+    return (old != nullptr && (old->has_unfit || has_values(job_, history(), old->name))) ||
+           any_piece([&](const Piece& piece, const sql::Column& source) {
+             return !is_of(source, source_type) && has_values(job_, piece.rows, source.name);
+           });
+  }
+
+  // As the engine merges lists and structs.
+  std::optional<std::string> merged_type(const std::string& type) const {
+    try {
+      const Expr both = sql::coalesce({sql::null(column_.type), sql::null(type)});
+      return job_.session.describe(sql::values({"both"}, {{both}}))[0].type;
+    } catch (const engine::SqlError&) {
+      return {};
+    }
+  }
+
+  // Whether the column's type would not give back all of the source's text as it is.
+  bool changes_text() const {
+    return any_piece([&](const Piece& piece, const sql::Column& source) {
+      if (source.type != "VARCHAR" || (piece.is_text && news_.is_typed)) return false;
+      const Expr value = converter().from_source(col(source.name), "VARCHAR", column_.type, {.declared = false});
+      return has_row(job_, piece.rows,
+                     sql::differs(col(source.name), converter().retyped(value, column_.type, "VARCHAR")));
+    });
+  }
+
+  void take_other_type(const std::string& source_type) {
+    const std::string type = stored_type(source_type);
+    std::string& current = column_.type;
+    if (!has_values_but_of(source_type)) {
+      current = type;
+      column_.values = {};
+    } else if (type == "VARCHAR") {
+      // A column that has taken text before, as one that was declared has, stays as it is while it can.
+      if (!column_.values.has(Other) || changes_text()) become_text("the source now has text there");
+    } else if ((is_number(type) && is_number(current)) || (is_time(type) && is_time(current))) {
+      current = widened(current, column_.values, profile_of(type));
+    } else if (const auto both = is_nested(type) && is_nested(current) ? merged_type(type) : std::nullopt) {
+      current = *both;
+    } else if (current != "VARCHAR") {
+      // A list of numbers would take a list of text, and drop its leading zeros.
+      const bool holds = !loses_news(current);
+      if ((!holds || is_nested(current)) && !loses_news(type) && !loses_history(type)) {
+        current = type;
+      } else if (!holds) {
+        become_text(fmt("the source now has {} there", type));
+      }
+    }
+  }
+
+  void become_text(const std::string& cause) {
+    warn_of_new_text(job_, column_, cause);
+    column_.type = "VARCHAR";
+  }
+
+  // A retry has only the rows that were quarantined, which say nothing of the rest.
+  bool is_retry() const {
+    return !job_.before.reads.empty() && !staged_.parts.empty() &&
+           staged_.parts[0].read.id <= job_.before.reads.back().id;
+  }
+
+  // One of the new values, if most are words: at least two, or all that a copy has.
+  std::optional<std::string> prevailing_word() const {
+    const Profile& values = news_.values;
+    const bool is_of_figures = is_number(column_.type) || is_time(column_.type) || column_.type == "BOOLEAN";
+    if (!is_of_figures || values.words <= values.figures || !texts_.rows || is_retry()) return {};
+    const Expr text = col(Texts::column);
+    const Expr is_word = sql::all_of({sql::negate(matches(text, word_for_no_value)), has_match(text, R"(\pL)"),
+                                      sql::is_null(from_text(column_.type))});
+    const sql::Rel count = texts_.rows.filter(is_word).group({}, {{"words", sql::aggregate("count", {text})}});
+    const int64_t words = engine::to_integer(job_.session.query(count).at(0).at(0));
+    const bool is_all_of_copy = job_.settings.table.extract == project::Extract::Full && words == values.unquoted;
+    if (words * 2 <= values.unquoted || (words < 2 && !is_all_of_copy)) return {};
+    return first_text(job_, texts_, is_word);
+  }
+
+  // In JSON each value has a type of its own. One word among numbers is a slip, and so is any word for no value.
+  std::optional<std::string> sign_of_text() const {
+    const Profile& values = news_.values;
+    if (!news_.source_types.empty()) return {};
+    if (values.quoted == 0) return prevailing_word();
+    if (!is_number(column_.type) && column_.type != "BOOLEAN") return {};
+    const Expr text = col(Texts::column);
+    const Expr is_telling =
+        values.quoted >= values.unquoted ? sql::negate(matches(text, word_for_no_value)) : has_match(text, R"(\d)");
+    // Numbers that only need a wider type are none of them.
+    const std::string widest = column_.type == "BOOLEAN" ? column_.type : widened(column_.type, column_.values, values);
+    return first_text(job_, texts_, sql::all_of({is_telling, sql::is_null(from_text(widest))}));
+  }
+
+  // The type of a column all of whose values the table's `date_format` reads.
+  std::optional<std::string> type_by_date_format(const std::string& plain_type) const {
+    const std::optional<Text>& setting = job_.settings.table.file.date_format;
+    if (!setting || !contains({"VARCHAR", "BIGINT", "DATE"}, plain_type)) return {};
+    const Expr text = col(Texts::column);
+    const Expr format = sql::text(setting->value);
+    // A number is a date only if it is spelled in full: 20240301, but not 2431.
+    const Expr is_cut_short =
+        sql::differs(sql::call("strftime", {sql::call("try_strptime", {text, format}), format}), text);
+    if (plain_type == "BIGINT" && has_row(job_, texts_.rows, is_cut_short)) return {};
+    for (const std::string& type : has_time_of_day(setting->value) ? Names{"TIMESTAMP"} : Names{"DATE", "TIMESTAMP"}) {
+      if (!has_row(job_, texts_.rows, sql::is_null(from_text(type)))) return type;
+    }
+    return {};
+  }
+
+  // The profile of the other values, if the only word ends a file with no line end and is the start of one like them.
+  std::optional<Profile> without_torn_value() const {
+    Profile rest = news_.values;
+    rest.traits &= ~unsigned{Other};
+    const bool are_numbers = rest.only(Profile::numbers);
+    if (rest.words != 1 || rest.is_empty() || !texts_.rows || !(are_numbers || rest.only(Date | Timestamp))) return {};
+    sql::Exprs ends;
+    for (const StagedPart& part : staged_.parts) {
+      if (part.read.part.whole_lines == 0 || part.columns.empty() || part.columns.back() != news_.name) continue;
+      ends.push_back(bigint(place_of(part.read.id, part.read.part.whole_lines + 1)));
+    }
+    if (ends.empty()) return {};
+    const char* start = are_numbers ? R"(-|-?\d+\.)" : R"(\d{4}-(\d\d?(-\d?)?)?|\d{4}-\d\d-\d\d[ T][\d:.]*)";
+    const Expr is_torn = sql::all_of({sql::in_list(col(place_column), ends), matches(col(Texts::column), start),
+                                      sql::eq(col(Texts::column), sql::text(rest.first_word))});
+    // Digits with a leading zero are no word, and yet mean text.
+    const Expr is_misfit =
+        sql::any_of({sql::is_null(from_text(narrowest_type(rest))), matches(col(Texts::column), R"(0\d+)")});
+    if (!has_row(job_, texts_.rows, is_torn) || has_row(job_, texts_.rows.filter(sql::negate(is_torn)), is_misfit))
+      return {};
+    return rest;
+  }
+
+  Reading first_reading() {
+    if (const auto rest = news_.values.quoted == 0 ? without_torn_value() : std::nullopt) return {*rest};
+    const Profile& values = news_.values;
+    if (values.has(LocalDate | LocalNumber) && is_parsed_by_settings(job_, column_.name)) return {values};
+    // Only a DOUBLE holds NaN and the infinities.
+    if (values.has(Profile::numbers) && values.only(Profile::numbers | Other) && !values.has(BeyondDouble) &&
+        contains({"nan", "inf", "-inf", "infinity", "-infinity"}, lower(values.first_word)) &&
+        !first_misfit("DOUBLE")) {
+      return {{.traits = Floating}};
+    }
+    if (values.only(LocalDate | Date | Timestamp)) return read_as(job_, texts_, values, column_, "DATE");
+    if (values.only(Profile::numbers | LocalNumber | Amount)) return read_as(job_, texts_, values, column_, "DOUBLE");
+    return {values};
+  }
+
+  void settle() {
+    // Codes are compared as text, and a later one may be a word.
+    std::optional<std::string> type =
+        job_.settings.map_of(column_.name) != nullptr ? "VARCHAR" : type_by_date_format(narrowest_type(news_.values));
+    Reading reading{news_.values};
+    if (!type) {
+      reading = first_reading();
+      type = narrowest_type(reading.values);
+      if (type == fine_timestamp && !job_.session.abilities().stores_nanoseconds) type = "VARCHAR";
+      // A date's form doesn't say that there is such a day, nor that it is within the type's range.
+      const bool is_unsure = type == fine_timestamp || (is_time(*type) && news_.values.has(LocalDate));
+      if (const engine::Cell misfit = is_unsure ? first_misfit(*type) : std::nullopt) {
+        reading = {.obstacle = fmt("'{}' doesn't fit {}", *misfit, *type)};
+        type = "VARCHAR";
+      }
+      if (type == "VARCHAR") warn_of_text(job_, news_, reading);
+    }
+    if (type == "VARCHAR") column_.spelling.clear();
+    column_.type = *type;
+    column_.settled = true;
+    column_.values.merge(type == "VARCHAR" ? news_.values : reading.values);
+  }
+
+  void widen() {
+    if (const auto sign = column_.declared ? std::nullopt : sign_of_text()) {
+      become_text(fmt("the source now has text there, such as '{}'", *sign));
+    }
+    const Reading reading = read_as(job_, texts_, news_.values, column_, column_.type);
+    if (!column_.declared) {
+      Profile values = reading.values;
+      if (is_time(column_.type) && values.has(Nanoseconds) && column_.type != fine_timestamp && !can_be_fine()) {
+        values.traits &= ~unsigned{Nanoseconds};
+      }
+      column_.type = widened(column_.type, column_.values, values);
+      if (column_.type == "DATE" && job_.settings.table.file.date_format && values.has(LocalDate) &&
+          has_row(job_, texts_.rows,
+                  sql::all_of({sql::is_null(from_text("DATE")), sql::not_null(from_text("TIMESTAMP"))}))) {
+        column_.type = "TIMESTAMP";
+      }
+    }
+    warn_of_misfits(job_, texts_, column_, reading);
+    column_.values.merge(reading.values);
+  }
+
+  Job& job_;
+  const Staged& staged_;
+  const StagedColumn& news_;
+  StoredColumn& column_;
+  Texts texts_;
+};
+
+}  // namespace
+
+void take_in(Job& job, const Staged& staged, const StagedColumn& news, StoredColumn& column) {
+  column.optional = column.optional || news.omitted;
+  Chooser chooser(job, staged, news, column);
+  for (const std::string& source_type : news.source_types) chooser.take_source_type(source_type);
+  chooser.take_values();
+}
+
+void take_in_history(Job& job, const sql::Rel& versions, const Expr& text, StoredColumn& column) {
+  // What is known of its values so far is known of their text, which says nothing of units.
+  StoredColumn anew = column;
+  if (const StoredColumn* old = job.before.column(column.name); old == nullptr || old->type == "VARCHAR")
+    anew.values = {};
+  warn_of_obstacle(job, column, read_as(job, texts_in(versions, text), any_spelling, anew, column.type));
+  column.spelling = anew.spelling;
+}
+
+bool has_values(Job& job, const sql::Rel& rows, const std::string& column) {
+  return has_row(job, rows, sql::not_null(col(column)));
+}
+
+}  // namespace granary::history

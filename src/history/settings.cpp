@@ -1,0 +1,247 @@
+#include "history/settings.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "history/store/layout.hpp"
+#include "plan/bind/expression.hpp"
+
+namespace granary::history {
+namespace {
+
+using project::Extract;
+
+std::string value_of(const std::optional<Text>& text) {
+  return text ? std::string(trim(text->value)) : "";
+}
+
+// Texts in a form that no other texts give.
+class Digest {
+ public:
+  Digest& add(std::string_view text) {
+    text_ += fmt("{}:{}", text.size(), text);
+    return *this;
+  }
+  Digest& add(const std::vector<Text>& texts) {
+    for (const Text& text : texts) add(text.value);
+    return add("");
+  }
+  std::string done() const { return digest(text_); }
+
+ private:
+  std::string text_;
+};
+
+Digest column_digest(const project::SourceTable& table) {
+  Digest all;
+  for (const project::ColumnSetting& column : table.columns) {
+    all.add(column.name.value).add(value_of(column.type)).add(column.from);
+  }
+  return all.add(table.exclude);
+}
+
+Names sorted_lower(Names names) {
+  for (std::string& name : names) name = folded(name);
+  std::ranges::sort(names);
+  return names;
+}
+
+bool depends_on_zone(const TableState& state) {
+  const auto has_instants = [](const StoredColumn& column) {
+    return column.settled && column.type.contains("TIMESTAMP");
+  };
+  return !state.identity.changed_at.empty() || state.extract() == Extract::Snapshots ||
+         std::ranges::any_of(state.columns, has_instants);
+}
+
+Error changed_zone(const Settings& settings, const Identity& then) {
+  const Text& zone = settings.source.timezone;
+  const std::string change = fmt("`timezone` was '{}'", then.timezone);
+  const Location& projects = settings.project.timezone.where;
+  if (zone.where.file != projects.file || zone.where.offset != projects.offset)
+    return needs_reset(settings, zone.where, change);
+  return invalid(
+      zone.where.file ? zone.where : settings.source.name.where,
+      fmt("{} when {} was collected, and its times were read in that zone", change, settings.name().text()),
+      fmt("set `timezone: {}` on the source {}, which keeps its history", then.timezone, settings.source.name.value));
+}
+
+void check_identity(const Settings& settings, const TableState& state) {
+  const project::SourceTable& table = settings.table;
+  const Identity now = settings.identity();
+  const Identity& then = state.identity;
+  // A retired table collects nothing, so it may leave these out.
+  const bool retired = table.extract == Extract::None;
+  const auto compare = [&](const char* setting, const std::optional<Text>& text, const std::string& was) {
+    if (value_of(text) == was || (retired && !text)) return;
+    throw needs_reset(settings, text ? text->where : table.where,
+                      fmt("`{}` was {}", setting, was.empty() ? "not set" : "'" + was + "'"));
+  };
+  const bool key_is_set = !now.key.empty() || (!retired && !sources::is_database(settings.source));
+  if (key_is_set && sorted_lower(now.key) != sorted_lower(then.key)) {
+    throw needs_reset(settings, table.key.empty() ? table.where : table.key[0].where,
+                      fmt("`key` was {}", then.key.empty() ? "not set" : join(then.key)));
+  }
+  compare("changed_at", table.changed_at, then.changed_at);
+  compare("delete_when", table.delete_when, then.delete_when);
+  if (retired) return;
+  if (settings.source.timezone.value != then.timezone && depends_on_zone(state)) throw changed_zone(settings, then);
+  if ((table.extract == Extract::Snapshots) != (state.extract() == Extract::Snapshots)) {
+    throw needs_reset(settings, table.where,
+                      table.extract == Extract::Snapshots ? "`extract` was not snapshots" : "`extract` was snapshots");
+  }
+}
+
+void check_accepted(engine::Database& session, const sql::Expr& use, const Text& setting, const std::string& cause,
+                    const std::string& mend) {
+  try {
+    session.query(sql::values({"value"}, {{use}}));
+  } catch (const engine::SqlError&) {
+    throw invalid(setting.where, cause, mend);
+  }
+}
+
+void check_spelling(const Settings& settings, engine::Database& session) {
+  const Text& zone = settings.source.timezone;
+  if (zone.value != "UTC") {
+    check_accepted(session, settings.converter().to_utc(sql::instant({})), zone,
+                   fmt("there is no time zone '{}'", zone.value), "use a name such as Europe/Oslo or America/New_York");
+  }
+  if (const auto& format = settings.table.file.date_format) {
+    const sql::Expr use = format->value.contains('%') ? sql::text(format->value) : sql::text("%");
+    check_accepted(session, sql::call("try_strptime", {sql::text("1"), use}), *format,
+                   fmt("'{}' is not a date format", format->value), "write it like %d/%m/%Y or \"%m/%d/%Y %H:%M\"");
+  }
+}
+
+}  // namespace
+
+const project::ColumnSetting* Settings::column(std::string_view name) const {
+  const auto found =
+      std::ranges::find_if(table.columns, [&](const auto& setting) { return same_name(setting.name.value, name); });
+  return found == table.columns.end() ? nullptr : &*found;
+}
+
+const project::CodeMap* Settings::map_of(std::string_view column) const {
+  const project::ColumnSetting* setting = this->column(column);
+  return setting != nullptr && setting->map ? &project.maps.at(setting->map->value) : nullptr;
+}
+
+Names Settings::source_names(const std::string& column) const {
+  const project::ColumnSetting* setting = this->column(column);
+  return concat(setting == nullptr ? Names{} : values_of(setting->from), {column});
+}
+
+bool Settings::excludes(std::string_view column) const {
+  return std::ranges::any_of(table.exclude, [&](const Text& name) { return folded(name.value) == folded(column); });
+}
+
+bool Settings::has_opening(const TableState& state) const {
+  return table.opening.value_or(state.extract() != Extract::Changes || state.identity.changed_at.empty());
+}
+
+std::string Settings::judging(const TableState& state) const {
+  Digest all = column_digest(table);
+  for (const project::ColumnSetting& setting : table.columns) {
+    all.add(setting.map ? "map" : "");
+    if (!setting.map) continue;
+    for (const auto& [code, value] : project.maps.at(setting.map->value)) all.add(code).add(value ? "=" + *value : "");
+  }
+  for (const project::Check& check : table.checks) all.add(check.name.value).add(trim(check.predicate.value));
+  if (!table.checks.empty() && project.timezone.value != "UTC") all.add(project.timezone.value);
+  all.add(value_of(table.file.date_format));
+  return all.add(fmt("{} {} {}", has_opening(state), table.ignore_deletes, table.file.decimal.value_or(' '))).done();
+}
+
+std::string Settings::reading() const {
+  const project::FileSettings& file = table.file;
+  const Duration lookback = table.lookback.value_or(Duration{});
+  Digest all = column_digest(table);
+  for (const auto& text : {table.changed_at, table.delete_when, table.watermark, table.from, table.query, file.encoding,
+                           file.date_format, file.records}) {
+    all.add(value_of(text));
+  }
+  all.add(table.key).add(source.timezone.value).add(file.delimiter.value_or(""));
+  if (file.sheet) all.add(file.sheet->value);
+  if (file.quote) all.add("quote").add(*file.quote);
+  if (file.escape) all.add(fmt("escape {}", *file.escape));
+  for (const std::string& spelling : file.nulls) all.add("null").add(spelling);
+  if (table.lookback_number) all.add(fmt("lookback {}", *table.lookback_number));
+  return all
+      .add(fmt("{} {} {} {} {} {} {}", static_cast<int>(table.extract),
+               file.format ? static_cast<int>(*file.format) : -1, file.skip.value_or(0), file.header,
+               file.decimal.value_or(' '), lookback.months, lookback.exact.count()))
+      .done();
+}
+
+std::string Settings::selecting() const {
+  return Digest().add(value_of(table.from)).add(value_of(table.query)).done();
+}
+
+Identity Settings::identity() const {
+  return {values_of(table.key), value_of(table.changed_at), value_of(table.delete_when), source.timezone.value};
+}
+
+std::string Settings::watermark_column(engine::Syntax& syntax) const {
+  if (table.watermark) return value_of(table.watermark);
+  const Names names = plan::names_in_expression(syntax, *table.changed_at);
+  if (names.size() == 1) return names[0];
+  throw invalid(table.changed_at->where, "this `changed_at` can't be the watermark, which is one column of the source",
+                "name that column as `watermark`");
+}
+
+std::string resolve_type(engine::Syntax& syntax, const Text& type) {
+  const std::string cast = fmt("CAST(NULL AS {})", type.value);
+  const auto unknown = [&] {
+    const Names usual{"boolean", "integer", "bigint", "decimal(18,2)", "double", "date", "timestamp", "text"};
+    return invalid(type.where, fmt("'{}' is not a type", type.value), suggestion(type.value, usual));
+  };
+  // Nothing may close the cast, or start a comment or another statement.
+  int depth = 0;
+  for (const char c : type.value) {
+    depth += (c == '(' ? 1 : 0) - (c == ')' ? 1 : 0);
+    if (depth < 0 || std::string_view(";'-/$").contains(c)) throw unknown();
+  }
+  try {
+    const std::string resolved = syntax.describe_text("SELECT " + cast).at(0).type;
+    return resolved == "TIMESTAMP WITH TIME ZONE" ? "TIMESTAMP" : resolved;
+  } catch (const engine::SqlError&) {
+    throw unknown();
+  }
+}
+
+Error needs_reset(const Settings& settings, const Location& where, const std::string& change) {
+  const std::string name = settings.name().text();
+  return invalid(where, fmt("{} when {} was collected, and its history depends on that", change, name),
+                 fmt("put it back, or forget that history with `granary reset {} --yes`", name));
+}
+
+void validate(const Settings& settings, const TableState& state, engine::Database& session) {
+  const project::SourceTable& table = settings.table;
+  if (state.collected) check_identity(settings, state);
+  if (state.collected && state.judged_by == settings.judging(state) && state.read_by == settings.reading()) return;
+  sources::validate(table);
+  check_spelling(settings, session);
+  for (const project::ColumnSetting& column : table.columns) {
+    if (column.type) resolve_type(session, *column.type);
+    if (is_reserved(column.name.value)) {
+      throw invalid(column.name.where, fmt("'{}' is a name that Granary keeps for itself", column.name.value),
+                    fmt("give the column another, with `from: {}`", column.name.value));
+    }
+  }
+  for (const auto& expression : {table.changed_at, table.delete_when}) {
+    if (expression) plan::names_in_expression(session, *expression);
+  }
+  for (const project::Check& check : table.checks) plan::names_in_expression(session, check.predicate);
+  if (table.extract == Extract::Watermark) settings.watermark_column(session);
+}
+
+Settings settings_of(const project::Project& project, const sql::TableName& table) {
+  for (const project::Source& source : project.sources) {
+    const auto found = std::ranges::find(source.tables, table, &project::SourceTable::name);
+    if (found != source.tables.end()) return {project, source, *found};
+  }
+  std::unreachable();
+}
+
+}  // namespace granary::history

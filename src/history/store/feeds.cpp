@@ -1,0 +1,78 @@
+#include "history/store/feeds.hpp"
+
+#include "history/store/markers.hpp"
+#include "history/store/rules.hpp"
+
+namespace granary::history {
+namespace {
+
+using sql::col;
+
+sql::Expr after(const std::string& column, Batch batch) {
+  return sql::infix(col(column), ">", sql::integer(batch));
+}
+
+sql::Expr known_by(Batch batch) {
+  return sql::infix(col(batch_column), "<=", sql::integer(batch));
+}
+
+sql::Rel signed_changes(const sql::Rel& went, const sql::Rel& came) {
+  return sql::union_all({plan::with_sign(went, -1), plan::with_sign(came, 1)});
+}
+
+// Whatever happens to a key, a new version of it is the cause.
+sql::Rel changed_keys(const sql::Rel& versions, const sql::Fields& fields, const Names& key, Batch since) {
+  return versions.filter(after(batch_column, since)).project(fields).select(key);
+}
+
+}  // namespace
+
+plan::Feed mirror_feed(const Settings& settings, const TableState& state, std::optional<Batch> since) {
+  const sql::Rel versions = scan_versions(settings.name(), state);
+  const sql::Fields fields = mirror_fields(settings, state);
+  plan::Feed feed{mirror_of(versions, fields)};
+  if (!since || state.changed_batch <= *since) return feed;
+  const sql::Rel old = versions.filter(sql::all_of({known_by(*since), sql::negate(col(deleted_column))}));
+  feed.before = old.filter(sql::any_of({is_latest(), after(ended_column, *since)})).project(fields);
+  feed.changes = signed_changes(old.filter(after(ended_column, *since)).project(fields),
+                                mirror_of(versions.filter(after(batch_column, *since)), fields));
+  feed.changed_keys = changed_keys(versions, fields, state.key(), *since);
+  return feed;
+}
+
+sql::CreateView mirror_view(const Settings& settings, const TableState& state) {
+  return {settings.name(), mirror_feed(settings, state, {}).now};
+}
+
+plan::Feed history_feed(const Settings& settings, const TableState& state, std::optional<Batch> since) {
+  const sql::Rel versions = scan_versions(settings.name(), state);
+  const sql::Fields fields = mirror_fields(settings, state);
+  plan::Feed feed{history_of(versions, fields)};
+  if (!since || state.changed_batch <= *since) return feed;
+  // A late version moves the end of an old one, so the changed keys' old intervals are worked out again.
+  const sql::Rel news = versions.filter(after(batch_column, *since));
+  const sql::Rel touched = sql::matching(sql::JoinKind::Semi, versions, news, state.key());
+  const sql::Rel old = touched.filter(sql::all_of({known_by(*since), sql::not_null(col(ends_column))}))
+                           .with({{counts_column, sql::boolean(true)}});
+  const sql::Rel went = history_of(marked(old, state.key(), in_opening(settings, state)), fields);
+  feed.before =
+      sql::union_all({history_of(sql::matching(sql::JoinKind::Anti, versions, news, state.key()), fields), went});
+  feed.changes = signed_changes(went, history_of(touched, fields));
+  feed.changed_keys = changed_keys(versions, fields, state.key(), *since);
+  return feed;
+}
+
+sql::Rel versions_through(const sql::Rel& versions, const TableState& state, Batch through) {
+  const sql::Rel known = versions.filter(known_by(through)).select(sql::names_of(version_columns(state)));
+  if (state.extract() != project::Extract::Snapshots) return known;
+  return known.with(
+      {{withdrawn_column, sql::if_else(after(withdrawn_column, through), bigint(0), col(withdrawn_column))}});
+}
+
+sql::Rel replayed(engine::Syntax& syntax, const Settings& settings, const TableState& state, Batch through) {
+  const sql::Rel judged = versions_through(scan_versions(settings.name(), state), state, through)
+                              .with({{counts_column, counts(fault_of(syntax, settings, state), settings, state)}});
+  return marked(judged, state.key(), in_opening(settings, state, through));
+}
+
+}  // namespace granary::history

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "history/settings.hpp"
+#include "plan/feed.hpp"
+
+// A table as models read it. Store's functions of these names say what each gives.
+namespace granary::history {
+
+plan::Feed mirror_feed(const Settings& settings, const TableState& state, std::optional<Batch> since);
+plan::Feed history_feed(const Settings& settings, const TableState& state, std::optional<Batch> since);
+
+// What makes the table's own name show its mirror.
+sql::CreateView mirror_view(const Settings& settings, const TableState& state);
+
+// The versions, without markers, as they were after a batch.
+sql::Rel versions_through(const sql::Rel& versions, const TableState& state, Batch through);
+
+// Those with markers worked out afresh.
+sql::Rel replayed(engine::Syntax& syntax, const Settings& settings, const TableState& state, Batch through);
+
+}  // namespace granary::history

@@ -1,0 +1,60 @@
+#include <algorithm>
+
+#include "history/intake/collect.hpp"
+#include "history/quarantine/quarantine.hpp"
+#include "history/store/markers.hpp"
+#include "history/store/write.hpp"
+
+namespace granary::history {
+namespace {
+
+using sql::col;
+using sql::Expr;
+
+const std::string replaced_in = working_prefix + "replaced_in";
+
+// The versions that ended before the cutoff, but for each key's latest good version and latest delete.
+sql::Rel expired(const sql::Rel& versions, const Names& key, Instant cutoff) {
+  const std::string next = working_prefix + "next";
+  const std::string last_delete = working_prefix + "last_delete";
+  const auto before_cutoff = [&](const Expr& time) { return sql::infix(time, "<", sql::instant(cutoff)); };
+  const Expr may_have_ended =
+      sql::all_of({sql::negate(is_latest()), before_cutoff(sql::coalesce({col(ends_column), col(effective_column)}))});
+  const Expr delete_time = sql::aggregate("max", {col(effective_column)}, col(deleted_column));
+  const Expr is_last_delete = sql::all_of({col(deleted_column), sql::eq(col(effective_column), col(last_delete))});
+  // A version that doesn't count has no end of its own. It ends when any other follows it.
+  return sql::matching(sql::JoinKind::Semi, versions, versions.filter(may_have_ended), key)
+      .window({{next, sql::over(sql::call("lead", {col(effective_column)}), sql::cols(key), in_time())},
+               {replaced_in, sql::over(sql::call("lead", {col(batch_column)}), sql::cols(key), in_time())},
+               {last_delete, sql::over(delete_time, sql::cols(key))}})
+      .filter(sql::all_of({sql::negate(is_latest()), before_cutoff(sql::coalesce({col(ends_column), col(next)})),
+                           sql::negate(is_last_delete)}));
+}
+
+void purge_versions(Job& job, Instant cutoff) {
+  const sql::Rel versions = scan_versions(job.settings.name(), job.before);
+  const engine::Scratch doomed = job.scratch.stash(
+      "expired",
+      expired(versions, job.state.key(), cutoff).select(concat(version_id, {ends_column, ended_column, replaced_in})));
+  if (doomed.count == 0) return;
+  const sql::Fields facts{
+      {"last", sql::aggregate("max", {sql::call("greatest", {col(ended_column), col(replaced_in)})})},
+      {"set_aside", sql::count_rows(sql::is_null(col(ends_column)))}};
+  const engine::Row row = job.session.query(doomed.rows.group({}, facts)).at(0);
+  job.state.purged_through = std::max(job.state.purged_through, engine::to_integer(row[0]));
+  job.state.set_aside -= engine::to_integer(row[1]);
+  job.statements.push_back(delete_versions(job, doomed.rows));
+  if (job.state.set_aside != job.before.set_aside) unlist_versions(job, doomed.rows);
+}
+
+}  // namespace
+
+void purge(Job& job, Instant clock) {
+  const std::optional<Duration>& age = job.settings.table.purge_after;
+  if (!age || !job.before.collected) return;
+  purge_versions(job, clock - *age);
+  purge_quarantine(job, clock - *age);
+  if (!job.statements.empty()) seal(job);
+}
+
+}  // namespace granary::history

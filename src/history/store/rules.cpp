@@ -1,0 +1,171 @@
+#include "history/store/rules.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/natural_order.hpp"
+#include "history/store/layout.hpp"
+#include "plan/bind/expression.hpp"
+#include "plan/calendar/calendar.hpp"
+#include "project/read_file_settings.hpp"
+#include "sql/walk.hpp"
+
+namespace granary::history {
+namespace {
+
+using project::Extract;
+using sql::col;
+using sql::Expr;
+
+Expr code_of(const StoredColumn& column) {
+  return as_text(col(column.name), column.type);
+}
+
+Expr mapped(const StoredColumn& column, const project::CodeMap& map) {
+  sql::Exprs branches;
+  for (const auto& [code, value] : map) {
+    if (value) branches.insert(branches.end(), {sql::eq(code_of(column), sql::text(code)), sql::text(*value)});
+  }
+  branches.push_back(sql::null());
+  return sql::cast(sql::case_of(branches), column.mapped_type);
+}
+
+Expr is_unmapped(const StoredColumn& column, const project::CodeMap& map) {
+  sql::Exprs codes;
+  for (const auto& [code, value] : map) codes.push_back(sql::text(code));
+  return sql::all_of({sql::not_null(col(column.name)), sql::negate(sql::in_list(code_of(column), codes))});
+}
+
+bool keeps_codes_apart(const project::CodeMap& map) {
+  std::set<std::string> values;
+  return std::ranges::all_of(map,
+                             [&](const auto& entry) { return entry.second && values.insert(*entry.second).second; });
+}
+
+Expr with_values(const Expr& expression, const TableState& state, sql::Fields columns) {
+  for (sql::Field& field : columns) {
+    const StoredColumn* column = state.column(field.name);
+    if (column != nullptr && !column->settled) field.value = sql::null();
+  }
+  return sql::substitute(expression, columns);
+}
+
+}  // namespace
+
+sql::Columns mirror_columns(const TableState& state) {
+  sql::Columns columns;
+  for (const StoredColumn& column : state.columns) {
+    if (!column.excluded)
+      columns.push_back({column.name, column.mapped_type.empty() ? column.type : column.mapped_type});
+  }
+  if (state.collected && state.identity.key.empty()) columns.push_back({row_id_column, "UUID"});
+  return columns;
+}
+
+sql::Fields mirror_fields(const Settings& settings, const TableState& state) {
+  sql::Fields fields = sql::fields_of(sql::names_of(mirror_columns(state)));
+  for (sql::Field& field : fields) {
+    const project::CodeMap* map = settings.map_of(field.name);
+    if (map != nullptr && !state.column(field.name)->mapped_type.empty()) {
+      field.value = mapped(*state.column(field.name), *map);
+    }
+  }
+  return fields;
+}
+
+Names unique_columns(const Settings& settings, const TableState& state) {
+  for (const std::string& name : state.identity.key) {
+    const project::CodeMap* map = settings.map_of(name);
+    if (map != nullptr && (state.column(name)->mapped_type != "VARCHAR" || !keeps_codes_apart(*map))) return {};
+  }
+  return state.key();
+}
+
+Expr bind_over(engine::Syntax& syntax, const Text& expression, const TableState& state, sql::Fields columns) {
+  Names names;
+  for (const sql::Field& field : columns) names.push_back(field.name);
+  return with_values(plan::bind_expression(syntax, expression, names), state, std::move(columns));
+}
+
+Expr bind_check(engine::Syntax& syntax, const project::Check& check, const Settings& settings,
+                const TableState& state) {
+  const sql::Columns columns = mirror_columns(state);
+  const Expr holds = plan::bind_expression(syntax, check.predicate, sql::names_of(columns));
+  return with_values(plan::in_calendar(syntax, settings.project.timezone.value, check.predicate, holds, columns), state,
+                     mirror_fields(settings, state));
+}
+
+Expr bind_delete_when(engine::Syntax& syntax, const Settings& settings, const TableState& state) {
+  const Names names = state.column_names();
+  sql::Columns columns;
+  for (const std::string& name : names) columns.push_back({name, state.column(name)->type});
+  const Text& predicate = *settings.table.delete_when;
+  const Expr deletes = plan::bind_expression(syntax, predicate, names);
+  return with_values(plan::in_calendar(syntax, settings.project.timezone.value, predicate, deletes, columns), state,
+                     sql::fields_of(names));
+}
+
+Expr fault_of(engine::Syntax& syntax, const Settings& settings, const TableState& state) {
+  const Expr is_row = sql::negate(col(deleted_column));
+  sql::Exprs branches;
+  const auto add = [&](const Expr& condition, const Expr& reason) {
+    branches.insert(branches.end(), {condition, reason});
+  };
+  for (const StoredColumn& column : state.columns) {
+    if (column.excluded || !column.has_unfit) continue;
+    const Expr text = col(unfit_column(column.name));
+    add(sql::all_of({sql::not_null(text), contains(state.key(), column.name) ? sql::boolean(true) : is_row}),
+        misfit_reason(column.name, text, column.type));
+  }
+  for (const StoredColumn& column : state.columns) {
+    const project::CodeMap* map = settings.map_of(column.name);
+    if (column.excluded || map == nullptr) continue;
+    add(sql::all_of({is_row, is_unmapped(column, *map)}),
+        sql::call("concat", {sql::text(column.name + ": '"), code_of(column),
+                             sql::text("' is not in the map " + settings.column(column.name)->map->value)}));
+  }
+  for (const project::Check& check : settings.table.checks) {
+    const Expr holds = bind_check(syntax, check, settings, state);
+    // A row on which a check can't be worked out fails it, and doesn't stop the others.
+    const Expr fails = sql::coalesce({sql::call("try", {sql::is_false(holds)}), sql::boolean(true)});
+    add(sql::all_of({is_row, fails}), sql::text(fmt("the check {} failed", check.name.value)));
+  }
+  if (branches.empty()) return {};
+  branches.push_back(sql::null());
+  return sql::case_of(branches);
+}
+
+Expr counts(const Expr& fault, const Settings& settings, const TableState& state) {
+  sql::Exprs conditions;
+  if (fault) conditions.push_back(sql::is_null(fault));
+  if (settings.table.ignore_deletes) conditions.push_back(sql::negate(col(deleted_column)));
+  if (state.extract() == Extract::Snapshots) conditions.push_back(sql::eq(col(withdrawn_column), sql::integer(0)));
+  return sql::all_of(conditions);
+}
+
+Expr in_opening(const Settings& settings, const TableState& state, std::optional<Batch> through) {
+  if (!settings.has_opening(state) || state.reads.empty()) return sql::boolean(false);
+  const Read* first = &state.reads.front();
+  const Read* last = first;
+  std::string least_name = project::without_rotation(first->part.name);
+  std::set<std::string_view> files;
+  for (const Read& read : state.reads) {
+    if (read.extract != first->extract || (through && read.batch > *through)) break;
+    if (read.extract == Extract::Snapshots) {
+      if (read.part.date < first->part.date) first = &read;
+    } else if (read.extract == Extract::Changes) {
+      // A file that has moved is no earlier for that, and nor is one that comes beside it.
+      const bool is_new = files.insert(read.part.id()).second;
+      const std::string name = project::without_rotation(read.part.name);
+      if (!comes_before(name, least_name)) continue;
+      least_name = name;
+      if (is_new) first = last = &read;
+    } else if (read.batch == first->batch) {
+      last = &read;
+    }
+  }
+  if (first->part.date) return sql::eq(col(effective_column), sql::instant(*first->part.date));
+  return is_in_reads(first->id, last->id);
+}
+
+}  // namespace granary::history

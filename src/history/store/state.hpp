@@ -1,0 +1,115 @@
+#pragma once
+
+#include "base/step.hpp"
+#include "format/migrations.hpp"
+#include "history/schema/profile.hpp"
+
+// What the warehouse remembers of each source table beside its rows: meta.sources and meta.reads.
+namespace granary::history {
+
+// The key of a table that has none.
+inline const std::string row_id_column = "_row_id";
+
+struct StoredColumn {
+  std::string name;
+  std::string type = "VARCHAR";
+
+  std::string mapped_type;         // of its map's values; empty if it has no map
+  bool declared = false;           // so its type never widens
+  bool settled = false;            // until its first value or a declaration, `type` is a stand-in
+  bool excluded = false;           // since it was collected: the PSA keeps what it has, and the mirror doesn't show it
+  bool has_unfit = false;          // a column beside it keeps, as text, old values that a declared type can't hold
+  bool has_negative_zero = false;  // so a column beside it keeps the signs of its zeros
+  bool optional = false;           // rows have left it out, so its absence from a file means nothing
+  bool vanished = false;           // and a warning has said so
+  std::string since;               // where the first part that had it sorts; empty if none has
+  std::string spelling;            // how its values are written, where that was worked out from them
+  Profile values;
+};
+
+// One reading of one part.
+struct Read {
+  int64_t id = 0;  // rises in the order of reading
+  Batch batch = 0;
+  project::Extract extract = project::Extract::Full;
+  sources::Part part;
+  Instant seen;
+  std::optional<std::string> watermark;  // after it
+  std::string has_columns;               // of a table with no key: a '1' or a '0' for each of its columns
+  // Of a snapshot's copy, on the first of its reads:
+  bool blind = false;  // a key could not be read
+  bool holds = false;  // it has keys whose rows could not be read
+};
+
+// The settings that act as rows are collected.
+struct Identity {
+  Names key;
+  std::string changed_at;
+  std::string delete_when;
+  std::string timezone;
+};
+
+struct TableState {
+  bool has_row = false;  // in meta.sources
+  bool collected = false;
+  std::string error;
+  std::optional<Instant> collected_at;
+  std::optional<Instant> seen;  // by its last collect
+  int64_t quarantined = 0;
+
+  Identity identity;
+  std::vector<StoredColumn> columns;
+  // The names of `exclude` that have matched a column, folded, and whether each did in the last collect.
+  std::map<std::string, bool> withheld;
+  bool knows_withheld = true;
+  bool keeps_row_ids = false;  // its columns have changed under its rows, whose ids no longer follow from their content
+  std::string judged_by;       // a digest of the settings that its versions were last judged by
+  std::string read_by;         // and of those that its source was last read by
+  std::string selected_by;     // and of those that decide which rows the source gives
+  std::string watermark_column;
+  std::string log_position;
+  std::string log_place;  // where the warehouse was when it took that position
+  sources::Memory memory;
+  int64_t rows = 0;
+  int64_t set_aside = 0;  // versions that don't count
+  int64_t generation = 0;
+  Batch changed_batch = 0;
+  Batch purged_through = 0;
+
+  // By id. A server adds reads all day, so where only the first and the last batch matter, others may be left out.
+  std::vector<Read> reads;
+  std::vector<Batch> read_batches;  // those two, in that case
+
+  // The last that it was collected by.
+  project::Extract extract() const { return reads.empty() ? project::Extract::None : reads.back().extract; }
+  // The key, or else row_id_column.
+  Names key() const;
+  // The columns that are still collected.
+  Names column_names() const;
+  const StoredColumn* column(std::string_view name) const;
+  StoredColumn* column(std::string_view name);
+};
+
+// By the table's name in lower case, which is also how meta.sources and meta.reads know it.
+std::map<std::string, TableState> load_states(engine::Engine& engine, const format::Records& records);
+std::vector<Read> all_reads(engine::Engine& engine, const sql::TableName& table, const format::Records& records = {});
+std::string state_name(const sql::TableName& table);
+
+// Writes all but the reads. `quarantined` is a relation of one count, or null to leave that as it is.
+sql::Statement save_state(const sql::TableName& table, TableState& state, const sql::Rel& quarantined = {});
+
+// For tables that had nothing new.
+sql::Statement save_collect_time(const Names& state_names, Instant clock, Instant seen);
+
+sql::Statement save_reads(const sql::TableName& table, std::span<const Read> reads);
+sql::Statements save_changed_reads(const sql::TableName& table, std::span<const Read> reads);
+sql::Statement copy_reads(const sql::TableName& table, const format::Records& original, Batch through);
+sql::Statement forget_reads(const sql::TableName& table);
+
+// Of all tables' reads: source_table, read and part.
+sql::Rel read_names();
+
+// Of one table's: read, batch and seen_at.
+sql::Rel read_times(const sql::TableName& table);
+
+}  // namespace granary::history

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "init/survey.hpp"
+
+namespace granary::init {
+
+// The sections `dimensions` and `facts`.
+std::string stars_of(const Survey& survey);
+
+}  // namespace granary::init

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "project/project.hpp"
+
+namespace granary::init {
+
+struct Table;
+
+// A foreign key, with its columns in the order of the target's key.
+struct Link {
+  Names columns;
+  const Table* target = nullptr;
+};
+
+struct Table {
+  std::string name;    // in the project
+  std::string origin;  // its name at the source, or its file
+  sql::Columns columns;
+  Names key;
+  bool key_is_guessed = false;
+  std::vector<Link> links;  // to other tables
+  sql::Columns declared;    // columns of text that hold times
+  Names secrets;            // columns that are best not collected. They are not among `columns`.
+  std::string unreadable;   // why, if it is
+};
+
+struct Survey {
+  project::Source source;  // with no tables; its `path` is as the project would write it
+  std::vector<Table> tables;
+  Names keywords;  // that can't be names in SQL without quotes
+};
+
+// Throws if the source can't be read, or has no table.
+Survey survey(const std::string& address, const std::filesystem::path& folder);
+
+}  // namespace granary::init

@@ -1,0 +1,134 @@
+#include "load/operators/draft.hpp"
+
+#include <utility>
+#include "sql/exact.hpp"
+
+namespace granary::load {
+namespace {
+
+using sql::col;
+using sql::Rel;
+
+using engine::hidden_prefix;
+
+Rel net_of(const sql::Columns& columns, const std::vector<Rel>& signed_parts) {
+  return plan::netted(sql::union_all(signed_parts), sql::typed_fields(columns));
+}
+
+}  // namespace
+
+Rel difference(const sql::Columns& columns, const Rel& old_rows, const Rel& new_rows) {
+  const Names names = sql::names_of(columns);
+  return net_of(columns, {plan::with_sign(old_rows.select(names), -1), plan::with_sign(new_rows.select(names), 1)});
+}
+
+sql::TableName hidden_build(const sql::TableName& table) {
+  return {table.schema, std::string(hidden_prefix) + table.name};
+}
+
+bool is_hidden_build(const sql::TableName& table) {
+  return contains({"ods", "dw", "mart"}, table.schema) && table.name.starts_with(hidden_prefix);
+}
+
+Draft::Draft(sql::TableName table, plan::Layout published, plan::Tally known, bool exists)
+    : layout(std::move(published)), tally(std::move(known)), table_(std::move(table)), base_rows_(tally.rows) {
+  if (exists) base_ = sql::scan(table_, sql::names_of(layout.columns));
+}
+
+Names Draft::identity() const {
+  return layout.key.empty() ? base_.columns() : layout.key;
+}
+
+Rel Draft::rows() const {
+  if (!changes_) return base_;
+  const bool removes = counts_.updated + counts_.deleted > 0;
+  const Rel kept = removes ? sql::matching(sql::JoinKind::Anti, base_, changes_.filter(plan::is_removed()), identity(),
+                                           has_null_key_)
+                           : base_;
+  return sql::union_all({kept, changes_.filter(plan::is_added()).select(base_.columns())});
+}
+
+plan::Feed Draft::feed() const {
+  if (is_new() || !changes_) return {.now = rows()};
+  return {.now = rows(), .before = base_, .changes = changes_};
+}
+
+engine::Scratch Draft::stage(engine::ScratchSpace& scratch, const plan::Layout& next, const Rel& all_rows) const {
+  const Rel ordered = all_rows.select(sql::names_of(next.columns));
+  if (exists() && next.columns == layout.columns && next.time_kinds == layout.time_kinds)
+    return scratch.stash("rows", ordered);
+  // Committed by itself, because the engine scans uncommitted rows on one thread.
+  const sql::TableName hidden = hidden_build(table_);
+  scratch.engine().execute(sql::Drop{hidden});
+  const int64_t count = scratch.engine().execute(sql::CreateTable{hidden, ordered});
+  return {sql::scan(hidden, ordered.columns()), count};
+}
+
+void Draft::replace_all(engine::ScratchSpace& scratch, const plan::Layout& next, const engine::Scratch& staged) {
+  layout = next;
+  changes_ = {};
+  counts_ = {};
+  if (is_hidden_build(staged.rows->table)) {
+    base_ = staged.rows;
+    tally.rows = base_rows_ = counts_.inserted = staged.count;
+    return;
+  }
+  // Rows are removed by key, so a key's rows go and come together. The old rows may have had another key, or none.
+  const engine::Scratch keys = scratch.stash("keys", difference(layout.columns, base_, staged.rows).select(identity()));
+  if (keys.count > 0) {
+    const auto images = [&](const Rel& all, int sign) {
+      return plan::with_sign(sql::matching(sql::JoinKind::Semi, all, keys.rows, identity(), true), sign);
+    };
+    take(scratch, sql::union_all({images(base_, -1), images(staged.rows, 1)}));
+  }
+  base_rows_ = staged.count - counts_.inserted + counts_.deleted;
+  tally.rows = staged.count;
+}
+
+void Draft::replace(engine::ScratchSpace& scratch, const Rel& old_rows, const Rel& new_rows) {
+  std::vector<Rel> parts{plan::with_sign(new_rows.select(base_.columns()), 1)};
+  if (old_rows) parts.push_back(plan::with_sign(old_rows, -1));
+  if (changes_) parts.push_back(changes_.filter(plan::is_added()));
+  const Rel net = net_of(layout.columns, parts);
+  take(scratch, changes_ ? sql::union_all({net, changes_.filter(plan::is_removed())}) : net);
+}
+
+void Draft::take(engine::ScratchSpace& scratch, const Rel& changes) {
+  const engine::Scratch stored = scratch.stash("changes", changes);
+  ChangeCounts counts;
+  if (stored.count > 0) {
+    const sql::Expr added = col("_added");
+    const sql::Expr removed = col("_removed");
+    const engine::Row row = scratch.summary(
+        stored.rows.group(sql::fields_of(identity()), {{added->name, sql::count_rows(plan::is_added())},
+                                                       {removed->name, sql::count_rows(plan::is_removed())}}),
+        {sql::aggregate("sum", {added}), sql::aggregate("sum", {removed}),
+         sql::aggregate("sum", {sql::call("least", {added, removed})}), sql::count_rows(sql::any_is_null(identity()))});
+    counts.updated = engine::to_integer(row[2]);
+    counts.inserted = engine::to_integer(row[0]) - counts.updated;
+    counts.deleted = engine::to_integer(row[1]) - counts.updated;
+    has_null_key_ = engine::to_integer(row[3]) > 0;
+    scratch.release(stored.rows);
+  }
+  changes_ = stored.count > 0 ? stored.rows : Rel{};
+  tally.rows = base_rows_ + counts.inserted - counts.deleted;
+  if (is_new()) counts.inserted += base_rows_;
+  counts_ = counts;
+}
+
+sql::Statements Draft::publication() const {
+  sql::Statements statements;
+  if (is_new()) statements = {sql::Drop{table_}, sql::Rename{base_->table, table_.name}};
+  if (!changes_) return statements;
+  const std::string prefix = "_removed.";
+  if (const bool only_adds = counts_.inserted > 0 && counts_.updated + counts_.deleted == 0; !only_adds) {
+    statements.emplace_back(
+        sql::Delete{.table = table_,
+                    .condition = sql::equal_on(identity(), prefix, has_null_key_),
+                    .matches = changes_.filter(plan::is_removed()).select(identity()).prefixed(prefix)});
+  }
+  statements.emplace_back(sql::Insert{table_, changes_.filter(plan::is_added()).select(base_.columns())});
+  return statements;
+}
+
+}  // namespace granary::load

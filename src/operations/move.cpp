@@ -1,0 +1,122 @@
+#include "operations/move.hpp"
+
+#include "operations/operations.hpp"
+#include "runtime/bindings.hpp"
+#include "runtime/publication.hpp"
+#include "sql/print.hpp"
+#include "sql/trino/portable.hpp"
+
+namespace granary::operations {
+namespace {
+
+namespace fs = std::filesystem;
+
+engine::Shapes tables_of(runtime::Runtime& runtime) {
+  engine::Shapes shapes = runtime.database().catalog();
+  std::erase_if(shapes, [&](const auto& each) {
+    return !std::ranges::contains(runtime.tables(), each.first) || each.first.name.starts_with(engine::hidden_prefix);
+  });
+  return shapes;
+}
+
+sql::Statements views_of(runtime::Runtime& runtime) {
+  sql::Statements statements = runtime.store().views();
+  for (const auto& [name, view] : runtime::role_views(runtime)) statements.emplace_back(view);
+  return statements;
+}
+
+void require_storable(const engine::Shapes& tables) {
+  for (const auto& [table, columns] : tables) {
+    for (const auto& [name, type] : columns) {
+      try {
+        sql::trino::to_portable(sql::col(name), sql::trino::Type::of(type));
+      } catch (const sql::trino::Untranslatable& construct) {
+        throw failed(
+            fmt("the column {} of {} can't be moved, as Trino can't store {}", name, table.text(), construct.what()),
+            "declare it or cast it as another type, such as JSON, and run once more on DuckDB");
+      }
+    }
+  }
+}
+
+// Returns the name of its catalog.
+std::string attach(engine::Database& session, const fs::path& file, bool read_only) {
+  const std::string catalog = session.catalog_name("copy");
+  session.execute_text(
+      fmt("ATTACH {} AS {} (TYPE duckdb{})", sql::quote_text(file.string()), catalog, read_only ? ", READ_ONLY" : ""));
+  return catalog;
+}
+
+std::unique_ptr<engine::Database> open_file(const project::Project& project, const fs::path& file, bool read_only) {
+  engine::DuckDbOptions options = runtime::engine_options(project);
+  options.file = file;
+  options.read_only = read_only;
+  return engine::open_duckdb(options);
+}
+
+}  // namespace
+
+Moved move_to_cluster(const runtime::Context& context, const fs::path& file) {
+  if (!context.project.cluster) {
+    throw invalid({}, "the project's warehouse is a DuckDB file, so there is nowhere to move to",
+                  "set `warehouse: {engine: trino, ...}` first, as docs/scale.md shows");
+  }
+  if (!is_regular_file(file))
+    throw invalid({}, fmt("there is no warehouse at {}", file.string()), "name the DuckDB file with --from");
+  project::Project as_it_was = context.project;
+  as_it_was.warehouse = file;
+  project::Project in_file = as_it_was;
+  in_file.cluster.reset();
+  std::unique_ptr<engine::Database> database = open_file(as_it_was, file, true);
+  if (database->tables().empty())
+    throw invalid({}, fmt("{} is empty", file.string()), "name the DuckDB file with --from");
+  runtime::Runtime old({as_it_was, context.clock, context.listener}, std::move(database));
+  require_storable(tables_of(old));
+  check(old);
+  runtime::Runtime where_it_is({in_file, context.clock, context.listener}, old.database().connect());
+  const bool is_original = where_it_is.detached_at().empty();
+
+  runtime::Runtime moved(context, runtime::Access::Write);
+  if (moved.catalog().load.runs > 0 || moved.last_batch() > 0) {
+    throw failed(fmt("the warehouse at {} has history of its own", runtime::place_of(context.project)),
+                 "set another `prefix`, or drop the schemas that have this one");
+  }
+  const std::string catalog = attach(moved.database(), file, true);
+  Moved counts;
+  sql::Statements statements;
+  for (const auto& [table, columns] : tables_of(old)) {
+    const sql::Rel rows = sql::scan({table.schema, table.name, catalog}, sql::names_of(columns));
+    sql::append(statements, {sql::Drop{table}, sql::CreateTable{table, rows}});
+    ++counts.tables;
+    counts.rows += moved.database().count(rows);
+  }
+  sql::append(statements, views_of(old));
+  const runtime::Place home = is_original ? runtime::present_place(context.project) : where_it_is.home();
+  sql::append(statements, runtime::save_home(home));
+  moved.database().commit(statements);
+  if (is_original) runtime::vacate(file, home);
+  return counts;
+}
+
+void copy_from_cluster(runtime::Runtime& runtime, const fs::path& file) {
+  const project::Project& project = runtime.context().project;
+  const engine::Shapes tables = tables_of(runtime);
+  sql::Statements statements;
+  for (const char* schema : format::schemas) statements.emplace_back(sql::CreateSchema{schema});
+  for (const auto& [table, columns] : tables)
+    sql::append(statements, {sql::CreateSchema{table.schema}, sql::CreateTable{table, sql::no_rows(columns)}});
+  sql::append(statements, views_of(runtime));
+  if (!tables.contains(format::home_table.name)) sql::append(statements, runtime::save_home(runtime.home()));
+  open_file(project, file, false)->commit(statements);
+
+  engine::Database& session = runtime.database();
+  const std::string catalog = attach(session, file, false);
+  for (const auto& [table, columns] : tables) {
+    const sql::Rel rows = session.local_copy(sql::scan(table, sql::names_of(columns)));
+    session.execute(sql::Insert{{table.schema, table.name, catalog}, rows});
+    if (rows->table != table) session.execute(sql::Drop{rows->table});
+  }
+  session.execute_text(fmt("CHECKPOINT {0}; DETACH {0}", catalog));
+}
+
+}  // namespace granary::operations

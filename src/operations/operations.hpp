@@ -1,0 +1,110 @@
+#pragma once
+
+#include <functional>
+
+#include "catalog/run_log.hpp"
+#include "runtime/context.hpp"
+#include "runtime/reports.hpp"
+
+namespace granary::engine {
+class Database;
+}
+
+namespace granary::runtime {
+class Runtime;
+}
+
+// What can be done with a project's warehouse. Each function opens it, for writing only if it must, and closes it.
+// They throw Error, and Interrupted; a step that fails is part of the result.
+//
+// A table may be named in full ("dw.dim_customer") or, where that is unambiguous, without its schema. An unknown
+// name is an Error of kind Invalid that gives the nearest.
+namespace granary::operations {
+
+struct RunOptions {
+  bool collect = true;
+  bool load = true;
+  bool rebuild = false;    // recompute every model, changed or not
+  bool reconcile = false;  // read every table of a database or an API in full
+  bool allow_deletes = false;
+  Names select;  // only these tables and their inputs; empty for all
+};
+
+RunResult run(const runtime::Context& context, const RunOptions& options);
+
+// Runs the steps of `publish` alone: those named, or all.
+RunResult publish_alone(const runtime::Context& context, const Names& targets);
+
+// Writes a new warehouse from what had been collected after a batch.
+RunResult rebuild_into(const runtime::Context& context, std::optional<Batch> through,
+                       const std::filesystem::path& file);
+
+// Reads unparsed rows again, for the tables named or all, and loads.
+RunResult retry_quarantine(const runtime::Context& context, const Names& tables);
+
+// Returns the table's full name.
+std::string reset(const runtime::Context& context, const std::string& table);
+
+// Makes the place where the warehouse is its home. Returns the path of the last one, or none if this was it. Unless
+// `is_confirmed`, it changes nothing.
+std::optional<std::string> adopt(const runtime::Context& context, bool is_confirmed);
+
+// Binds every model, as far as the warehouse or a look at the sources tells their columns. Throws if the project is
+// invalid, and warns of what it could not check.
+void check(const runtime::Context& context);
+void check(runtime::Runtime& runtime);
+
+struct PlannedStep {
+  std::string name;
+  std::string action;  // collect, rejudge, build, rebuild, update, drop, stopped or keep
+  std::string reason;
+};
+
+std::vector<PlannedStep> plan(const runtime::Context& context, const Names& select);
+
+// How the changes of one use of a table reach the target. The texts are short phrases.
+struct InputExplanation {
+  std::string table;
+  std::string alias;
+  std::string on_insert;
+  std::string on_delete;
+  std::vector<std::pair<std::string, std::string>> on_update;  // for each column of the table
+};
+
+struct Explanation {
+  std::string name;
+  std::string strategy;  // incremental or full
+  std::string reason;
+  std::vector<InputExplanation> inputs;
+  std::string sql;  // the statements of a load
+};
+
+Explanation explain(const runtime::Context& context, const std::string& table);
+
+std::vector<runtime::Verdict> verify(const runtime::Context& context);
+
+struct Status {
+  Batch batch = 0;
+  std::optional<std::string> copy_of;  // the home of a warehouse that is detached
+  std::vector<runtime::TableReport> tables;
+  std::vector<catalog::RunReport> runs;  // the last few, newest first
+};
+
+Status status(const runtime::Context& context);
+
+struct RowSink {
+  std::function<void(const sql::Columns&)> on_columns;
+  std::function<void(const engine::Row&)> on_row;
+};
+
+// One read-only SELECT.
+void query(const runtime::Context& context, const std::string& select, const RowSink& sink);
+
+// The same on a session that is open.
+void answer(engine::Database& session, const std::string& select, const RowSink& sink,
+            std::optional<int64_t> most_rows = {});
+
+// The rows of meta.quarantine, for the tables named or all.
+void list_quarantine(const runtime::Context& context, const Names& tables, const RowSink& sink);
+
+}  // namespace granary::operations

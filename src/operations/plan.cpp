@@ -1,0 +1,65 @@
+#include <algorithm>
+
+#include "operations/operations.hpp"
+#include "publish/selection.hpp"
+#include "runtime/outlook.hpp"
+#include "runtime/targets.hpp"
+
+namespace granary::operations {
+namespace {
+
+PlannedStep planned_source(const project::SourceTable& table, const history::TableStatus& status) {
+  const std::string name = table.name.text();
+  if (status.rejudge_due) return {name, "rejudge", "its types, maps or checks were edited"};
+  if (table.extract == project::Extract::None) return {name, "keep", "it is retired"};
+  if (!status.error.empty()) return {name, "collect", "its last collect broke"};
+  return {name, "collect", status.collected ? "" : "it has not been collected yet"};
+}
+
+PlannedStep planned_target(const runtime::TableReport& target, bool has_news) {
+  if (target.status == "inherited") return {target.name, "keep", "this warehouse is a detached copy"};
+  if (target.status == "new") return {target.name, "publish", "it has not been published yet"};
+  if (!target.error.empty()) return {target.name, "publish", "its last step failed"};
+  if (target.status == "behind") return {target.name, "publish", "it is behind the warehouse"};
+  return {target.name, has_news ? "publish" : "keep", has_news ? "its tables will be loaded" : ""};
+}
+
+}  // namespace
+
+std::vector<PlannedStep> plan(const runtime::Context& context, const Names& select) {
+  runtime::Runtime runtime(context, runtime::Access::Look);
+  runtime.validate();
+  const plan::Graph& graph = runtime.graph();
+  const std::set<sql::TableName> selected = graph.selection(select);
+  std::vector<PlannedStep> steps;
+  for (const project::Source& source : context.project.sources) {
+    for (const project::SourceTable& table : source.tables) {
+      if (selected.contains(table.name)) steps.push_back(planned_source(table, runtime.store().status(table.name)));
+    }
+  }
+  const auto prospects = runtime::outlook(runtime, runtime::source_marks(runtime), context.clock);
+  std::map<std::string, catalog::ModelState> orphans = runtime.catalog().models;
+  for (const plan::Node* node : graph.order()) {
+    orphans.erase(catalog::key_of(node->name()));
+    if (!selected.contains(node->name())) continue;
+    const runtime::Prospect& prospect = prospects.at(node->name());
+    const char* rebuild = runtime.catalog().of(node->name()).exists ? "rebuild" : "build";
+    const char* otherwise = prospect.need == runtime::Prospect::Need::Update ? "update" : "keep";
+    steps.push_back({node->name().text(), prospect.need == runtime::Prospect::Need::Rebuild ? rebuild : otherwise,
+                     prospect.reason});
+  }
+  for (const auto& [name, state] : orphans) {
+    if (state.exists && select.empty()) steps.push_back({state.table.text(), "drop", "it has left the project"});
+  }
+  const std::vector<runtime::TableReport> reports = runtime::target_reports(runtime);
+  const auto is_due = [&](const sql::TableName& model) {
+    return selected.contains(model) && prospects.at(model).need != runtime::Prospect::Need::None;
+  };
+  for (const project::Target* target : runtime::targets_of(runtime, selected)) {
+    steps.push_back(planned_target(*std::ranges::find(reports, target->step(), &runtime::TableReport::name),
+                                   std::ranges::any_of(publish::models_of(graph, *target), is_due)));
+  }
+  return steps;
+}
+
+}  // namespace granary::operations

@@ -1,0 +1,61 @@
+#include "operations/query.hpp"
+
+#include "operations/operations.hpp"
+#include "plan/bind/query.hpp"
+#include "plan/calendar/zone.hpp"
+#include "runtime/runtime.hpp"
+
+namespace granary::operations {
+
+std::string in_project_calendar(engine::Database& session, const std::string& zone, Instant now,
+                                const std::string& select) {
+  plan::Zoning zoning{zone};
+  if (zoning.is_utc()) return select;
+  const plan::Shapes tables = session.catalog();
+  if (tables.contains(format::state_table.name)) {
+    const catalog::Catalog state(
+        session, format::read_records(session, format::stored_version(session, session.tables(), "the warehouse")));
+    for (const auto& [name, model] : state.models) {
+      zoning.tables[model.table] = model.layout.time_kinds;
+      for (const plan::Role& role : model.layout.roles) {
+        if (const auto view = plan::role_view(role.name, role.dimension))
+          zoning.tables[view->view] = state.of(role.dimension).layout.time_kinds;
+      }
+    }
+  }
+  const engine::Rows local = session.query(sql::values({"local"}, {{plan::wall_time(sql::instant(now), zone)}}));
+  const plan::Clock clock{now, parse_instant(local.at(0).at(0).value_or("")).value_or(now)};
+  try {
+    return plan::question_in_calendar(session, select, tables, clock, zoning);
+  } catch (const Error& error) {
+    throw failed(error.what());  // the query, and not the project
+  }
+}
+
+void answer(engine::Database& session, const std::string& select, const RowSink& sink,
+            std::optional<int64_t> most_rows) {
+  std::string text = select;
+  if (const auto bound = !session.abilities().runs_users_text ? plan::bind_question(session, select, session.catalog())
+                                                              : std::nullopt) {
+    const sql::Rel rows = session.local_copy(most_rows ? bound->rows.first(*most_rows) : bound->rows, true);
+    text = plan::text_of_answer(rows, bound->columns);
+  }
+  session.stream(text, sink.on_columns, sink.on_row, most_rows);
+}
+
+void query(const runtime::Context& context, const std::string& select, const RowSink& sink) {
+  runtime::Runtime runtime(context, runtime::Access::Read);
+  try {
+    engine::Database& session = runtime.database();
+    answer(session, in_project_calendar(session, context.project.timezone.value, context.clock, select), sink);
+  } catch (const engine::SqlError& error) {
+    if (!std::string_view(error.what()).contains("single SELECT")) {
+      runtime.require_file();
+      throw;
+    }
+    throw failed("a query is one read-only SELECT",
+                 "the warehouse's tables change only by loads: edit a source or a model");
+  }
+}
+
+}  // namespace granary::operations

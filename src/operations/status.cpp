@@ -1,0 +1,49 @@
+#include "catalog/run_log.hpp"
+#include "operations/operations.hpp"
+#include "runtime/outlook.hpp"
+#include "runtime/targets.hpp"
+
+namespace granary::operations {
+namespace {
+
+constexpr int64_t runs_shown = 5;
+
+std::string standing(const history::TableStatus& source) {
+  if (!source.error.empty()) return "broken";
+  if (!source.collected) return "new";
+  return source.rejudge_due ? "behind" : "current";
+}
+
+std::string standing(const catalog::ModelState& model, const runtime::Prospect& prospect) {
+  if (!model.error.empty()) return model.is_broken ? "broken" : "stopped";
+  if (!model.exists) return "new";
+  return prospect.need == runtime::Prospect::Need::None ? "current" : "behind";
+}
+
+}  // namespace
+
+Status status(const runtime::Context& context) {
+  runtime::Runtime runtime(context, runtime::Access::Read);
+  Status report{.batch = runtime.last_batch(), .runs = catalog::last_runs(runtime.database(), runs_shown)};
+  if (!runtime.detached_at().empty()) report.copy_of = runtime.home().path;
+  for (const sql::TableName& table : runtime.graph().sources()) {
+    const history::TableStatus source = runtime.store().status(table);
+    report.tables.push_back({table.text(), standing(source), source.rows, source.collected_at, source.position,
+                             source.quarantined, source.error, runtime.store().retained_bytes(table)});
+  }
+  const catalog::LoadState& load = runtime.catalog().load;
+  const auto prospects = runtime::outlook(runtime, runtime::source_marks(runtime), load.clock);
+  for (const plan::Node* node : runtime.graph().order()) {
+    const catalog::ModelState& model = runtime.catalog().of(node->name());
+    const auto as_of = load.as_of.find(catalog::key_of(node->name()));
+    report.tables.push_back({.name = node->name().text(),
+                             .status = standing(model, prospects.at(node->name())),
+                             .rows = model.exists ? model.tally.rows : 0,
+                             .as_of = as_of == load.as_of.end() ? std::nullopt : std::optional(as_of->second),
+                             .error = model.error});
+  }
+  for (runtime::TableReport& target : runtime::target_reports(runtime)) report.tables.push_back(std::move(target));
+  return report;
+}
+
+}  // namespace granary::operations

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "plan/derive/timeline.hpp"
+#include "plan/feed.hpp"
+
+namespace granary::plan {
+
+using Feeds = std::map<sql::TableName, Feed>;
+
+// A history's changes are its versions that match the changed keys. The engine may take the versions for the smaller
+// side of that join, and hash them all, so the keys are stored first.
+sql::Rel with_stored_keys(engine::ScratchSpace& scratch, const sql::Rel& changes);
+
+// Runs queries over a model's inputs: over their present rows, or over their histories. The pipes are written against
+// this alone, which is how one derivation serves tables and timelines.
+class Evaluator {
+ public:
+  enum class Over : uint8_t { Rows, Histories };
+
+  // Given `periods`, the histories are of those.
+  Evaluator(engine::ScratchSpace& scratch, Feeds feeds, Over over, std::optional<Periods> periods = {});
+
+  engine::ScratchSpace& scratch() { return scratch_; }
+  bool reads_histories() const { return over_ == Over::Histories; }
+
+  // Null for a table that has not changed.
+  const Feed* changed_feed(const sql::TableName& table) const;
+
+  bool may_change(const sql::Rel& query) const;
+
+  // The query over the inputs as they were at the last load.
+  sql::Rel before(const sql::Rel& query) const;
+
+  // What the engine can run. Over histories it also has from_column and until_column.
+  sql::Rel resolve(const sql::Rel& query);
+
+  // Over histories: the same by the slow path, which takes any query; and just the rows that hold last.
+  sql::Rel resolve_by_instants(const sql::Rel& query);
+  sql::Rel latest(const sql::Rel& query) const;
+
+  struct Kept {
+    sql::Rel rows;    // stands for the query in later ones
+    sql::Rel values;  // its rows, whenever they held
+  };
+  Kept keep(std::string_view purpose, const sql::Rel& query);
+
+  // The distinct rows that the query has, at any time.
+  engine::Scratch values(std::string_view purpose, const sql::Rel& query);
+
+ private:
+  sql::Rel relation(const sql::TableName& table) const;
+  HistoryOf histories() const;
+  sql::Rel over_rows(const sql::Rel& query) const;
+
+  engine::ScratchSpace& scratch_;
+  Feeds feeds_;
+  Over over_;
+  std::optional<Periods> periods_;
+};
+
+}  // namespace granary::plan

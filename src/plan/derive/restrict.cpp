@@ -1,0 +1,181 @@
+#include "plan/derive/restrict.hpp"
+
+#include <algorithm>
+
+#include "plan/derive/parameters.hpp"
+#include "plan/derive/prune.hpp"
+#include "sql/walk.hpp"
+
+namespace granary::plan {
+namespace {
+
+using sql::Expr;
+using sql::JoinKind;
+using sql::Rel;
+using sql::RelKind;
+
+// Holds the rows that the restriction picks and, unless it is exact, others too.
+struct Narrowed {
+  Rel rows;
+  bool exact = false;
+};
+
+// The part of a restriction that can be tested on an input with these columns, through these fields if it has any.
+Restriction part_for(const Restriction& by, const Names& columns, const sql::Fields& through = {}) {
+  Restriction part{by.keys};
+  for (Match match : by.matches) {
+    match.ours = sql::substitute(match.ours, through);
+    if (!through.empty() && sql::is_unwieldy(match.ours)) continue;
+    const bool is_plain = !sql::any_node(
+        match.ours, [](const sql::ExprNode& node) { return node.subquery || node.kind == sql::ExprKind::Aggregate; });
+    if (is_plain && !sql::has_unnest(match.ours) && !has_parameter(match.ours) && sql::reads_only(match.ours, columns))
+      part.matches.push_back(match);
+  }
+  return part;
+}
+
+bool is_whole(const Restriction& part, const Restriction& by) {
+  return part.matches.size() == by.matches.size();
+}
+
+class Pusher {
+ public:
+  explicit Pusher(Evaluator& evaluator) : evaluator_(evaluator) {}
+
+  Narrowed push(const Rel& rel, const Restriction& by) {
+    if (by.matches.empty()) return {rel};
+    switch (rel->kind) {
+      case RelKind::Filter:
+        return through(rel, by, by);
+      case RelKind::Project:
+      case RelKind::Aggregate:
+        // With no groups there is nothing to push, and a constant would let an empty input through as a row.
+        if (rel->kind == RelKind::Aggregate && rel->group_count == 0) return {rel};
+        return through(rel, by, part_for(by, rel->inputs[0].columns(), rel->fields));
+      case RelKind::Window:
+        return window(rel, by);
+      case RelKind::Join:
+        return join(rel, by);
+      case RelKind::Union:
+        return union_of(rel, by);
+      default:
+        return {picked(rel, by), true};
+    }
+  }
+
+ private:
+  Narrowed through(const Rel& rel, const Restriction& by, const Restriction& part) {
+    const Narrowed input = push(rel->inputs[0], part);
+    if (input.rows.node() == rel->inputs[0].node()) return {rel};
+    const bool looks_up = std::ranges::any_of(dependencies(rel), [](const Dependency& dependency) {
+      return !without_null_cases(dependency.matches).empty();
+    });
+    const Rel rows = input.exact ? input.rows : picked(input.rows, part);
+    if (looks_up) return {driven_by(evaluator_, rel, evaluator_.keep("rows", rows)), is_whole(part, by)};
+    std::vector<Rel> inputs = rel->inputs;
+    inputs[0] = rows;
+    return {sql::with_inputs(rel, inputs), is_whole(part, by)};
+  }
+
+  Narrowed union_of(const Rel& rel, const Restriction& by) {
+    std::vector<Rel> branches;
+    for (const Rel& branch : rel->inputs) {
+      branches.push_back(restrict(evaluator_, branch.renamed(rel.columns()), by));
+    }
+    return {sql::union_all(branches), true};
+  }
+
+  // A window needs whole partitions: those that the restriction names, or else those that hold a row it picks.
+  Narrowed window(const Rel& rel, const Restriction& by) {
+    const Rel& input = rel->inputs[0];
+    const sql::Exprs partition = groups_of(rel);
+    const Restriction testable = part_for(by, input.columns());
+    Restriction named = testable;
+    std::erase_if(named.matches, [&](const Match& match) { return !is_constant_in(match.ours, partition); });
+    if (partition.empty() || testable.matches.empty()) return {rel};
+    if (is_whole(named, testable)) return through(rel, by, named);
+
+    sql::Fields keys;
+    Matches matches;
+    for (const Expr& value : partition) {
+      keys.push_back({evaluator_.scratch().fresh("key"), value});
+      matches.push_back({value, sql::col(keys.back().name), true});
+    }
+    const Names read = sql::united(sql::columns_in(partition), sql::columns_in(our_side(testable.matches)));
+    const Rel held =
+        evaluator_.values("partitions", restrict(evaluator_, prune(input, read), testable).project(keys)).rows;
+    return {sql::with_inputs(rel, {restrict(evaluator_, input, restriction(evaluator_.scratch(), held, matches))})};
+  }
+
+  static bool is_constant_in(const Expr& value, const sql::Exprs& partition) {
+    if (std::ranges::any_of(partition, [&](const Expr& key) { return sql::equal(key, value); })) return true;
+    return value->kind != sql::ExprKind::Column &&
+           std::ranges::all_of(sql::operands(value), [&](const Expr& e) { return is_constant_in(e, partition); });
+  }
+
+  Narrowed join(const Rel& rel, const Restriction& by) {
+    const Rel& left = rel->inputs[0];
+    const Rel& right = rel->inputs[1];
+    const Restriction on_left = part_for(by, left.columns());
+    if (!on_left.matches.empty() || is_lateral(rel)) return through(rel, by, on_left);
+    const Restriction on_right = part_for(by, right.columns());
+    if (on_right.matches.empty() || (rel->join == JoinKind::Left && picks_padding(right, on_right))) return {rel};
+    // Only rows that have a match can be picked, so the sides can change places.
+    const Narrowed swapped = through(right.join(JoinKind::Inner, left, rel->condition), by, on_right);
+    return {swapped.rows.select(rel.columns()), swapped.exact};
+  }
+
+  // Whether the row of NULLs that stands for no match is one that the restriction picks.
+  bool picks_padding(const Rel& right, const Restriction& by) {
+    const auto cannot = [](const Match& match) {
+      return match.ours->kind == sql::ExprKind::Column && !match.nulls_match;
+    };
+    if (std::ranges::any_of(by.matches, cannot)) return false;
+    const Rel none =
+        evaluator_.resolve(prune(right, sql::columns_in(our_side(by.matches)))).filter(sql::boolean(false));
+    const Rel padding = sql::unit().join(JoinKind::Left, none, sql::boolean(true));
+    return !evaluator_.scratch().engine().query(picked(padding, by)).empty();
+  }
+
+  Evaluator& evaluator_;
+};
+
+}  // namespace
+
+Restriction restriction(engine::ScratchSpace& scratch, const Rel& stored, Matches matches) {
+  sql::Fields keys;
+  sql::Exprs null_counts;
+  for (Match& match : matches) {
+    keys.push_back({scratch.fresh("key"), match.theirs});
+    if (match.nulls_match) null_counts.push_back(sql::count_rows(sql::is_null(match.theirs)));
+    match.theirs = sql::col(keys.back().name);
+  }
+  const engine::Row counts = null_counts.empty() ? engine::Row{} : scratch.summary(stored, null_counts);
+  size_t next = 0;
+  for (Match& match : matches) {
+    if (match.nulls_match) match.nulls_match = engine::to_integer(counts[next++]) > 0;
+  }
+  return {stored.project(keys), std::move(matches)};
+}
+
+Rel picked(const Rel& rows, const Restriction& by) {
+  return rows.join(JoinKind::Semi, by.keys, condition_of(by.matches));
+}
+
+Rel restrict(Evaluator& evaluator, const Rel& query, const Restriction& by) {
+  const Narrowed narrowed = Pusher(evaluator).push(query, by);
+  return narrowed.exact ? narrowed.rows : picked(narrowed.rows, by);
+}
+
+Rel driven_by(Evaluator& evaluator, const Rel& op, const Evaluator::Kept& driver) {
+  const Rel narrowed = map_dependencies(op, [&](const Dependency& dependency) {
+    const Matches matches = reversed(without_null_cases(dependency.matches));
+    if (matches.empty()) return dependency.core;
+    return restrict(evaluator, dependency.core, restriction(evaluator.scratch(), driver.values, matches));
+  });
+  std::vector<Rel> inputs = narrowed->inputs;
+  inputs[0] = driver.rows;
+  return sql::with_inputs(narrowed, inputs);
+}
+
+}  // namespace granary::plan

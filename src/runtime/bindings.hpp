@@ -1,0 +1,18 @@
+#pragma once
+
+#include "plan/bindings.hpp"
+#include "runtime/runtime.hpp"
+
+namespace granary::runtime {
+
+// A source table as the next collect should leave it or, if its source can't be read, as it was collected. Throws if
+// there is neither.
+plan::TableShape expected_shape(Runtime& runtime, const sql::TableName& table);
+
+// Over the sources' expected_shape(), at the command's clock.
+plan::Bindings bindings_of(Runtime& runtime);
+
+// Writes. Gives untyped columns of sources the types that models need of them. False if none needed another.
+bool assume_types(Runtime& runtime, const plan::Clock& clock);
+
+}  // namespace granary::runtime

@@ -1,0 +1,89 @@
+#include "runtime/landing_zone.hpp"
+
+#include "base/temporary_folder.hpp"
+#include "sources/s3/bucket.hpp"
+
+namespace granary::runtime {
+namespace {
+
+namespace fs = std::filesystem;
+using Write = std::function<void(const fs::path&)>;
+
+const std::string file_name = "rows.parquet";
+
+class FolderLanding final : public engine::LandingZone {
+ public:
+  explicit FolderLanding(fs::path root) : root_(std::move(root)) {}
+
+  std::string put(const std::string& name, const Write& write) override {
+    std::error_code error;
+    if (create_directories(root_ / name, error); error)
+      throw failed(fmt("can't write in {}: {}", root_.string(), error.message()), "check the warehouse's `landing`");
+    write(root_ / name / file_name);
+    return "file://" + (root_ / name).string();
+  }
+
+  Names names() override {
+    Names found;
+    std::error_code missing;
+    for (const fs::directory_entry& entry : fs::directory_iterator(root_, missing))
+      found.push_back(entry.path().filename());
+    return found;
+  }
+
+  void remove(const std::string& name) override { remove_all(root_ / name); }
+
+  bool is_near(const std::string& file, const std::string& /*s3_endpoint*/) const override {
+    return file.starts_with('/');
+  }
+
+ private:
+  fs::path root_;
+};
+
+class BucketLanding final : public engine::LandingZone {
+ public:
+  BucketLanding(project::Source server, const std::string& place)
+      : server_(std::move(server)),
+        bucket_(place.substr(0, place.find('/'))),
+        root_(place.substr(place.find('/') + 1) + "/") {}
+
+  std::string put(const std::string& name, const Write& write) override {
+    const TemporaryFolder folder;
+    write(folder.path() / "rows");
+    bucket().upload(folder.path() / "rows", key_of(name));
+    return fmt("{}{}/{}{}", project::s3_scheme, bucket_, root_, name);
+  }
+
+  Names names() override {
+    Names found;
+    for (const sources::S3Object& object : bucket().list(root_))
+      found.push_back(fs::path(object.key).parent_path().filename());
+    return found;
+  }
+
+  void remove(const std::string& name) override { bucket().remove(key_of(name)); }
+
+  bool is_near(const std::string& file, const std::string& s3_endpoint) const override {
+    return file.starts_with(project::s3_scheme) && s3_endpoint == server_.s3.endpoint;
+  }
+
+ private:
+  // One for each use, as several threads land at once.
+  sources::Bucket bucket() const { return {server_, bucket_}; }
+  std::string key_of(const std::string& name) const { return root_ + name + "/" + file_name; }
+
+  project::Source server_;
+  std::string bucket_;
+  std::string root_;
+};
+
+}  // namespace
+
+std::shared_ptr<engine::LandingZone> landing_of(const project::Cluster& cluster) {
+  const std::string place = fmt("{}/{}_{}granary", cluster.landing, cluster.catalog, cluster.prefix);
+  if (!place.starts_with(project::s3_scheme)) return std::make_shared<FolderLanding>(place);
+  return std::make_shared<BucketLanding>(cluster.server, place.substr(project::s3_scheme.size()));
+}
+
+}  // namespace granary::runtime

@@ -1,0 +1,330 @@
+#include "runtime/loader.hpp"
+
+#include <algorithm>
+
+#include "base/parallel.hpp"
+#include "base/step_scope.hpp"
+#include "history/store/markers.hpp"
+#include "load/kinds/date_dimension.hpp"
+#include "load/kinds/fact.hpp"
+#include "load/kinds/junk_dimension.hpp"
+
+namespace granary::runtime {
+namespace {
+
+using load::Draft;
+using plan::Node;
+using project::ModelKind;
+
+// A step that has work to do, with all that it needs from outside its own thread.
+struct Job {
+  LoadedModel* model = nullptr;
+  load::Inputs inputs;
+};
+
+// A snapshot keeps a source's opening balance only where the source doesn't date its rows itself.
+void settle_openings(const plan::Graph& graph, load::Inputs& inputs) {
+  for (auto& [table, feed] : inputs.feeds) {
+    inputs.recorded[table] = history::without_opening(feed.now);
+    if (graph.find_source(table)->changed_at) {
+      const sql::Rel changed_keys = feed.changed_keys;
+      feed = feed.mapped(history::without_opening);
+      feed.changed_keys = changed_keys;
+    } else {
+      inputs.undated.push_back(table);
+    }
+  }
+}
+
+class Loader {
+ public:
+  Loader(Runtime& runtime, const LoadOptions& options) : runtime_(runtime), graph_(runtime.graph()), options_(options) {
+    for (const sql::TableName& table : graph_.sources()) sources_[table] = runtime.store().status(table);
+    const auto add = [&](const sql::TableName& table, const Node* node) {
+      const catalog::ModelState& state = runtime.catalog().of(table);
+      models_.try_emplace(catalog::key_of(table), node, Draft(table, state.layout, state.tally, state.exists));
+    };
+    for (const Node* node : graph_.order()) add(node->name(), node);
+    for (const auto& [name, state] : runtime.catalog().models) add(state.table, nullptr);
+  }
+
+  LoadedModels run() && {
+    run_in_waves({ModelKind::Ods, ModelKind::Dimension, ModelKind::TimeDimension});
+    for (const Node* node : selected({ModelKind::JunkDimension})) shape_junk(model_of(node->name()));
+    // One at a time, since they infer members in the dimensions that they share.
+    for (auto& [name, model] : models_) run_with_roles(model);
+    for (auto& [name, model] : models_) retire_unused(model);
+    for (const Node* node : selected({ModelKind::DateDimension})) run_date_dimension(model_of(node->name()));
+    run_in_waves({ModelKind::Mart});
+    return std::move(models_);
+  }
+
+ private:
+  LoadedModel& model_of(const sql::TableName& table) { return models_.at(catalog::key_of(table)); }
+
+  // Null if there is no such table.
+  Draft* draft_of(const sql::TableName& table) {
+    const auto found = models_.find(catalog::key_of(table));
+    return found == models_.end() || !found->second.draft.exists() ? nullptr : &found->second.draft;
+  }
+
+  std::vector<const Draft*> remaining() const {
+    std::vector<const Draft*> drafts;
+    for (const auto& [name, model] : models_) {
+      if (remains(model)) drafts.push_back(&model.draft);
+    }
+    return drafts;
+  }
+
+  bool remains(const LoadedModel& model) const {
+    return model.draft.exists() && (model.node != nullptr || !options_.drops_orphans);
+  }
+
+  std::vector<const Node*> selected(const std::vector<ModelKind>& kinds) const {
+    std::vector<const Node*> nodes = graph_.order();
+    std::erase_if(nodes, [&](const Node* node) {
+      return !std::ranges::contains(kinds, node->model->kind) || !options_.selected.contains(node->name());
+    });
+    return nodes;
+  }
+
+  engine::ScratchSpace scratch_for(engine::Engine& engine, const LoadedModel& model) {
+    return {engine, [this, name = model.draft.table().text()](const std::string& message) {
+              runtime_.context().listener.warn(name, message);
+            }};
+  }
+
+  // A wave is the models whose inputs have all been loaded.
+  void run_in_waves(const std::vector<ModelKind>& kinds) {
+    std::map<sql::TableName, size_t> depths;
+    std::vector<std::vector<const Node*>> waves;
+    for (const Node* node : selected(kinds)) {
+      size_t depth = 0;
+      for (const sql::TableName& input : node->inputs)
+        depth = std::max(depth, depths.contains(input) ? depths[input] + 1 : 0);
+      waves.resize(std::max(waves.size(), depth + 1));
+      waves[depths[node->name()] = depth].push_back(node);
+    }
+    for (const std::vector<const Node*>& wave : waves) {
+      std::vector<Job> jobs;
+      for (const Node* node : wave) {
+        std::optional<Job> job = prepare(model_of(node->name()));
+        if (job && node->model->roles.empty()) {
+          jobs.push_back(std::move(*job));
+        } else if (job) {
+          perform(runtime_.database(), *job);  // alone, since a snowflake infers members in its parents
+        }
+      }
+      engine::Database& database = runtime_.database();
+      const size_t workers = std::min(jobs.size(), database.workers());
+      while (sessions_.size() + 1 < workers) sessions_.push_back(database.connect());
+      for_each_parallel(jobs.size(), workers, [&](size_t index, size_t worker) {
+        perform(worker == 0 ? database : *sessions_[worker - 1], jobs[index]);
+      });
+    }
+  }
+
+  std::string why_stopped(const Node& node) {
+    for (const sql::TableName& input : node.inputs) {
+      if (const auto fault = options_.faults.find(catalog::key_of(input)); fault != options_.faults.end()) {
+        return fmt("its input {} {}", input.text(), fault->second);
+      }
+      if (sources_.contains(input)) continue;
+      const std::optional<StepResult>& result = model_of(input).result;
+      if (result && !model_of(input).is_intact())
+        return fmt("its input {} is {}", input.text(), to_text(result->status));
+    }
+    return {};
+  }
+
+  load::Standing standing_of(const sql::TableName& table) {
+    if (const auto source = sources_.find(table); source != sources_.end()) {
+      return {.mark = runtime_.mark_of_source(table), .purged_through = source->second.purged_through};
+    }
+    const Draft& draft = model_of(table).draft;
+    return {.mark = {runtime_.catalog().of(table).version},
+            .is_model = true,
+            .is_changed = draft.is_changed(),
+            .is_new = draft.is_new()};
+  }
+
+  plan::Feed feed_of(const Node& reader, const sql::TableName& table, bool with_changes) {
+    if (!sources_.contains(table)) return model_of(table).draft.feed();
+    const history::Store& store = runtime_.store();
+    const bool over_time = reader.model->draws_history();
+    if (const auto through = options_.replay_through) {
+      return {.now = over_time ? store.replayed_history(table, *through) : store.replayed_mirror(table, *through)};
+    }
+    std::optional<Batch> since;
+    if (with_changes) since = runtime_.catalog().of(reader.name()).seen.at(catalog::key_of(table)).version;
+    return over_time ? store.history(table, since) : store.mirror(table, since);
+  }
+
+  load::Decision decision_for(const Node& node) {
+    load::Decision decision = load::decide(node, runtime_.catalog().of(node.name()), options_.clock,
+                                           [&](const sql::TableName& table) { return standing_of(table); });
+    if (decision.full_because.empty()) decision.full_because = options_.full_because;
+    for (const plan::Role& role : model_of(node.name()).draft.layout.roles) {
+      const Draft* dimension = draft_of(role.dimension);
+      if (decision.full_because.empty() && dimension != nullptr && dimension->displaced.all)
+        decision.full_because = fmt("the key of {} changed", role.dimension.text());
+    }
+    if (decision.full_because.empty() && model_of(node.name()).lost_keys) decision.full_because = lost_keys_reason;
+    return decision;
+  }
+
+  // Gives the model a result, which is final unless there is a job.
+  std::optional<Job> prepare(LoadedModel& model) {
+    const Node& node = *model.node;
+    StepResult& result = model.result.emplace(StepResult{.name = node.name().text(), .error = why_stopped(node)});
+    if (!result.error.empty()) {
+      result.status = StepStatus::Stopped;
+      return std::nullopt;
+    }
+    const load::Decision decision = decision_for(node);
+    if (!decision.is_due()) return std::nullopt;
+    Job job{&model, {.full_because = decision.full_because, .clock = options_.clock}};
+    for (const sql::TableName& table : node.feeds) {
+      const bool with_changes = decision.full_because.empty() && std::ranges::contains(decision.changed, table);
+      job.inputs.feeds[table] = feed_of(node, table, with_changes);
+    }
+    if (node.is(ModelKind::Fact) && node.model->draws_history()) settle_openings(graph_, job.inputs);
+    return job;
+  }
+
+  plan::BoundModel bind(engine::Syntax& syntax, const Node& node) {
+    const auto shape_of = [&](const sql::TableName& table) -> plan::TableShape {
+      if (const auto source = sources_.find(table); source != sources_.end())
+        return {source->second.columns, source->second.unique};
+      const plan::Layout layout =
+          node.is(ModelKind::JunkDimension) ? coming_layout(model_of(table)) : model_of(table).draft.layout;
+      return layout.shape();
+    };
+    return plan::bind_model(syntax, graph_, node, shape_of, options_.clock);
+  }
+
+  // What a fact's table will be like if its step goes well.
+  plan::Layout coming_layout(const LoadedModel& fact) {
+    const Node& node = *fact.node;
+    if (!options_.selected.contains(node.name()) || !why_stopped(node).empty() ||
+        decision_for(node).full_because.empty())
+      return fact.draft.layout;
+    try {
+      return bind(runtime_.database(), node).layout;
+    } catch (const Error&) {
+      return fact.draft.layout;  // its own step reports this
+    }
+  }
+
+  void perform(engine::Database& session, const Job& job) {
+    LoadedModel& model = *job.model;
+    StepResult& result = model.result.value();
+    const StepScope scope(runtime_.context().listener, result);
+    engine::ScratchSpace scratch = scratch_for(session, model);
+    // Members that a step infers count only if it ends well.
+    std::map<std::string, Draft> dimensions;
+    const auto copy_of = [&](const sql::TableName& table) {
+      return &dimensions.try_emplace(catalog::key_of(table), model_of(table).draft).first->second;
+    };
+    try {
+      const load::Outcome outcome =
+          load_model(scratch, bind(session, *model.node), job.inputs, model.draft, options_.inferred, copy_of);
+      for (auto& [name, draft] : dimensions) models_.at(name).draft = std::move(draft);
+      if (outcome.reached) note_done(result, outcome);
+    } catch (const Error& error) {
+      result.status = StepStatus::Broken;
+      result.error = error.what();
+    }
+  }
+
+  static void note_done(StepResult& result, const load::Outcome& outcome) {
+    result.status = StepStatus::Done;
+    result.rows_read = outcome.rows_computed;
+    result.strategy = outcome.full_because.empty() ? "incremental" : "full";
+    result.reason = outcome.full_because;
+  }
+
+  // A stored table is keyed again whether or not its own step runs, so that it never refers to a missing row.
+  void run_with_roles(LoadedModel& model) {
+    if (model.node == nullptr || !model.node->is(ModelKind::Fact) || !options_.selected.contains(model.node->name())) {
+      if (!model.is_intact()) rekey(model);
+      return;
+    }
+    std::optional<Job> job = prepare(model);
+    const bool is_full = job && !job->inputs.full_because.empty();
+    if (!is_full) rekey(model);
+    if (model.lost_keys) job = prepare(model);
+    if (job) perform(runtime_.database(), *job);
+    if (model.is_intact()) model.lost_keys = false;
+    if (is_full && !model.is_intact()) rekey(model);
+  }
+
+  // A failure here, or in a date or junk dimension, would leave facts dangling. So it fails the whole load.
+  void rekey(LoadedModel& model) {
+    if (!remains(model) || model.draft.layout.roles.empty()) return;
+    engine::ScratchSpace scratch = scratch_for(runtime_.database(), model);
+    const std::string fault =
+        load::rekey(scratch, model.draft, [&](const sql::TableName& table) { return draft_of(table); });
+    model.lost_keys = !fault.empty();
+    if (model.lost_keys && !model.result)
+      model.result = {.name = model.draft.table().text(), .status = StepStatus::Broken, .error = fault};
+  }
+
+  void shape_junk(LoadedModel& model) {
+    const std::optional<Job> job = prepare(model);
+    engine::ScratchSpace scratch = scratch_for(runtime_.database(), model);
+    load::shape_junk(scratch, bind(runtime_.database(), *model.node).layout, model.draft);
+    if (!job && !model.draft.is_new()) return;
+    note_done(model.result.value(), {.full_because = job ? job->inputs.full_because : "its facts' types changed"});
+  }
+
+  void retire_unused(LoadedModel& junk) {
+    if (!remains(junk) || !junk.draft.layout.is_junk()) return;
+    const auto is_full = [](const LoadedModel& model) { return model.result && model.result->strategy == "full"; };
+    bool thorough = is_full(junk);
+    for (const auto& [name, model] : models_) {
+      const auto is_on_it = [&](const plan::Role& role) {
+        return catalog::key_of(role.dimension) == catalog::key_of(junk.draft.table());
+      };
+      if (std::ranges::any_of(runtime_.catalog().of(model.draft.table()).layout.roles, is_on_it))
+        thorough = thorough || is_full(model) || !remains(model);
+    }
+    engine::ScratchSpace scratch = scratch_for(runtime_.database(), junk);
+    load::retire_unused(scratch, junk.draft, remaining(), thorough);
+  }
+
+  void run_date_dimension(LoadedModel& model) {
+    const std::optional<plan::Years> years = load::years_needed(*model.node->model, remaining());
+    const std::optional<Job> job = prepare(model);
+    if (!job && years == load::years_covered(model.draft)) return;
+    StepResult& result = model.result.value();
+    const StepScope scope(runtime_.context().listener, result);
+    engine::ScratchSpace scratch = scratch_for(runtime_.database(), model);
+    const int64_t rows = load::load_date_dimension(scratch, bind(runtime_.database(), *model.node), years, model.draft);
+    note_done(result,
+              {.full_because = job ? job->inputs.full_because : "the years in use changed", .rows_computed = rows});
+  }
+
+  Runtime& runtime_;
+  const plan::Graph& graph_;
+  const LoadOptions& options_;
+  std::map<sql::TableName, history::TableStatus> sources_;
+  LoadedModels models_;
+  std::vector<std::unique_ptr<engine::Database>> sessions_;
+};
+
+}  // namespace
+
+LoadedModels load_models(Runtime& runtime, const LoadOptions& options) {
+  return Loader(runtime, options).run();
+}
+
+load::Outcome load_model(engine::ScratchSpace& scratch, const plan::BoundModel& model, const load::Inputs& inputs,
+                         Draft& draft, load::Inferred inferred, const load::DimensionOf& dimension_of) {
+  if (model.node->is(ModelKind::Dimension))
+    return load::load_dimension(scratch, model, inputs, draft, inferred, dimension_of);
+  if (model.node->is(ModelKind::Fact)) return load::load_fact(scratch, model, inputs, draft, dimension_of);
+  return load::load_query(scratch, model, inputs, draft);
+}
+
+}  // namespace granary::runtime

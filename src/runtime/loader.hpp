@@ -1,0 +1,43 @@
+#pragma once
+
+#include "load/decision.hpp"
+#include "load/kinds/dimension.hpp"
+#include "load/operators/roles.hpp"
+#include "runtime/runtime.hpp"
+
+namespace granary::runtime {
+
+struct LoadOptions {
+  std::set<sql::TableName> selected;
+  bool drops_orphans = false;  // the tables of models that have left the project
+  plan::Clock clock;
+  std::string full_because;  // recompute every selected model, for this reason
+  load::Inferred inferred = load::Inferred::Keep;
+  std::optional<Batch> replay_through;        // read the sources as worked out afresh after this batch
+  std::map<std::string, std::string> faults;  // source tables that can't be used, by key_of(), and why
+};
+
+inline const std::string lost_keys_reason = "a role no longer fitted its dimension";
+
+// A model's table, in the project or left from an earlier one, and what this load did with it.
+struct LoadedModel {
+  const plan::Node* node = nullptr;  // null if it has left the project
+  load::Draft draft;
+  std::optional<StepResult> result;  // none if it wasn't selected
+  bool lost_keys = false;            // it has unknown members in place of real ones
+
+  bool is_intact() const {
+    return result && (result->status == StepStatus::Done || result->status == StepStatus::Unchanged);
+  }
+};
+
+using LoadedModels = std::map<std::string, LoadedModel>;
+
+// Runs the steps of a load into drafts, and publishes nothing.
+LoadedModels load_models(Runtime& runtime, const LoadOptions& options);
+
+// Loads one model other than a date or junk dimension, by its kind.
+load::Outcome load_model(engine::ScratchSpace& scratch, const plan::BoundModel& model, const load::Inputs& inputs,
+                         load::Draft& draft, load::Inferred inferred, const load::DimensionOf& dimension_of);
+
+}  // namespace granary::runtime
