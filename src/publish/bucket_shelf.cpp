@@ -1,5 +1,5 @@
+#include "clients/s3/bucket.hpp"
 #include "publish/shelf.hpp"
-#include "sources/s3/bucket.hpp"
 
 // S3 has no links. A stable path is a copy made by the server, and is labelled with the name of its file.
 namespace granary::publish {
@@ -14,7 +14,7 @@ class BucketShelf final : public Shelf {
 
   std::map<std::string, std::string> files() override {
     std::map<std::string, std::string> stamps;
-    for (const sources::S3Object& object : bucket_.list(key_of(""))) {
+    for (const clients::s3::Object& object : bucket_.list(key_of(""))) {
       stamps[object.key.substr(key_of("").size())] = object.etag;
       sizes_[object.key] = object.size;
     }
@@ -29,13 +29,13 @@ class BucketShelf final : public Shelf {
   void discard(const std::string& name) override { bucket_.remove(key_of(name)); }
 
   Sight look(const std::string& path) override {
-    const std::optional<sources::S3Object> object = bucket_.find(root_ + path);
+    const std::optional<clients::s3::Object> object = bucket_.find(root_ + path);
     if (!object) return {};
     return {.is_foreign = object->label.empty(), .file = percent_decoded(object->label), .stamp = object->etag};
   }
 
   std::optional<std::filesystem::path> fetch(const std::string& path, const std::filesystem::path& spare) override {
-    const std::optional<sources::S3Object> object = bucket_.find(root_ + path);
+    const std::optional<clients::s3::Object> object = bucket_.find(root_ + path);
     return object && bucket_.download(*object, spare) ? std::optional(spare) : std::nullopt;
   }
 
@@ -52,7 +52,7 @@ class BucketShelf final : public Shelf {
  private:
   std::string key_of(const std::string& name) const { return root_ + files_folder + name; }
 
-  sources::Bucket bucket_;
+  clients::s3::Bucket bucket_;
   std::string root_;  // empty, or ends in a slash
   std::map<std::string, int64_t> sizes_;
 };

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "base/disk.hpp"
+#include "base/file_stamp.hpp"
 #include "publish/audit.hpp"
 #include "publish/journal.hpp"
-#include "sources/stamp.hpp"
 #include "sql/print.hpp"
 
 // No process can write to a DuckDB file that another has open. So the changes go into a copy, which takes its place.
@@ -19,7 +19,7 @@ const Names register_columns{"schema", "name"};
 std::string stamp_of(const fs::path& file) {
   if (fs::is_directory(file))
     throw failed(fmt("{} is a folder", file.string()), "name a file in `path`, such as exports/readers.duckdb");
-  return sources::stamp_of(file).value_or(sources::Stamp{}).text;
+  return granary::stamp_of(file).value_or(FileStamp{}).text;
 }
 
 Error not_ours(const fs::path& file) {

@@ -1,8 +1,8 @@
 #include <fstream>
 
 #include "base/disk.hpp"
+#include "base/file_stamp.hpp"
 #include "publish/shelf.hpp"
-#include "sources/stamp.hpp"
 
 // A stable path is a link through `current`, itself a link to a load's folder of links. So one rename moves them all.
 namespace granary::publish {
@@ -25,7 +25,7 @@ class FolderShelf final : public Shelf {
     create_directories(files_);
     std::map<std::string, std::string> stamps;
     for (const fs::directory_entry& entry : fs::directory_iterator(files_)) {
-      const auto stamp = entry.is_regular_file() ? sources::stamp_of(entry.path()) : std::nullopt;
+      const auto stamp = entry.is_regular_file() ? stamp_of(entry.path()) : std::nullopt;
       stamps[entry.path().filename()] = stamp ? stamp->text : "";
     }
     return stamps;

@@ -8,8 +8,8 @@
 namespace granary::publish {
 namespace {
 
-using sources::postgres::Refusal;
-using sources::postgres::Session;
+using clients::postgres::Connection;
+using clients::postgres::Refusal;
 
 const std::string register_name = "_granary_published";
 const Names lock_failures{"55P03", "57014", "40P01"};  // lock_timeout, statement_timeout and deadlock
@@ -35,17 +35,17 @@ class Transaction {
   explicit Transaction(Delivery& delivery)
       : delivery_(delivery),
         target_(delivery.target),
-        session_(target_.server),
+        connection_(target_.server),
         schema_(postgres_name(target_.schema)),
         register_(schema_ + "." + register_name),
-        watch_(session_, schema_) {}
+        watch_(connection_, schema_) {}
 
   void run() {
     // The lock also waits for the commit of a run that was killed just after sending it.
-    session_.run(
+    connection_.run(
         fmt("SET statement_timeout = 0; BEGIN ISOLATION LEVEL READ COMMITTED; "
             "SELECT pg_advisory_xact_lock(hashtext({}))",
-            session_.quote(register_)));
+            connection_.quote(register_)));
     read_catalog();
     read_register();
     read_writes();
@@ -57,7 +57,7 @@ class Transaction {
     std::erase_if(to_lock, [&](const std::string& name) { return !is_ours(name); });
     for (const Table& table : delivery_.tables) {
       if (is_ours(table.name.name) &&
-          PostgresTable(delivery_, session_, table).must_be_altered(found_.at(table.name.name).shape)) {
+          PostgresTable(delivery_, connection_, table).must_be_altered(found_.at(table.name.name).shape)) {
         altered.push_back(&table);
         to_lock.push_back(table.name.name);
       } else {
@@ -67,14 +67,14 @@ class Transaction {
     if (!to_lock.empty()) lock_out_readers(to_lock);
     for (const Table* table : altered) bring_up_to_date(*table);
     drop_unwanted();
-    session_.run("COMMIT");
+    connection_.run("COMMIT");
   }
 
  private:
   void read_catalog() {
     const std::string in_schema =
-        fmt("c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = {})", session_.quote(target_.schema));
-    for (const Names& row : session_.run(fmt(
+        fmt("c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = {})", connection_.quote(target_.schema));
+    for (const Names& row : connection_.run(fmt(
              "SELECT c.relname, c.relkind, obj_description(c.oid, 'pg_class'), c.oid, {}, (SELECT t.relname FROM "
              "pg_index i JOIN pg_class t ON t.oid = i.indrelid WHERE i.indexrelid = c.oid) FROM pg_class c WHERE {}",
              PostgresWatch::stamp_of_c(), in_schema))) {
@@ -86,7 +86,7 @@ class Transaction {
       if (!row[5].empty() && !digits.empty() && digits.find_first_not_of("0123456789abcdef") == std::string::npos)
         found_[row[5]].shape.indexes.push_back(row[0]);
     }
-    for (const Names& row : session_.run(fmt(
+    for (const Names& row : connection_.run(fmt(
              "SELECT c.relname, a.attname, format_type(a.atttypid, a.atttypmod) FROM pg_class c JOIN pg_attribute a "
              "ON a.attrelid = c.oid WHERE {} AND c.relkind = 'r' AND a.attnum > 0 AND NOT a.attisdropped",
              in_schema))) {
@@ -98,14 +98,14 @@ class Transaction {
     require_ours(register_name);
     if (!found_.contains(register_name)) {
       // IF NOT EXISTS would need the right to create a schema even where there is one.
-      if (session_.run("SELECT 1 FROM pg_namespace WHERE nspname = " + session_.quote(target_.schema)).empty())
-        session_.run("CREATE SCHEMA " + schema_);
-      session_.run(
+      if (connection_.run("SELECT 1 FROM pg_namespace WHERE nspname = " + connection_.quote(target_.schema)).empty())
+        connection_.run("CREATE SCHEMA " + schema_);
+      connection_.run(
           fmt("CREATE TABLE {0} (name text PRIMARY KEY, step text, warehouse text, mark text, storage text, "
               "rows bigint, published_at timestamptz); COMMENT ON TABLE {0} IS {1}",
-              register_, session_.quote(signature_of(register_name))));
+              register_, connection_.quote(signature_of(register_name))));
     }
-    for (const Names& row : session_.run("SELECT name, step, warehouse, mark, storage, rows FROM " + register_)) {
+    for (const Names& row : connection_.run("SELECT name, step, warehouse, mark, storage, rows FROM " + register_)) {
       if (row[2] != delivery_.warehouse_id()) delivery_.leave_to_original();
       const bool is_wanted =
           std::ranges::any_of(delivery_.tables, [&](const Table& table) { return table.name.name == row[0]; });
@@ -144,7 +144,7 @@ class Transaction {
   }
 
   void bring_up_to_date(const Table& table) {
-    PostgresTable copy(delivery_, session_, table);
+    PostgresTable copy(delivery_, connection_, table);
     const auto entry = found_.find(table.name.name);
     if (entry == found_.end()) {
       const PostgresShape shape{.id = copy.create(signature_of(table.name.name))};
@@ -196,25 +196,25 @@ class Transaction {
   }
 
   void enter(const Table& table) {
-    const std::string name = session_.quote(table.name.name);
-    session_.run(
+    const std::string name = connection_.quote(table.name.name);
+    connection_.run(
         fmt("DELETE FROM {0} WHERE name = {1}; INSERT INTO {0} SELECT {1}, {2}, {3}, {4}, {5}, {6}, now() "
             "FROM pg_class c WHERE c.oid = {7}::regclass",
-            register_, name, session_.quote(target_.step()), session_.quote(delivery_.warehouse_id()),
-            session_.quote(table.mark()), PostgresWatch::stamp_of_c(), table.count,
-            session_.quote(schema_ + "." + postgres_name(table.name.name))));
+            register_, name, connection_.quote(target_.step()), connection_.quote(delivery_.warehouse_id()),
+            connection_.quote(table.mark()), PostgresWatch::stamp_of_c(), table.count,
+            connection_.quote(schema_ + "." + postgres_name(table.name.name))));
     delivery_.note_upkeep();
   }
 
   // Each try gives up sooner than the server looks for deadlocks, so that no reader is killed, or queued for long.
   void lock_out_readers(Names tables) {
     for (std::string& name : tables) name = schema_ + "." + postgres_name(name);
-    const auto deadline = std::chrono::steady_clock::now() + session_.patience();
-    session_.run("SAVEPOINT locking");
+    const auto deadline = std::chrono::steady_clock::now() + connection_.patience();
+    connection_.run("SAVEPOINT locking");
     while (true) {
       try {
-        session_.run("SET statement_timeout = '500ms'");
-        session_.run(fmt("LOCK TABLE {}; SET statement_timeout = 0", join(tables)));
+        connection_.run("SET statement_timeout = '500ms'");
+        connection_.run(fmt("LOCK TABLE {}; SET statement_timeout = 0", join(tables)));
         return;
       } catch (const Refusal& refusal) {
         if (!contains(lock_failures, refusal.code())) throw;
@@ -223,22 +223,22 @@ class Transaction {
                        "end their transactions, or give the entry a longer `timeout`; the next run catches up");
         }
       }
-      session_.run("ROLLBACK TO locking");
-      session_.run("SELECT pg_sleep(0.25)");
+      connection_.run("ROLLBACK TO locking");
+      connection_.run("SELECT pg_sleep(0.25)");
     }
   }
 
   void drop_unwanted() {
     for (const std::string& name : unwanted_) {
-      if (is_ours(name)) session_.run(fmt("DROP TABLE {}.{}", schema_, postgres_name(name)));
-      session_.run(fmt("DELETE FROM {} WHERE name = {}", register_, session_.quote(name)));
+      if (is_ours(name)) connection_.run(fmt("DROP TABLE {}.{}", schema_, postgres_name(name)));
+      connection_.run(fmt("DELETE FROM {} WHERE name = {}", register_, connection_.quote(name)));
       delivery_.note_changes(is_ours(name) ? found_.at(name).rows : 0, 0, 0);
     }
   }
 
   Delivery& delivery_;
   const project::Target& target_;
-  Session session_;
+  Connection connection_;
   std::string schema_;  // these two are quoted
   std::string register_;
   PostgresWatch watch_;
@@ -249,7 +249,7 @@ class Transaction {
 
 std::string mend_for(const Refusal& refusal, const project::Target& target) {
   const std::string& code = refusal.code();
-  if (code == sources::postgres::insufficient_privilege) {
+  if (code == clients::postgres::insufficient_privilege) {
     return fmt("let the user in `url` create tables in the schema {} and temporary ones, and own those published there",
                target.schema);
   }
@@ -269,10 +269,10 @@ void deliver_to_postgres(Delivery& delivery) {
 }
 
 Audit audit_postgres(Delivery& delivery) {
-  Session session(delivery.target.server);
-  session.run("SET statement_timeout = 0");
+  Connection connection(delivery.target.server);
+  connection.run("SET statement_timeout = 0");
   Audit audit;
-  for (const Table& table : delivery.tables) PostgresTable(delivery, session, table).compare(audit);
+  for (const Table& table : delivery.tables) PostgresTable(delivery, connection, table).compare(audit);
   return audit;
 }
 

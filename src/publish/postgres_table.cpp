@@ -43,9 +43,9 @@ std::string postgres_name(const std::string& name) {
   return sql::quote_name(name);
 }
 
-PostgresTable::PostgresTable(Delivery& delivery, sources::postgres::Session& session, const Table& table)
+PostgresTable::PostgresTable(Delivery& delivery, clients::postgres::Connection& connection, const Table& table)
     : delivery_(delivery),
-      session_(session),
+      connection_(connection),
       table_(table),
       name_(postgres_name(delivery.target.schema) + "." + postgres_name(table.name.name)),
       columns_(in_postgres(table.columns)) {}
@@ -65,9 +65,9 @@ bool PostgresTable::must_be_altered(const PostgresShape& shape) const {
 }
 
 std::string PostgresTable::create(const std::string& comment) {
-  return session_
+  return connection_
       .run(fmt("CREATE TABLE {0} ({1}); COMMENT ON TABLE {0} IS {2}; SELECT {3}::regclass::oid", name_,
-               definitions_of(columns_), session_.quote(comment), session_.quote(name_)))
+               definitions_of(columns_), connection_.quote(comment), connection_.quote(name_)))
       .at(0)
       .at(0);
 }
@@ -75,7 +75,7 @@ std::string PostgresTable::create(const std::string& comment) {
 // TRUNCATE, a new table, or a change of type in place would each look empty to a reader with an older snapshot.
 int64_t PostgresTable::clear(const PostgresShape& shape) {
   const int64_t removed = std::stoll(
-      session_.run(fmt("WITH gone AS (DELETE FROM {} RETURNING 1) SELECT count(*) FROM gone", name_)).at(0).at(0));
+      connection_.run(fmt("WITH gone AS (DELETE FROM {} RETURNING 1) SELECT count(*) FROM gone", name_)).at(0).at(0));
   Names edits;
   for (const sql::Column& column : shape.columns) {
     if (!std::ranges::contains(columns_, column)) edits.push_back("DROP COLUMN " + postgres_name(column.name));
@@ -83,13 +83,13 @@ int64_t PostgresTable::clear(const PostgresShape& shape) {
   for (const sql::Column& column : columns_) {
     if (!std::ranges::contains(shape.columns, column)) edits.push_back("ADD COLUMN " + definition_of(column));
   }
-  if (!edits.empty()) session_.run(fmt("ALTER TABLE {} {}", name_, join(edits)));
+  if (!edits.empty()) connection_.run(fmt("ALTER TABLE {} {}", name_, join(edits)));
   return removed;
 }
 
 void PostgresTable::fill() {
   copy_into(name_, table_.rows, table_.columns);
-  session_.run("ANALYZE " + name_);
+  connection_.run("ANALYZE " + name_);
 }
 
 bool PostgresTable::apply(const Changes& changes, int64_t rows_before) {
@@ -101,9 +101,9 @@ bool PostgresTable::apply(const Changes& changes, int64_t rows_before) {
     return sql::matching(kind, changes.keys.rows, changes.rows.rows, key, changes.has_null_key)
         .with({{stays_column, sql::boolean(kind == sql::JoinKind::Semi)}});
   };
-  session_.run(fmt("CREATE TABLE {} ({})", keys_table, definitions_of(in_postgres(columns))));
+  connection_.run(fmt("CREATE TABLE {} ({})", keys_table, definitions_of(in_postgres(columns))));
   copy_into(keys_table, sql::union_all({keys_that(sql::JoinKind::Semi), keys_that(sql::JoinKind::Anti)}), columns);
-  session_.run("ANALYZE " + keys_table);
+  connection_.run("ANALYZE " + keys_table);
   const std::string ours = join(quoted(key, "t."));
   const std::string sent = join(quoted(key, "k."));
   Names conditions{fmt("({}) = ({})", ours, sent)};
@@ -114,7 +114,7 @@ bool PostgresTable::apply(const Changes& changes, int64_t rows_before) {
   int64_t removed = 0;
   int64_t updated = 0;
   for (const std::string& condition : conditions) {
-    const Names counts = session_
+    const Names counts = connection_
                              .run(fmt("WITH gone AS (DELETE FROM {0} t USING {1} k WHERE {2} RETURNING k.{3}) "
                                       "SELECT count(*), count(*) FILTER (WHERE {3}) FROM gone",
                                       name_, keys_table, condition, stays_column))
@@ -122,7 +122,7 @@ bool PostgresTable::apply(const Changes& changes, int64_t rows_before) {
     removed += std::stoll(counts[0]);
     updated += std::stoll(counts[1]);
   }
-  session_.run("DROP TABLE " + keys_table);
+  connection_.run("DROP TABLE " + keys_table);
   if (rows_before - removed + changes.rows.count != table_.count) return false;
   if (changes.rows.count > 0) copy_into(name_, changes.rows.rows, table_.columns);
   delivery_.note_changes(removed, changes.rows.count, std::min(updated, changes.rows.count));
@@ -131,31 +131,31 @@ bool PostgresTable::apply(const Changes& changes, int64_t rows_before) {
 
 void PostgresTable::compare(Audit& audit) {
   PostgresShape shape;
-  for (const Names& row : session_.run(fmt("SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute "
-                                           "WHERE attrelid = to_regclass({}) AND attnum > 0 AND NOT attisdropped",
-                                           session_.quote(name_))))
+  for (const Names& row : connection_.run(fmt("SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute "
+                                              "WHERE attrelid = to_regclass({}) AND attnum > 0 AND NOT attisdropped",
+                                              connection_.quote(name_))))
     shape.columns.push_back({row[0], row[1]});
   if (!has_columns_of(shape)) {
     audit.note_unreadable(table_, shape.columns.empty() ? "it is missing" : "its columns were altered");
     return;
   }
   const std::string wanted = "pg_temp.granary_rows";
-  session_.run(fmt("CREATE TABLE {} ({})", wanted, definitions_of(columns_)));
+  connection_.run(fmt("CREATE TABLE {} ({})", wanted, definitions_of(columns_)));
   copy_into(wanted, table_.rows, table_.columns);
   // As text, which tells equal intervals apart.
   const std::string row = fmt("ROW({})::text", join(quoted(sql::names_of(columns_))));
   for (const bool is_missing : {true, false}) {
     Names examples;
     int64_t count = 0;
-    for (const Names& found : session_.run(fmt("SELECT r, count(*) OVER () FROM (SELECT {0} FROM {1} EXCEPT ALL "
-                                               "SELECT {0} FROM {2}) d(r) ORDER BY r LIMIT 5",
-                                               row, is_missing ? wanted : name_, is_missing ? name_ : wanted))) {
+    for (const Names& found : connection_.run(fmt("SELECT r, count(*) OVER () FROM (SELECT {0} FROM {1} EXCEPT ALL "
+                                                  "SELECT {0} FROM {2}) d(r) ORDER BY r LIMIT 5",
+                                                  row, is_missing ? wanted : name_, is_missing ? name_ : wanted))) {
       examples.push_back(found[0]);
       count = std::stoll(found[1]);
     }
     audit.note_rows(table_, is_missing, count, join(examples, "; "));
   }
-  session_.run("DROP TABLE " + wanted);
+  connection_.run("DROP TABLE " + wanted);
 }
 
 // Names and statements. A name stands for its table and columns, so an edit of either shows as another name.
@@ -176,14 +176,15 @@ std::map<std::string, std::string> PostgresTable::wanted_indexes(const PostgresS
 void PostgresTable::drop_outdated_indexes(const PostgresShape& shape) {
   const std::map<std::string, std::string> wanted = wanted_indexes(shape);
   for (const std::string& index : shape.indexes) {
-    if (!wanted.contains(index)) session_.run(fmt("DROP INDEX {}.{}", postgres_name(delivery_.target.schema), index));
+    if (!wanted.contains(index))
+      connection_.run(fmt("DROP INDEX {}.{}", postgres_name(delivery_.target.schema), index));
   }
 }
 
 void PostgresTable::add_missing_indexes(const PostgresShape& shape) {
   const bool may_have_gone = !has_columns_of(shape);  // with a column that was dropped
   for (const auto& [name, statement] : wanted_indexes(shape)) {
-    if (may_have_gone || !contains(shape.indexes, name)) session_.run(statement);
+    if (may_have_gone || !contains(shape.indexes, name)) connection_.run(statement);
   }
 }
 
@@ -196,7 +197,7 @@ void PostgresTable::copy_into(const std::string& name, const sql::Rel& rows, con
       delivery_.export_rows(rows.project(texts), "FORMAT csv, HEADER false, FORCE_QUOTE *");
   std::ifstream stream(file, std::ios::binary);
   std::string block(size_t{1} << 18U, '\0');
-  session_.copy_in(fmt("COPY {} ({}) FROM STDIN (FORMAT csv)", name, join(quoted(sql::names_of(columns)))), [&] {
+  connection_.copy_in(fmt("COPY {} ({}) FROM STDIN (FORMAT csv)", name, join(quoted(sql::names_of(columns)))), [&] {
     if (!stream.read(block.data(), std::ssize(block)) && !stream.eof()) throw failed("can't read " + file.string());
     return std::string_view(block.data(), static_cast<size_t>(stream.gcount()));
   });

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "clients/postgres/connection.hpp"
 #include "publish/audit.hpp"
 #include "publish/journal.hpp"
-#include "sources/postgres/session.hpp"
 
 namespace granary::publish {
 
@@ -16,7 +16,7 @@ struct PostgresShape {
 // The statements on one published table, within the transaction of its step.
 class PostgresTable {
  public:
-  PostgresTable(Delivery& delivery, sources::postgres::Session& session, const Table& table);
+  PostgresTable(Delivery& delivery, clients::postgres::Connection& connection, const Table& table);
 
   bool has_columns_of(const PostgresShape& shape) const;
   bool has_indexes_of(const PostgresShape& shape) const;
@@ -44,7 +44,7 @@ class PostgresTable {
   void copy_into(const std::string& name, const sql::Rel& rows, const sql::Columns& columns);
 
   Delivery& delivery_;
-  sources::postgres::Session& session_;
+  clients::postgres::Connection& connection_;
   const Table& table_;
   std::string name_;      // quoted, with its schema
   sql::Columns columns_;  // with PostgreSQL's types

@@ -32,23 +32,23 @@ std::string PostgresWatch::stamp_of_c() {
       trigger, writes_name);
 }
 
-PostgresWatch::PostgresWatch(sources::postgres::Session& session, std::string schema)
-    : session_(session), schema_(std::move(schema)), log_(schema_ + "." + writes_name) {
-  session_.run("SET granary.publishing = 'on'");
+PostgresWatch::PostgresWatch(clients::postgres::Connection& connection, std::string schema)
+    : connection_(connection), schema_(std::move(schema)), log_(schema_ + "." + writes_name) {
+  connection_.run("SET granary.publishing = 'on'");
 }
 
 void PostgresWatch::create(const std::string& comment) {
-  session_.run(
+  connection_.run(
       fmt("CREATE TABLE {0} (relation oid, sign integer, content jsonb); ALTER TABLE {0} REPLICA IDENTITY FULL; "
           "COMMENT ON TABLE {0} IS {1}",
-          log_, session_.quote(comment)));
+          log_, connection_.quote(comment)));
 }
 
 Names PostgresWatch::written() {
   Names ids;
-  for (const Names& row : session_.run(
+  for (const Names& row : connection_.run(
            fmt("SELECT DISTINCT relation, c.oid FROM {} w LEFT JOIN pg_class c ON c.oid = w.relation", log_))) {
-    if (row[1].empty()) session_.run(fmt("DELETE FROM {} WHERE relation = {}", log_, row[0]));  // of a dropped table
+    if (row[1].empty()) connection_.run(fmt("DELETE FROM {} WHERE relation = {}", log_, row[0]));  // of a dropped table
     ids.push_back(row[0]);
   }
   return ids;
@@ -56,28 +56,29 @@ Names PostgresWatch::written() {
 
 void PostgresWatch::watch(const std::string& name) {
   const std::string table = schema_ + "." + postgres_name(name);
-  const sources::postgres::Rows found =
-      session_.run(fmt("SELECT tgenabled FROM pg_trigger WHERE tgrelid = {}::regclass AND tgname = '{}'",
-                       session_.quote(table), trigger));
-  if (session_.run(fmt("SELECT to_regprocedure({})", session_.quote(log_ + "()"))).at(0).at(0).empty()) {
+  const clients::postgres::Rows found =
+      connection_.run(fmt("SELECT tgenabled FROM pg_trigger WHERE tgrelid = {}::regclass AND tgname = '{}'",
+                          connection_.quote(table), trigger));
+  if (connection_.run(fmt("SELECT to_regprocedure({})", connection_.quote(log_ + "()"))).at(0).at(0).empty()) {
     const std::string body =
         fmt("BEGIN IF TG_OP <> 'INSERT' THEN INSERT INTO {0} VALUES (TG_RELID, -1, to_jsonb(OLD)); END IF; "
             "IF TG_OP <> 'DELETE' THEN INSERT INTO {0} VALUES (TG_RELID, 1, to_jsonb(NEW)); END IF; RETURN NULL; END",
             log_);
     // With its owner's rights, since a writer has none on the log.
-    session_.run(
+    connection_.run(
         fmt("CREATE FUNCTION {}() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER "
             "SET search_path = pg_catalog, pg_temp SET extra_float_digits = 3 AS {}",
-            log_, session_.quote(body)));
+            log_, connection_.quote(body)));
   }
   if (found.empty()) {
-    session_.run(
+    connection_.run(
         fmt("CREATE TRIGGER {} AFTER INSERT OR UPDATE OR DELETE ON {} FOR EACH ROW "
             "WHEN (current_setting('granary.publishing', true) IS DISTINCT FROM 'on') EXECUTE PROCEDURE {}()",
             trigger, table, log_));
   }
   // Also for sessions that act as a replica.
-  if (found.empty() || found[0][0] != "A") session_.run(fmt("ALTER TABLE {} ENABLE ALWAYS TRIGGER {}", table, trigger));
+  if (found.empty() || found[0][0] != "A")
+    connection_.run(fmt("ALTER TABLE {} ENABLE ALWAYS TRIGGER {}", table, trigger));
 }
 
 Writes PostgresWatch::take(const Table& table, const std::string& id) {
@@ -86,12 +87,12 @@ Writes PostgresWatch::take(const Table& table, const std::string& id) {
   Names texts;
   for (const std::string& name : key) {
     types.push_back(sql::find_column(table.columns, name)->type);
-    texts.push_back(fmt("'=' || (content ->> {})", session_.quote(name)));  // NULL comes as no text at all
+    texts.push_back(fmt("'=' || (content ->> {})", connection_.quote(name)));  // NULL comes as no text at all
   }
-  const sources::postgres::Rows touched =
-      session_.run(fmt("WITH gone AS (DELETE FROM {0} WHERE relation = {1} RETURNING *) "
-                       "SELECT {2}, sum(sum(sign)) OVER () FROM gone GROUP BY {2} LIMIT {3}",
-                       log_, id, join(texts), most_keys + 1));
+  const clients::postgres::Rows touched =
+      connection_.run(fmt("WITH gone AS (DELETE FROM {0} WHERE relation = {1} RETURNING *) "
+                          "SELECT {2}, sum(sum(sign)) OVER () FROM gone GROUP BY {2} LIMIT {3}",
+                          log_, id, join(texts), most_keys + 1));
   if (touched.empty() || touched.size() > most_keys || !std::ranges::all_of(types, comes_back)) return {};
   std::vector<sql::Exprs> rows;
   for (const Names& row : touched) {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "clients/postgres/connection.hpp"
 #include "publish/table.hpp"
-#include "sources/postgres/session.hpp"
 
 // A trigger on each published table notes the rows that anyone but Granary writes, in that writer's own transaction.
 // So a step learns of them at once, and reads no other row.
@@ -21,7 +21,7 @@ class PostgresWatch {
   static std::string stamp_of_c();
 
   // `schema` is quoted. What the session's transaction writes from here on isn't noted.
-  PostgresWatch(sources::postgres::Session& session, std::string schema);
+  PostgresWatch(clients::postgres::Connection& connection, std::string schema);
 
   void create(const std::string& comment);
 
@@ -35,7 +35,7 @@ class PostgresWatch {
   Writes take(const Table& table, const std::string& id);
 
  private:
-  sources::postgres::Session& session_;
+  clients::postgres::Connection& connection_;
   std::string schema_;
   std::string log_;  // and the trigger's function
 };

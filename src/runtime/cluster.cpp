@@ -1,9 +1,9 @@
 #include "runtime/cluster.hpp"
 
 #include "base/temporary_folder.hpp"
+#include "clients/timeout.hpp"
 #include "runtime/landing_zone.hpp"
 #include "runtime/runtime.hpp"
-#include "sources/timeout.hpp"
 
 namespace granary::runtime {
 namespace {
@@ -44,7 +44,7 @@ engine::TrinoOptions trino_options(const project::Project& project) {
   return {
       .url = std::move(url),
       .token = std::string(trim(cluster.token)),
-      .patience = {sources::timeout_of(cluster.server, 1min), cluster.server.retries.value_or(usual_retries), 100ms},
+      .patience = {clients::timeout_of(cluster.server, 1min), cluster.server.retries.value_or(usual_retries), 100ms},
       .time_limit = in_seconds(cluster.time_limit),
       .keep_snapshots = in_seconds(cluster.keep_snapshots),
       .catalog = cluster.catalog,

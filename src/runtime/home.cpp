@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <fstream>
 
+#include "base/file_stamp.hpp"
 #include "format/tables.hpp"
 #include "runtime/runtime.hpp"
-#include "sources/stamp.hpp"
 
 namespace granary::runtime {
 namespace {
@@ -24,7 +24,7 @@ Place present_place(const project::Project& project) {
     return {digest(fmt("{}\n{}\n{}", cluster->catalog, cluster->prefix, cluster->landing)), place_of(project)};
   // The file itself is replaced by a restore. Devices' numbers and machines' names change as containers start.
   const fs::path file = weakly_canonical(project.warehouse);
-  const std::string folder = digest(fmt("{} {}", sources::inode_of(file.parent_path()), exists(notice_of_move(file))));
+  const std::string folder = digest(fmt("{} {}", inode_of(file.parent_path()), exists(notice_of_move(file))));
   return {folder / file.filename(), place_of(project)};
 }
 

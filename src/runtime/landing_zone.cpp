@@ -1,7 +1,7 @@
 #include "runtime/landing_zone.hpp"
 
 #include "base/temporary_folder.hpp"
-#include "sources/s3/bucket.hpp"
+#include "clients/s3/bucket.hpp"
 
 namespace granary::runtime {
 namespace {
@@ -57,7 +57,7 @@ class BucketLanding final : public engine::LandingZone {
 
   Names names() override {
     Names found;
-    for (const sources::S3Object& object : bucket().list(root_))
+    for (const clients::s3::Object& object : bucket().list(root_))
       found.push_back(fs::path(object.key).parent_path().filename());
     return found;
   }
@@ -70,7 +70,7 @@ class BucketLanding final : public engine::LandingZone {
 
  private:
   // One for each use, as several threads land at once.
-  sources::Bucket bucket() const { return {server_, bucket_}; }
+  clients::s3::Bucket bucket() const { return {server_, bucket_}; }
   std::string key_of(const std::string& name) const { return root_ + name + "/" + file_name; }
 
   project::Source server_;

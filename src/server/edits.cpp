@@ -4,9 +4,9 @@
 
 #include "analysis/check.hpp"
 #include "analysis/cube.hpp"
+#include "base/file_stamp.hpp"
 #include "project/files.hpp"
 #include "runtime/runtime.hpp"
-#include "sources/stamp.hpp"
 
 namespace granary::server {
 namespace {
@@ -43,7 +43,7 @@ Edits::Stamps Edits::stamps() const {
   Stamps stamps;
   for (const std::string& path : paths) {
     try {
-      stamps[path] = sources::stamp_of(folder_ / path).value_or(sources::Stamp()).text;
+      stamps[path] = stamp_of(folder_ / path).value_or(FileStamp()).text;
     } catch (const Error& error) {
       stamps[path] = error.what();  // which read() reports too
     }

@@ -2,8 +2,8 @@
 #include <ranges>
 
 #include "engine/database.hpp"
-#include "sources/postgres/landing.hpp"
 #include "sources/postgres/pgoutput.hpp"
+#include "sources/postgres/staging_table.hpp"
 #include "target.hpp"
 
 namespace granary::fuzz {
@@ -53,16 +53,16 @@ const std::vector<Sample> values{
 // Lands each input in a new table, with a column for each sample.
 class Table {
  public:
-  bool land(const std::function<void(pg::Landing&)>& add_row) {
+  bool land(const std::function<void(pg::StagingTable&)>& add_row) {
     std::vector<pg::Column> columns;
     for (const Sample& value : values)
       columns.push_back({{fmt("c{}", columns.size())}, value.form, value.type, pg::Form::Date});
     engine::ScratchSpace scratch(*database_, {});
-    pg::Landing landing(*database_, scratch, columns, {{"line", "BIGINT"}});
-    add_row(landing);
+    pg::StagingTable staging(*database_, scratch, columns, {{"line", "BIGINT"}});
+    add_row(staging);
     // The engine must be able to read what it was given.
-    require(database_->query(landing.rows()).size() <= 1, "one message gives several rows");
-    return landing.columns().size() == values.size();
+    require(database_->query(staging.rows()).size() <= 1, "one message gives several rows");
+    return staging.columns().size() == values.size();
   }
 
  private:
@@ -113,16 +113,16 @@ bool decode_message(std::string_view bytes) {
   return true;
 }
 
-void land_change(pg::Landing& landing, const pg::Tuple& tuple) {
+void land_change(pg::StagingTable& staging, const pg::Tuple& tuple) {
   for (const auto& [column, cell] : std::views::enumerate(tuple)) {
     if (cell.kind == 't') {
-      landing.add_text(static_cast<size_t>(column), cell.text);
+      staging.add_text(static_cast<size_t>(column), cell.text);
     } else {
-      landing.appender().add_null();
+      staging.appender().add_null();
     }
   }
-  landing.appender().add(int64_t{1});
-  landing.end_row();
+  staging.appender().add(int64_t{1});
+  staging.end_row();
 }
 
 }  // namespace
@@ -131,13 +131,13 @@ std::vector<Target> postgres_targets() {
   constexpr int cost_of_a_table = 20;
   const auto table = std::make_shared<Table>();
   const auto decode_copy = [=](std::string_view bytes) {
-    return table->land([&](pg::Landing& landing) { pg::copy_decoder(landing)(bytes); });
+    return table->land([&](pg::StagingTable& staging) { pg::copy_decoder(staging)(bytes); });
   };
   const auto decode_change = [=](std::string_view bytes) {
     pg::Message message;
     message.parse(bytes);
     return message.after.size() == values.size() &&
-           table->land([&](pg::Landing& landing) { land_change(landing, message.after); });
+           table->land([&](pg::StagingTable& staging) { land_change(staging, message.after); });
   };
   return {
       {"pgoutput's messages", message_samples(), decode_message},

@@ -1,8 +1,8 @@
 #include "sources/files/file_reader.hpp"
 
+#include "base/file_stamp.hpp"
 #include "sources/files/readers.hpp"
 #include "sources/files/xlsx/sheet.hpp"
-#include "sources/stamp.hpp"
 
 namespace granary::sources {
 namespace {

@@ -5,12 +5,12 @@
 #include <set>
 #include <utility>
 
+#include "base/file_stamp.hpp"
 #include "base/natural_order.hpp"
 #include "sources/files/deliveries.hpp"
 #include "sources/files/file_reader.hpp"
 #include "sources/files/named_date.hpp"
 #include "sources/s3/s3.hpp"
-#include "sources/stamp.hpp"
 
 namespace granary::sources {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <limits>
 
+#include "base/file_stamp.hpp"
 #include "sources/files/byte_stream.hpp"
-#include "sources/stamp.hpp"
 
 namespace granary::sources {
 namespace {

@@ -6,8 +6,8 @@
 #include <ranges>
 #include <set>
 
+#include "base/file_stamp.hpp"
 #include "base/interrupt.hpp"
-#include "sources/stamp.hpp"
 
 namespace granary::sources {
 namespace {
@@ -72,7 +72,7 @@ class LocalStore final : public FileStore {
   bool is_remote() const override { return false; }
 
   void confirm(const Part& file) override {
-    const std::optional<Stamp> stamp = stamp_of(folder_ / file.name);
+    const std::optional<FileStamp> stamp = stamp_of(folder_ / file.name);
     if (!stamp || stamp->text != file.stamp) throw changed_while_read(file);
   }
 

@@ -4,10 +4,10 @@
 #include <ranges>
 #include <utility>
 
+#include "clients/timeout.hpp"
 #include "sources/http/pager.hpp"
 #include "sources/http/passes.hpp"
 #include "sources/http/wording.hpp"
-#include "sources/timeout.hpp"
 
 namespace granary::sources {
 namespace {
@@ -56,7 +56,7 @@ std::optional<Comparison> bound_of(const Request& request) {
 // All the pages of a table are one part. It goes by the table's name, since any piece of its address may be secret.
 class Http final : public Connector {
  public:
-  explicit Http(const project::Source& source) : source_(source), client_(patience_of(source)) {}
+  explicit Http(const project::Source& source) : source_(source), client_(clients::patience_of(source)) {}
 
   Offer look(const Request& request) override {
     request_ = &request;

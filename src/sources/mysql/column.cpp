@@ -18,7 +18,7 @@ constexpr unsigned binary_character_set = 63;
 constexpr unsigned long most_decimal_digits = 38;
 constexpr std::string_view unmapped_mark = "\xFF";  // which no UTF-8 has
 
-std::pair<std::string, Form> decimal_type(const MYSQL_FIELD& field, Form form) {
+std::pair<std::string, Form> decimal_type(const Field& field, Form form) {
   // Its length counts a point and a sign.
   const unsigned long digits =
       field.length - (field.decimals > 0 ? 1 : 0) - ((field.flags & UNSIGNED_FLAG) != 0 ? 0 : 1);
@@ -26,7 +26,7 @@ std::pair<std::string, Form> decimal_type(const MYSQL_FIELD& field, Form form) {
   return {fmt("DECIMAL({},{})", digits, field.decimals), form};
 }
 
-std::pair<std::string, Form> type_of(const MYSQL_FIELD& field) {
+std::pair<std::string, Form> type_of(const Field& field) {
   const Form number = (field.flags & ZEROFILL_FLAG) != 0 ? Form::Padded : Form::Number;
   switch (field.type) {
     case MYSQL_TYPE_TINY:
@@ -59,8 +59,8 @@ std::pair<std::string, Form> type_of(const MYSQL_FIELD& field) {
     case MYSQL_TYPE_NULL:
       return {"", Form::Verbatim};
     default:
-      return field.charsetnr == binary_character_set ? std::pair("BLOB", Form::Bytes)
-                                                     : std::pair("VARCHAR", Form::Text);
+      return field.character_set == binary_character_set ? std::pair("BLOB", Form::Bytes)
+                                                         : std::pair("VARCHAR", Form::Text);
   }
 }
 
@@ -101,9 +101,13 @@ std::optional<std::string> text_condition(const std::string& column, const Compa
 
 }  // namespace
 
-Column column_of(const MYSQL_FIELD& field) {
-  auto [type, form] = type_of(field);
-  return {{field.name, std::move(type)}, form};
+std::vector<Column> columns_of(const std::vector<Field>& fields) {
+  std::vector<Column> columns;
+  for (const Field& field : fields) {
+    auto [type, form] = type_of(field);
+    columns.push_back({{field.name, std::move(type)}, form});
+  }
+  return columns;
 }
 
 std::string Column::expression() const {
@@ -152,10 +156,6 @@ bool Column::spell(std::optional<std::string_view> sent, bool mark_utc, Value& v
   if (form == Form::Single) spell_single(*sent, value.text);
   if (form == Form::UtcTime && mark_utc) value.text += 'Z';
   return true;
-}
-
-std::string quote_name(std::string_view name) {
-  return enclosed(name, '`');
 }
 
 std::string quote_text(std::string_view text) {

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "sources/connector.hpp"
-
-struct st_mysql_field;
+#include "sources/mysql/client.hpp"
 
 // How each of MySQL's types is asked for, compared and spelled.
 namespace granary::sources::mysql {
@@ -36,9 +35,7 @@ struct Column {
   bool spell(std::optional<std::string_view> sent, bool mark_utc, Value& value) const;
 };
 
-Column column_of(const st_mysql_field& field);
-
-std::string quote_name(std::string_view name);
+std::vector<Column> columns_of(const std::vector<Field>& fields);
 
 // The same under any sql_mode.
 std::string quote_text(std::string_view text);

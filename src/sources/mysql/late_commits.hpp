@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sources/mysql/connection.hpp"
+#include "sources/mysql/column.hpp"
 
 namespace granary::sources::mysql {
 

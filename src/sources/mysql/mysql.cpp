@@ -31,7 +31,8 @@ class Mysql final : public Connector {
     part_ = {.name = fmt("{}/{}", connection().database(), name)};
     connection().release_locks();  // of a table that failed
     from_ = from_of(request.table);
-    columns_ = request.table.query ? connection().describe("SELECT * FROM " + from_, part_.name) : columns_of(from_);
+    columns_ = request.table.query ? mysql::columns_of(connection().describe("SELECT * FROM " + from_, part_.name))
+                                   : columns_of(from_);
     note_character_sets();
     key_ = request.table.query ? Names() : key_of(from_);
     Offer offer{.has_news = true, .key = key_};
@@ -176,7 +177,7 @@ class Mysql final : public Connector {
   std::vector<Column> columns_of(const std::string& table) {
     Names names = field_of(query("SHOW COLUMNS FROM " + table), 0);
     std::ranges::transform(names, names.begin(), quote_name);
-    return connection().describe(fmt("SELECT {} FROM {}", join(names), table), part_.name);
+    return mysql::columns_of(connection().describe(fmt("SELECT {} FROM {}", join(names), table), part_.name));
   }
 
   Names key_of(const std::string& table) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sources/mysql/connection.hpp"
+#include "sources/mysql/column.hpp"
 
 // What became of the tables that are read. The server shows a plain user no id of a table, so that must be inferred.
 namespace granary::sources::mysql {

@@ -23,17 +23,17 @@ Names first_column(const Rows& rows) {
   return values;
 }
 
-Relation relation_of(Session& session, Types& types, const std::string& id, const std::string& name) {
+Relation relation_of(Connection& connection, Types& types, const std::string& id, const std::string& name) {
   Relation table{static_cast<uint32_t>(std::stoul(id)), name};
   for (const Names& row :
-       session.run(fmt("SELECT attname, atttypid, atttypmod, attndims, attgenerated FROM pg_attribute "
-                       "WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
-                       id))) {
+       connection.run(fmt("SELECT attname, atttypid, atttypmod, attndims, attgenerated FROM pg_attribute "
+                          "WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
+                          id))) {
     const Field field{row[0], static_cast<uint32_t>(std::stoul(row[1])), std::stoi(row[2])};
     table.columns.push_back(types.column_of(field, std::stoi(row[3])));
     table.columns.back().is_generated = !row[4].empty();
   }
-  for (const Names& row : session.run(fmt(
+  for (const Names& row : connection.run(fmt(
            "SELECT attname, indisprimary AND indimmediate FROM (SELECT * FROM pg_index WHERE indrelid = {} AND "
            "(indisprimary OR "
            "indisreplident) ORDER BY indisprimary DESC LIMIT 1) i, unnest(indkey) WITH ORDINALITY k(number, place), "
@@ -45,32 +45,32 @@ Relation relation_of(Session& session, Types& types, const std::string& id, cons
   return table;
 }
 
-Relation named_relation(Session& session, Types& types, const std::string& name) {
+Relation named_relation(Connection& connection, Types& types, const std::string& name) {
   const std::string spellings =
       fmt("({}, n.nspname || '.' || c.relname, c.oid::regclass::text, {})", short_name, qualified);
-  const Rows found = session.run(fmt(
+  const Rows found = connection.run(fmt(
       "SELECT c.oid, {0}, relkind = 'p', relrowsecurity AND row_security_active(c.oid), "
       "relkind IN ('r', 'p', 'm') AND has_table_privilege(c.oid, 'SELECT') "
       "FROM {1} WHERE {2} AND strpos(lower({3}), lower(replace(c.relname, '\"', '\"\"'))) + "
       "strpos(lower({3}), lower(c.relname)) > 0 AND (lower({3}) IN (lower({4}), lower(n.nspname || '.' || c.relname)) "
       "OR {3} IN {5}) ORDER BY {3} IN {5} DESC, 2 LIMIT 1",
-      qualified, relations, is_readable, session.quote(name), short_name, spellings));
+      qualified, relations, is_readable, connection.quote(name), short_name, spellings));
   if (!found.empty()) {
-    Relation table = relation_of(session, types, found[0][0], found[0][1]);
+    Relation table = relation_of(connection, types, found[0][0], found[0][1]);
     table.is_partitioned = found[0][2] == "t";
     table.has_row_security = found[0][3] == "t";
     table.shows_system_columns = found[0][4] == "t";
     return table;
   }
-  const Names all = first_column(
-      session.run(fmt("SELECT {} FROM {} WHERE {} AND {} ORDER BY 1", short_name, relations, is_readable, is_users)));
-  throw failed(fmt("the database {} has no table '{}'", session.database(), name),
+  const Names all = first_column(connection.run(
+      fmt("SELECT {} FROM {} WHERE {} AND {} ORDER BY 1", short_name, relations, is_readable, is_users)));
+  throw failed(fmt("the database {} has no table '{}'", connection.database(), name),
                "give its name there, with any schema, as `from`: " + suggestion(name, all));
 }
 
-std::vector<ForeignKey> references_of(Session& session, const std::string& id) {
+std::vector<ForeignKey> references_of(Connection& connection, const std::string& id) {
   std::vector<ForeignKey> references;
-  for (const Names& row : session.run(
+  for (const Names& row : connection.run(
            fmt("SELECT place, {}, own.attname, other.attname FROM {} JOIN pg_constraint f ON f.confrelid = c.oid, "
                "unnest(conkey, confkey) WITH ORDINALITY k(here, there, place), pg_attribute own, pg_attribute other "
                "WHERE contype = 'f' AND conrelid = {} AND conparentid = 0 AND (own.attrelid, own.attnum) = (conrelid, "
@@ -92,13 +92,14 @@ Names Relation::column_names() const {
   return names;
 }
 
-Relation find_relation(Session& session, Types& types, const project::SourceTable& table) {
+Relation find_relation(Connection& connection, Types& types, const project::SourceTable& table) {
   Relation relation;
   if (table.query) {
     relation.name = fmt("({}) AS t", subquery_of(table));
-    for (const Field& field : session.describe(subquery_of(table))) relation.columns.push_back(types.column_of(field));
+    for (const Field& field : connection.describe(subquery_of(table)))
+      relation.columns.push_back(types.column_of(field));
   } else {
-    relation = named_relation(session, types, name_at_source(table));
+    relation = named_relation(connection, types, name_at_source(table));
   }
   std::set<std::string> names;
   for (const std::string& name : relation.column_names()) {
@@ -108,13 +109,13 @@ Relation find_relation(Session& session, Types& types, const project::SourceTabl
   return relation;
 }
 
-std::vector<CatalogTable> list_tables(Session& session, Types& types) {
+std::vector<CatalogTable> list_tables(Connection& connection, Types& types) {
   std::vector<CatalogTable> tables;
-  for (const Names& row : session.run(
+  for (const Names& row : connection.run(
            fmt("SELECT c.oid, {} FROM {} WHERE c.relkind IN ('r', 'p') AND {} AND has_table_privilege(c.oid, 'SELECT') "
                "AND has_schema_privilege(n.oid, 'USAGE') ORDER BY 2",
                short_name, relations, is_users))) {
-    tables.push_back({row[1], relation_of(session, types, row[0], row[1]).key, references_of(session, row[0])});
+    tables.push_back({row[1], relation_of(connection, types, row[0], row[1]).key, references_of(connection, row[0])});
   }
   return tables;
 }

@@ -19,9 +19,9 @@ struct Relation {
 };
 
 // Throws, with the nearest name, if there is no such table.
-Relation find_relation(Session& session, Types& types, const project::SourceTable& table);
+Relation find_relation(Connection& connection, Types& types, const project::SourceTable& table);
 
-std::vector<CatalogTable> list_tables(Session& session, Types& types);
+std::vector<CatalogTable> list_tables(Connection& connection, Types& types);
 
 // A SELECT of the object ids of the table and any partitions that it has.
 std::string family_of(const Relation& table);

@@ -13,8 +13,8 @@ const std::string undeclared = "SQL_ASCII";
 
 }  // namespace
 
-bool Charset::is_needed(const Session& session) {
-  return !contains({"UTF8", "LATIN1"}, session.encoding());
+bool Charset::is_needed(const Connection& connection) {
+  return !contains({"UTF8", "LATIN1"}, connection.encoding());
 }
 
 std::string Charset::unconverted(const std::string& text) {

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "sources/postgres/session.hpp"
+#include "sources/postgres/client.hpp"
 
 namespace granary::sources::postgres {
 
@@ -10,7 +10,7 @@ namespace granary::sources::postgres {
 // and its log for good, so text travels as it is stored and is converted here, by the server's own tables.
 class Charset {
  public:
-  static bool is_needed(const Session& session);
+  static bool is_needed(const Connection& connection);
 
   // What a copy selects, to get this text as it is stored.
   static std::string unconverted(const std::string& text);
@@ -28,7 +28,7 @@ class Charset {
   const project::Source& source_;
   std::string name_;
   int id_;
-  std::optional<Session> aside_;                             // the others are in the middle of a copy or a stream
+  std::optional<Connection> aside_;                          // the others are in the middle of a copy or a stream
   std::unordered_map<std::string, std::string> characters_;  // empty for bytes that are none
 };
 

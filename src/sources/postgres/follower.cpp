@@ -78,7 +78,7 @@ void Follower::prepare(std::span<const Standing> standings, Types& types, engine
     if (!stream_ || !stream_->position()) stream_.emplace(source_);
     std::vector<uint32_t> ids;
     for_each_sound([&](Followed& each) {
-      each.relation = find_relation(session_, types, *each.table);
+      each.relation = find_relation(connection_, types, *each.table);
       ids.push_back(each.relation.id);
     });
     const auto uses_slot = [&](const Standing& standing) {
@@ -179,7 +179,7 @@ void Follower::resume(std::span<const Standing> standings) {
 
 // The end of a record that is on disk, after the commits of all that the snapshot sees.
 Lsn Follower::end_of_log() {
-  const Names ends = session_.run("SELECT pg_current_wal_insert_lsn(), pg_current_wal_flush_lsn()").at(0);
+  const Names ends = connection_.run("SELECT pg_current_wal_insert_lsn(), pg_current_wal_flush_lsn()").at(0);
   if (ends[0] == ends[1]) return lsn_from_text(ends[0]);
   // Only what is on disk is streamed. Committing an empty message puts it there, and changes no data.
   return lsn_from_text(stream_
@@ -254,7 +254,8 @@ std::vector<Lsn> Follower::read_up_to(const Snapshot& snapshot) {
 
 bool Follower::has_other_leaves(const Followed& each) {
   return std::ranges::any_of(
-      session_.run(fmt("SELECT relid::oid FROM pg_partition_tree({}::oid::regclass) WHERE isleaf", each.relation.id)),
+      connection_.run(
+          fmt("SELECT relid::oid FROM pg_partition_tree({}::oid::regclass) WHERE isleaf", each.relation.id)),
       [&](const Names& row) { return !std::ranges::contains(each.leaves, std::stoul(row[0])); });
 }
 
@@ -289,7 +290,7 @@ void Follower::catch_up(const Snapshot& snapshot) {
 Followed& Follower::followed(const project::SourceTable& table) {
   Followed& found = *std::ranges::find(tables_, &table, &Followed::table);
   if (found.error) throw Error(*found.error);
-  if (found.from) found.changes->leave_out_shared_keys(session_);
+  if (found.from) found.changes->leave_out_shared_keys(connection_);
   if (found.from && found.doubt.empty()) found.doubt = found.changes->doubt();
   return found;
 }

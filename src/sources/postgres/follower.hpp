@@ -30,11 +30,11 @@ struct Followed {
 class Follower {
  public:
   // `stream` is that of an earlier collect, if there is one. It is replaced unless every table can go on with it.
-  Follower(const project::Source& source, Session& session, Slot slot, std::optional<Stream>& stream)
+  Follower(const project::Source& source, Connection& connection, Slot slot, std::optional<Stream>& stream)
       : source_(source),
-        session_(session),
+        connection_(connection),
         slot_(std::move(slot)),
-        publication_(session, slot_.name()),
+        publication_(connection, slot_.name()),
         stream_(stream) {}
 
   void prepare(std::span<const Standing> standings, Types& types, engine::Database& engine,
@@ -64,7 +64,7 @@ class Follower {
   void take_change(Followed& each, const Message& message, const Commit& commit) const;
 
   const project::Source& source_;
-  Session& session_;
+  Connection& connection_;
   Slot slot_;
   Publication publication_;
   std::optional<Stream>& stream_;

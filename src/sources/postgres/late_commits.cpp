@@ -35,12 +35,12 @@ struct OpenTransactions::Hold {
   bool has_open() const { return !sessions.empty() || !prepared.empty() || unnamed_before != 0; }
 };
 
-OpenTransactions::OpenTransactions(Session& session, Snapshot snapshot) : snapshot_(std::move(snapshot)) {
+OpenTransactions::OpenTransactions(Connection& connection, Snapshot snapshot) : snapshot_(std::move(snapshot)) {
   uint64_t named = 0;
-  const Rows locks = session.run(std::string(locked_ids));
+  const Rows locks = connection.run(std::string(locked_ids));
   // age() counts from the next id, as it was at the transaction's first call.
   const Names server =
-      session
+      connection
           .run(fmt("SELECT age('{}'::xid), pg_is_in_recovery(), EXISTS (SELECT FROM pg_subscription JOIN pg_database d "
                    "ON d.oid = subdbid WHERE datname = current_database()), floor(extract(epoch FROM now()) / 3600)",
                    static_cast<uint32_t>(snapshot_.next())))

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "sources/connector.hpp"
+#include "sources/postgres/client.hpp"
 #include "sources/postgres/position.hpp"
-#include "sources/postgres/session.hpp"
 
 namespace granary::sources::postgres {
 
@@ -23,7 +23,7 @@ struct LateRows {
 class OpenTransactions {
  public:
   // Just after the snapshot is taken.
-  OpenTransactions(Session& session, Snapshot snapshot);
+  OpenTransactions(Connection& connection, Snapshot snapshot);
 
   // Since the collect that left this memory, which it brings up to date. `bound` is none for a read of the whole table.
   std::optional<LateRows> late_rows(const std::optional<Comparison>& bound, Memory& memory) const;

@@ -63,25 +63,26 @@ std::optional<Set> exchange(Memory& memory, const std::string& name, const Set& 
 }
 
 // What `facts` needs to know of the table's settings.
-std::string settings_of(Session& session, const Relation& relation, const project::SourceTable& table) {
+std::string settings_of(Connection& connection, const Relation& relation, const project::SourceTable& table) {
   Names excluded;
   for (const std::string& name : relation.column_names()) {
-    if (std::ranges::contains(values_of(table.exclude), folded(name), folded)) excluded.push_back(session.quote(name));
+    if (std::ranges::contains(values_of(table.exclude), folded(name), folded))
+      excluded.push_back(connection.quote(name));
   }
   return fmt("excluded AS (SELECT {}::oid, unnest(ARRAY[{}]::name[])), written(sql) AS (SELECT {}::text)", relation.id,
-             join(excluded), session.quote(table.query ? relation.name : ""));
+             join(excluded), connection.quote(table.query ? relation.name : ""));
 }
 
 }  // namespace
 
-Alterations alterations_of(Session& session, const std::string& select, const Relation& relation,
+Alterations alterations_of(Connection& connection, const std::string& select, const Relation& relation,
                            const Request& request) {
   Memory& memory = request.memory;
-  session.describe(select);
+  connection.describe(select);
   Set ids;
   Set digests;
-  for (const Names& row :
-       session.run(fmt("WITH RECURSIVE {}, {}, {}", locked, settings_of(session, relation, request.table), facts))) {
+  for (const Names& row : connection.run(
+           fmt("WITH RECURSIVE {}, {}, {}", locked, settings_of(connection, relation, request.table), facts))) {
     if (!row[0].empty()) ids.insert(row[0]);
     digests.insert(digest(row[1]));
   }
@@ -92,8 +93,8 @@ Alterations alterations_of(Session& session, const std::string& select, const Re
   return altered;
 }
 
-void require_as_in_snapshot(Session& session) {
-  const Rows rows = session.run(fmt("WITH {}, {}; ROLLBACK TO SAVEPOINT clean", locked, changed));
+void require_as_in_snapshot(Connection& connection) {
+  const Rows rows = connection.run(fmt("WITH {}, {}; ROLLBACK TO SAVEPOINT clean", locked, changed));
   if (rows.empty()) return;
   throw failed(fmt("{} was replaced, altered, truncated or rewritten during the collect", rows[0][0]), "run again");
 }

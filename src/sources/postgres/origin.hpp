@@ -2,7 +2,7 @@
 
 #include "sources/connector.hpp"
 #include "sources/postgres/catalog.hpp"
-#include "sources/postgres/session.hpp"
+#include "sources/postgres/client.hpp"
 
 // What became of the tables and views that a SELECT reads. They are found by the locks that it took, so the session
 // must have taken no others since its savepoint `clean`.
@@ -14,12 +14,12 @@ struct Alterations {
 };
 
 // Since the collect that left the request's memory.
-Alterations alterations_of(Session& session, const std::string& select, const Relation& relation,
+Alterations alterations_of(Connection& connection, const std::string& select, const Relation& relation,
                            const Request& request);
 
 // Names are looked up in the present, and a table that was truncated or filled after the snapshot looks empty to it. So
 // this throws unless all that was read is as it was then. It also lets go of the locks, for which DDL could be waiting,
 // with the source's own writes in line behind it.
-void require_as_in_snapshot(Session& session);
+void require_as_in_snapshot(Connection& connection);
 
 }  // namespace granary::sources::postgres

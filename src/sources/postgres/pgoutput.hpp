@@ -1,7 +1,7 @@
 #pragma once
 
+#include "sources/postgres/client.hpp"
 #include "sources/postgres/position.hpp"
-#include "sources/postgres/session.hpp"
 
 // The messages of logical replication, in version 1 of pgoutput's protocol.
 namespace granary::sources::postgres {

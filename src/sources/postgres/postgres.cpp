@@ -37,7 +37,7 @@ struct Line final : Subscription {
   int descriptor() const override { return stream->descriptor(); }
   bool attend() override { return stream->attend(); }
 
-  Session queries;
+  Connection queries;
   std::optional<Stream> stream;
 };
 
@@ -64,13 +64,13 @@ class Postgres final : public Connector, public ChangeLog {
     if (request.table.extract == Extract::Log && slot_refusal_) throw Error(*slot_refusal_);
     // A statement that failed for one table must not end the snapshot for the others. With row_security off, a policy
     // that would hide rows is an error, also beneath a view.
-    session().run(fmt("ROLLBACK TO SAVEPOINT clean; SET LOCAL row_security = {}",
-                      request.table.accepts_row_security ? "on" : "off"));
+    connection().run(fmt("ROLLBACK TO SAVEPOINT clean; SET LOCAL row_security = {}",
+                         request.table.accepts_row_security ? "on" : "off"));
     relation_ = {};
     behind_ = {};
     followed_ = follower_ && request.table.extract == Extract::Log ? &follower_->followed(request.table) : nullptr;
     with_mends([&] {
-      relation_ = followed_ != nullptr ? followed_->relation : find_relation(session(), *types_, request.table);
+      relation_ = followed_ != nullptr ? followed_->relation : find_relation(connection(), *types_, request.table);
       if (request.table.extract == Extract::Watermark && open_) look_behind();
     });
     Offer offer{.has_news = true, .key = relation_.key, .ignores_bound = behind_.all};
@@ -86,23 +86,23 @@ class Postgres final : public Connector, public ChangeLog {
   }
 
   void read(Sink& sink) override {
-    const Part part{.name = fmt("{}/{}", session().database(), name_at_source(request_->table))};
+    const Part part{.name = fmt("{}/{}", connection().database(), name_at_source(request_->table))};
     if (followed_ != nullptr && followed_->from && !followed_->changes->empty())
       followed_->changes->hand_over(part, sink);
     if (!copies_) return;
-    Landing landing(engine_, scratch_, relation_.columns, {{line_column, "BIGINT"}}, charset());
+    StagingTable staging(engine_, scratch_, relation_.columns, {{line_column, "BIGINT"}}, charset());
     with_mends([&] {
-      copy_into(landing, session(), select() + narrowing(*request_, relation_.column_names(), dialect(), behind_));
+      copy_into(staging, connection(), select() + narrowing(*request_, relation_.column_names(), dialect(), behind_));
     });
-    require_as_in_snapshot(session());
-    sink.add_table(part, landing.columns(), landing.rows());
+    require_as_in_snapshot(connection());
+    sink.add_table(part, staging.columns(), staging.rows());
   }
 
   void confirm() override {}  // a snapshot doesn't change
 
   std::vector<CatalogTable> catalog() override {
     begin();
-    return list_tables(session(), *types_);
+    return list_tables(connection(), *types_);
   }
 
   ChangeLog* change_log() override { return this; }
@@ -159,7 +159,7 @@ class Postgres final : public Connector, public ChangeLog {
     if (!was && source_.slot) return;  // nothing shows that such a slot is ours
     if (was && inherited_slots_.contains(was->slot)) return;
     Slot slot = outside_snapshot(was ? was->slot : slot_);
-    Publication publication(session(), slot.name());
+    Publication publication(connection(), slot.name());
     const auto is_needed = [&](const auto& also) {
       return std::ranges::any_of(others, [&](const std::string& other) {
         const std::optional<Position> at = Position::from_text(other);
@@ -183,7 +183,7 @@ class Postgres final : public Connector, public ChangeLog {
 
  private:
   // A server that can't be reached is tried once, and not for each table.
-  Session& session() {
+  Connection& connection() {
     if (unreachable_) throw Error(*unreachable_);
     try {
       if (!line_) line_ = std::make_unique<Line>(source_);
@@ -218,12 +218,12 @@ class Postgres final : public Connector, public ChangeLog {
   }
 
   Slot outside_snapshot(const std::string& name) {
-    session().run("ROLLBACK");
-    return {session(), name};
+    connection().run("ROLLBACK");
+    return {connection(), name};
   }
 
   // A copy uses only a slot that it made itself.
-  std::optional<Error> refusal_of_slot(Session& server) const {
+  std::optional<Error> refusal_of_slot(Connection& server) const {
     const auto uses_slot = [&](const Standing& standing) {
       const std::optional<Position> at = Position::from_text(standing.position);
       return at && at->slot == slot_;
@@ -247,7 +247,7 @@ class Postgres final : public Connector, public ChangeLog {
     if (has_begun_) return;
     const bool follows = is_selected(Extract::Log);
     if (follows && !line_) take_kept_line();
-    Session& server = session();
+    Connection& server = connection();
     if (follows) slot_refusal_ = refusal_of_slot(server);
     if (follows && !slot_refusal_) {
       follower_.emplace(source_, server, Slot(server, slot_), line_->stream);
@@ -276,14 +276,14 @@ class Postgres final : public Connector, public ChangeLog {
 
   Dialect dialect() {
     return {sql::quote_name, [this](size_t at, const Comparison& comparison) {
-              return condition_of(session(), relation_.columns[at], comparison);
+              return condition_of(connection(), relation_.columns[at], comparison);
             }};
   }
 
   // Finds the rows that are wanted behind the watermark.
   void look_behind() {
     std::optional<Comparison> bound = request_->bound;
-    const Alterations altered = alterations_of(session(), select(), relation_, *request_);
+    const Alterations altered = alterations_of(connection(), select(), relation_, *request_);
     const bool by_row = relation_.shows_system_columns;
     behind_.all = altered.changes_rows || (!altered.newcomers.empty() && !by_row);
     if (!altered.newcomers.empty()) behind_.conditions.push_back(fmt("tableoid IN ({})", join(altered.newcomers)));
@@ -300,7 +300,7 @@ class Postgres final : public Connector, public ChangeLog {
       work();
     } catch (const Refusal& refusal) {
       if (refusal.code() != insufficient_privilege) throw;
-      const std::string user = sql::quote_name(session().user());
+      const std::string user = sql::quote_name(connection().user());
       if (refusal.routine() == "check_enable_rls") {
         throw failed(
             refusal.cause() + ", and rows that it hides would be missed or taken for deleted",

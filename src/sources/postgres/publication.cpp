@@ -45,14 +45,14 @@ struct Publication::Standing {
 
 std::string Publication::array_of(const Names& names) const {
   Names quoted;
-  for (const std::string& name : names) quoted.push_back(session_.quote(name));
+  for (const std::string& name : names) quoted.push_back(connection_.quote(name));
   return fmt("ARRAY[{}]::name[]", join(quoted));
 }
 
 // Not by pg_get_replica_identity_index(), which fails on an index, and may be run before the rows are filtered.
 std::vector<Publication::Leaf> Publication::leaves_of(const Relation& table, const Names& key) {
   std::vector<Leaf> leaves;
-  for (const Names& row : session_.run(fmt(
+  for (const Names& row : connection_.run(fmt(
            "SELECT oid, oid::regclass, relkind = 'r' AND relpersistence = 'p' AND NOT EXISTS (SELECT FROM pg_inherits "
            "WHERE inhparent = c.oid), relreplident = 'f' OR parts NOTNULL, relreplident = 'f' OR ({} AND {} <@ parts), "
            "(SELECT min(attname::text) FROM pg_attribute WHERE attrelid = c.oid AND attgenerated = 'v' AND NOT "
@@ -100,13 +100,13 @@ Publication::Standing Publication::standing_of(const Relation& table, const std:
     ids.push_back(std::to_string(leaf.id));
   }
   // As JSON, a row also answers for columns that older servers lack.
-  const Rows rows = session_.run(
+  const Rows rows = connection_.run(
       fmt("SELECT p.oid || ' ' || p.xmin, pubinsert AND pubupdate AND pubdelete AND pubtruncate AND pubviaroot AND "
           "coalesce(to_jsonb(p) ->> 'pubgencols', 's') = 's', pg_has_role(pubowner, 'USAGE'), r.oid, id IN (SELECT "
           "relid FROM pg_get_publication_tables({0}::text)), coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> "
           "'prattrs') NOTNULL FROM pg_publication p CROSS JOIN unnest(ARRAY[{1}]::oid[]) WITH ORDINALITY m(id, place) "
           "LEFT JOIN pg_publication_rel r ON prpubid = p.oid AND prrelid = id WHERE pubname = {0} ORDER BY place",
-          session_.quote(name_), join(ids)));
+          connection_.quote(name_), join(ids)));
   for (size_t i = 0; i < rows.size(); ++i) {
     members[i] = {members[i].id, members[i].name, rows[i][3], rows[i][4] == "t", rows[i][5] == "t"};
   }
@@ -125,7 +125,7 @@ std::string Publication::next_statement(const Relation& table, const Standing& s
   const std::string name = sql::quote_name(name_);
   const std::string options =
       std::string("publish_via_partition_root = true") +
-      (session_.version() < first_to_publish_generated ? "" : ", publish_generated_columns = stored");
+      (connection_.version() < first_to_publish_generated ? "" : ", publish_generated_columns = stored");
   Names missing;
   for (const Member& member : standing.members) {
     if (!member.is_published && member.membership.empty()) missing.push_back(member.name);
@@ -144,9 +144,9 @@ std::string Publication::next_statement(const Relation& table, const Standing& s
 
 void Publication::alter(const std::string& statement, const Relation& table) {
   try {
-    session_.run(writing(statement));
+    connection_.run(writing(statement));
   } catch (const Refusal& refusal) {
-    session_.run("ROLLBACK");
+    connection_.run("ROLLBACK");
     if (refusal.code() != insufficient_privilege) throw;
     throw failed(refusal.cause(), fmt("as a superuser, or as the owner of {} with CREATE on the database, run: {};",
                                       table.name, statement));
@@ -159,7 +159,7 @@ std::vector<uint32_t> Publication::add(const Relation& table, const Names& key, 
         fmt("{} has a row-level security policy for this user, which copies obey and the log doesn't", table.name),
         fmt("as a superuser, run: ALTER ROLE {} BYPASSRLS; or use `extract: watermark` or `full`, with "
             "`row_security: accept`",
-            sql::quote_name(session_.user())));
+            sql::quote_name(connection_.user())));
   }
   const std::vector<Leaf> leaves = leaves_of(table, key);
   require_identity(table, key, leaves);
@@ -194,7 +194,7 @@ std::vector<uint32_t> Publication::add(const Relation& table, const Names& key, 
 // left and returned has a new row in pg_inherits.
 void Publication::describe(const Relation& table, const Names& key, const std::string& memberships,
                            Position& position) {
-  const Rows rows = session_.run(fmt(
+  const Rows rows = connection_.run(fmt(
       "SELECT concat((SELECT array_agg((attnum, attname, atttypid, atttypmod, xmin) ORDER BY attnum) FROM pg_attribute "
       "WHERE attrelid = {0} AND attnum > 0), (SELECT array_agg((oid, relreplident, CASE WHEN oid <> {0} THEN "
       "relfilenode END) ORDER BY oid) FROM pg_class WHERE oid IN ({1})), (SELECT array_agg(enumlabel ORDER BY e.oid) "
@@ -215,10 +215,10 @@ void Publication::stop_blocking(const Relation& table, const Error& error) {
   }
   if (ids.empty()) return;
   ids.push_back(std::to_string(table.id));
-  for (const Names& row :
-       session_.run(fmt("SELECT prrelid, prrelid::regclass, pg_has_role(pubowner, 'USAGE') FROM pg_publication p JOIN "
-                        "pg_publication_rel ON prpubid = p.oid WHERE pubname = {} AND prrelid IN ({})",
-                        session_.quote(name_), join(ids)))) {
+  for (const Names& row : connection_.run(
+           fmt("SELECT prrelid, prrelid::regclass, pg_has_role(pubowner, 'USAGE') FROM pg_publication p JOIN "
+               "pg_publication_rel ON prpubid = p.oid WHERE pubname = {} AND prrelid IN ({})",
+               connection_.quote(name_), join(ids)))) {
     if (row[2] == "f") {
       throw failed(
           fmt("{}\n  until then the source's own updates and deletes of it fail, unless the publication's owner "
@@ -231,17 +231,17 @@ void Publication::stop_blocking(const Relation& table, const Error& error) {
 
 void Publication::remove(uint32_t table) {
   for (const Names& row :
-       session_.run(fmt("SELECT prrelid::regclass FROM pg_publication p JOIN pg_publication_rel ON "
-                        "prpubid = p.oid WHERE pubname = {} AND prrelid = {} AND pg_has_role(pubowner, 'USAGE')",
-                        session_.quote(name_), table))) {
+       connection_.run(fmt("SELECT prrelid::regclass FROM pg_publication p JOIN pg_publication_rel ON "
+                           "prpubid = p.oid WHERE pubname = {} AND prrelid = {} AND pg_has_role(pubowner, 'USAGE')",
+                           connection_.quote(name_), table))) {
     alter(fmt("ALTER PUBLICATION {} DROP TABLE {}", sql::quote_name(name_), row[0]), {.name = row[0]});
   }
 }
 
 void Publication::drop() {
-  const Rows owned = session_.run(
-      fmt("SELECT FROM pg_publication WHERE pubname = {} AND pg_has_role(pubowner, 'USAGE')", session_.quote(name_)));
-  if (!owned.empty()) session_.run(writing("DROP PUBLICATION " + sql::quote_name(name_)));
+  const Rows owned = connection_.run(fmt(
+      "SELECT FROM pg_publication WHERE pubname = {} AND pg_has_role(pubowner, 'USAGE')", connection_.quote(name_)));
+  if (!owned.empty()) connection_.run(writing("DROP PUBLICATION " + sql::quote_name(name_)));
 }
 
 }  // namespace granary::sources::postgres

@@ -9,7 +9,7 @@ namespace granary::sources::postgres {
 // table that has no replica identity, so no such table is added, and none is left in.
 class Publication {
  public:
-  Publication(Session& session, std::string name) : session_(session), name_(std::move(name)) {}
+  Publication(Connection& connection, std::string name) : connection_(connection), name_(std::move(name)) {}
 
   // `key` is empty for a table whose rows are known by their content. Fills in what the position says of the catalog,
   // and returns the ids of the table or the partitions that hold the rows.
@@ -34,7 +34,7 @@ class Publication {
   void describe(const Relation& table, const Names& key, const std::string& memberships, Position& position);
   std::string array_of(const Names& names) const;
 
-  Session& session_;
+  Connection& connection_;
   std::string name_;
 };
 

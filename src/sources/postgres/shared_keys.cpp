@@ -30,7 +30,7 @@ void SharedKeys::note(int64_t line, const Names& values, int gain) {
   has_losses_ = has_losses_ || gain < 0;
 }
 
-sql::Rel SharedKeys::doubtful_lines(Session& server, int64_t truncated) {
+sql::Rel SharedKeys::doubtful_lines(Connection& server, int64_t truncated) {
   if (!has_losses_) return {};
   appender_->flush();
   const sql::Rel notes = notes_.filter(sql::infix(col(line_column), ">", sql::integer(truncated)));
@@ -60,7 +60,7 @@ sql::Rel SharedKeys::doubtful_lines(Session& server, int64_t truncated) {
 }
 
 // Each has a key, and how many more rows it had at its peak than it has now.
-std::vector<size_t> SharedKeys::shared_among(Session& server, std::span<const engine::Row> keys) const {
+std::vector<size_t> SharedKeys::shared_among(Connection& server, std::span<const engine::Row> keys) const {
   Names typed;  // a first row, from which the literals take their types
   Names names;
   Names equalities;

@@ -2,7 +2,7 @@
 
 #include "engine/database.hpp"
 #include "engine/scratch_space.hpp"
-#include "sources/postgres/session.hpp"
+#include "sources/postgres/client.hpp"
 
 namespace granary::sources::postgres {
 
@@ -17,10 +17,10 @@ class SharedKeys {
   void note(int64_t line, const Names& values, int gain);
 
   // The lines after `truncated`, as line_column, of the keys that both lost a row and had two. Null if there are none.
-  sql::Rel doubtful_lines(Session& server, int64_t truncated);
+  sql::Rel doubtful_lines(Connection& server, int64_t truncated);
 
  private:
-  std::vector<size_t> shared_among(Session& server, std::span<const engine::Row> keys) const;
+  std::vector<size_t> shared_among(Connection& server, std::span<const engine::Row> keys) const;
 
   engine::Database& session_;
   engine::ScratchSpace& scratch_;

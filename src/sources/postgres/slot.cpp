@@ -11,10 +11,10 @@ constexpr int oldest_version = 13;  // for publish_via_partition_root
 }  // namespace
 
 void Slot::require_logical_decoding() {
-  if (session_.version() < oldest_version) {
+  if (connection_.version() < oldest_version) {
     throw failed(fmt("`extract: log` needs PostgreSQL {} or later", oldest_version), "use `extract: watermark`");
   }
-  const Names server = session_.run("SELECT current_setting('wal_level'), pg_is_in_recovery()").at(0);
+  const Names server = connection_.run("SELECT current_setting('wal_level'), pg_is_in_recovery()").at(0);
   if (server[1] == "t") throw failed("`extract: log` can't read a standby", "point `url` at the primary server");
   if (server[0] == "logical") return;
   throw failed(fmt("`extract: log` needs wal_level = logical, and the server has {}", server[0]),
@@ -24,30 +24,30 @@ void Slot::require_logical_decoding() {
 void Slot::require_unused(const std::vector<uint32_t>& tables) {
   Names ids{"0"};
   for (const uint32_t id : tables) ids.push_back(std::to_string(id));
-  const Rows foreign = session_.run(fmt(
+  const Rows foreign = connection_.run(fmt(
       "SELECT FROM pg_replication_slots LEFT JOIN pg_publication ON pubname = slot_name WHERE "
       "slot_name = {} AND (pubname ISNULL "
       "OR EXISTS (SELECT FROM pg_get_publication_tables(pubname::text) WHERE NOT EXISTS "
       "(SELECT FROM unnest(ARRAY[{}]::oid[]) id WHERE id = relid OR id IN (SELECT pg_partition_ancestors(relid)))))",
-      session_.quote(name_), join(ids)));
+      connection_.quote(name_), join(ids)));
   if (foreign.empty()) return;
   throw failed(fmt("the replication slot {} exists, and was not made for these tables", name_),
                "give `slot` another name, or drop that one with pg_drop_replication_slot()");
 }
 
 std::optional<Lsn> Slot::confirmed() {
-  const Rows found = session_.run(
+  const Rows found = connection_.run(
       fmt("SELECT confirmed_flush_lsn FROM pg_replication_slots WHERE slot_name = {} AND plugin = "
           "'pgoutput' AND database = current_database() AND wal_status <> 'lost' AND confirmed_flush_lsn NOTNULL",
-          session_.quote(name_)));
+          connection_.quote(name_)));
   return found.empty() ? std::nullopt : std::optional(lsn_from_text(found[0][0]));
 }
 
 std::optional<int64_t> Slot::retained_bytes() {
-  const Rows found =
-      session_.run(fmt("SELECT pg_current_wal_lsn() - restart_lsn FROM pg_replication_slots WHERE slot_name = {} AND "
-                       "restart_lsn NOTNULL",
-                       session_.quote(name_)));
+  const Rows found = connection_.run(
+      fmt("SELECT pg_current_wal_lsn() - restart_lsn FROM pg_replication_slots WHERE slot_name = {} AND "
+          "restart_lsn NOTNULL",
+          connection_.quote(name_)));
   return found.empty() ? std::nullopt : std::optional<int64_t>(std::stoll(found[0][0]));
 }
 
@@ -56,7 +56,8 @@ Lsn Slot::create() {
   await_open_transactions();  // the server would wait for them too, but not name them
   try {
     return lsn_from_text(
-        session_.run(fmt("SELECT lsn FROM pg_create_logical_replication_slot({}, 'pgoutput')", session_.quote(name_)))
+        connection_
+            .run(fmt("SELECT lsn FROM pg_create_logical_replication_slot({}, 'pgoutput')", connection_.quote(name_)))
             .at(0)[0]);
   } catch (const Refusal& refusal) {
     const std::string configuration_limit_exceeded = "53400";
@@ -68,28 +69,28 @@ Lsn Slot::create() {
 
 void Slot::drop() {
   when_free([&] {
-    session_.run(fmt("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = {}",
-                     session_.quote(name_)));
+    connection_.run(fmt("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = {}",
+                        connection_.quote(name_)));
   });
 }
 
 void Slot::await_open_transactions() {
   const std::string writers = "FROM pg_locks WHERE locktype = 'transactionid' AND mode = 'ExclusiveLock' AND granted";
-  const std::string ids = session_.run("SELECT array_agg(transactionid) " + writers).at(0)[0];
+  const std::string ids = connection_.run("SELECT array_agg(transactionid) " + writers).at(0)[0];
   if (ids.empty()) return;
   Rows open;
   const auto have_ended = [&] {
-    open = session_.run(fmt("SELECT coalesce(pid::text, 'none, as it is prepared') {} AND transactionid = ANY ({})",
-                            writers, session_.quote(ids)));
+    open = connection_.run(fmt("SELECT coalesce(pid::text, 'none, as it is prepared') {} AND transactionid = ANY ({})",
+                               writers, connection_.quote(ids)));
     return open.empty();
   };
-  if (wait_until(session_.patience(), have_ended)) return;
+  if (wait_until(connection_.patience(), have_ended)) return;
   throw failed(
       fmt("the log can't be started while an older transaction is open on the server (process id {})", open[0][0]),
       "let it end and run again, or give the source a longer `timeout`");
 }
 
-void Slot::start(Session& stream, Lsn from) {
+void Slot::start(Connection& stream, Lsn from) {
   when_free([&] {
     stream.start_stream(fmt("START_REPLICATION SLOT {0} LOGICAL {1} (proto_version '1', publication_names '{0}')",
                             sql::quote_name(name_), lsn_text(from)));
@@ -109,7 +110,7 @@ void Slot::when_free(const std::function<void()>& use) {
       return false;
     }
   };
-  if (wait_until(std::min(longest, session_.patience()), succeeds)) return;
+  if (wait_until(std::min(longest, connection_.patience()), succeeds)) return;
   throw failed(cause, "stop that reader; if it is another warehouse, give each of them a `slot` of its own");
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "sources/postgres/client.hpp"
 #include "sources/postgres/position.hpp"
-#include "sources/postgres/session.hpp"
 
 namespace granary::sources::postgres {
 
@@ -9,7 +9,7 @@ namespace granary::sources::postgres {
 // gives the statement or setting that mends it.
 class Slot {
  public:
-  Slot(Session& session, std::string name) : session_(session), name_(std::move(name)) {}
+  Slot(Connection& connection, std::string name) : connection_(connection), name_(std::move(name)) {}
 
   const std::string& name() const { return name_; }
 
@@ -30,12 +30,12 @@ class Slot {
   void await_open_transactions();
 
   // Starts `stream` on the slot. A process that was killed may hold it for a moment more.
-  void start(Session& stream, Lsn from);
+  void start(Connection& stream, Lsn from);
 
  private:
   void when_free(const std::function<void()>& use);
 
-  Session& session_;
+  Connection& connection_;
   std::string name_;
 };
 

@@ -2,7 +2,7 @@
 
 #include "sources/postgres/types.hpp"
 
-// Values as PostgreSQL prints them under a Session's settings, in DuckDB's terms. They throw for any other text.
+// Values as PostgreSQL prints them under a Connection's settings, in DuckDB's terms. They throw for any other text.
 namespace granary::sources::postgres {
 
 int32_t date_from_text(std::string_view text);

@@ -17,27 +17,27 @@ constexpr std::chrono::seconds longest_neglect{30};
 
 }  // namespace
 
-Stream::Stream(const project::Source& source) : source_(source), session_(source, Session::Purpose::Replication) {
-  const Names system = session_.run("IDENTIFY_SYSTEM").at(0);
+Stream::Stream(const project::Source& source) : source_(source), connection_(source, Connection::Purpose::Replication) {
+  const Names system = connection_.run("IDENTIFY_SYSTEM").at(0);
   server_ = fmt("{} {} {}", system.at(0), system.at(1), system.at(3));
   end_at_first_ = lsn_from_text(system[2]);
 }
 
 Rows Stream::run_aside(const std::string& statements) {
-  if (!is_started_) return session_.run(statements);
+  if (!is_started_) return connection_.run(statements);
   if (!aside_ || !aside_->is_alive()) aside_.emplace(source_);
   return aside_->run(statements);
 }
 
 void Stream::start(Slot& slot, Lsn from) {
-  if (Charset::is_needed(session_)) session_.run("SET client_encoding = 'SQL_ASCII'");
-  slot.start(session_, from);
+  if (Charset::is_needed(connection_)) connection_.run("SET client_encoding = 'SQL_ASCII'");
+  slot.start(connection_, from);
   is_started_ = true;
 }
 
 // A server that shuts down waits until it hears that all has been received.
 void Stream::answer(const Message& message) {
-  if (message.wants_reply) session_.send(status_message(message.passed, 0, false));
+  if (message.wants_reply) connection_.send(status_message(message.passed, 0, false));
 }
 
 void Stream::hold(std::string_view bytes, const Message& message) {
@@ -66,10 +66,10 @@ void Stream::read(const std::function<Verdict(const Message&)>& on_message) {
     }
   };
   std::ranges::for_each(earlier, offer);
-  const auto ask_for_progress = [&] { session_.send(status_message(0, 0, true)); };
+  const auto ask_for_progress = [&] { connection_.send(status_message(0, 0, true)); };
   if (goes_on) {
     ask_for_progress();
-    session_.stream([&](std::string_view bytes) {
+    connection_.stream([&](std::string_view bytes) {
       bytes.empty() ? ask_for_progress() : offer(bytes);
       return goes_on;
     });
@@ -83,9 +83,9 @@ std::optional<Lsn> Stream::position() const {
 }
 
 void Stream::acknowledge(Lsn safe) {
-  session_.send(status_message(safe, safe, false));
+  connection_.send(status_message(safe, safe, false));
   // While it has a flushed position, a server with synchronous_standby_names = '*' may make its commits wait for us.
-  session_.send(status_message(safe, 0, false));
+  connection_.send(status_message(safe, 0, false));
 }
 
 bool Stream::attend() {
@@ -96,7 +96,7 @@ bool Stream::attend() {
   };
   try {
     while (!backlog_has_changes_ && backlog_bytes_ <= longest_backlog) {
-      if (session_.take_waiting(take)) continue;
+      if (connection_.take_waiting(take)) continue;
       last_heard_ = std::chrono::steady_clock::now();
       return false;
     }

@@ -38,10 +38,10 @@ class Stream {
 
   // Tells the server that all before `safe` is stored.
   void acknowledge(Lsn safe);
-  void end() { session_.end_stream(); }
+  void end() { connection_.end_stream(); }
 
   // As in a Subscription.
-  int descriptor() const { return session_.socket(); }
+  int descriptor() const { return connection_.socket(); }
   bool attend();
 
  private:
@@ -49,8 +49,8 @@ class Stream {
   void hold(std::string_view bytes, const Message& message);
 
   const project::Source& source_;
-  Session session_;
-  std::optional<Session> aside_;
+  Connection connection_;
+  std::optional<Connection> aside_;
   std::string server_;
   Lsn end_at_first_ = 0;
   bool is_started_ = false;

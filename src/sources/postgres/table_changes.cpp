@@ -96,7 +96,7 @@ void TableChanges::add(const Message& change, const Commit& commit) {
 }
 
 void TableChanges::add_row(Change change, int gain, const Layout& layout, const Tuple& tuple, const Commit& commit) {
-  Landing& rows = landing();
+  StagingTable& rows = staging();
   engine::Appender& appender = rows.appender();
   unchanged_.clear();
   for (size_t i = 0; i < layout.cells.size(); ++i) {
@@ -140,7 +140,7 @@ void TableChanges::note_key(int gain, const Layout& layout, const Tuple& tuple) 
   shared_keys_->note(lines_, key, gain);
 }
 
-void TableChanges::leave_out_shared_keys(Session& server) {
+void TableChanges::leave_out_shared_keys(Connection& server) {
   if (!shared_keys_ || empty()) return;
   left_out_ = shared_keys_->doubtful_lines(server, truncations_.empty() ? 0 : truncations_.back().line);
   if (!left_out_) return;
@@ -153,16 +153,16 @@ void TableChanges::truncate(const Commit& commit) {
                           Instant(std::chrono::microseconds(commit.time + epoch_microseconds))});
 }
 
-Landing& TableChanges::landing() {
+StagingTable& TableChanges::staging() {
   static const sql::Columns extras{{line_column, "BIGINT"},        {change_column, "UTINYINT"},
                                    {transaction_column, "BIGINT"}, {committed_column, "TIMESTAMP"},
                                    {truncations_column, "BIGINT"}, {unchanged_column, "VARCHAR"}};
-  return landing_ ? *landing_ : landing_.emplace(session_, scratch_, relation_.columns, extras, charset_);
+  return staging_ ? *staging_ : staging_.emplace(session_, scratch_, relation_.columns, extras, charset_);
 }
 
 void TableChanges::hand_over(const Part& part, Sink& sink) {
-  const sql::Rel rows = landing().rows();
-  sink.add_changes(part, landing().columns(),
+  const sql::Rel rows = staging().rows();
+  sink.add_changes(part, staging().columns(),
                    left_out_ ? sql::matching(sql::JoinKind::Anti, rows, left_out_, {line_column}) : rows, truncations_);
 }
 

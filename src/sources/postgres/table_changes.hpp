@@ -1,9 +1,9 @@
 #pragma once
 
 #include "sources/postgres/catalog.hpp"
-#include "sources/postgres/landing.hpp"
 #include "sources/postgres/pgoutput.hpp"
 #include "sources/postgres/shared_keys.hpp"
+#include "sources/postgres/staging_table.hpp"
 
 namespace granary::sources::postgres {
 
@@ -23,7 +23,7 @@ class TableChanges {
   void truncate(const Commit& commit);
 
   // After the last change, under the snapshot that they lead up to.
-  void leave_out_shared_keys(Session& server);
+  void leave_out_shared_keys(Connection& server);
 
   // Why the changes don't tell all that happened, so that a copy must follow them. Empty if they do.
   const std::string& doubt() const { return doubt_; }
@@ -43,7 +43,7 @@ class TableChanges {
   void note_key(int gain, const Layout& layout, const Tuple& tuple);
   void match_fields(Layout& layout);
   void give_up(const std::string& doubt);
-  Landing& landing();
+  StagingTable& staging();
 
   engine::Database& session_;
   engine::ScratchSpace& scratch_;
@@ -56,7 +56,7 @@ class TableChanges {
   std::map<uint32_t, Layout> layouts_;
   std::optional<SharedKeys> shared_keys_;
   sql::Rel left_out_;  // lines
-  std::optional<Landing> landing_;
+  std::optional<StagingTable> staging_;
   std::vector<Truncation> truncations_;
   int64_t lines_ = 0;
   Tuple filled_;

@@ -60,7 +60,7 @@ Column Types::column_of(const Field& field, int dimensions) {
   }
   Names& definition = definitions_[field.type];
   if (definition.empty()) {
-    definition = session_
+    definition = connection_
                      .run(fmt("SELECT typbasetype, typtypmod, typndims, CASE WHEN typoutput = 'array_out'::regproc AND "
                               "typdelim = ',' THEN typelem ELSE 0 END FROM pg_type WHERE oid = {}",
                               field.type))
@@ -103,11 +103,12 @@ std::string selected(const Column& column) {
   return column.form < Form::Printed ? name : fmt("CASE WHEN num_nulls({0}) = 0 THEN format('%s', {0}) END", name);
 }
 
-std::optional<std::string> condition_of(const Session& session, const Column& column, const Comparison& comparison) {
+std::optional<std::string> condition_of(const Connection& connection, const Column& column,
+                                        const Comparison& comparison) {
   const auto with = [&](const std::string& value) {
     return fmt("{} {} {}", sql::quote_name(column.field.name), comparison.op, value);
   };
-  const std::string value = session.quote(comparison.value);
+  const std::string value = connection.quote(comparison.value);
   const bool is_text = column.form == Form::Text || column.form == Form::Padded;
   if (comparison.kind == Comparison::Kind::Number) {
     const bool is_numeral = comparison.value.find_first_not_of("0123456789+-.eE") == std::string::npos;
@@ -123,7 +124,7 @@ std::optional<std::string> condition_of(const Session& session, const Column& co
     return fmt("{} {} {} COLLATE \"C\"", selected(column), comparison.op, value);
   }
   if (column.type == utc_timestamp) return with(value + "::timestamptz");
-  const std::string local = session.quote(comparison.local) + "::timestamp";
+  const std::string local = connection.quote(comparison.local) + "::timestamp";
   if (column.form == Form::Timestamp) return with(local);
   if (column.form == Form::Date) return with(local + "::date");
   // Times kept as text have many spellings and zones, but all start with their day.

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "sources/connector.hpp"
-#include "sources/postgres/session.hpp"
+#include "sources/postgres/client.hpp"
 
 // Which type each of PostgreSQL's becomes, and in which form its values travel.
 namespace granary::sources::postgres {
@@ -39,13 +39,13 @@ struct Column {
 
 class Types {
  public:
-  explicit Types(Session& session) : session_(session) {}
+  explicit Types(Connection& connection) : connection_(connection) {}
 
   // An array is taken to have at least one dimension.
   Column column_of(const Field& field, int dimensions = 1);
 
  private:
-  Session& session_;
+  Connection& connection_;
   std::map<uint32_t, Names> definitions_;
 };
 
@@ -62,6 +62,7 @@ bool holds_text(const Column& column);
 std::string selected(const Column& column);
 
 // For Dialect::compare.
-std::optional<std::string> condition_of(const Session& session, const Column& column, const Comparison& comparison);
+std::optional<std::string> condition_of(const Connection& connection, const Column& column,
+                                        const Comparison& comparison);
 
 }  // namespace granary::sources::postgres

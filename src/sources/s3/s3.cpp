@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "base/temporary_folder.hpp"
-#include "sources/s3/bucket.hpp"
+#include "clients/s3/bucket.hpp"
 
 namespace granary::sources {
 namespace {
@@ -38,7 +38,7 @@ class S3Store final : public FileStore {
     }
     bucket_.emplace(source_, path.substr(s3_scheme.size(), slash - s3_scheme.size()));
     std::vector<Part> files;
-    for (const S3Object& object : matching(path.substr(slash + 1))) {
+    for (const clients::s3::Object& object : matching(path.substr(slash + 1))) {
       files.push_back({.name = root_ + object.key, .stamp = object.etag, .size = object.size});
     }
     std::ranges::sort(files, {}, &Part::name);
@@ -85,7 +85,7 @@ class S3Store final : public FileStore {
   void confirm(const Part& /*file*/) override {}  // each copy is of the version that was listed
 
  private:
-  std::vector<S3Object> matching(const std::string& glob) {
+  std::vector<clients::s3::Object> matching(const std::string& glob) {
     const size_t wildcard = glob.find_first_of(wildcards);
     // One file needs no right to list the bucket.
     if (wildcard == std::string::npos) {
@@ -93,16 +93,18 @@ class S3Store final : public FileStore {
     }
     std::string prefix = glob.substr(0, wildcard);
     if (prefix == "." || prefix.ends_with("/.")) prefix.pop_back();  // MinIO refuses it
-    std::vector<S3Object> objects = bucket_->list(prefix);
-    if (const auto exact = std::ranges::find(objects, glob, &S3Object::key); exact != objects.end() && exact->size > 0)
+    std::vector<clients::s3::Object> objects = bucket_->list(prefix);
+    if (const auto exact = std::ranges::find(objects, glob, &clients::s3::Object::key);
+        exact != objects.end() && exact->size > 0)
       return {*exact};
     const std::string folder = glob.ends_with('/') ? glob : glob + "/";
-    if (std::ranges::any_of(objects, [&](const S3Object& object) { return object.key.starts_with(folder); })) {
+    if (std::ranges::any_of(objects,
+                            [&](const clients::s3::Object& object) { return object.key.starts_with(folder); })) {
       throw failed(fmt("{}{} is not a file", root_, glob),
                    "for the files in a folder, end `path` in /*.csv or the like");
     }
     const Names wanted = folders_of(glob);
-    std::erase_if(objects, [&](const S3Object& object) { return !matches(wanted, folders_of(object.key)); });
+    std::erase_if(objects, [&](const clients::s3::Object& object) { return !matches(wanted, folders_of(object.key)); });
     return objects;
   }
 
@@ -113,7 +115,7 @@ class S3Store final : public FileStore {
 
   const project::Source& source_;
   std::string root_;  // "s3://bucket/"
-  std::optional<Bucket> bucket_;
+  std::optional<clients::s3::Bucket> bucket_;
   std::optional<TemporaryFolder> folder_;
   std::map<std::string, std::filesystem::path> copies_;
   int64_t fetched_ = 0;

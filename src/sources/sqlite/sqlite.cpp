@@ -9,11 +9,11 @@
 #include <charconv>
 
 #include "base/encoding.hpp"
+#include "base/file_stamp.hpp"
 #include "base/interrupt.hpp"
 #include "sources/database_rows.hpp"
 #include "sources/memory.hpp"
 #include "sources/narrowing.hpp"
-#include "sources/stamp.hpp"
 #include "sql/print.hpp"
 
 namespace granary::sources {
@@ -189,12 +189,12 @@ class Sqlite final : public Connector {
  private:
   void open() {
     // Stamped before the snapshot is taken, so that a write in between is noticed by the next collect.
-    const std::optional<Stamp> stamp = stamp_of(file_);
+    const std::optional<FileStamp> stamp = stamp_of(file_);
     if (!stamp || stamp->size == 0) {
       throw failed(fmt("the database {} is missing or empty", name_),
                    "put it back or mend `path`; if the source is retired, set `extract: none` on its tables");
     }
-    const std::optional<Stamp> log = stamp_of(canonical(file_).string() + "-wal");
+    const std::optional<FileStamp> log = stamp_of(canonical(file_).string() + "-wal");
     stamp_ = stamp->text + (log && log->size > 0 ? " " + log->text : "");
     identity_ = identity_of(file_);
     sqlite3* handle = nullptr;

@@ -4,8 +4,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/xml.hpp"
 #include "sources/files/xlsx/numbers.hpp"
-#include "sources/files/xml.hpp"
 
 namespace granary::sources::xlsx {
 

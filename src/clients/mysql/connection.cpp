@@ -1,4 +1,4 @@
-#include "sources/mysql/connection.hpp"
+#include "clients/mysql/connection.hpp"
 
 #include <fcntl.h>
 #include <mariadb/errmsg.h>
@@ -7,9 +7,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "sources/timeout.hpp"
+#include "clients/timeout.hpp"
 
-namespace granary::sources::mysql {
+namespace granary::clients::mysql {
 namespace {
 
 using namespace std::chrono_literals;
@@ -77,6 +77,10 @@ std::string mend_for(unsigned code, const Address& address) {
 }
 
 }  // namespace
+
+std::string quote_name(std::string_view name) {
+  return enclosed(name, '`');
+}
 
 Connection::PipeSignalBlock::PipeSignalBlock() {
   sigemptyset(&signal_);
@@ -187,13 +191,14 @@ std::vector<Names> Connection::query(const std::string& statement, const std::st
   return rows;
 }
 
-std::vector<Column> Connection::describe(const std::string& select, const std::string& subject) {
+std::vector<Field> Connection::describe(const std::string& select, const std::string& subject) {
   send(select + " LIMIT 0", subject);
   const Result result(mysql_store_result(handle_.get()), mysql_free_result);
   if (!result) fail(subject);
-  std::vector<Column> columns;
-  while (const MYSQL_FIELD* field = mysql_fetch_field(result.get())) columns.push_back(column_of(*field));
-  return columns;
+  std::vector<Field> fields;
+  while (const MYSQL_FIELD* field = mysql_fetch_field(result.get()))
+    fields.push_back({field->name, field->type, field->flags, field->length, field->decimals, field->charsetnr});
+  return fields;
 }
 
 void Connection::stream(const std::string& select, const std::string& subject, const std::function<bool(Row)>& on_row) {
@@ -231,4 +236,4 @@ void Connection::fail(const std::string& subject) {
                mend_for(code, address_));
 }
 
-}  // namespace granary::sources::mysql
+}  // namespace granary::clients::mysql

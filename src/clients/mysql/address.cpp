@@ -1,10 +1,10 @@
-#include "sources/mysql/address.hpp"
+#include "clients/mysql/address.hpp"
 
 #include <algorithm>
 
 #include "clients/http/url.hpp"
 
-namespace granary::sources::mysql {
+namespace granary::clients::mysql {
 namespace {
 
 constexpr unsigned usual_port = 3306;
@@ -53,4 +53,4 @@ std::string Address::server() const {
   return socket.empty() ? fmt("{}:{}", host, port) : socket;
 }
 
-}  // namespace granary::sources::mysql
+}  // namespace granary::clients::mysql

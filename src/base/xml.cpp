@@ -1,14 +1,15 @@
-#include "sources/files/xml.hpp"
+#include "base/xml.hpp"
 
 #include <expat.h>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
-#include "sources/files/text_stream.hpp"
 
-namespace granary::sources {
+namespace granary {
 namespace {
 
 constexpr size_t deepest_nesting = 64;
+constexpr size_t longest_text = size_t{64} << 20U;
 
 std::string_view unprefixed(std::string_view name) {
   return name.substr(name.find(':') + 1);  // npos + 1 is 0
@@ -66,7 +67,8 @@ XmlParser::XmlParser(std::string name, XmlHandlers handlers)
 }
 
 void XmlParser::feed(std::string_view bytes, bool is_last) {
-  if (bytes_since_tag_ > longest_row) throw failed(fmt("{} has a text of more than {} MB", name_, longest_row >> 20U));
+  if (bytes_since_tag_ > longest_text)
+    throw failed(fmt("{} has a text of more than {} MB", name_, longest_text >> 20U));
   bytes_since_tag_ += bytes.size();
   const auto status = XML_Parse(parser_.get(), bytes.data(), static_cast<int>(bytes.size()), static_cast<int>(is_last));
   if (thrown_) std::rethrow_exception(thrown_);
@@ -75,4 +77,4 @@ void XmlParser::feed(std::string_view bytes, bool is_last) {
   }
 }
 
-}  // namespace granary::sources
+}  // namespace granary

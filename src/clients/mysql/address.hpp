@@ -4,7 +4,7 @@
 
 #include "project/source.hpp"
 
-namespace granary::sources::mysql {
+namespace granary::clients::mysql {
 
 // What a source's `url` says.
 struct Address {
@@ -28,4 +28,4 @@ struct Address {
   std::string server() const;
 };
 
-}  // namespace granary::sources::mysql
+}  // namespace granary::clients::mysql

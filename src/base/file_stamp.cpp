@@ -1,4 +1,4 @@
-#include "sources/stamp.hpp"
+#include "base/file_stamp.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -13,7 +13,7 @@
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 
-namespace granary::sources {
+namespace granary {
 namespace {
 
 Error unreadable(const std::filesystem::path& file) {
@@ -37,15 +37,15 @@ std::string inode_in(const struct statx& status) {
 
 }  // namespace
 
-std::optional<Stamp> stamp_of(const std::filesystem::path& file) {
+std::optional<FileStamp> stamp_of(const std::filesystem::path& file) {
   const std::optional<struct statx> status = status_of(file);
   if (!status) return std::nullopt;
   if (!S_ISREG(status->stx_mode)) {
     throw failed(fmt("{} is not a file", file.string()), "for the files in a folder, end `path` in /*.csv or the like");
   }
-  return Stamp{static_cast<int64_t>(status->stx_size),
-               fmt("{} {} {}", status->stx_size, to_text(status->stx_mtime), to_text(status->stx_ctime)),
-               inode_in(*status)};
+  return FileStamp{static_cast<int64_t>(status->stx_size),
+                   fmt("{} {} {}", status->stx_size, to_text(status->stx_mtime), to_text(status->stx_ctime)),
+                   inode_in(*status)};
 }
 
 std::string inode_of(const std::filesystem::path& path) {
@@ -87,4 +87,4 @@ std::string digest_of(const std::filesystem::path& file, int64_t size) {
   return digest_of(bytes_of(file), size);
 }
 
-}  // namespace granary::sources
+}  // namespace granary

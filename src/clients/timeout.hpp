@@ -5,7 +5,7 @@
 #include "clients/http/client.hpp"
 #include "project/source.hpp"
 
-namespace granary::sources {
+namespace granary::clients {
 
 // How long a server may be silent: the source's `timeout` or else `usual`, from a second to a day.
 inline std::chrono::seconds timeout_of(const project::Source& source, std::chrono::seconds usual) {
@@ -19,4 +19,4 @@ inline Patience patience_of(const project::Source& source) {
   return {timeout_of(source, std::chrono::minutes(1)), source.retries.value_or(usual_retries)};
 }
 
-}  // namespace granary::sources
+}  // namespace granary::clients

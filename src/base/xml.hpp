@@ -7,7 +7,7 @@
 
 struct XML_ParserStruct;
 
-namespace granary::sources {
+namespace granary {
 
 // A start tag. All names are without their namespace's prefix.
 struct XmlTag {
@@ -48,4 +48,4 @@ class XmlParser {
   std::exception_ptr thrown_;
 };
 
-}  // namespace granary::sources
+}  // namespace granary

@@ -6,16 +6,16 @@
 #include <span>
 #include <string>
 
-namespace granary::sources {
+namespace granary {
 
-struct Stamp {
+struct FileStamp {
   int64_t size = 0;
   std::string text;  // differs after any write, even one that puts the modification time back
   std::string inode;
 };
 
 // None if there is no such file.
-std::optional<Stamp> stamp_of(const std::filesystem::path& file);
+std::optional<FileStamp> stamp_of(const std::filesystem::path& file);
 
 // What a file or a folder keeps through a rename, and shares with no copy: its inode's number and, as numbers are used
 // again, its time of birth. Empty if it isn't there.
@@ -33,4 +33,4 @@ ByteSource bytes_of(const std::filesystem::path& file);
 std::string digest_of(const ByteSource& bytes, int64_t size);
 std::string digest_of(const std::filesystem::path& file, int64_t size);
 
-}  // namespace granary::sources
+}  // namespace granary

@@ -1,4 +1,4 @@
-#include "sources/postgres/session.hpp"
+#include "clients/postgres/connection.hpp"
 
 #include <libpq-fe.h>
 #include <poll.h>
@@ -9,10 +9,10 @@
 #include <thread>
 
 #include "base/interrupt.hpp"
-#include "sources/timeout.hpp"
+#include "clients/timeout.hpp"
 #include "sql/print.hpp"
 
-namespace granary::sources::postgres {
+namespace granary::clients::postgres {
 namespace {
 
 using std::chrono::milliseconds;
@@ -116,9 +116,9 @@ std::string mend_for_cancelling(std::string_view code) {
 
 }  // namespace
 
-Session::Session(const project::Source& source, Purpose purpose)
+Connection::Connection(const project::Source& source, Purpose purpose)
     : source_(source.name.value),
-      connection_(nullptr, PQfinish),
+      handle_(nullptr, PQfinish),
       patience_(timeout_of(source, usual_patience)),
       longest_silence_(timeout_of(source, time_to_connect)) {
   open(source, purpose);
@@ -127,7 +127,7 @@ Session::Session(const project::Source& source, Purpose purpose)
   run(fmt("{}; {}; SET lock_timeout = {}", pinned_settings, lifted_timeouts(version()), patience_.count()));
 }
 
-void Session::open(const project::Source& source, Purpose purpose) {
+void Connection::open(const project::Source& source, Purpose purpose) {
   require_sound_url(source);
   // libpq goes on from a silent host to the next only in its blocking call, which no interrupt could end.
   for (Options hosts;;) {
@@ -139,16 +139,16 @@ void Session::open(const project::Source& source, Purpose purpose) {
       values.push_back(value.c_str());
     }
     keys.push_back(nullptr);
-    connection_.reset(PQconnectStartParams(keys.data(), values.data(), 1));
+    handle_.reset(PQconnectStartParams(keys.data(), values.data(), 1));
     if (try_to_open()) return;
-    hosts = later_hosts(connection_.get());
+    hosts = later_hosts(handle_.get());
     if (hosts.empty()) give_up_waiting();
   }
 }
 
 // False if a host was silent for too long.
-bool Session::try_to_open() {
-  PGconn* connection = connection_.get();
+bool Connection::try_to_open() {
+  PGconn* connection = handle_.get();
   PQsetNoticeProcessor(connection, [](void*, const char*) {}, nullptr);
   const std::chrono::seconds asked(std::strtol(options_of(connection)["connect_timeout"].c_str(), nullptr, 10));
   const milliseconds longest = asked.count() > 0 ? asked : longest_silence_;
@@ -163,57 +163,57 @@ bool Session::try_to_open() {
   return state == PGRES_POLLING_OK;
 }
 
-void Session::lose(const std::string& cause, const std::string& mend) {
+void Connection::lose(const std::string& cause, const std::string& mend) {
   lost_ = failed(cause, mend);
-  connection_.reset();
+  handle_.reset();
   throw Error(*lost_);
 }
 
-void Session::require(bool succeeded) {
+void Connection::require(bool succeeded) {
   if (lost_) throw Error(*lost_);
   if (succeeded) return;
-  lose(fmt("lost the connection to {}: {}", source_, brief(PQerrorMessage(connection_.get()))),
+  lose(fmt("lost the connection to {}: {}", source_, brief(PQerrorMessage(handle_.get()))),
        "nothing was left half done, and the next run catches up");
 }
 
 // False if nothing happened for a lull.
-bool Session::listen(short events) {
+bool Connection::listen(short events) {
   throw_if_interrupted();
-  const bool ready = is_ready(connection_.get(), events, lull);
+  const bool ready = is_ready(handle_.get(), events, lull);
   silence_ = ready ? milliseconds(0) : silence_ + lull;
   return ready;
 }
 
-void Session::give_up_waiting() {
+void Connection::give_up_waiting() {
   lose(fmt("{} didn't answer for {} s", source_, silence_.count() / 1000),
        "if it is only slow, give it a longer `timeout`");
 }
 
-bool Session::await(short events) {
+bool Connection::await(short events) {
   const bool ready = listen(events);
   if (silence_ >= longest_silence_) give_up_waiting();
   return ready;
 }
 
-void Session::await_input() {
-  if (await(POLLIN)) require(PQconsumeInput(connection_.get()) == 1);
+void Connection::await_input() {
+  if (await(POLLIN)) require(PQconsumeInput(handle_.get()) == 1);
 }
 
 // Waits until all that was put has been sent. The server may have something to say first.
-void Session::await_output() {
-  for (int unsent = PQflush(connection_.get()); unsent != 0; unsent = PQflush(connection_.get())) {
+void Connection::await_output() {
+  for (int unsent = PQflush(handle_.get()); unsent != 0; unsent = PQflush(handle_.get())) {
     require(unsent == 1);
-    if (await(POLLIN | POLLOUT)) require(PQconsumeInput(connection_.get()) == 1);
+    if (await(POLLIN | POLLOUT)) require(PQconsumeInput(handle_.get()) == 1);
   }
 }
 
 // Waits for the end of what was sent, or for the start of a copy.
-Session::Result Session::finish() {
+Connection::Result Connection::finish() {
   Result last(nullptr, PQclear);
   std::optional<Refusal> refusal;
   while (true) {
-    while (PQisBusy(connection_.get()) == 1) await_input();
-    Result result(PQgetResult(connection_.get()), PQclear);
+    while (PQisBusy(handle_.get()) == 1) await_input();
+    Result result(PQgetResult(handle_.get()), PQclear);
     if (!result) break;
     const ExecStatusType status = PQresultStatus(result.get());
     if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) return result;
@@ -232,8 +232,8 @@ Session::Result Session::finish() {
   return last;
 }
 
-Rows Session::run(const std::string& statements) {
-  require(PQsendQuery(connection_.get(), statements.c_str()) == 1);
+Rows Connection::run(const std::string& statements) {
+  require(PQsendQuery(handle_.get(), statements.c_str()) == 1);
   const Result result = finish();
   Rows rows(static_cast<size_t>(PQntuples(result.get())));
   for (int row = 0; Names& values : rows) {
@@ -246,12 +246,12 @@ Rows Session::run(const std::string& statements) {
 }
 
 // The extended protocol takes one statement and no more.
-Session::Result Session::run_one(const std::string& statement) {
-  require(PQsendQueryParams(connection_.get(), statement.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0) == 1);
+Connection::Result Connection::run_one(const std::string& statement) {
+  require(PQsendQueryParams(handle_.get(), statement.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0) == 1);
   return finish();
 }
 
-std::vector<Field> Session::describe(const std::string& select) {
+std::vector<Field> Connection::describe(const std::string& select) {
   const Result result = run_one(fmt("SELECT * FROM ({}) AS t LIMIT 0", select));
   std::vector<Field> fields;
   fields.reserve(static_cast<size_t>(PQnfields(result.get())));
@@ -262,16 +262,16 @@ std::vector<Field> Session::describe(const std::string& select) {
 }
 
 // False at the end of the copy.
-bool Session::next_message(const std::function<void(std::string_view)>& on_message, bool reports_lulls) {
+bool Connection::next_message(const std::function<void(std::string_view)>& on_message, bool reports_lulls) {
   char* bytes = nullptr;
-  const int size = PQgetCopyData(connection_.get(), &bytes, 1);
+  const int size = PQgetCopyData(handle_.get(), &bytes, 1);
   const std::unique_ptr<char, void (*)(void*)> owner(bytes, PQfreemem);
   if (size < 0) {
     require(size == -1);
     return false;
   }
   // The server sends each change by itself. Waking for each one slows it by more than this pause does.
-  if (size == 0 && reports_lulls && !is_ready(connection_.get(), POLLIN, milliseconds(0)))
+  if (size == 0 && reports_lulls && !is_ready(handle_.get(), POLLIN, milliseconds(0)))
     std::this_thread::sleep_for(milliseconds(1));
   if (size == 0) await_input();
   try {
@@ -282,33 +282,33 @@ bool Session::next_message(const std::function<void(std::string_view)>& on_messa
   return true;
 }
 
-void Session::copy(const std::string& statement, const std::function<void(std::string_view)>& on_message) {
+void Connection::copy(const std::string& statement, const std::function<void(std::string_view)>& on_message) {
   run_one(statement);
   while (next_message(on_message, false)) {
   }
   finish();
 }
 
-void Session::copy_in(const std::string& statement, const std::function<std::string_view()>& next) {
+void Connection::copy_in(const std::string& statement, const std::function<std::string_view()>& next) {
   run_one(statement);
-  require(PQsetnonblocking(connection_.get(), 1) == 0);  // or a server that stops reading would hold us for ever
+  require(PQsetnonblocking(handle_.get(), 1) == 0);  // or a server that stops reading would hold us for ever
   for (std::string_view bytes = next(); !bytes.empty(); bytes = next()) {
     throw_if_interrupted();
-    require(PQputCopyData(connection_.get(), bytes.data(), static_cast<int>(bytes.size())) == 1);
+    require(PQputCopyData(handle_.get(), bytes.data(), static_cast<int>(bytes.size())) == 1);
     await_output();
   }
-  require(PQputCopyEnd(connection_.get(), nullptr) == 1);
+  require(PQputCopyEnd(handle_.get(), nullptr) == 1);
   await_output();
-  require(PQsetnonblocking(connection_.get(), 0) == 0);
+  require(PQsetnonblocking(handle_.get(), 0) == 0);
   finish();
 }
 
-void Session::start_stream(const std::string& command) {
-  require(PQsendQuery(connection_.get(), command.c_str()) == 1);
+void Connection::start_stream(const std::string& command) {
+  require(PQsendQuery(handle_.get(), command.c_str()) == 1);
   finish();
 }
 
-void Session::stream(const std::function<bool(std::string_view)>& on_message) {
+void Connection::stream(const std::function<bool(std::string_view)>& on_message) {
   bool goes_on = true;
   const std::function<void(std::string_view)> take = [&](std::string_view message) { goes_on = on_message(message); };
   while (goes_on) {
@@ -318,21 +318,21 @@ void Session::stream(const std::function<bool(std::string_view)>& on_message) {
   }
 }
 
-bool Session::take_waiting(const std::function<void(std::string_view)>& on_message) {
-  require(PQconsumeInput(connection_.get()) == 1);
+bool Connection::take_waiting(const std::function<void(std::string_view)>& on_message) {
+  require(PQconsumeInput(handle_.get()) == 1);
   char* bytes = nullptr;
-  const int size = PQgetCopyData(connection_.get(), &bytes, 1);
+  const int size = PQgetCopyData(handle_.get(), &bytes, 1);
   const std::unique_ptr<char, void (*)(void*)> owner(bytes, PQfreemem);
   require(size >= 0);
   if (size > 0) on_message({bytes, static_cast<size_t>(size)});
   return size > 0;
 }
 
-int Session::socket() const {
-  return PQsocket(connection_.get());
+int Connection::socket() const {
+  return PQsocket(handle_.get());
 }
 
-bool Session::is_alive() {
+bool Connection::is_alive() {
   try {
     run("");
     return true;
@@ -341,39 +341,39 @@ bool Session::is_alive() {
   }
 }
 
-void Session::send(std::string_view message) {
-  require(PQputCopyData(connection_.get(), message.data(), static_cast<int>(message.size())) == 1 &&
-          PQflush(connection_.get()) == 0);
+void Connection::send(std::string_view message) {
+  require(PQputCopyData(handle_.get(), message.data(), static_cast<int>(message.size())) == 1 &&
+          PQflush(handle_.get()) == 0);
 }
 
-void Session::end_stream() {
-  require(PQputCopyEnd(connection_.get(), nullptr) == 1);
+void Connection::end_stream() {
+  require(PQputCopyEnd(handle_.get(), nullptr) == 1);
   while (next_message([](std::string_view) {}, false)) {
   }
 }
 
-std::string Session::quote(std::string_view text) const {
+std::string Connection::quote(std::string_view text) const {
   if (lost_) throw Error(*lost_);
-  const std::unique_ptr<char, void (*)(void*)> quoted(PQescapeLiteral(connection_.get(), text.data(), text.size()),
+  const std::unique_ptr<char, void (*)(void*)> quoted(PQescapeLiteral(handle_.get(), text.data(), text.size()),
                                                       PQfreemem);
   if (!quoted) throw failed(fmt("{} can't be sent text that is not UTF-8", source_));
   return quoted.get();
 }
 
-std::string Session::user() const {
-  return brief(PQuser(connection_.get()));
+std::string Connection::user() const {
+  return brief(PQuser(handle_.get()));
 }
 
-std::string Session::database() const {
-  return brief(PQdb(connection_.get()));
+std::string Connection::database() const {
+  return brief(PQdb(handle_.get()));
 }
 
-std::string Session::encoding() const {
-  return brief(PQparameterStatus(connection_.get(), "server_encoding"));
+std::string Connection::encoding() const {
+  return brief(PQparameterStatus(handle_.get(), "server_encoding"));
 }
 
-int Session::version() const {
-  return PQserverVersion(connection_.get()) / 10000;
+int Connection::version() const {
+  return PQserverVersion(handle_.get()) / 10000;
 }
 
-}  // namespace granary::sources::postgres
+}  // namespace granary::clients::postgres

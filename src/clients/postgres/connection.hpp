@@ -8,7 +8,7 @@
 struct pg_conn;
 struct pg_result;
 
-namespace granary::sources::postgres {
+namespace granary::clients::postgres {
 
 // The server refused a statement, and the session goes on.
 class Refusal : public Error {
@@ -40,11 +40,11 @@ struct Field {
 
 // One connection, with the settings that decide how values are spelled pinned. Every wait ends at an interrupt or at
 // the source's `timeout`. Once a call has failed with anything but a Refusal, all later ones fail the same way.
-class Session {
+class Connection {
  public:
   enum class Purpose : uint8_t { Queries, Replication };
 
-  explicit Session(const project::Source& source, Purpose purpose = Purpose::Queries);
+  explicit Connection(const project::Source& source, Purpose purpose = Purpose::Queries);
 
   // The rows of the last statement that gives any.
   Rows run(const std::string& statements);
@@ -96,11 +96,11 @@ class Session {
   bool next_message(const std::function<void(std::string_view)>& on_message, bool reports_lulls);
 
   std::string source_;
-  std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
+  std::unique_ptr<pg_conn, void (*)(pg_conn*)> handle_;
   std::chrono::milliseconds patience_;
   std::chrono::milliseconds longest_silence_;
   std::chrono::milliseconds silence_{0};
   std::optional<Error> lost_;
 };
 
-}  // namespace granary::sources::postgres
+}  // namespace granary::clients::postgres

@@ -1,14 +1,14 @@
-#include "sources/s3/bucket.hpp"
+#include "clients/s3/bucket.hpp"
 
 #include <algorithm>
 #include <fstream>
 #include <ranges>
 #include <set>
 
-#include "sources/files/xml.hpp"
-#include "sources/timeout.hpp"
+#include "base/xml.hpp"
+#include "clients/timeout.hpp"
 
-namespace granary::sources {
+namespace granary::clients::s3 {
 namespace {
 
 constexpr int64_t usual_part_size = int64_t{16} << 20U;
@@ -94,22 +94,22 @@ HttpRequest Bucket::request_for(const std::string& key) const {
   return request;
 }
 
-std::optional<S3Object> Bucket::find(const std::string& key) {
+std::optional<Object> Bucket::find(const std::string& key) {
   HttpRequest request = request_for(key);
   request.headers_only = true;
   const HttpResponse response = client_.send(request);
   if (response.status != 200 || response.header("etag").empty()) return std::nullopt;
-  return S3Object{key, response.header("etag"), size_from(response.header("content-length")),
-                  response.header(std::string(label_header))};
+  return Object{key, response.header("etag"), size_from(response.header("content-length")),
+                response.header(std::string(label_header))};
 }
 
-std::vector<S3Object> Bucket::list(const std::string& prefix) {
+std::vector<Object> Bucket::list(const std::string& prefix) {
   HttpRequest request = request_for("");
   request.subject += prefix;
   request.url.add_parameter("encoding-type", "url");  // a key may have characters that XML can't
   request.url.add_parameter("list-type", "2");
   request.url.add_parameter("prefix", prefix);
-  std::vector<S3Object> objects;
+  std::vector<Object> objects;
   for (std::set<std::string> tokens;;) {
     const HttpResponse response = client_.send(request);
     if (response.status != 200) throw refusal(request, response);
@@ -121,7 +121,7 @@ std::vector<S3Object> Bucket::list(const std::string& prefix) {
     };
     XmlParser(fmt("the listing of {}", request.subject), {.close = close}).feed(response.body, true);
     if (texts["EncodingType"] == "url") {
-      for (S3Object& object : std::span(objects).subspan(earlier)) {
+      for (Object& object : std::span(objects).subspan(earlier)) {
         std::ranges::replace(object.key, '+', ' ');
         object.key = percent_decoded(object.key);
       }
@@ -136,7 +136,7 @@ std::vector<S3Object> Bucket::list(const std::string& prefix) {
   }
 }
 
-bool Bucket::download(const S3Object& object, const std::filesystem::path& file) {
+bool Bucket::download(const Object& object, const std::filesystem::path& file) {
   HttpRequest request = request_for(object.key);
   request.headers.push_back("If-Match: " + object.etag);
   request.save_as = file;
@@ -146,7 +146,7 @@ bool Bucket::download(const S3Object& object, const std::filesystem::path& file)
   return std::cmp_equal(file_size(file), object.size);
 }
 
-std::optional<std::string> Bucket::tail(const S3Object& object, int64_t size) {
+std::optional<std::string> Bucket::tail(const Object& object, int64_t size) {
   HttpRequest request = request_for(object.key);
   request.headers.push_back("If-Match: " + object.etag);
   request.headers.push_back(fmt("Range: bytes=-{}", size));
@@ -226,7 +226,7 @@ void Bucket::upload(const std::filesystem::path& file, const std::string& key) {
   put_in_parts(request_for(key), size, [&](HttpRequest& part, int64_t, int64_t length) { part.body = next(length); });
 }
 
-void Bucket::copy(const S3Object& object, const std::string& key, const std::string& label) {
+void Bucket::copy(const Object& object, const std::string& key, const std::string& label) {
   const std::string source = "x-amz-copy-source: " + request_for(object.key).url.path.substr(endpoint_.path.size());
   HttpRequest request = request_for(key);
   request.headers.push_back(fmt("{}: {}", label_header, label));
@@ -260,4 +260,4 @@ Error Bucket::refusal(const HttpRequest& request, const HttpResponse& response) 
   return request_failed(request, std::string(trim(fmt("the server answered {} {}", response.status, code))), mend);
 }
 
-}  // namespace granary::sources
+}  // namespace granary::clients::s3

@@ -5,9 +5,9 @@
 #include "clients/http/client.hpp"
 #include "project/source.hpp"
 
-namespace granary::sources {
+namespace granary::clients::s3 {
 
-struct S3Object {
+struct Object {
   std::string key;
   std::string etag;
   int64_t size = 0;
@@ -21,15 +21,15 @@ class Bucket {
   Bucket(const project::Source& source, std::string name);
 
   // None if it is missing or can't be seen; list() tells which.
-  std::optional<S3Object> find(const std::string& key);
+  std::optional<Object> find(const std::string& key);
 
-  std::vector<S3Object> list(const std::string& prefix);
+  std::vector<Object> list(const std::string& prefix);
 
   // False if the object is no longer the one with this ETag.
-  bool download(const S3Object& object, const std::filesystem::path& file);
+  bool download(const Object& object, const std::filesystem::path& file);
 
   // Its last bytes. None if it is no longer the one with this ETag.
-  std::optional<std::string> tail(const S3Object& object, int64_t size);
+  std::optional<std::string> tail(const Object& object, int64_t size);
 
   // For small objects. None if it is missing.
   std::optional<std::string> get(const std::string& key);
@@ -37,7 +37,7 @@ class Bucket {
   // Each of these replaces an object at one instant, whatever its size.
   void put(const std::string& key, std::string_view body);
   void upload(const std::filesystem::path& file, const std::string& key);
-  void copy(const S3Object& object, const std::string& key, const std::string& label);
+  void copy(const Object& object, const std::string& key, const std::string& label);
 
   void remove(const std::string& key);
 
@@ -55,4 +55,4 @@ class Bucket {
   HttpClient client_;
 };
 
-}  // namespace granary::sources
+}  // namespace granary::clients::s3

@@ -4,12 +4,23 @@
 #include <span>
 
 #include "base/interrupt.hpp"
-#include "sources/mysql/address.hpp"
-#include "sources/mysql/column.hpp"
+#include "clients/mysql/address.hpp"
 
 struct st_mysql;
 
-namespace granary::sources::mysql {
+namespace granary::clients::mysql {
+
+// A column of a result, as the protocol describes it.
+struct Field {
+  std::string name;
+  int type = 0;  // an enum_field_types
+  unsigned flags = 0;
+  unsigned long length = 0;
+  unsigned decimals = 0;
+  unsigned character_set = 0;
+};
+
+std::string quote_name(std::string_view name);
 
 // A session for one thread. Text comes in UTF-8, and TIMESTAMPs in UTC.
 class Connection {
@@ -38,7 +49,7 @@ class Connection {
   // For small results. NULL is empty.
   std::vector<Names> query(const std::string& statement, const std::string& subject);
 
-  std::vector<Column> describe(const std::string& select, const std::string& subject);
+  std::vector<Field> describe(const std::string& select, const std::string& subject);
 
   // Hands over rows as they arrive, for as long as `on_row` returns true. Stopping early ends the session.
   void stream(const std::string& select, const std::string& subject, const std::function<bool(Row)>& on_row);
@@ -72,4 +83,4 @@ class Connection {
   std::optional<InterruptHook> hook_;
 };
 
-}  // namespace granary::sources::mysql
+}  // namespace granary::clients::mysql

@@ -1,4 +1,4 @@
-#include "sources/postgres/landing.hpp"
+#include "sources/postgres/staging_table.hpp"
 
 #include <array>
 #include <charconv>
@@ -29,18 +29,18 @@ Integer shifted(Integer value, Integer epoch) {
 
 }  // namespace
 
-Landing::Landing(engine::Database& session, engine::ScratchSpace& scratch, std::vector<Column> columns,
-                 const sql::Columns& extras, Charset* charset)
+StagingTable::StagingTable(engine::Database& session, engine::ScratchSpace& scratch, std::vector<Column> columns,
+                           const sql::Columns& extras, Charset* charset)
     : columns_(std::move(columns)), extents_(columns_.size()), charset_(charset) {
   sql::Columns all;
   for (const Column& column : columns_) all.push_back({column.field.name, staged_type(column)});
   all.insert(all.end(), extras.begin(), extras.end());
   all.push_back({unreadable_column, "VARCHAR"});
-  rows_ = scratch.stash("landing", sql::no_rows(all)).rows;
+  rows_ = scratch.stash("staged", sql::no_rows(all)).rows;
   appender_ = session.appender(rows_->table);
 }
 
-void Landing::add_binary(size_t column, std::string_view bytes) {
+void StagingTable::add_binary(size_t column, std::string_view bytes) {
   Bytes value(bytes);
   switch (columns_[column].form) {
     case Form::Boolean:
@@ -83,7 +83,7 @@ void Landing::add_binary(size_t column, std::string_view bytes) {
   }
 }
 
-void Landing::add_text(size_t column, std::string_view text) {
+void StagingTable::add_text(size_t column, std::string_view text) {
   switch (const Form form = columns_[column].form) {
     case Form::Boolean:
       appender_->add(text == "t");
@@ -130,7 +130,7 @@ void Landing::add_text(size_t column, std::string_view text) {
   }
 }
 
-void Landing::end_row() {
+void StagingTable::end_row() {
   if (flaw_.empty()) {
     appender_->add_null();
   } else {
@@ -140,7 +140,7 @@ void Landing::end_row() {
   appender_->end_row();
 }
 
-std::string_view Landing::in_utf8(size_t column, std::string_view text) {
+std::string_view StagingTable::in_utf8(size_t column, std::string_view text) {
   if (charset_ == nullptr) return text;
   if (!charset_->convert(text, converted_)) {
     flaw_ = fmt("{} has a byte that is no character in the encoding {}", columns_[column].field.name, charset_->name());
@@ -148,13 +148,13 @@ std::string_view Landing::in_utf8(size_t column, std::string_view text) {
   return converted_;
 }
 
-void Landing::add_timestamp(size_t column, int64_t value, bool is_infinite) {
+void StagingTable::add_timestamp(size_t column, int64_t value, bool is_infinite) {
   appender_->add(value);
   if (value != std::numeric_limits<int64_t>::max() || is_infinite) return;
   flaw_ = columns_[column].field.name + " is after the year 294247, which no TIMESTAMP holds";
 }
 
-void Landing::add_numeral(size_t column, std::string_view text) {
+void StagingTable::add_numeral(size_t column, std::string_view text) {
   appender_->add_text(text);
   if (text.starts_with('-')) text.remove_prefix(1);
   if (text.empty() || text.front() > '9') return;  // NaN or Infinity, which no DECIMAL holds
@@ -165,18 +165,18 @@ void Landing::add_numeral(size_t column, std::string_view text) {
 }
 
 // DuckDB holds it as a signed number, with the top bit flipped so that it sorts as its text does.
-void Landing::add_uuid(std::string_view bytes) {
+void StagingTable::add_uuid(std::string_view bytes) {
   Bytes value(bytes);
   const uint64_t upper = value.number<uint64_t>() ^ (uint64_t{1} << 63U);
   appender_->add(std::array{value.number<uint64_t>(), upper});
 }
 
-sql::Rel Landing::rows() {
+sql::Rel StagingTable::rows() {
   appender_->flush();
   return has_unreadable_ ? rows_ : rows_.without({unreadable_column});
 }
 
-std::vector<SourceColumn> Landing::columns() const {
+std::vector<SourceColumn> StagingTable::columns() const {
   std::vector<SourceColumn> result;
   for (size_t i = 0; i < columns_.size(); ++i) {
     SourceColumn& column = result.emplace_back(SourceColumn{columns_[i].field.name, columns_[i].type});
@@ -191,11 +191,11 @@ std::vector<SourceColumn> Landing::columns() const {
   return result;
 }
 
-std::function<void(std::string_view)> copy_decoder(Landing& landing) {
+std::function<void(std::string_view)> copy_decoder(StagingTable& staging) {
   constexpr size_t signature_and_flags = 15;
-  const auto width = static_cast<int16_t>(landing.columns().size());
-  engine::Appender& appender = landing.appender();
-  return [&landing, &appender, width, line = int64_t{0}](std::string_view message) mutable {
+  const auto width = static_cast<int16_t>(staging.columns().size());
+  engine::Appender& appender = staging.appender();
+  return [&staging, &appender, width, line = int64_t{0}](std::string_view message) mutable {
     Bytes row(message);
     if (line == 0) {
       row.take(signature_and_flags);
@@ -208,16 +208,16 @@ std::function<void(std::string_view)> copy_decoder(Landing& landing) {
       if (const auto size = row.number<int32_t>(); size < 0) {
         appender.add_null();
       } else {
-        landing.add_binary(column, row.take(static_cast<size_t>(size)));
+        staging.add_binary(column, row.take(static_cast<size_t>(size)));
       }
     }
     appender.add(++line);
-    landing.end_row();
+    staging.end_row();
   };
 }
 
-void copy_into(Landing& landing, Session& session, const std::string& select) {
-  session.copy(fmt("COPY ({}) TO STDOUT (FORMAT binary)", select), copy_decoder(landing));
+void copy_into(StagingTable& staging, Connection& connection, const std::string& select) {
+  connection.copy(fmt("COPY ({}) TO STDOUT (FORMAT binary)", select), copy_decoder(staging));
 }
 
 }  // namespace granary::sources::postgres

@@ -7,12 +7,12 @@
 namespace granary::sources::postgres {
 
 // A scratch table that takes a source's rows, from a copy or from the log alike.
-class Landing {
+class StagingTable {
  public:
   // Each row has a value for each of `columns`, and then for each of `extras`, which go straight to appender().
   // Text comes in `charset`, or if that is null in UTF-8.
-  Landing(engine::Database& session, engine::ScratchSpace& scratch, std::vector<Column> columns,
-          const sql::Columns& extras, Charset* charset = nullptr);
+  StagingTable(engine::Database& session, engine::ScratchSpace& scratch, std::vector<Column> columns,
+               const sql::Columns& extras, Charset* charset = nullptr);
 
   void add_binary(size_t column, std::string_view bytes);
   void add_text(size_t column, std::string_view text);
@@ -47,9 +47,9 @@ class Landing {
 };
 
 // Lands the messages of one binary COPY, each row with line_column.
-std::function<void(std::string_view)> copy_decoder(Landing& landing);
+std::function<void(std::string_view)> copy_decoder(StagingTable& staging);
 
 // Lands the result of `select`, whose values are those of selected(), each row with line_column.
-void copy_into(Landing& landing, Session& session, const std::string& select);
+void copy_into(StagingTable& staging, Connection& connection, const std::string& select);
 
 }  // namespace granary::sources::postgres

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "clients/postgres/connection.hpp"
+
+namespace granary::sources::postgres {
+
+using clients::postgres::Connection;
+using clients::postgres::Field;
+using clients::postgres::insufficient_privilege;
+using clients::postgres::object_in_use;
+using clients::postgres::Refusal;
+using clients::postgres::Rows;
+
+}  // namespace granary::sources::postgres
