@@ -7,19 +7,22 @@ namespace granary::history {
 
 // One change to one table, from its start to its commit.
 struct Job {
-  Job(const Settings& table_settings, const TableState& current, engine::Database& database, Listener& listener)
+  Job(const Settings& table_settings, std::shared_ptr<const TableState> current, engine::Database& database,
+      Listener& listener)
       : settings(table_settings),
         session(database),
         scratch(database, [&listener, step = settings.name().text()](
                               const std::string& message) { listener.warn(step, message); }),
-        before(current),
-        state(current),
+        committed(std::move(current)),
+        before(*committed),
+        state(before),
         result{.name = settings.name().text()} {}
 
   Settings settings;
   engine::Database& session;
   engine::ScratchSpace scratch;
 
+  std::shared_ptr<const TableState> committed;  // keeps `before` alive
   const TableState& before;
   TableState state;  // as the commit will leave it
   sql::Rel stored;   // the versions so far, with their markers, under the columns of `state`; null if there is no table

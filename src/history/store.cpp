@@ -44,27 +44,47 @@ Names untyped_columns(const TableState& state) {
 
 }  // namespace
 
-Store::Store(engine::Database& database, const project::Project& project, Listener& listener,
-             const format::Records& records, std::string detached_at)
-    : impl_(std::make_unique<Impl>(database, project, listener, records, std::move(detached_at))) {}
+States read_states(engine::Engine& engine, const format::Records& records) {
+  States states;
+  for (auto& [name, state] : load_states(engine, records))
+    states[name] = std::make_shared<const TableState>(std::move(state));
+  return states;
+}
+
+Store::Store(engine::Database& database, const project::Project& project, Listener& listener, const States& states,
+             Commit commit, std::string detached_at)
+    : impl_(std::make_unique<Impl>(database, project, listener, std::move(commit), std::move(detached_at))) {
+  for (const project::Source& source : project.sources) {
+    for (const project::SourceTable& table : source.tables)
+      impl_->tables.emplace(table.name, Settings{project, source, table});
+  }
+  catch_up(states);
+}
 
 Store::~Store() = default;
 
+void Store::catch_up(const States& states) {
+  const std::scoped_lock lock(impl_->mutex);
+  impl_->states = states;
+}
+
 void Store::validate() const {
   std::map<std::string, sql::TableName> stored;
-  for (const auto& [name, table] : impl_->tables) {
+  for (const auto& [name, settings] : impl_->tables) {
     const auto [other, is_new] = stored.try_emplace(lower(versions_table(name).name), name);
     if (!is_new) {
-      throw invalid(table.settings.table.where,
+      throw invalid(settings.table.where,
                     fmt("{} and {} would share {}", name.text(), other->second.text(), versions_table(name).text()),
                     "rename one of them");
     }
-    history::validate(table.settings, table.state, impl_->database);
+    history::validate(settings, *impl_->state_of(name), impl_->database);
   }
 }
 
 TableStatus Store::status(const sql::TableName& table) const {
-  const auto& [settings, state] = impl_->tables.at(table);
+  const Settings& settings = impl_->tables.at(table);
+  const std::shared_ptr<const TableState> committed = impl_->state_of(table);
+  const TableState& state = *committed;
   return {
       .collected = state.collected,
       .error = state.error,
@@ -74,6 +94,7 @@ TableStatus Store::status(const sql::TableName& table) const {
       .rows = state.rows,
       .generation = state.generation,
       .changed_batch = state.changed_batch,
+      .last_batch = std::max(state.changed_batch, state.reads.empty() ? 0 : state.reads.back().batch),
       .purged_through = state.purged_through,
       .rejudge_due = is_rejudge_due(settings, state),
       .collected_at = state.collected_at,
@@ -83,17 +104,18 @@ TableStatus Store::status(const sql::TableName& table) const {
 }
 
 std::optional<int64_t> Store::retained_bytes(const sql::TableName& table) const {
-  const auto& [settings, state] = impl_->tables.at(table);
-  if (state.log_position.empty() || is_inherited(state, impl_->detached_at)) return std::nullopt;
+  const Settings& settings = impl_->tables.at(table);
+  const std::shared_ptr<const TableState> state = impl_->state_of(table);
+  if (state->log_position.empty() || is_inherited(*state, impl_->detached_at)) return std::nullopt;
   std::unique_ptr<sources::Connector>& connector = impl_->asked[&settings.source];
   if (!connector) connector = sources::connect(impl_->project, settings.source, impl_->database);
   return impl_->log_of(settings.source, *connector).retained_bytes(table);
 }
 
 bool Store::was_collected_elsewhere() const {
-  return std::ranges::any_of(impl_->states, [&](const auto& entry) {
+  return std::ranges::any_of(impl_->all_states(), [&](const auto& entry) {
     const auto& [name, state] = entry;
-    if (state.log_position.empty()) return false;
+    if (state->log_position.empty()) return false;
     // It may have left the project.
     project::Source source{.name = {name.substr(0, name.find('.'))}, .type = project::SourceType::Postgres};
     for (const project::Source& declared : impl_->project.sources) {
@@ -101,12 +123,12 @@ bool Store::was_collected_elsewhere() const {
     }
     return sources::connect(impl_->project, source, impl_->database)
         ->change_log()
-        ->was_taken_elsewhere(state.log_position);
+        ->was_taken_elsewhere(state->log_position);
   });
 }
 
 StepResult Store::rejudge(const sql::TableName& table) {
-  return impl_->attempt(impl_->tables.at(table), impl_->database, history::rejudge);
+  return impl_->attempt(table, impl_->database, history::rejudge);
 }
 
 std::vector<StepResult> Store::retry_quarantined(const std::vector<sql::TableName>& tables,
@@ -114,22 +136,24 @@ std::vector<StepResult> Store::retry_quarantined(const std::vector<sql::TableNam
   const Instant seen = impl_->seen_at(options.clock);
   std::vector<StepResult> results;
   for (const sql::TableName& table : tables) {
-    TableState& state = impl_->tables.at(table).state;
-    if (state.quarantined > 0) state.reads = all_reads(impl_->database, table);
+    if (impl_->state_of(table)->quarantined > 0) {
+      auto state = std::make_shared<TableState>(*impl_->state_of(table));
+      state->reads = all_reads(impl_->database, table);
+      impl_->commit(impl_->database, {}, {{state_name(table), state}});
+    }
     const StepResult judged = rejudge(table);
-    results.push_back(judged.status == StepStatus::Broken
-                          ? judged
-                          : impl_->attempt(impl_->tables.at(table), impl_->database, [&](Job& job) {
-                              impl_->start(job, options, seen);
-                              job.result.status = judged.status;
-                              retry(job);
-                            }));
+    results.push_back(judged.status == StepStatus::Broken ? judged
+                                                          : impl_->attempt(table, impl_->database, [&](Job& job) {
+                                                              impl_->start(job, options, seen);
+                                                              job.result.status = judged.status;
+                                                              retry(job);
+                                                            }));
   }
   return results;
 }
 
 void Store::assume_types(const sql::TableName& table, const sql::Columns& columns) {
-  const StepResult result = impl_->attempt(impl_->tables.at(table), impl_->database, [&](Job& job) {
+  const StepResult result = impl_->attempt(table, impl_->database, [&](Job& job) {
     for (const std::string& name : untyped_columns(job.state))
       job.state.column(name)->type = sql::find_column(columns, name)->type;
     rewrite(job);
@@ -138,26 +162,23 @@ void Store::assume_types(const sql::TableName& table, const sql::Columns& column
 }
 
 void Store::purge(const sql::TableName& table, Instant clock) {
-  if (!impl_->tables.at(table).settings.table.purge_after) return;
-  const StepResult result =
-      impl_->attempt(impl_->tables.at(table), impl_->database, [&](Job& job) { history::purge(job, clock); });
+  if (!impl_->tables.at(table).table.purge_after) return;
+  const StepResult result = impl_->attempt(table, impl_->database, [&](Job& job) { history::purge(job, clock); });
   if (result.status == StepStatus::Broken) throw failed(fmt("can't purge {}: {}", result.name, result.error));
 }
 
 bool Store::reset(const sql::TableName& table) {
-  const auto found = impl_->states.find(state_name(table));
-  if (found == impl_->states.end()) return false;
-  const std::string position = found->second.log_position;
-  const bool is_originals = is_inherited(found->second, impl_->detached_at);
-  TableState blank{
-      .has_row = found->second.has_row, .seen = found->second.seen, .generation = found->second.generation + 1};
+  if (!impl_->tables.contains(table) && !impl_->all_states().contains(state_name(table))) return false;
+  const std::shared_ptr<const TableState> old = impl_->state_of(table);
+  const std::string& position = old->log_position;
+  const bool is_originals = is_inherited(*old, impl_->detached_at);
+  const auto blank = std::make_shared<TableState>(
+      TableState{.has_row = old->has_row, .seen = old->seen, .generation = old->generation + 1});
   sql::Statements statements{forget_reads(table), forget_quarantine(table), forget_copy_keys(table),
-                             save_state(table, blank, count_quarantined(table))};
-  if (found->second.collected)
-    statements.insert(statements.end(), {sql::Drop{table, true}, sql::Drop{versions_table(table)}});
-  impl_->database.commit(statements);
-  found->second = blank;
-  found->second.has_row = true;
+                             save_state(table, *blank, count_quarantined(table))};
+  if (old->collected) statements.insert(statements.end(), {sql::Drop{table, true}, sql::Drop{versions_table(table)}});
+  blank->has_row = true;
+  impl_->commit(impl_->database, statements, {{state_name(table), blank}});
   if (is_originals) return true;
   const auto source = std::ranges::find_if(
       impl_->project.sources, [&](const project::Source& each) { return same_name(each.name.value, table.schema); });
@@ -171,56 +192,52 @@ bool Store::reset(const sql::TableName& table) {
 }
 
 plan::TableShape Store::preview(const sql::TableName& table, bool with_values) const {
-  const auto& [settings, state] = impl_->tables.at(table);
+  const Settings& settings = impl_->tables.at(table);
   Listener silent;
-  Job job(settings, state, impl_->database, silent);
+  Job job(settings, impl_->state_of(table), impl_->database, silent);
   history::preview(job, *sources::connect(impl_->project, settings.source, impl_->database), with_values);
   return {mirror_columns(job.state), status(table).unique, untyped_columns(job.state)};
 }
 
-plan::Feed Store::mirror(const sql::TableName& table, std::optional<Batch> since) const {
-  const auto& [settings, state] = impl_->tables.at(table);
-  return mirror_feed(settings, state, since);
+plan::Feed Store::mirror(const sql::TableName& table, std::optional<Batch> since, Isolation isolation) const {
+  return mirror_feed(impl_->tables.at(table), *impl_->state_of(table), since, isolation);
 }
 
-plan::Feed Store::history(const sql::TableName& table, std::optional<Batch> since) const {
-  const auto& [settings, state] = impl_->tables.at(table);
-  return history_feed(settings, state, since);
+plan::Feed Store::history(const sql::TableName& table, std::optional<Batch> since, Isolation isolation) const {
+  return history_feed(impl_->tables.at(table), *impl_->state_of(table), since, isolation);
 }
 
 sql::Rel Store::replayed_mirror(const sql::TableName& table, Batch through) const {
-  const Impl::Table& found = impl_->tables.at(table);
-  return mirror_of(replayed(*impl_->database.connect(), found.settings, found.state, through),
-                   mirror_fields(found.settings, found.state));
+  const Settings& settings = impl_->tables.at(table);
+  const std::shared_ptr<const TableState> state = impl_->state_of(table);
+  return mirror_of(replayed(*impl_->database.connect(), settings, *state, through), mirror_fields(settings, *state));
 }
 
 sql::Rel Store::replayed_history(const sql::TableName& table, Batch through) const {
-  const Impl::Table& found = impl_->tables.at(table);
-  return history_of(replayed(*impl_->database.connect(), found.settings, found.state, through),
-                    mirror_fields(found.settings, found.state));
+  const Settings& settings = impl_->tables.at(table);
+  const std::shared_ptr<const TableState> state = impl_->state_of(table);
+  return history_of(replayed(*impl_->database.connect(), settings, *state, through), mirror_fields(settings, *state));
 }
 
 sql::Statements Store::views() const {
   sql::Statements statements{create_quarantine_view()};
-  for (const auto& [name, table] : impl_->tables) {
-    if (table.state.collected)
-      sql::append(statements, {sql::CreateSchema{name.schema}, mirror_view(table.settings, table.state)});
+  for (const auto& [name, settings] : impl_->tables) {
+    if (const auto state = impl_->state_of(name); state->collected)
+      sql::append(statements, {sql::CreateSchema{name.schema}, mirror_view(settings, *state)});
   }
   return statements;
 }
 
 void Store::copy_from(const format::Records& original, Batch through) {
   std::map<std::string, TableState> others = load_states(impl_->database, original);
-  for (auto& [name, table] : impl_->tables) {
-    TableState& other = others[state_name(name)];
-    if (!other.collected) continue;
-    other.reads = all_reads(impl_->database, name, original);
-    Job job(table.settings, other, impl_->database, impl_->listener);
+  for (const auto& [name, settings] : impl_->tables) {
+    const auto other = std::make_shared<TableState>(std::move(others[state_name(name)]));
+    if (!other->collected) continue;
+    other->reads = all_reads(impl_->database, name, original);
+    Job job(settings, other, impl_->database, impl_->listener);
     copy(job, original, through);
-    if (!job.sealed) continue;
-    commit(impl_->database, {&job});
-    recount_quarantine(job);
-    table.state = std::move(job.state);
+    impl_->commit_sealed(impl_->database, {&job});
+    if (job.result.status == StepStatus::Broken) throw failed(fmt("{}: {}", job.result.name, job.result.error));
   }
 }
 

@@ -18,6 +18,20 @@ class Subscriptions;
 // The persistent staging area: every version of every source row, the mirrors over it, and the quarantine.
 namespace granary::history {
 
+struct TableState;
+
+// By the table's name in lower case. A state never changes: a commit puts another in its place.
+using States = std::map<std::string, std::shared_ptr<const TableState>>;
+
+States read_states(engine::Engine& engine, const format::Records& records);
+
+// Commits statements, after which these tables are in these states. It is called from several threads at once.
+using Commit = std::function<void(engine::Engine& session, const sql::Statements& statements, const States& changed)>;
+
+// Whether collects by other stores may commit to a table while a feed of it is read. An isolated feed, which is slower,
+// doesn't see them. It holds for as long as the table's generation and columns stay, and nothing is purged.
+enum class Isolation : uint8_t { None, FromLaterBatches };
+
 struct TableStatus {
   bool collected = false;  // it has columns, a PSA table and a mirror
   std::string error;       // why its last collect broke, if it did
@@ -28,7 +42,11 @@ struct TableStatus {
   // Rises with any change that feeds can't express as rows that came and went: columns, types, maps, checks, the
   // opening balance, a reset. It never returns to an earlier value.
   int64_t generation = 0;
+  // Rises when a column is added or widened within a generation. The map has its value when each column last was.
+  int64_t column_changes = 0;
+  std::map<std::string, int64_t> column_changed_in;
   Batch changed_batch = 0;              // the last that added a version
+  Batch last_batch = 0;                 // that read anything of it
   Batch purged_through = 0;             // feeds since an earlier batch are no longer whole
   bool rejudge_due = false;             // the project's maps, checks, types or the like differ from those last applied
   std::optional<Instant> collected_at;  // the clock of its last successful collect
@@ -56,15 +74,20 @@ struct CollectOptions {
   std::function<std::optional<std::string>(const sql::TableName&, const std::string&)> model_naming;
 };
 
-// Tables are named by their mirrors, spelled as the project spells them. Only functions that say so write.
+// One session's view of the tables, which are named by their mirrors, as the project spells them. Only functions that
+// say so write. Several stores may write at once, to the tables of different sources.
 class Store {
  public:
-  // `detached_at` is the place of a warehouse that is not at its home, and otherwise empty.
-  Store(engine::Database& database, const project::Project& project, Listener& listener,
-        const format::Records& records = {}, std::string detached_at = {});
+  // One that only reads needs no `commit`. `detached_at` is the place of a warehouse that is not at its home, and
+  // otherwise empty.
+  Store(engine::Database& database, const project::Project& project, Listener& listener, const States& states = {},
+        Commit commit = {}, std::string detached_at = {});
   ~Store();
   Store(const Store&) = delete;
   Store& operator=(const Store&) = delete;
+
+  // Takes up what other stores have committed.
+  void catch_up(const States& states);
 
   // Throws an Error of kind Invalid for a table setting that is wrong in itself (a type, an expression, a time zone)
   // or that contradicts what was collected. Touches no source, and is quick for settings that were applied before.
@@ -103,8 +126,8 @@ class Store {
   plan::TableShape preview(const sql::TableName& table, bool with_values = true) const;
 
   // For a reader that last saw the table, in its present generation, after batch `since`. With none, only `now`.
-  plan::Feed mirror(const sql::TableName& table, std::optional<Batch> since) const;
-  plan::Feed history(const sql::TableName& table, std::optional<Batch> since) const;
+  plan::Feed mirror(const sql::TableName& table, std::optional<Batch> since, Isolation isolation) const;
+  plan::Feed history(const sql::TableName& table, std::optional<Batch> since, Isolation isolation) const;
 
   // The same two as they were after a batch, worked out afresh from the versions as they came: no stored marker or
   // verdict is trusted.

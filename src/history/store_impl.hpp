@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "history/extract/log_keeper.hpp"
 #include "history/job.hpp"
 #include "history/store.hpp"
@@ -8,55 +10,51 @@
 namespace granary::history {
 
 struct Store::Impl {
-  struct Table {
-    Settings settings;
-    TableState& state;
-  };
-
   engine::Database& database;
   const project::Project& project;
   Listener& listener;
+  Commit commit_states;
   std::string detached_at;
-  std::map<std::string, TableState> states;  // of the project's tables too, so that threads add no entries
-  std::map<sql::TableName, Table> tables;
+  std::map<sql::TableName, Settings> tables;
   std::map<const project::Source*, std::unique_ptr<sources::Connector>> asked;  // by retained_bytes()
 
-  Impl(engine::Database& session, const project::Project& declared, Listener& events, const format::Records& records,
-       std::string place)
-      : database(session),
-        project(declared),
-        listener(events),
-        detached_at(std::move(place)),
-        states(load_states(session, records)) {
-    for (const project::Source& source : project.sources) {
-      for (const project::SourceTable& table : source.tables) {
-        tables.emplace(table.name, Table{{project, source, table}, states[state_name(table.name)]});
-      }
-    }
-  }
+  mutable std::mutex mutex;  // for `states`, as tables are collected side by side
+  States states;
+
+  // A blank one for a table that was never collected.
+  std::shared_ptr<const TableState> state_of(const sql::TableName& table) const;
+  States all_states() const;
+
+  // The only way in which a state changes.
+  void commit(engine::Engine& session, const sql::Statements& statements, const States& changed);
 
   LogKeeper log_of(const project::Source& source, sources::Connector& connector) const {
-    return {source, connector, states, detached_at, listener};
+    return {source,      connector, all_states(), [this](const sql::TableName& table) { return state_of(table); },
+            detached_at, listener};
   }
 
   // Does part of the work of these jobs' steps, which any failure breaks.
   static void work_on(const std::vector<Job*>& jobs, const std::function<void()>& work);
 
-  void commit_sealed(engine::Database& session, std::vector<Job*> jobs) const;
+  void commit_sealed(engine::Database& session, std::vector<Job*> jobs);
 
   // Runs a change as a step.
-  StepResult attempt(const Table& table, engine::Database& session, const std::function<void(Job&)>& change) const;
+  StepResult attempt(const sql::TableName& table, engine::Database& session, const std::function<void(Job&)>& change);
 
   // All tables of a collect are seen at one instant, which is after that of any collect before.
   Instant seen_at(Instant clock) const;
 
   void start(Job& job, const CollectOptions& options, Instant seen) const;
 
-  void mark_broken(const Table& table, engine::Database& session, const std::string& error) const;
+  void mark_broken(const sql::TableName& table, engine::Database& session, const std::string& error);
 
   // Tables of one source. They commit together, so that no crash parts the tables of a source's transaction.
   std::vector<StepResult> collect_together(const std::vector<sql::TableName>& names, engine::Database& session,
-                                           const CollectOptions& options, Instant seen) const;
+                                           const CollectOptions& options, Instant seen);
+
+  // The tables that had nothing to commit share one statement.
+  void note_idle(const std::vector<StepResult>& results, const std::vector<sql::TableName>& names, Instant clock,
+                 Instant seen);
 
   // Of tables that have left the project, and with them the last `log` table of their source.
   void warn_of_forgotten_slots() const;

@@ -157,7 +157,7 @@ class Loader {
     }
     std::optional<Batch> since;
     if (with_changes) since = runtime_.catalog().of(reader.name()).seen.at(catalog::key_of(table)).version;
-    return over_time ? store.history(table, since) : store.mirror(table, since);
+    return over_time ? store.history(table, since, {}) : store.mirror(table, since, {});
   }
 
   load::Decision decision_for(const Node& node) {

@@ -110,9 +110,9 @@ const Place& Runtime::home() {
   if (!home_) home_ = stored_home(*database_, tables_);
   if (home_) return *home_;
   // It is from before warehouses had homes.
-  const bool is_copy =
-      !context_.project.cluster &&
-      history::Store(*database_, context_.project, context_.listener, records()).was_collected_elsewhere();
+  const bool is_copy = !context_.project.cluster && history::Store(*database_, context_.project, context_.listener,
+                                                                   history::read_states(*database_, records()), {})
+                                                        .was_collected_elsewhere();
   return home_.emplace(is_copy ? Place{"unknown", "another folder"} : present_place(context_.project));
 }
 
@@ -132,7 +132,13 @@ const plan::Graph& Runtime::graph() {
 }
 
 history::Store& Runtime::store() {
-  return store_ ? *store_ : store_.emplace(*database_, context_.project, context_.listener, records(), detached_at());
+  return store_ ? *store_
+                : store_.emplace(
+                      *database_, context_.project, context_.listener, history::read_states(*database_, records()),
+                      [](engine::Engine& s, const sql::Statements& t, const history::States&) {
+                        if (!t.empty()) s.commit(t);
+                      },
+                      detached_at());
 }
 
 catalog::Catalog& Runtime::catalog() {

@@ -5,20 +5,19 @@
 
 namespace granary::history {
 
-LogKeeper::LogKeeper(const project::Source& source, sources::Connector& connector,
-                     const std::map<std::string, TableState>& states, const std::string& detached_at,
-                     Listener& listener)
-    : source_(source), log_(connector.change_log()), states_(states), listener_(listener) {
+LogKeeper::LogKeeper(const project::Source& source, sources::Connector& connector, const States& states,
+                     StateOf state_of, const std::string& detached_at, Listener& listener)
+    : source_(source), log_(connector.change_log()), state_of_(std::move(state_of)), listener_(listener) {
   if (log_ == nullptr || detached_at.empty()) return;
   Names inherited;
   for (const auto& [name, state] : states) {
-    if (is_inherited(state, detached_at)) inherited.push_back(state.log_position);
+    if (is_inherited(*state, detached_at)) inherited.push_back(state->log_position);
   }
   log_->detach(detached_at, inherited);
 }
 
-const std::string& LogKeeper::position_of(const sql::TableName& table) const {
-  return states_.at(state_name(table)).log_position;
+std::string LogKeeper::position_of(const sql::TableName& table) const {
+  return state_of_(table)->log_position;
 }
 
 void LogKeeper::follow(const std::vector<sql::TableName>& tables) {
@@ -39,7 +38,7 @@ void LogKeeper::settle() {
     log_->acknowledge(standings_);
   } catch (const Error& error) {
     if (std::ranges::all_of(standings_, [&](const auto& each) {
-          return !each.is_selected || !states_.at(state_name(each.table->name)).error.empty();
+          return !each.is_selected || !state_of_(each.table->name)->error.empty();
         }))
       return;
     listener_.warn(source_.name.value, "the server keeps its log until the next run: " + first_line(error.what()));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "history/store.hpp"
 #include "history/store/state.hpp"
 
 namespace granary::history {
@@ -8,9 +9,12 @@ namespace granary::history {
 // doesn't depend on the log's hearing of it, so a failure to tell it is only a warning.
 class LogKeeper {
  public:
+  // As it is committed by now.
+  using StateOf = std::function<std::shared_ptr<const TableState>(const sql::TableName&)>;
+
   // With `detached_at`, the log is told which positions are the original's.
-  LogKeeper(const project::Source& source, sources::Connector& connector,
-            const std::map<std::string, TableState>& states, const std::string& detached_at, Listener& listener);
+  LogKeeper(const project::Source& source, sources::Connector& connector, const States& states, StateOf state_of,
+            const std::string& detached_at, Listener& listener);
 
   // Before these tables are collected, and after their commit.
   void follow(const std::vector<sql::TableName>& tables);
@@ -22,11 +26,11 @@ class LogKeeper {
   std::optional<int64_t> retained_bytes(const sql::TableName& table);
 
  private:
-  const std::string& position_of(const sql::TableName& table) const;
+  std::string position_of(const sql::TableName& table) const;
 
   const project::Source& source_;
   sources::ChangeLog* log_;
-  const std::map<std::string, TableState>& states_;
+  StateOf state_of_;
   Listener& listener_;
   std::vector<sources::Standing> standings_;
 };

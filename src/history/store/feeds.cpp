@@ -25,10 +25,33 @@ sql::Rel changed_keys(const sql::Rel& versions, const sql::Fields& fields, const
   return versions.filter(after(batch_column, since)).project(fields).select(key);
 }
 
+// Of the versions of some keys, those that counted after a batch, with the markers that they had then.
+sql::Rel marked_after(Batch batch, const sql::Rel& of_keys, const Settings& settings, const TableState& state) {
+  const sql::Rel counted = of_keys.filter(sql::all_of({known_by(batch), sql::not_null(col(ends_column))}))
+                               .with({{counts_column, sql::boolean(true)}});
+  return marked(counted, state.key(), in_opening(settings, state));
+}
+
+// Whatever later batches add, these give the mirror as it was after this one.
+sql::Rel isolated_for_mirror(const sql::Rel& versions, Batch batch) {
+  return versions.filter(known_by(batch))
+      .with({{ended_column, sql::if_else(after(ended_column, batch), bigint(0), col(ended_column))}});
+}
+
+// And these the history.
+sql::Rel isolated_for_history(const sql::Rel& versions, const Settings& settings, const TableState& state) {
+  const sql::Rel later = versions.filter(after(batch_column, state.changed_batch));
+  const sql::Rel touched = sql::matching(sql::JoinKind::Semi, versions, later, state.key());
+  return sql::union_all({sql::matching(sql::JoinKind::Anti, versions, later, state.key()),
+                         marked_after(state.changed_batch, touched, settings, state).select(versions.columns())});
+}
+
 }  // namespace
 
-plan::Feed mirror_feed(const Settings& settings, const TableState& state, std::optional<Batch> since) {
-  const sql::Rel versions = scan_versions(settings.name(), state);
+plan::Feed mirror_feed(const Settings& settings, const TableState& state, std::optional<Batch> since,
+                       Isolation isolation) {
+  sql::Rel versions = scan_versions(settings.name(), state);
+  if (isolation != Isolation::None) versions = isolated_for_mirror(versions, state.changed_batch);
   const sql::Fields fields = mirror_fields(settings, state);
   plan::Feed feed{mirror_of(versions, fields)};
   if (!since || state.changed_batch <= *since) return feed;
@@ -41,20 +64,20 @@ plan::Feed mirror_feed(const Settings& settings, const TableState& state, std::o
 }
 
 sql::CreateView mirror_view(const Settings& settings, const TableState& state) {
-  return {settings.name(), mirror_feed(settings, state, {}).now};
+  return {settings.name(), mirror_feed(settings, state, {}, Isolation::None).now};
 }
 
-plan::Feed history_feed(const Settings& settings, const TableState& state, std::optional<Batch> since) {
-  const sql::Rel versions = scan_versions(settings.name(), state);
+plan::Feed history_feed(const Settings& settings, const TableState& state, std::optional<Batch> since,
+                        Isolation isolation) {
+  sql::Rel versions = scan_versions(settings.name(), state);
+  if (isolation != Isolation::None) versions = isolated_for_history(versions, settings, state);
   const sql::Fields fields = mirror_fields(settings, state);
   plan::Feed feed{history_of(versions, fields)};
   if (!since || state.changed_batch <= *since) return feed;
   // A late version moves the end of an old one, so the changed keys' old intervals are worked out again.
   const sql::Rel news = versions.filter(after(batch_column, *since));
   const sql::Rel touched = sql::matching(sql::JoinKind::Semi, versions, news, state.key());
-  const sql::Rel old = touched.filter(sql::all_of({known_by(*since), sql::not_null(col(ends_column))}))
-                           .with({{counts_column, sql::boolean(true)}});
-  const sql::Rel went = history_of(marked(old, state.key(), in_opening(settings, state)), fields);
+  const sql::Rel went = history_of(marked_after(*since, touched, settings, state), fields);
   feed.before =
       sql::union_all({history_of(sql::matching(sql::JoinKind::Anti, versions, news, state.key()), fields), went});
   feed.changes = signed_changes(went, history_of(touched, fields));

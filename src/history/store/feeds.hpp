@@ -1,13 +1,15 @@
 #pragma once
 
 #include "history/settings.hpp"
-#include "plan/feed.hpp"
+#include "history/store.hpp"
 
 // A table as models read it. Store's functions of these names say what each gives.
 namespace granary::history {
 
-plan::Feed mirror_feed(const Settings& settings, const TableState& state, std::optional<Batch> since);
-plan::Feed history_feed(const Settings& settings, const TableState& state, std::optional<Batch> since);
+plan::Feed mirror_feed(const Settings& settings, const TableState& state, std::optional<Batch> since,
+                       Isolation isolation);
+plan::Feed history_feed(const Settings& settings, const TableState& state, std::optional<Batch> since,
+                        Isolation isolation);
 
 // What makes the table's own name show its mirror.
 sql::CreateView mirror_view(const Settings& settings, const TableState& state);

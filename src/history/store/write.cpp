@@ -276,12 +276,6 @@ void seal(Job& job) {
   job.sealed = true;
 }
 
-void commit(engine::Engine& session, const std::vector<Job*>& jobs) {
-  sql::Statements statements;
-  for (const Job* job : jobs) sql::append(statements, job->statements);
-  if (!statements.empty()) session.commit(statements);
-}
-
 void recount_quarantine(Job& job) {
   if (!job.quarantine_touched) return;
   const auto count = [&](const Rel& rows) { return engine::to_integer(job.session.query(rows).at(0).at(0)); };

@@ -22,9 +22,6 @@ sql::Statement delete_versions(const Job& job, const sql::Rel& versions);
 // Ends the job's statements with those for its new reads and its state.
 void seal(Job& job);
 
-// Commits sealed jobs, all or none.
-void commit(engine::Engine& session, const std::vector<Job*>& jobs);
-
 // After the commit, which stands even if this fails.
 void recount_quarantine(Job& job);
 
