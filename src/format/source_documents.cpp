@@ -25,6 +25,7 @@ void members(Is<history::StoredColumn> auto& column, const auto& member) {
   member("since", column.since);
   member("spelling", column.spelling);
   member("values", column.values);
+  member("changed_in", column.changed_in);
 }
 
 void members(Is<history::Identity> auto& identity, const auto& member) {
@@ -51,6 +52,7 @@ void members(Is<history::TableState> auto& state, const auto& member) {
   member("rows", state.rows);
   member("set_aside", state.set_aside);
   member("generation", state.generation);
+  member("column_changes", state.column_changes);
   member("changed_batch", state.changed_batch);
   member("purged_through", state.purged_through);
   member("read_batches", state.read_batches);

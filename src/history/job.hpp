@@ -26,7 +26,8 @@ struct Job {
   const TableState& before;
   TableState state;  // as the commit will leave it
   sql::Rel stored;   // the versions so far, with their markers, under the columns of `state`; null if there is no table
-  bool reshaped = false;  // those columns are not the table's
+  bool needs_rewrite = false;   // those versions are not the table's, or their markers may no longer hold
+  sql::Statements alterations;  // short of that: what gives the table those columns
 
   Batch batch = 0;  // 0 if it adds no versions
   Instant clock;

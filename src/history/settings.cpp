@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "history/schema/types.hpp"
 #include "history/store/layout.hpp"
 #include "plan/bind/expression.hpp"
 
@@ -48,7 +49,7 @@ Names sorted_lower(Names names) {
 
 bool depends_on_zone(const TableState& state) {
   const auto has_instants = [](const StoredColumn& column) {
-    return column.settled && column.type.contains("TIMESTAMP");
+    return column.settled && column.type.holds(Family::Timestamp);
   };
   return !state.identity.changed_at.empty() || state.extract() == Extract::Snapshots ||
          std::ranges::any_of(state.columns, has_instants);
@@ -190,7 +191,7 @@ std::string Settings::watermark_column(engine::Syntax& syntax) const {
                 "name that column as `watermark`");
 }
 
-std::string resolve_type(engine::Syntax& syntax, const Text& type) {
+sql::Type resolve_type(engine::Syntax& syntax, const Text& type) {
   const std::string cast = fmt("CAST(NULL AS {})", type.value);
   const auto unknown = [&] {
     const Names usual{"boolean", "integer", "bigint", "decimal(18,2)", "double", "date", "timestamp", "text"};
@@ -203,8 +204,8 @@ std::string resolve_type(engine::Syntax& syntax, const Text& type) {
     if (depth < 0 || std::string_view(";'-/$").contains(c)) throw unknown();
   }
   try {
-    const std::string resolved = syntax.describe_text("SELECT " + cast).at(0).type;
-    return resolved == "TIMESTAMP WITH TIME ZONE" ? "TIMESTAMP" : resolved;
+    const sql::Type resolved = syntax.describe_text("SELECT " + cast).at(0).type;
+    return resolved.has_zone() ? timestamp_type : resolved;
   } catch (const engine::SqlError&) {
     throw unknown();
   }

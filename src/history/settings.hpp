@@ -40,7 +40,7 @@ Settings settings_of(const project::Project& project, const sql::TableName& tabl
 using sources::folded;
 
 // As the engine spells it. Throws an Error of kind Invalid if it is no type.
-std::string resolve_type(engine::Syntax& syntax, const Text& type);
+sql::Type resolve_type(engine::Syntax& syntax, const Text& type);
 
 // The error for a setting that acted as rows were collected, and has changed.
 Error needs_reset(const Settings& settings, const Location& where, const std::string& change);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "history/schema/types.hpp"
 #include "init/naming.hpp"
 
 namespace granary::init {
@@ -22,7 +21,7 @@ std::string changed_at_of(const Table& table) {
       if (const size_t at = name.find("_" + word + "_"); at != std::string::npos) name.erase(at, word.size() + 1);
     }
     const Names of_the_row{"_updated_", "_update_", "_modified_", "_changed_", "_lastmodified_", "_lastupdated_"};
-    if (!table.key.empty() && history::is_time(column.type) && contains(of_the_row, name)) return column.name;
+    if (!table.key.empty() && column.type.is_moment() && contains(of_the_row, name)) return column.name;
   }
   return {};
 }
@@ -30,7 +29,7 @@ std::string changed_at_of(const Table& table) {
 std::string event_time_of(const Table& table) {
   std::string created;
   for (const sql::Column& column : table.columns) {
-    if (!history::is_time(column.type) ||
+    if (!column.type.is_moment() ||
         has_word(column.name, concat(words_of_change, {"deleted", "birth", "expir", "valid"})))
       continue;
     if (!has_word(column.name, words_of_creation)) return column.name;
@@ -46,7 +45,7 @@ bool is_reference(const Table& table, const std::string& column) {
 Names amounts_of(const Table& table) {
   Names amounts;
   for (const sql::Column& column : table.columns) {
-    if (history::is_number(column.type) && !contains(table.key, column.name) && !is_reference(table, column.name) &&
+    if (column.type.is_number() && !contains(table.key, column.name) && !is_reference(table, column.name) &&
         !has_word(column.name, {"id_", "key_", "no_", "number_", "code_", "year_", "status_", "type_", "to_", "by_",
                                 "at_", "is_"})) {
       amounts.push_back(column.name);

@@ -106,7 +106,7 @@ class Previewer {
         columns_of({.query = Text{fmt("SELECT {} FROM {}", join(texts), sql::quote_name(name))}});
     for (sql::Column& column : table.columns) {
       const sql::Column* found = sql::find_column(inferred, column.name);
-      if (found == nullptr || !history::is_time(found->type)) continue;
+      if (found == nullptr || !found->type.is_moment()) continue;
       column.type = found->type;
       table.declared.push_back(column);
     }
@@ -137,7 +137,7 @@ void settle_columns(Table& table, const Names& key, bool may_guess) {
       table.key = {column.name};
       table.key_is_guessed = true;
     }
-    if (!contains(table.key, column.name) && column.type != "BOOLEAN" && !history::is_time(column.type) &&
+    if (!contains(table.key, column.name) && column.type != "BOOLEAN" && !column.type.is_moment() &&
         has_word(column.name, {"password", "passwd", "secret_", "token_", "api_key_"})) {
       table.secrets.push_back(column.name);
     }

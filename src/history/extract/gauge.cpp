@@ -17,7 +17,7 @@ bool is_part(const Expr& expression, const StoredColumn& column) {
   if (expression->kind == ExprKind::Column) return true;
   const bool takes_part =
       (expression->kind == ExprKind::Slice && has_parts(column.type)) ||
-      (expression->kind == ExprKind::Cast && expression->type == "JSON") ||
+      (expression->kind == ExprKind::Cast && sql::Type(expression->type).is(Family::Json)) ||
       contains({"struct_extract", "json_extract", "json_extract_string", "->", "->>"}, expression->name);
   return takes_part && !expression->args.empty() && is_part(expression->args[0], column);
 }
@@ -37,12 +37,13 @@ Expr replaced(const Expr& expression, const Expr& part, const Expr& by) {
 
 }  // namespace
 
-bool has_parts(const std::string& type) {
-  return is_nested(type) || type == "JSON";
+bool has_parts(const sql::Type& type) {
+  return type.is_nested() || type.is(Family::Json);
 }
 
 bool holds_times(const StoredColumn& column) {
-  return is_time(column.type) || (column.type == "VARCHAR" && column.values.has(Profile::Date | Profile::Timestamp));
+  return column.type.is_moment() ||
+         (column.type.is(Family::Text) && column.values.has(Profile::Date | Profile::Timestamp));
 }
 
 Gauge::Gauge(Job& job)
@@ -60,10 +61,10 @@ Gauge::Gauge(Job& job)
     if (names.size() == 1 && same_name(names[0], column_.name)) take_changed_at(bound(*table.changed_at));
   }
   is_column_ = value_->kind == ExprKind::Column;
-  if (type_ == "JSON" && !is_column_) {
+  if (type_.is(Family::Json) && !is_column_) {
     value_ = sql::call("json_extract_string", {value_, sql::text("$")});
     type_ = "VARCHAR";
-  } else if (is_time(type_)) {
+  } else if (type_.is_moment()) {
     value_ = converter.instant_from_source(value_, type_);
     type_ = "TIMESTAMP";
   } else if (has_parts(type_)) {
@@ -76,7 +77,7 @@ Expr Gauge::bound(const Text& expression) const {
   return plan::bind_expression(job_.session, expression, {column_.name});
 }
 
-std::string Gauge::type_of(const Expr& expression) const {
+sql::Type Gauge::type_of(const Expr& expression) const {
   if (expression->kind == ExprKind::Column) return column_.type;
   return job_.session.describe(sql::no_rows({{column_.name, column_.type}}).project({{"value", expression}}))[0].type;
 }
@@ -91,7 +92,7 @@ void Gauge::take_changed_at(const Expr& changed_at) {
   if (has_one_part) {
     value_ = parts[0];
     type_ = type_of(value_);
-    if (!is_time(type_)) changed_at_ = changed_at;
+    if (!type_.is_moment()) changed_at_ = changed_at;
   } else {
     value_ = sql::call("try", {changed_at});
     type_ = changed_type_;
@@ -101,7 +102,7 @@ void Gauge::take_changed_at(const Expr& changed_at) {
 Expr Gauge::time_of(const Expr& value) const {
   const Converter converter = job_.settings.converter().spelled(column_.spelling);
   sql::Exprs times;
-  if (type_ == "VARCHAR") times.push_back(converter.from_store(value, type_, "TIMESTAMP"));
+  if (type_.is(Family::Text)) times.push_back(converter.from_store(value, type_, "TIMESTAMP"));
   if (changed_at_) {
     const Expr stated = sql::call("try", {replaced(changed_at_, value_, value)});
     times.push_back(converter.instant_from_source(stated, changed_type_));

@@ -12,7 +12,7 @@ class Gauge {
 
   // Over the table's columns. A time is a TIMESTAMP in UTC.
   const sql::Expr& value() const { return value_; }
-  const std::string& type() const { return type_; }
+  const sql::Type& type() const { return type_; }
   bool is_column() const { return is_column_; }
 
   // Whether `changed_at` makes a time of it, though it is a number or a text.
@@ -26,20 +26,20 @@ class Gauge {
 
  private:
   sql::Expr bound(const Text& expression) const;
-  std::string type_of(const sql::Expr& expression) const;
+  sql::Type type_of(const sql::Expr& expression) const;
   void take_changed_at(const sql::Expr& changed_at);
 
   Job& job_;
   const StoredColumn& column_;
   sql::Expr value_;
-  std::string type_;
+  sql::Type type_;
   bool is_column_ = true;
   sql::Expr changed_at_;  // over value_
-  std::string changed_type_;
+  sql::Type changed_type_;
 };
 
 // Whether a watermark must name a member inside a column of this type.
-bool has_parts(const std::string& type);
+bool has_parts(const sql::Type& type);
 
 // Whether its values are compared as times, with no help from `changed_at`. A database may keep them as text.
 bool holds_times(const StoredColumn& column);

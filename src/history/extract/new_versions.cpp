@@ -23,7 +23,7 @@ Expr microsecond_after(const Expr& time) {
 }
 
 bool all_count(const Job& job) {
-  return job.before.set_aside == 0 && !job.reshaped;
+  return job.before.set_aside == 0 && !job.needs_rewrite;
 }
 
 bool is_too_many(const Job& job, int64_t deletes, int64_t rows) {
@@ -46,7 +46,7 @@ sql::Rel in_any_case(const Job& job, const sql::Rel& rows) {
   for (const std::string& name : job.state.key()) {
     names.push_back(working_prefix + "folded." + name);
     folded_key.push_back(
-        {names.back(), job.state.column(name)->type == "VARCHAR" ? call("lower", {col(name)}) : col(name)});
+        {names.back(), job.state.column(name)->type.is(Family::Text) ? call("lower", {col(name)}) : col(name)});
   }
   return latest_among(job, sql::matching(JoinKind::Semi, tips(job).with(folded_key), rows.project(folded_key), names));
 }

@@ -73,7 +73,7 @@ void take_back_unfinished(Job& job, const Staged& staged, const Arrival& arrival
   // Any other version of those keys may be the latest now. The table is written anew, with true markers.
   job.stored = sql::union_all({sql::matching(JoinKind::Anti, rest, found.rows, key),
                                sql::matching(JoinKind::Semi, rest, found.rows, key).with({{ended_column, bigint(0)}})});
-  job.reshaped = true;
+  job.needs_rewrite = true;
 }
 
 }  // namespace granary::history

@@ -24,7 +24,7 @@ constexpr int64_t thousand = 1000;
 constexpr int64_t billion = 1'000'000'000;
 
 Kind kind_of(const StoredColumn& column) {
-  if (is_number(column.type)) return Kind::Number;
+  if (column.type.is_number()) return Kind::Number;
   return holds_times(column) ? Kind::Time : Kind::Text;
 }
 
@@ -68,9 +68,9 @@ class Bound {
         is_api_(job.settings.source.type == project::SourceType::Http),
         gauge_(job),
         mark_(std::move(mark)) {
-    const bool is_text = gauge_.type() == "VARCHAR";
-    is_number_ = is_number(gauge_.type());
-    if (gauge_.type() == "TIMESTAMP") {
+    const bool is_text = gauge_.type().is(Family::Text);
+    is_number_ = gauge_.type().is_number();
+    if (gauge_.type() == timestamp_type) {
       time_ = parse_instant(mark_);
     } else if (is_text || gauge_.has_changed_at()) {
       time_ = time_of(mark_);
@@ -87,7 +87,7 @@ class Bound {
       throw failed(fmt("the watermark {} holds dates in a text that is not in their order", name),
                    fmt("make times of them, like `changed_at: \"strptime({}, '%d/%m/%Y')\"`", name));
     }
-    if (table_.lookback && !time_ && gauge_.type() != "TIMESTAMP") {
+    if (table_.lookback && !time_ && gauge_.type() != timestamp_type) {
       throw failed(fmt("`lookback` is a length of time, and the watermark {} holds no times", name),
                    is_number_ ? "give a plain number, such as 100" : "remove it, or make a time of it in `changed_at`");
     }
@@ -99,7 +99,7 @@ class Bound {
 
   // None for all rows.
   std::optional<Comparison> comparison() const {
-    const bool is_time = gauge_.type() == "TIMESTAMP" || gauge_.has_changed_at();
+    const bool is_time = gauge_.type() == timestamp_type || gauge_.has_changed_at();
     if (!time_ && is_time) return std::nullopt;  // it is -infinity, or before our era
     const bool is_iso = !is_number_ && parse_instant(mark_.substr(0, std::size("2024-03-01") - 1));
     if (time_ && is_iso) return as_time(true);
@@ -116,11 +116,11 @@ class Bound {
     const std::optional<Comparison> bound = comparison();
     if (!bound || (bound->column.empty() && !is_api_)) return sql::boolean(false);
     const Expr& value = gauge_.value();
-    if (bound->kind == Kind::Number && !is_number(gauge_.type())) {
+    if (bound->kind == Kind::Number && !gauge_.type().is_number()) {
       return sql::infix(numeral_in(value), "<", numeral_in(sql::text(bound->value)));
     }
     if (bound->kind == Kind::Number || !time_) return sql::infix(value, "<", typed(bound->value));
-    return sql::infix(gauge_.type() == "TIMESTAMP" ? value : gauge_.time_of(value), "<", sql::instant(from()));
+    return sql::infix(gauge_.type() == timestamp_type ? value : gauge_.time_of(value), "<", sql::instant(from()));
   }
 
  private:
@@ -189,7 +189,7 @@ class Bound {
     const std::string value = format.contains("%z") || format.contains("%Z")
                                   ? sources::spelled_time(time, offset, format, table_.lookback)
                                   : sources::spelled_time(time + offset, {}, format, table_.lookback);
-    return {names(true), is_number(gauge_.type()) ? Kind::Number : Kind::Text, value, zoned()};
+    return {names(true), gauge_.type().is_number() ? Kind::Number : Kind::Text, value, zoned()};
   }
 
   std::optional<Comparison> as_number() const {
@@ -227,9 +227,9 @@ class Bound {
 // One row from the future must not hide all those before it. Null if nothing says that the values are times.
 Expr is_credible(Job& job, const Gauge& gauge, const Expr& value) {
   const Expr clock = sql::instant(job.clock);
-  if (gauge.type() == "TIMESTAMP") return sql::infix(value, "<=", clock);
+  if (gauge.type() == timestamp_type) return sql::infix(value, "<=", clock);
   if (gauge.has_changed_at()) return sql::infix(gauge.time_of(value), "<=", clock);
-  if (!job.settings.table.lookback || !is_number(gauge.type())) return {};
+  if (!job.settings.table.lookback || !gauge.type().is_number()) return {};
   const Expr digits = call("log10", {call("greatest", {sql::cast(value, "DOUBLE"), sql::integer(1)})});
   const Expr thousands =
       call("floor", {sql::infix(sql::infix(digits, "-", sql::integer(least_epoch_power)), "/", sql::integer(3))});
@@ -282,7 +282,7 @@ std::optional<std::string> next_watermark(Job& job, const Arrival& arrival) {
     values = sql::union_all({values, sql::values({"value"}, {{sql::try_cast(sql::text(*last), gauge.type())}})});
   }
   const Expr highest = sql::aggregate("max", {col("value")}, is_credible(job, gauge, col("value")));
-  const engine::Cell mark = gauge.type() == "VARCHAR"
+  const engine::Cell mark = gauge.type().is(Family::Text)
                                 ? highest_text(job, gauge, values)
                                 : job.session.query(values.group({}, {{"highest", highest}})).at(0).at(0);
   if (mark) Bound(job, *mark).require_usable();

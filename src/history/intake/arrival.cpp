@@ -152,7 +152,7 @@ class Typist {
     }
   }
 
-  std::string type_of(const sql::Rel& rows, const Expr& expression) const {
+  sql::Type type_of(const sql::Rel& rows, const Expr& expression) const {
     const StoredColumn* column =
         expression->kind == sql::ExprKind::Column ? job_.state.column(expression->name) : nullptr;
     if (column != nullptr) return column->type;
@@ -165,7 +165,7 @@ class Typist {
 
   bool is_instant(const std::string& name) const {
     const StoredColumn* column = job_.state.column(name);
-    return column != nullptr && is_timestamp(column->type);
+    return column != nullptr && column->type.is(Family::Timestamp);
   }
 
   // Such an expression means the same in any zone, so it can stay in UTC, where no hour is repeated.
@@ -198,18 +198,18 @@ class Typist {
       return col(seen_column);
     }
     const Text& setting = *job_.settings.table.changed_at;
-    const std::string type = type_of(rows, changed_);
-    if (!is_time(type) && type != "VARCHAR") {
+    const sql::Type type = type_of(rows, changed_);
+    if (!type.is_moment() && !type.is(Family::Text)) {
       throw Error(Failure::Failed, fmt("`changed_at` must be a date or a timestamp, and this is {}", type),
                   "for seconds since 1970, write to_timestamp(column)", setting.where);
     }
-    const bool is_utc = is_timestamp(type) && only_picks_instants(changed_);
+    const bool is_utc = type.is(Family::Timestamp) && only_picks_instants(changed_);
     const Attempt stated = attempt(is_utc ? changed_ : on_source_clock(changed_));
     const Expr time = is_utc ? converter_.from_store(stated.value, type, "TIMESTAMP")
                              : converter_.instant_from_source(stated.value, type);
     const std::string name(trim(setting.value));
     flaws.add(stated.failed, sql::text(fmt("changed_at: {} can't be worked out for this row", name)));
-    if (type != "TIMESTAMP") {
+    if (type != timestamp_type) {
       flaws.add(was_lost(stated.value, type, time),
                 misfit_reason(name, as_text(stated.value, type), "TIMESTAMP, as changed_at must; see `date_format`"));
     }

@@ -154,7 +154,8 @@ NewVersions take_changes(Job& job, const Staged& staged) {
 // A replaced snapshot releases all its rows, so that needs no search.
 bool may_mend(const Job& job, const Staged& staged) {
   if (job.before.quarantined == 0 || job.state.extract() == Extract::Snapshots) return false;
-  if (job.state.extract() != Extract::Changes) return job.reshaped || job.before.read_by != job.state.read_by;
+  if (job.state.extract() != Extract::Changes)
+    return job.needs_rewrite || !job.alterations.empty() || job.before.read_by != job.state.read_by;
   const std::map<std::string, sources::Part> known = known_parts(job);
   return std::ranges::any_of(staged.parts, [&](const StagedPart& part) { return known.contains(part.read.part.id()); });
 }
@@ -298,7 +299,7 @@ void copy(Job& job, const format::Records& original, Batch through) {
   const sql::Rel versions = scan_versions(table, job.before, catalog);
   redeclare(job);
   reshape_versions(job, versions_through(versions, job.before, through));
-  job.reshaped = true;
+  job.needs_rewrite = true;
   job.state.has_row = false;
   job.state.error.clear();
   job.state.log_position.clear();  // the slot stays with the other warehouse

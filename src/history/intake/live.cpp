@@ -27,27 +27,28 @@ Names needed_columns(Job& job, const Need& need) {
 }
 
 // The comparison as a source takes it, or for the equality of a time two that must both hold. None if it can't.
-std::vector<Comparison> at_source(Job& job, const plan::ConstantTest& test, const std::string& type) {
+std::vector<Comparison> at_source(Job& job, const plan::ConstantTest& test, const sql::Type& type) {
   const std::string& column = test.column;
   if (job.settings.map_of(column) != nullptr) return {};
   // Beside anything but text, it is the column of text that is converted.
-  if (type == "VARCHAR" && job.session.describe(sql::values({"value"}, {{test.constant}}))[0].type != type) return {};
+  if (type.is(Family::Text) && job.session.describe(sql::values({"value"}, {{test.constant}}))[0].type != type)
+    return {};
   const sql::Expr common = sql::call("try", {sql::coalesce({sql::null(type), test.constant})});
   const engine::Cell value = job.session.query(sql::values({"value"}, {{common}})).at(0).at(0);
   if (!value) return {};
   Comparison comparison{.column = job.settings.source_names(column), .value = *value, .op = test.op};
-  if (is_number(type)) {
+  if (type.is_number()) {
     comparison.kind = Comparison::Kind::Number;
     return value->find_first_not_of("0123456789+-.e") == std::string::npos ? std::vector{comparison}
                                                                            : std::vector<Comparison>();
   }
-  if (type == "VARCHAR" || type == "UUID") return {comparison};
-  const std::optional<Instant> time = is_time(type) ? parse_instant(*value) : std::nullopt;
+  if (type.is(Family::Text) || type.is(Family::Uuid)) return {comparison};
+  const std::optional<Instant> time = type.is_moment() ? parse_instant(*value) : std::nullopt;
   if (!time) return {};
   std::vector<Comparison> bounds;
   for (const std::string& op : test.op == "=" ? Names{">=", "<="} : Names{test.op}) {
     // A date is on the source's clock already.
-    const bool is_date = type == "DATE";
+    const bool is_date = type.is(Family::Date);
     const std::chrono::days margin(is_date ? (op == ">=" ? -1 : 1) : 0);
     bounds.push_back({comparison.column, Comparison::Kind::Time, to_text(*time + margin),
                       is_date ? to_text(*time) : local_bound(job.settings, job.session, *time, op), op});

@@ -27,11 +27,11 @@ Expr lasting_text(const StoredColumn& column) {
   const auto without = [&](const std::string& pattern, const std::string& kept) {
     return call("regexp_replace", {text, sql::text(pattern), sql::text(kept)});
   };
-  if (is_timestamp(column.type)) return call("replace", {text, sql::text(" 00:00:00"), sql::text("")});
-  if (is_number(column.type) && !capacity_of(column.type).value_or(Capacity{}).is_integer) {
+  if (column.type.is(Family::Timestamp)) return call("replace", {text, sql::text(" 00:00:00"), sql::text("")});
+  if (column.type.is_number() && !column.type.is(Family::Integer)) {
     return without(R"(\.0*$|(\.\d*[1-9])0+$)", R"(\1)");
   }
-  return column.type.contains("STRUCT(")
+  return column.type.holds(Family::Struct)
              ? call("regexp_replace", {text, sql::text(R"(,?"[^"]*":null)"), sql::text(""), sql::text("g")})
              : text;
 }
@@ -161,7 +161,7 @@ Rel with_row_ids(const Rel& rows, const TableState& state) {
 void note_edited_columns(Job& job) {
   if (!job.state.identity.key.empty()) return;
   for (const auto& [old, column] : std::views::zip(job.before.columns, job.state.columns)) {
-    const bool is_retyped = old.settled && old.type != column.type && (column.declared || !is_number(column.type));
+    const bool is_retyped = old.settled && old.type != column.type && (column.declared || !column.type.is_number());
     if (old.name != column.name || old.excluded != column.excluded || is_retyped) job.state.keeps_row_ids = true;
   }
 }

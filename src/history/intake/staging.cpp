@@ -12,8 +12,6 @@ namespace {
 
 using sources::Value;
 
-const std::string null_type = "\"NULL\"";
-
 std::string slot_name(size_t slot) {
   return fmt("c{}", slot);
 }
@@ -196,7 +194,8 @@ void Staging::route(const std::string& target, Origin origin, const sources::Sou
     origins_.emplace_back();
   }
   StagedColumn& staged = staged_.columns[entry->second];
-  if (!column.type.empty() && !contains(staged.source_types, column.type)) staged.source_types.push_back(column.type);
+  if (!column.type.empty() && !std::ranges::contains(staged.source_types, sql::Type(column.type)))
+    staged.source_types.emplace_back(column.type);
   StagedPart& part = staged_.parts.back();
   std::vector<Origin>& origins = origins_[entry->second];
   if (origins.empty()) part.columns.push_back(staged.name);
@@ -358,9 +357,9 @@ void Staging::add_scan(std::span<const sources::Part> parts, const sql::Columns&
   sql::Fields untyped;
   for (const auto& [name, type] : columns) {
     // One with no type yet is text with no values.
-    if (type == null_type) untyped.push_back({name, sql::null("VARCHAR")});
-    typed.push_back(type == null_type ? sources::SourceColumn{.name = name, .samples = Names()}
-                                      : sources::SourceColumn{name, type});
+    if (type.is(Family::Null)) untyped.push_back({name, sql::null("VARCHAR")});
+    typed.push_back(type.is(Family::Null) ? sources::SourceColumn{.name = name, .samples = Names()}
+                                          : sources::SourceColumn{name, type});
   }
   add_piece(typed, untyped.empty() ? rows : rows.with(untyped),
             sql::infix(sql::col(sources::part_column), "+", bigint(staged_.parts[first].read.id)));

@@ -14,9 +14,9 @@ inline const std::string malformed_row_column = working_prefix + "malformed_row"
 // A column of the table, as one collect found it.
 struct StagedColumn {
   std::string name;
-  Profile values;         // of those that came as text
-  Names source_types;     // that the source gave it
-  bool is_typed = false;  // its values came in those types, and not as text
+  Profile values;                       // of those that came as text
+  std::vector<sql::Type> source_types;  // that the source gave it
+  bool is_typed = false;                // its values came in those types, and not as text
   bool unnamed = false;
   bool omitted = false;
 };

@@ -254,9 +254,9 @@ sql::Rel unparsed_rows(const Job& job) {
 Expr key_as_text(const TableState& state) {
   sql::Exprs parts;
   for (const std::string& name : state.identity.key) {
-    const std::string& type = state.column(name)->type;
+    const sql::Type& type = state.column(name)->type;
     const Expr text = as_text(col(name), type);
-    parts.push_back(is_timestamp(type) ? sql::infix(text, "||", sql::text("Z")) : text);
+    parts.push_back(type.is(Family::Timestamp) ? sql::infix(text, "||", sql::text("Z")) : text);
   }
   return sql::cast(call("list_value", parts), "VARCHAR[]");
 }

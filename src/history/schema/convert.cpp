@@ -16,7 +16,9 @@ using sql::call;
 using sql::Expr;
 using sql::try_cast;
 
-const std::string zoned_type = "TIMESTAMP WITH TIME ZONE";
+const sql::Type zoned_type = "TIMESTAMP WITH TIME ZONE";
+
+const sql::Type time_type = "TIME";
 
 const std::string zone_pattern = R"( ?(Z|UTC|[+-]\d\d(:?\d\d)?))";
 
@@ -29,30 +31,30 @@ Expr same_digits(const Expr& text, const Expr& number) {
 }
 
 // The cast, if casting back gives the value.
-Expr reversible(const Expr& value, const std::string& from, const std::string& to) {
+Expr reversible(const Expr& value, const sql::Type& from, const sql::Type& to) {
   return only_if(sql::same(try_cast(try_cast(value, to), from), value), try_cast(value, to));
 }
 
 // From a date or a timestamp to a timestamp on the same clock.
-Expr recast(const Expr& time, const std::string& from, const std::string& to) {
+Expr recast(const Expr& time, const sql::Type& from, const sql::Type& to) {
   if (from == to) return time;
   // Out of its range, even TRY_CAST to it throws.
-  return to == fine_timestamp ? try_cast(sql::cast(time, "VARCHAR"), to) : reversible(time, from, to);
+  return to == nanosecond_type ? try_cast(sql::cast(time, "VARCHAR"), to) : reversible(time, from, to);
 }
 
 // A timestamp of any precision on another clock, which `move` gives for a TIMESTAMP.
-Expr moved(const Expr& time, const std::string& type, const std::function<Expr(const Expr&)>& move) {
-  if (type == "TIMESTAMP") return move(time);
+Expr moved(const Expr& time, const sql::Type& type, const std::function<Expr(const Expr&)>& move) {
+  if (type == timestamp_type) return move(time);
   const Expr coarse = sql::cast(time, "TIMESTAMP");
-  if (type != fine_timestamp) return sql::cast(move(coarse), type);
+  if (type != nanosecond_type) return sql::cast(move(coarse), type);
   const Expr offset = sql::infix(call("epoch_us", {move(coarse)}), "-", call("epoch_us", {coarse}));
   return call("make_timestamp_ns",
               {sql::infix(call("epoch_ns", {time}), "+", sql::infix(offset, "*", sql::integer(1000)))});
 }
 
-Expr to_the_microsecond(const Expr& time, const std::string& type) {
-  if (type == "VARCHAR") return replaced(time, R"((:\d\d\.\d{6})\d+)", R"(\1)");
-  return type == fine_timestamp ? sql::cast(time, "TIMESTAMP") : time;
+Expr to_the_microsecond(const Expr& time, const sql::Type& type) {
+  if (type.is(Family::Text)) return replaced(time, R"((:\d\d\.\d{6})\d+)", R"(\1)");
+  return type == nanosecond_type ? sql::cast(time, "TIMESTAMP") : time;
 }
 
 // Text that is no JSON becomes a string, unless all that is wrong with it is half a surrogate pair.
@@ -108,14 +110,14 @@ Converter Converter::spelled(std::string_view spelling) const {
   return result;
 }
 
-Expr Converter::to_utc(const Expr& local, const std::string& type) const {
+Expr Converter::to_utc(const Expr& local, const sql::Type& type) const {
   if (timezone_ == "UTC") return local;
   return moved(local, type, [&](const Expr& time) {
     return sql::cast(call("timezone", {sql::text(timezone_), time}), "TIMESTAMP");
   });
 }
 
-Expr Converter::to_local(const Expr& utc, const std::string& type) const {
+Expr Converter::to_local(const Expr& utc, const sql::Type& type) const {
   if (timezone_ == "UTC") return utc;
   return moved(utc, type, [&](const Expr& time) { return plan::wall_time(time, timezone_); });
 }
@@ -139,7 +141,7 @@ Expr Converter::number_as_text(const Expr& number) const {
   return unit.empty() || is_currency(unit) ? text : sql::infix(text, "||", sql::text(unit));
 }
 
-Expr Converter::number_from_text(const Expr& text, const std::string& type, bool declared) const {
+Expr Converter::number_from_text(const Expr& text, const sql::Type& type, bool declared) const {
   const Expr plain = numeral_in(text);
   const std::string whole = declared ? R"([+-]?\d+)" : R"(-?(0|[1-9]\d*))";
   const Expr number = try_cast(plain, type);
@@ -155,11 +157,11 @@ Expr Converter::number_from_text(const Expr& text, const std::string& type, bool
   return only_if(sql::any_of({exact, is_special, sql::all_of({sql::boolean(declared), is_fraction})}), number);
 }
 
-Expr Converter::time_from_iso(const Expr& text, const std::string& type) const {
-  const bool is_fine = type == fine_timestamp;
+Expr Converter::time_from_iso(const Expr& text, const sql::Type& type) const {
+  const bool is_fine = type == nanosecond_type;
   const std::string day = R"(\d{4}-\d\d-\d\d)";
   const std::string time = fmt(R"([ T]\d\d:\d\d(:\d\d(\.\d{{1,{}}}0*)?)?)", is_fine ? 9 : 6);
-  const std::string parsed = is_fine ? type : "TIMESTAMP";
+  const sql::Type parsed = is_fine ? type : timestamp_type;
   // The engine reads a zone only straight after the seconds.
   const Expr with_seconds = replaced(text, R"(^(.{10}[ T]\d\d:\d\d)([^:]))", R"(\1:00\2)");
   const Expr joined = replaced(with_seconds, R"( ([Z+-]))", R"(\1)");
@@ -169,15 +171,15 @@ Expr Converter::time_from_iso(const Expr& text, const std::string& type) const {
                        matches(text, day + time + zone_pattern), zoned, sql::null()});
 }
 
-Expr Converter::time_from_text(const Expr& text, const std::string& type) const {
-  const auto parsed_type = [](const std::string& format) -> std::string {
+Expr Converter::time_from_text(const Expr& text, const sql::Type& type) const {
+  const auto parsed_type = [](const std::string& format) {
     if (format.contains("%z") || format.contains("%Z")) return zoned_type;
-    return format.contains("%n") ? fine_timestamp : "TIMESTAMP";
+    return format.contains("%n") ? nanosecond_type : timestamp_type;
   };
   sql::Exprs readings;
   if (date_format_) {
     const std::string& format = date_format_->value;
-    const std::string from = parsed_type(format);
+    const sql::Type from = parsed_type(format);
     const Expr parsed = call("try_strptime", {text, from == zoned_type ? sql::text(format) : with_any_time(format)});
     // %Y takes "24" for the year 24, and any format takes "epoch" and "infinity" for 1900.
     const Expr is_plausible =
@@ -187,17 +189,18 @@ Expr Converter::time_from_text(const Expr& text, const std::string& type) const 
   sql::Exprs learnt;
   for (const std::string& format : spelling_.formats) {
     const Expr parsed = call("try_strptime", {text, sql::text(format)});
-    learnt.push_back(
-        has_time_of_day(format)
-            ? from_source(parsed, ends_in_utc(format) ? sources::utc_timestamp : parsed_type(format), type, {})
-            : from_source(sql::cast(parsed, "DATE"), "DATE", type, {}));
+    learnt.push_back(has_time_of_day(format)
+                         ? from_source(parsed,
+                                       ends_in_utc(format) ? sql::Type(sources::utc_timestamp) : parsed_type(format),
+                                       type, {})
+                         : from_source(sql::cast(parsed, "DATE"), "DATE", type, {}));
   }
   if (!learnt.empty()) readings.push_back(only_if(has_match(text, R"(\d{4})"), sql::coalesce(learnt)));
   readings.push_back(time_from_iso(text, type));
   return readings.size() == 1 ? readings[0] : sql::coalesce(readings);
 }
 
-Expr Converter::nested_from_text(const Expr& text, const std::string& type, Hints hints) const {
+Expr Converter::nested_from_text(const Expr& text, const sql::Type& type, Hints hints) const {
   // A type that the source declared is no more sure to have room than one that the project did.
   const bool is_inferred = !hints.declared && (hints.values == nullptr || !hints.values->is_empty());
   const Expr value = nested_from_json(text, type,
@@ -210,79 +213,80 @@ Expr Converter::nested_from_text(const Expr& text, const std::string& type, Hint
   });
 }
 
-Expr Converter::from_text(const Expr& text, const std::string& type, Hints hints) const {
+Expr Converter::from_text(const Expr& text, const sql::Type& type, Hints hints) const {
   if (hints.values != nullptr && casts_plainly(*hints.values, type)) {
     const bool is_plain_number =
         !spelling_.of_amounts && (mark() == 0 || mark() == '.' || hints.values->only(Profile::Whole));
-    if (is_number(type) ? is_plain_number : !is_time(type) || !date_format_) {
-      return is_timestamp(type) ? to_utc(try_cast(text, type), type) : try_cast(text, type);
+    if (type.is_number() ? is_plain_number : !type.is_moment() || !date_format_) {
+      return type.is(Family::Timestamp) ? to_utc(try_cast(text, type), type) : try_cast(text, type);
     }
   }
-  if (is_number(type)) return number_from_text(trimmed(text), type, hints.declared);
-  if (is_time(type)) return time_from_text(trimmed(text), type);
-  if (is_nested(type)) return nested_from_text(text, type, hints);
-  if (type == "JSON") return json_from_text(text);
-  if (type == "BLOB") return sql::coalesce({try_cast(text, type), call("encode", {text})});
+  if (type.is_number()) return number_from_text(trimmed(text), type, hints.declared);
+  if (type.is_moment()) return time_from_text(trimmed(text), type);
+  if (type.is_nested() && !type.is(Family::Union)) return nested_from_text(text, type, hints);
+  if (type.is(Family::Json)) return json_from_text(text);
+  if (type.is(Family::Blob)) return sql::coalesce({try_cast(text, type), call("encode", {text})});
   const Expr cast = try_cast(trimmed(text), type);
-  if (type == "TIME") return only_if(matches(trimmed(text), R"(\d\d?:\d\d(:\d\d(\.\d{1,6}0*)?)?)"), cast);
-  return type == "BOOLEAN" && !hints.declared ? only_if(matches(trimmed(text), "(?i)true|false"), cast) : cast;
+  if (type == time_type) return only_if(matches(trimmed(text), R"(\d\d?:\d\d(:\d\d(\.\d{1,6}0*)?)?)"), cast);
+  return type.is(Family::Boolean) && !hints.declared ? only_if(matches(trimmed(text), "(?i)true|false"), cast) : cast;
 }
 
 // Between types whose times are on one clock.
-Expr Converter::from_typed(const Expr& value, const std::string& from, const std::string& to, Hints hints) const {
+Expr Converter::from_typed(const Expr& value, const sql::Type& from, const sql::Type& to, Hints hints) const {
   if (from == to) return value;
-  if (is_nested(from) && (to == "VARCHAR" || to == "JSON")) return sql::cast(nested_as_json(value, from), to);
-  if (to == "VARCHAR") return as_text(value, from);
+  if (from.is_nested() && (to.is(Family::Text) || to.is(Family::Json)))
+    return sql::cast(nested_as_json(value, from), to);
+  if (to.is(Family::Text)) return as_text(value, from);
   // By way of its text, a number is judged by its digits: 0.1 fits a DECIMAL, though no DOUBLE is quite that.
-  const bool by_text = from == "JSON" || (is_number(from) && (is_number(to) || is_time(to)));
+  const bool by_text = from.is(Family::Json) || (from.is_number() && (to.is_number() || to.is_moment()));
   if (!by_text) return reversible(value, from, to);
   return Converter(timezone_, {.date_format = date_format_}).from_text(sql::cast(value, "VARCHAR"), to, hints);
 }
 
-Expr Converter::from_source(const Expr& value, const std::string& from, const std::string& to, Hints hints) const {
-  if (from == sources::utc_timestamp) return retyped(value, "TIMESTAMP", to);
-  if (from == fine_timestamp + "_UTC") return retyped(value, fine_timestamp, to);
+Expr Converter::from_source(const Expr& value, const sql::Type& from, const sql::Type& to, Hints hints) const {
+  if (const auto in_utc = utc_timestamps_in(from)) return retyped(value, *in_utc, to);
   if (from == zoned_type) return retyped(sql::cast(value, "TIMESTAMP"), "TIMESTAMP", to);
-  if (is_time(from) && is_timestamp(to)) return to_utc(recast(value, from, to), to);
-  if (from == "VARCHAR") return to == from ? value : from_text(value, to, hints);
-  if (timezone_ == "UTC" || !is_nested(from) || !has_leaf(from, "TIMESTAMP")) return from_typed(value, from, to, hints);
-  const auto in_utc = [&](const sql::Exprs& times) { return to_utc(times[0]); };
-  return from_typed(with_leaves({value}, from, "TIMESTAMP", in_utc), from, to, hints);
+  if (from.is_moment() && to.is(Family::Timestamp)) return to_utc(recast(value, from, to), to);
+  if (from.is(Family::Text)) return to == from ? value : from_text(value, to, hints);
+  if (timezone_ == "UTC" || !from.is_nested() || !has_leaf(from, "TIMESTAMP"))
+    return from_typed(value, from, to, hints);
+  const auto each_to_utc = [&](const sql::Exprs& times) { return to_utc(times[0]); };
+  return from_typed(with_leaves({value}, from, "TIMESTAMP", each_to_utc), from, to, hints);
 }
 
-Expr Converter::instant_from_source(const Expr& value, const std::string& from) const {
-  return from_source(to_the_microsecond(value, from), from == fine_timestamp ? "TIMESTAMP" : from, "TIMESTAMP", {});
+Expr Converter::instant_from_source(const Expr& value, const sql::Type& from) const {
+  return from_source(to_the_microsecond(value, from), from == nanosecond_type ? timestamp_type : from, "TIMESTAMP", {});
 }
 
-Expr Converter::retyped(const Expr& value, const std::string& from, const std::string& to) const {
+Expr Converter::retyped(const Expr& value, const sql::Type& from, const sql::Type& to) const {
   if (from == to) return value;
-  if (is_timestamp(from)) {
-    if (is_timestamp(to)) return recast(value, from, to);
-    return from_typed(to == "DATE" || to == "VARCHAR" ? to_local(value, from) : value, from, to, {});
+  if (from.is(Family::Timestamp)) {
+    if (to.is(Family::Timestamp)) return recast(value, from, to);
+    return from_typed(to.is(Family::Date) || to.is(Family::Text) ? to_local(value, from) : value, from, to, {});
   }
-  if (is_number(from) && to == "VARCHAR") return number_as_text(value);
-  return is_nested(from) ? from_typed(value, from, to, {}) : from_source(value, from, to, {});
+  if (from.is_number() && to.is(Family::Text)) return number_as_text(value);
+  return from.is_nested() ? from_typed(value, from, to, {}) : from_source(value, from, to, {});
 }
 
-Expr Converter::from_store(const Expr& value, const std::string& from, const std::string& to) const {
-  if (to != "TIMESTAMP") return retyped(value, from, to);
-  return retyped(to_the_microsecond(value, from), from == fine_timestamp ? to : from, to);
+Expr Converter::from_store(const Expr& value, const sql::Type& from, const sql::Type& to) const {
+  if (to != timestamp_type) return retyped(value, from, to);
+  return retyped(to_the_microsecond(value, from), from == nanosecond_type ? to : from, to);
 }
 
-Expr as_text(const Expr& value, const std::string& type) {
-  if (type == "VARCHAR") return value;
-  return sql::cast(is_nested(type) ? call("to_json", {value}) : value, "VARCHAR");
+Expr as_text(const Expr& value, const sql::Type& type) {
+  if (type.is(Family::Text)) return value;
+  return sql::cast(type.is_nested() ? call("to_json", {value}) : value, "VARCHAR");
 }
 
-Expr was_lost(const Expr& value, const std::string& type, const Expr& converted) {
-  const Expr given = type == "VARCHAR" ? sql::infix(trimmed(value), "<>", sql::text("")) : sql::not_null(value);
+Expr was_lost(const Expr& value, const sql::Type& type, const Expr& converted) {
+  const Expr given = type.is(Family::Text) ? sql::infix(trimmed(value), "<>", sql::text("")) : sql::not_null(value);
   return sql::all_of({sql::is_null(converted), given});
 }
 
-Expr misfit_reason(const std::string& column, const Expr& text, const std::string& type) {
+Expr misfit_reason(const std::string& column, const Expr& text, const std::string& wanted) {
   constexpr int shown = 80;
   return call("concat", {sql::text(column + ": '"), call("left", {text, sql::integer(shown)}),
-                         sql::text("' doesn't fit " + type)});
+                         sql::text("' doesn't fit " + wanted)});
 }
 
 }  // namespace granary::history

@@ -32,30 +32,30 @@ class Converter {
     const Profile* values = nullptr;
     bool declared = true;  // 007 may then be a number, and 1 a boolean
   };
-  sql::Expr from_source(const sql::Expr& value, const std::string& from, const std::string& to, Hints hints) const;
+  sql::Expr from_source(const sql::Expr& value, const sql::Type& from, const sql::Type& to, Hints hints) const;
 
   // The same as a TIMESTAMP that places it in history, for which a microsecond is near enough.
-  sql::Expr instant_from_source(const sql::Expr& value, const std::string& from) const;
+  sql::Expr instant_from_source(const sql::Expr& value, const sql::Type& from) const;
 
   // A value of the PSA, so a timestamp is in UTC.
-  sql::Expr retyped(const sql::Expr& value, const std::string& from, const std::string& to) const;
+  sql::Expr retyped(const sql::Expr& value, const sql::Type& from, const sql::Type& to) const;
 
   // The same for comparing it: as a TIMESTAMP, a finer time is cut.
-  sql::Expr from_store(const sql::Expr& value, const std::string& from, const std::string& to) const;
+  sql::Expr from_store(const sql::Expr& value, const sql::Type& from, const sql::Type& to) const;
 
-  sql::Expr to_utc(const sql::Expr& local, const std::string& type = "TIMESTAMP") const;
-  sql::Expr to_local(const sql::Expr& utc, const std::string& type = "TIMESTAMP") const;
+  sql::Expr to_utc(const sql::Expr& local, const sql::Type& type = "TIMESTAMP") const;
+  sql::Expr to_local(const sql::Expr& utc, const sql::Type& type = "TIMESTAMP") const;
 
  private:
   char mark() const { return decimal_.value_or(spelling_.mark); }
-  sql::Expr from_typed(const sql::Expr& value, const std::string& from, const std::string& to, Hints hints) const;
-  sql::Expr from_text(const sql::Expr& text, const std::string& type, Hints hints) const;
+  sql::Expr from_typed(const sql::Expr& value, const sql::Type& from, const sql::Type& to, Hints hints) const;
+  sql::Expr from_text(const sql::Expr& text, const sql::Type& type, Hints hints) const;
   sql::Expr numeral_in(const sql::Expr& text) const;
   sql::Expr number_as_text(const sql::Expr& number) const;
-  sql::Expr number_from_text(const sql::Expr& text, const std::string& type, bool declared) const;
-  sql::Expr time_from_iso(const sql::Expr& text, const std::string& type) const;
-  sql::Expr time_from_text(const sql::Expr& text, const std::string& type) const;
-  sql::Expr nested_from_text(const sql::Expr& text, const std::string& type, Hints hints) const;
+  sql::Expr number_from_text(const sql::Expr& text, const sql::Type& type, bool declared) const;
+  sql::Expr time_from_iso(const sql::Expr& text, const sql::Type& type) const;
+  sql::Expr time_from_text(const sql::Expr& text, const sql::Type& type) const;
+  sql::Expr nested_from_text(const sql::Expr& text, const sql::Type& type, Hints hints) const;
 
   std::string timezone_;
   std::optional<char> decimal_;
@@ -64,12 +64,12 @@ class Converter {
 };
 
 // Text from which from_source() gets the value back.
-sql::Expr as_text(const sql::Expr& value, const std::string& type);
+sql::Expr as_text(const sql::Expr& value, const sql::Type& type);
 
 // Whether there was a value, and its conversion lost it. Blank text counts as none.
-sql::Expr was_lost(const sql::Expr& value, const std::string& type, const sql::Expr& converted);
+sql::Expr was_lost(const sql::Expr& value, const sql::Type& type, const sql::Expr& converted);
 
 // "qty: 'many' doesn't fit INTEGER"
-sql::Expr misfit_reason(const std::string& column, const sql::Expr& text, const std::string& type);
+sql::Expr misfit_reason(const std::string& column, const sql::Expr& text, const std::string& wanted);
 
 }  // namespace granary::history

@@ -7,13 +7,13 @@ namespace {
 
 using enum Profile::Trait;
 
-std::string declare(const std::string& column, const std::string& type) {
+std::string declare(const std::string& column, const std::string& words) {
   return fmt("declare its `type`, as in `columns: {{{}: {}}}`", column,
-             type.contains(',') ? enclosed(type, '"') : type);
+             words.contains(',') ? enclosed(words, '"') : words);
 }
 
-unsigned readable(const std::string& type) {
-  return is_number(type) ? Profile::numbers : is_time(type) ? Date | Timestamp : Boolean;
+unsigned readable(const sql::Type& type) {
+  return type.is_number() ? Profile::numbers : type.is_moment() ? Date | Timestamp : Boolean;
 }
 
 void warn_of_quarantine(Job& job, const std::string& cause, const std::string& mend) {
@@ -29,7 +29,7 @@ void warn_of_text(Job& job, const StagedColumn& news, const Reading& reading) {
   if (reading.type == "text") {
     why = fmt("{}; {}", reading.obstacle, reading.setting);
   } else if (!reading.obstacle.empty() && !reading.type.empty()) {
-    why = fmt("{}; if it holds {}, {}{}", reading.obstacle, reading.type.starts_with("decimal") ? "numbers" : "dates",
+    why = fmt("{}; if it holds {}, {}{}", reading.obstacle, reading.is_of_dates ? "dates" : "numbers",
               reading.setting.empty() ? "" : reading.setting + ", and ", declare(news.name, reading.type));
   } else if (!reading.obstacle.empty()) {
     why = fmt("{}; {}", reading.obstacle, quarantine);
@@ -45,7 +45,7 @@ void warn_of_text(Job& job, const StagedColumn& news, const Reading& reading) {
 
 void warn_of_new_text(Job& job, const StoredColumn& column, const std::string& cause) {
   job.scratch.warn(fmt("{} was {} and becomes text, as {}; to quarantine what doesn't fit instead, {}", column.name,
-                       column.type, cause, declare(column.name, lower(column.type))));
+                       column.type, cause, declare(column.name, lower(column.type.name()))));
 }
 
 void warn_of_obstacle(Job& job, const StoredColumn& column, const Reading& reading) {
@@ -53,20 +53,20 @@ void warn_of_obstacle(Job& job, const StoredColumn& column, const Reading& readi
   const bool needs_type = reading.setting.empty() || reading.type == "text";
   warn_of_quarantine(job,
                      fmt("{} has {} in another spelling, whose rows are quarantined, as {}", column.name,
-                         is_time(column.type) ? "dates" : "numbers", reading.obstacle),
+                         column.type.is_moment() ? "dates" : "numbers", reading.obstacle),
                      needs_type ? declare(column.name, reading.type) : reading.setting);
 }
 
 void warn_of_misfits(Job& job, const Texts& texts, const StoredColumn& column, const Reading& reading) {
   warn_of_obstacle(job, column, reading);
-  const std::string& type = column.type;
-  if (is_time(type) && type != fine_timestamp && reading.values.has(Nanoseconds)) {
+  const sql::Type& type = column.type;
+  if (type.is_moment() && type != nanosecond_type && reading.values.has(Nanoseconds)) {
     const bool can_be_fine = column.declared && job.session.abilities().stores_nanoseconds;
     warn_of_quarantine(job,
                        fmt("{} has times that are finer than {} holds, whose rows are quarantined", column.name, type),
                        declare(column.name, can_be_fine ? "timestamp_ns" : "text"));
   }
-  const bool is_of_figures = is_number(type) || is_time(type) || type == "BOOLEAN";
+  const bool is_of_figures = type.is_number() || type.is_moment() || type.is(Family::Boolean);
   const bool is_explained = !reading.obstacle.empty() && !reading.type.empty();
   if (column.declared || !is_of_figures || is_explained || !texts.rows || reading.values.only(readable(type))) return;
   const Converter converter = job.settings.converter().spelled(column.spelling);

@@ -4,7 +4,6 @@
 
 #include "history/schema/patterns.hpp"
 #include "history/schema/types.hpp"
-#include "sql/print.hpp"
 
 namespace granary::history {
 namespace {
@@ -16,37 +15,34 @@ using Change = std::function<Expr(const sql::Exprs&)>;
 // A character for private use, which marks the strings that stand for numbers.
 const std::string number_tag = "\uE000";
 
-bool is_list(const std::string& type) {
-  return type.ends_with("[]");
+// Of any length, unlike an array.
+bool is_list(const sql::Type& type) {
+  return type.is(Family::List) && type == sql::Type::list_of(type.element());
 }
 
 // A list has one, with no name. Any other type but a struct has none.
-sql::Columns members_of(const std::string& type) {
-  if (is_list(type)) return {{"", type.substr(0, type.size() - 2)}};
-  const sql::Type parsed = type;
+sql::Columns members_of(const sql::Type& type) {
+  if (is_list(type)) return {{"", type.element()}};
   sql::Columns members;
-  for (size_t i = 0; parsed.is(sql::Family::Struct) && i < parsed.parts().size(); ++i)
-    members.push_back({parsed.members()[i], parsed.parts()[i]});
+  for (size_t i = 0; type.is(Family::Struct) && i < type.parts().size(); ++i)
+    members.push_back({type.members()[i], type.parts()[i]});
   return members;
 }
 
-Names leaves_of(const std::string& type) {
-  Names leaves;
-  for (const sql::Column& member : members_of(type)) leaves = concat(leaves, leaves_of(member.type));
-  return leaves.empty() ? Names{type} : leaves;
+std::vector<sql::Type> leaves_of(const sql::Type& type) {
+  std::vector<sql::Type> leaves;
+  for (const sql::Column& member : members_of(type)) std::ranges::move(leaves_of(member.type), back_inserter(leaves));
+  return leaves.empty() ? std::vector{type} : leaves;
 }
 
-std::string retyped(const std::string& type, const std::function<std::string(const std::string&)>& leaf_type) {
-  const sql::Columns members = members_of(type);
+sql::Type retyped(const sql::Type& type, const std::function<sql::Type(const sql::Type&)>& leaf_type) {
+  sql::Columns members = members_of(type);
   if (members.empty()) return leaf_type(type);
-  if (is_list(type)) return retyped(members[0].type, leaf_type) + "[]";
-  Names parts;
-  for (const auto& [name, inner] : members) parts.push_back(sql::quote_name(name) + " " + retyped(inner, leaf_type));
-  return fmt("STRUCT({})", join(parts));
+  for (sql::Column& member : members) member.type = retyped(member.type, leaf_type);
+  return is_list(type) ? sql::Type::list_of(members[0].type) : struct_of(members);
 }
 
-Expr rebuilt(const sql::Exprs& values, const std::string& type, const std::string& leaf, const Change& change,
-             int depth) {
+Expr rebuilt(const sql::Exprs& values, const sql::Type& type, const sql::Type& leaf, const Change& change, int depth) {
   if (type == leaf) return change(values);
   if (!has_leaf(type, leaf)) return values[0];
   sql::Exprs parts;
@@ -86,7 +82,7 @@ Expr untagged(const Expr& json) {
 }
 
 // It takes what the type has room for, and leaves the rest NULL.
-Expr transformed(const Expr& json, const std::string& type) {
+Expr transformed(const Expr& json, const sql::Type& type) {
   return call("json_transform", {json, sql::cast(call("to_json", {sql::text(type)}), "VARCHAR")});
 }
 
@@ -95,9 +91,10 @@ Expr valid(const Expr& text) {
 }
 
 // Whether no number is rounded on its way into the type.
-Expr keeps_digits(const Expr& json, const std::string& type) {
-  const std::string fine =
-      retyped(type, [](const std::string& leaf) { return capacity_of(leaf) ? "DECIMAL(38,18)" : leaf; });
+Expr keeps_digits(const Expr& json, const sql::Type& type) {
+  const sql::Type fine = retyped(type, [](const sql::Type& leaf) {
+    return leaf.is_exact() ? sql::Type::decimal(decimal_digits, bigint_digits) : leaf;
+  });
   const Expr quoted = with_numbers_quoted(json, 0);
   return sql::any_of({sql::negate(has_match(json, R"(\d[.eE])")),
                       sql::same(sql::try_cast(transformed(quoted, type), fine), transformed(quoted, fine))});
@@ -105,18 +102,18 @@ Expr keeps_digits(const Expr& json, const std::string& type) {
 
 }  // namespace
 
-bool has_leaf(const std::string& type, const std::string& leaf) {
-  return type.contains(leaf) && contains(leaves_of(type), leaf);
+bool has_leaf(const sql::Type& type, const sql::Type& leaf) {
+  return std::ranges::contains(leaves_of(type), leaf);
 }
 
-Expr with_leaves(const sql::Exprs& values, const std::string& type, const std::string& leaf, const Change& change) {
+Expr with_leaves(const sql::Exprs& values, const sql::Type& type, const sql::Type& leaf, const Change& change) {
   // As the items of a list, the values are worked out once however many members they have.
   sql::Exprs lists;
   for (const Expr& value : values) lists.push_back(call("list_value", {value}));
-  return call("list_extract", {rebuilt(lists, type + "[]", leaf, change, 0), sql::integer(1)});
+  return call("list_extract", {rebuilt(lists, sql::Type::list_of(type), leaf, change, 0), sql::integer(1)});
 }
 
-Expr nested_as_json(const Expr& value, const std::string& type) {
+Expr nested_as_json(const Expr& value, const sql::Type& type) {
   if (!has_leaf(type, "JSON")) return sql::cast(call("to_json", {value}), "VARCHAR");
   const auto tagged = [](const sql::Exprs& json) {
     return sql::cast(with_numbers_quoted(sql::cast(json[0], "VARCHAR"), double_digits, number_tag), "JSON");
@@ -124,20 +121,20 @@ Expr nested_as_json(const Expr& value, const std::string& type) {
   return untagged(call("to_json", {with_leaves({value}, type, "JSON", tagged)}));
 }
 
-Expr leaves_as_text(const Expr& text, const std::string& type, const std::string& leaf) {
+Expr leaves_as_text(const Expr& text, const sql::Type& type, const sql::Type& leaf) {
   return transformed(valid(text),
-                     retyped(type, [&](const std::string& each) { return each == leaf ? "VARCHAR" : each; }));
+                     retyped(type, [&](const sql::Type& each) { return each == leaf ? text_type : each; }));
 }
 
-Expr nested_from_json(const Expr& text, const std::string& type, Fit fit) {
+Expr nested_from_json(const Expr& text, const sql::Type& type, Fit fit) {
   const Expr json = valid(text);
   std::optional<int> scale;
-  for (const std::string& leaf : leaves_of(type)) {
+  for (const sql::Type& leaf : leaves_of(type)) {
     if (const auto room = capacity_of(leaf)) scale = std::max(scale.value_or(0), room->scale);
   }
   const Expr exact =
       fit == Fit::Given ? json : with_numbers_quoted(json, std::max(double_digits - scale.value_or(0), 0));
-  const Expr kind = sql::text(type.ends_with(']') ? "ARRAY" : "OBJECT");
+  const Expr kind = sql::text(type.is(Family::List) ? "ARRAY" : "OBJECT");
   Expr value = fit == Fit::Inferred ? only_if(sql::eq(call("json_type", {json}), kind), transformed(exact, type))
                                     : call("try", {sql::cast(sql::cast(exact, "JSON"), type)});
   if (fit == Fit::Declared && scale)
@@ -148,7 +145,7 @@ Expr nested_from_json(const Expr& text, const std::string& type, Fit fit) {
     value = with_leaves({value, tagged}, type, "JSON",
                         [](const sql::Exprs& both) { return sql::cast(untagged(both[1]), "JSON"); });
   }
-  if (type.ends_with(']')) return value;
+  if (type.is(Family::List)) return value;
   // PHP writes an empty object as an empty list.
   return sql::if_else(sql::eq(text, sql::text("[]")), transformed(sql::text("{}"), type), value);
 }

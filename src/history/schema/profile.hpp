@@ -4,6 +4,8 @@
 
 namespace granary::history {
 
+using sql::Family;
+
 // What the values of a column have looked like: all that is needed to choose a type that holds them exactly.
 struct Profile {
   // These numbers are stored in warehouses.

@@ -14,7 +14,7 @@ using sql::col;
 using sql::Expr;
 
 // With a map, `type` is the type of its values if they all fit it, and otherwise that of its codes.
-bool types_the_values(Job& job, const project::CodeMap& map, const std::string& type) {
+bool types_the_values(Job& job, const project::CodeMap& map, const sql::Type& type) {
   std::vector<sql::Exprs> rows;
   for (const auto& [code, value] : map) {
     if (value) rows.push_back({sql::text(*value)});
@@ -28,13 +28,13 @@ void declare(Job& job, StoredColumn& column) {
   const project::ColumnSetting* setting = job.settings.column(column.name);
   const project::CodeMap* map = job.settings.map_of(column.name);
   column.excluded = job.settings.excludes(column.name);
-  column.mapped_type = map == nullptr ? "" : "VARCHAR";
+  column.mapped_type = map == nullptr ? sql::Type() : text_type;
   column.declared = setting != nullptr && setting->type;
   if (column.declared) {
-    const std::string type = resolve_type(job.session, *setting->type);
+    const sql::Type type = resolve_type(job.session, *setting->type);
     const bool of_values = map != nullptr && types_the_values(job, *map, type);
     if (of_values) column.mapped_type = type;
-    column.type = of_values ? "VARCHAR" : type;
+    column.type = of_values ? text_type : type;
     column.settled = true;
   }
 }
@@ -85,7 +85,7 @@ std::pair<Expr, Expr> converted(const Job& job, const StoredColumn& old, const S
   const Expr unfit = old.has_unfit ? col(unfit_column(old.name)) : sql::null("VARCHAR");
   if (!needs_converting(job, old, column)) return {value, unfit};
   Expr result = converter.retyped(value, old.type, column.type);
-  if (!column.declared && old.type != column.type && is_nested(column.type)) {
+  if (!column.declared && old.type != column.type && column.type.is_nested()) {
     // Inferred from JSON, a member that had no values may now be of any kind, and no cast leads there.
     result = old.values.has(Profile::nested) ? converter.from_source(converter.retyped(value, old.type, "VARCHAR"),
                                                                      "VARCHAR", column.type, {.declared = false})
@@ -94,6 +94,36 @@ std::pair<Expr, Expr> converted(const Job& job, const StoredColumn& old, const S
   if (old.has_unfit) result = sql::coalesce({result, converter.from_source(unfit, "VARCHAR", column.type, {})});
   const Expr text = sql::coalesce({unfit, converter.retyped(value, old.type, "VARCHAR")});
   return {sql::cast(result, column.type), sql::if_else(was_lost(text, "VARCHAR", result), text, sql::null())};
+}
+
+// Whether its values are the same numbers, instants or objects in the new type, and keep their keys.
+bool only_widens(const Job& job, const StoredColumn& old, const StoredColumn& column) {
+  const auto both = [&](Family family) { return old.type.is(family) && column.type.is(family); };
+  // The quarantine and meta.copy_keys have keys as text.
+  if (contains(job.state.identity.key, column.name)) return both(Family::Integer);
+  // A date becomes midnight on the source's clock.
+  const bool is_zoned = job.settings.source.timezone.value != "UTC" && column.type.holds(Family::Timestamp);
+  return (old.type.is_number() && column.type.is_number()) || both(Family::Timestamp) ||
+         (!is_zoned &&
+          ((old.type.is_moment() && column.type.is(Family::Timestamp)) || both(Family::List) || both(Family::Struct)));
+}
+
+// Gives the table the column in place, if its versions keep their meaning so. `value` is the column's converted value.
+void alter_or_rewrite(Job& job, const StoredColumn* old, const StoredColumn& column, const Expr& value, bool is_blank) {
+  const sql::TableName table = versions_table(job.settings.name());
+  if (old == nullptr) {
+    job.alterations.emplace_back(sql::AddColumn{table, {column.name, column.type}});
+    return;
+  }
+  const bool is_retyped = old->type != column.type;
+  const bool has_side_column = old->has_unfit || column.has_unfit || old->has_negative_zero;
+  if (old->name != column.name || old->excluded != column.excluded ||
+      (is_retyped && (has_side_column || column.declared || !(is_blank || only_widens(job, *old, column))))) {
+    job.needs_rewrite = true;
+  } else if (is_retyped) {
+    const bool casts_exactly = !is_blank && old->type.is_exact() && column.type.is_exact();
+    job.alterations.emplace_back(sql::ChangeType{table, {column.name, column.type}, casts_exactly ? Expr() : value});
+  }
 }
 
 void warn_of_unread_list(Job& job) {
@@ -150,20 +180,20 @@ void reshape_versions(Job& job, const sql::Rel& versions) {
   for (size_t i = 0; i < job.state.columns.size(); ++i) {
     StoredColumn& column = job.state.columns[i];
     const StoredColumn* old = predecessor(job, i);
-    job.reshaped = job.reshaped || old == nullptr || old->name != column.name || old->type != column.type ||
-                   old->settled != column.settled || old->excluded != column.excluded;
     const bool converts = old != nullptr && needs_converting(job, *old, column);
-    if (converts && (old->type == "VARCHAR" || old->has_unfit)) {
-      take_in_history(job, versions, col(old->type == "VARCHAR" ? old->name : unfit_column(old->name)), column);
+    if (converts && (old->type.is(Family::Text) || old->has_unfit)) {
+      take_in_history(job, versions, col(old->type.is(Family::Text) ? old->name : unfit_column(old->name)), column);
     }
     // With no values, it may have had any type, and there may be no cast from that.
-    const bool is_blank = old == nullptr || (converts && !old->has_unfit && !has_values(job, versions, old->name));
+    const bool is_blank =
+        old == nullptr || !old->settled || (converts && !old->has_unfit && !has_values(job, versions, old->name));
     const auto [value, unfit] = converted(job, is_blank ? StoredColumn{} : *old, column);
     fields.push_back({column.name, value});
     if (converts && !is_blank) {
-      job.reshaped = true;
+      job.needs_rewrite = job.needs_rewrite || old->has_unfit;
       column.has_unfit = job.session.count(versions.filter(sql::not_null(unfit))) > 0;
     }
+    alter_or_rewrite(job, old, column, value, is_blank);
     if (column.has_unfit) fields.push_back({unfit_column(column.name), unfit});
   }
   job.stored = versions.project(std::move(fields));

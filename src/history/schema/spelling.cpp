@@ -23,7 +23,7 @@ Texts staged_texts(const Staged& staged, const std::string& column) {
   std::vector<sql::Rel> parts;
   for (const Piece& piece : staged.pieces) {
     const sql::Column* found = sql::find_column(piece.columns, column);
-    if (found == nullptr || found->type != "VARCHAR") continue;
+    if (found == nullptr || !found->type.is(Family::Text)) continue;
     const sql::Rel rows = piece.is_text ? piece.rows.filter(sql::is_null(col(malformed_column))) : piece.rows;
     parts.push_back(texts_in(rows, col(found->name)).rows);
   }

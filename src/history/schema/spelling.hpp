@@ -30,7 +30,8 @@ struct Reading {
   // If some can't be read:
   std::string obstacle;
   std::string setting;  // what to do about it, unless declaring `type` is enough
-  std::string type;     // that they would have then
+  std::string type;     // that they would have then, as a project writes it
+  bool is_of_dates = false;
 };
 
 // Each adds to the column's spelling. They throw if a new file is written the other way than the column has been, and

@@ -109,7 +109,7 @@ bool follows_date_format(Job& job, const Texts& texts) {
 
 Reading read_dates(Job& job, const Texts& texts, const Profile& values, StoredColumn& column) {
   if (!values.has(LocalDate) || follows_date_format(job, texts)) return {values};
-  Reading reading{.values = values, .type = values.has(Timestamp) ? "timestamp" : "date"};
+  Reading reading{.values = values, .type = values.has(Timestamp) ? "timestamp" : "date", .is_of_dates = true};
   reading.values.traits = (values.traits & ~unsigned{LocalDate}) | Irregular;
   Spelling spelling = Spelling::from_text(column.spelling);
   std::map<std::string, std::optional<size_t>> orders{{"", 0}};

@@ -95,7 +95,7 @@ char known_mark(const Job& job, const StoredColumn& column) {
   const char mark = Spelling::from_text(column.spelling).mark;
   if (mark != 0) return mark == either_mark ? '\0' : mark;
   const StoredColumn* old = job.before.column(column.name);
-  return old != nullptr && is_number(old->type) && old->values.scale > 0 ? '.' : '\0';
+  return old != nullptr && old->type.is_number() && old->values.scale > 0 ? '.' : '\0';
 }
 
 bool has_semicolons(const Job& job) {
@@ -133,7 +133,7 @@ bool doubts_point(const Job& job, const StoredColumn& column) {
   for (const StoredColumn& other : job.state.columns) {
     const char mark = Spelling::from_text(other.spelling).mark;
     if (mark == ',') return true;
-    has_point = has_point || (mark != either_mark && is_number(other.type) && other.values.scale > 0);
+    has_point = has_point || (mark != either_mark && other.type.is_number() && other.values.scale > 0);
   }
   return !has_point && has_semicolons(job);
 }

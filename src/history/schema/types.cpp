@@ -12,14 +12,14 @@ using enum Profile::Trait;
 
 // The widest, because the engine gives the product of two narrower ones only 18 digits, which everyday amounts
 // overflow.
-std::string decimal_type(int scale) {
-  return fmt("DECIMAL({},{})", decimal_digits, scale);
+sql::Type decimal_type(int scale) {
+  return sql::Type::decimal(decimal_digits, scale);
 }
 
 // Inside a list or a struct, times stay text: there is no converting them to UTC in place.
-std::string member_type(const Profile& values) {
-  const std::string type = narrowest_type(values);
-  return is_timestamp(type) || (type == "DATE" && values.has(Irregular)) ? "VARCHAR" : type;
+sql::Type member_type(const Profile& values) {
+  const sql::Type type = narrowest_type(values);
+  return type.is(Family::Timestamp) || (type.is(Family::Date) && values.has(Irregular)) ? text_type : type;
 }
 
 bool is_of_objects(const Profile& values) {
@@ -33,23 +33,21 @@ bool can_name_a_struct(const std::vector<Profile>& members) {
          std::ranges::all_of(members, [&](const Profile& member) { return names.insert(lower(member.name)).second; });
 }
 
-std::string nested_type(const Profile& values) {
+sql::Type nested_type(const Profile& values) {
   if (values.only(List | EmptyList)) {
-    return (values.members.empty() ? "VARCHAR" : member_type(values.members[0])) + "[]";
+    return sql::Type::list_of(values.members.empty() ? text_type : member_type(values.members[0]));
   }
   if (!is_of_objects(values) || !can_name_a_struct(values.members)) return "JSON";
-  Names members;
-  for (const Profile& member : values.members) {
-    members.push_back(sql::quote_name(member.name) + " " + member_type(member));
-  }
-  return fmt("STRUCT({})", join(members));
+  sql::Columns members;
+  for (const Profile& member : values.members) members.push_back({member.name, member_type(member)});
+  return struct_of(members);
 }
 
-std::string widened_nested(const std::string& type, const Profile& old_values, const Profile& new_values) {
+sql::Type widened_nested(const sql::Type& type, const Profile& old_values, const Profile& new_values) {
   Profile all = old_values;
   all.merge(new_values);
   const bool had_items = std::ranges::contains(old_values.members, "", &Profile::name);
-  const bool is_list = type.ends_with(']') && (had_items || !new_values.has(Object) || new_values.has(List));
+  const bool is_list = type.is(Family::List) && (had_items || !new_values.has(Object) || new_values.has(List));
   // A list among objects, or the reverse, is a value that doesn't fit.
   if (is_list || all.has(List)) {
     std::erase_if(all.members, [&](const Profile& member) { return member.name.empty() != is_list; });
@@ -58,8 +56,8 @@ std::string widened_nested(const std::string& type, const Profile& old_values, c
   return nested_type(all);
 }
 
-std::string widened_number(const std::string& type, const Capacity& room, const Profile& old_values,
-                           const Profile& new_values) {
+sql::Type widened_number(const sql::Type& type, const Capacity& room, const Profile& old_values,
+                         const Profile& new_values) {
   int digits = std::max(old_values.digits, new_values.digits);
   int scale = std::max(room.scale, new_values.scale);
   const bool needs_double = new_values.has(Floating) || digits + scale > decimal_digits;
@@ -73,45 +71,33 @@ std::string widened_number(const std::string& type, const Capacity& room, const 
 
 }  // namespace
 
-std::optional<Capacity> capacity_of(const std::string& type) {
-  static const std::map<std::string, int> integers{
-      {"TINYINT", 2},  {"SMALLINT", 4},  {"INTEGER", 9},  {"BIGINT", 18},  {"HUGEINT", 38},
-      {"UTINYINT", 2}, {"USMALLINT", 4}, {"UINTEGER", 9}, {"UBIGINT", 19}, {"UHUGEINT", 38},
-  };
-  if (const auto found = integers.find(type); found != integers.end()) return Capacity{found->second, 0, true};
-  if (!type.starts_with("DECIMAL(") || is_nested(type)) return std::nullopt;
-  const int scale = std::stoi(type.substr(type.find(',') + 1));
-  return Capacity{std::stoi(type.substr(type.find('(') + 1)) - scale, scale};
+std::optional<Capacity> capacity_of(const sql::Type& type) {
+  if (type.is(Family::Integer)) return Capacity{type.digits() - 1, 0, true};
+  if (type.is(Family::Decimal)) return Capacity{type.digits() - type.scale(), type.scale()};
+  return std::nullopt;
 }
 
-bool is_floating(const std::string& type) {
-  return type == "DOUBLE" || type == "FLOAT";
+std::optional<sql::Type> utc_timestamps_in(const sql::Type& source_type) {
+  static const sql::Type in_microseconds = sources::utc_timestamp;
+  static const sql::Type in_nanoseconds = "TIMESTAMP_NS_UTC";
+  if (source_type == in_microseconds) return timestamp_type;
+  return source_type == in_nanoseconds ? std::optional(nanosecond_type) : std::nullopt;
 }
 
-bool is_number(const std::string& type) {
-  return is_floating(type) || capacity_of(type);
+sql::Type stored_type(const sql::Type& type) {
+  if (type.is(Family::Timestamp) || utc_timestamps_in(type)) return timestamp_type;
+  return type.is(Family::Enum) ? text_type : type;
 }
 
-bool is_timestamp(const std::string& type) {
-  return type.starts_with("TIMESTAMP") && !is_nested(type);
+sql::Type struct_of(const sql::Columns& members) {
+  Names parts;
+  for (const auto& [name, type] : members) parts.push_back(fmt("{} {}", sql::quote_name(name), type));
+  return fmt("STRUCT({})", join(parts));
 }
 
-bool is_time(const std::string& type) {
-  return type == "DATE" || is_timestamp(type);
-}
-
-bool is_nested(const std::string& type) {
-  return type.ends_with(']') || type.starts_with("STRUCT(") || type.starts_with("MAP(");
-}
-
-std::string stored_type(const std::string& type) {
-  if (is_timestamp(type)) return "TIMESTAMP";
-  return type.starts_with("ENUM(") && !is_nested(type) ? "VARCHAR" : type;
-}
-
-Profile profile_of(const std::string& type) {
-  if (is_time(type)) return {.traits = type == "DATE" ? Date : Timestamp};
-  if (is_floating(type)) return {.traits = Floating};
+Profile profile_of(const sql::Type& type) {
+  if (type.is_moment()) return {.traits = type.is(Family::Date) ? Date : Timestamp};
+  if (type.is(Family::Float)) return {.traits = Floating};
   const std::optional<Capacity> room = capacity_of(type);
   if (!room) return {.traits = Other};
   Profile profile{.traits = room->is_integer && room->digits <= bigint_digits ? Whole : Decimal,
@@ -121,7 +107,7 @@ Profile profile_of(const std::string& type) {
   return profile;
 }
 
-std::string narrowest_type(const Profile& values) {
+sql::Type narrowest_type(const Profile& values) {
   if (values.is_empty()) return "VARCHAR";
   if (values.has(Profile::nested)) return nested_type(values);
   if (values.only(Boolean)) return "BOOLEAN";
@@ -132,28 +118,28 @@ std::string narrowest_type(const Profile& values) {
   if (values.only(Profile::numbers) && !values.has(BeyondDouble)) return "DOUBLE";
   if (values.only(Date)) return "DATE";
   if (!values.only(Date | Timestamp)) return "VARCHAR";
-  return values.has(Nanoseconds) ? fine_timestamp : "TIMESTAMP";
+  return values.has(Nanoseconds) ? nanosecond_type : timestamp_type;
 }
 
-std::string widened(const std::string& type, const Profile& old_values, const Profile& new_values) {
-  if (is_time(type) && new_values.has(Nanoseconds)) return fine_timestamp;
-  if (type == "DATE" && new_values.has(Timestamp)) return "TIMESTAMP";
-  if (old_values.has(Profile::nested) && (is_nested(type) || (type == "JSON" && is_of_objects(old_values)))) {
+sql::Type widened(const sql::Type& type, const Profile& old_values, const Profile& new_values) {
+  if (type.is_moment() && new_values.has(Nanoseconds)) return nanosecond_type;
+  if (type.is(Family::Date) && new_values.has(Timestamp)) return "TIMESTAMP";
+  if (old_values.has(Profile::nested) && (type.is_nested() || (type.is(Family::Json) && is_of_objects(old_values)))) {
     return widened_nested(type, old_values, new_values);
   }
   if (!new_values.has(Profile::numbers)) return type;
-  if (type == "FLOAT") return "DOUBLE";
+  if (type.is(Family::Float)) return double_type;
   const std::optional<Capacity> room = capacity_of(type);
   return room ? widened_number(type, *room, old_values, new_values) : type;
 }
 
-bool casts_plainly(const Profile& values, const std::string& type) {
+bool casts_plainly(const Profile& values, const sql::Type& type) {
   if (values.has(Irregular)) return false;
   if (const auto room = capacity_of(type)) return values.only(Whole | Decimal) && values.scale <= room->scale;
-  if (type == "DOUBLE") return values.only(Profile::numbers) && !values.has(BeyondDouble);
-  if (type == "BOOLEAN") return values.only(Boolean);
-  if (type == fine_timestamp) return values.only(Date | Timestamp);
-  return is_time(type) && values.only(type == "TIMESTAMP" ? Date | Timestamp : Date) && !values.has(Nanoseconds);
+  if (type == double_type) return values.only(Profile::numbers) && !values.has(BeyondDouble);
+  if (type.is(Family::Boolean)) return values.only(Boolean);
+  if (type == nanosecond_type) return values.only(Date | Timestamp);
+  return type.is_moment() && values.only(type == timestamp_type ? Date | Timestamp : Date) && !values.has(Nanoseconds);
 }
 
 }  // namespace granary::history

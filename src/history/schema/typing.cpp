@@ -22,10 +22,10 @@ const Profile any_spelling{.traits = LocalNumber | LocalDate};
 const std::string word_for_no_value = R"((?i)n/?a|null|none|nil|unknown|[+-]?(nan|inf|infinity)|\W*)";
 
 // A database spells its values in one way, and compares them in that way for a watermark.
-Reading read_as(Job& job, const Texts& texts, const Profile& values, StoredColumn& column, const std::string& type) {
+Reading read_as(Job& job, const Texts& texts, const Profile& values, StoredColumn& column, const sql::Type& type) {
   if (sources::is_database(job.settings.source) || !texts.rows) return {values};
-  if (is_number(type)) return read_numbers(job, texts, values, column);
-  return is_time(type) ? read_dates(job, texts, values, column) : Reading{values};
+  if (type.is_number()) return read_numbers(job, texts, values, column);
+  return type.is_moment() ? read_dates(job, texts, values, column) : Reading{values};
 }
 
 // Whether one of the table's expressions takes the column's text apart, as strptime(day, '%d %B %Y') does.
@@ -47,10 +47,10 @@ class Chooser {
   Chooser(Job& job, const Staged& staged, const StagedColumn& news, StoredColumn& column)
       : job_(job), staged_(staged), news_(news), column_(column), texts_(staged_texts(staged, news.name)) {}
 
-  void take_source_type(const std::string& source_type) {
-    const std::string type = stored_type(source_type);
+  void take_source_type(const sql::Type& source_type) {
+    const sql::Type type = stored_type(source_type);
     // Where values need not keep to their declared type, a time is one only if they are spelled as times.
-    if (!news_.is_typed && is_time(type) && news_.values.has(Profile::numbers)) return;
+    if (!news_.is_typed && type.is_moment() && news_.values.has(Profile::numbers)) return;
     if (!column_.settled) {
       column_.type = type;
       column_.settled = true;
@@ -64,9 +64,9 @@ class Chooser {
     }
     if (!news_.is_typed) return;
     column_.values.merge(profile_of(type));
-    if (source_type.starts_with(fine_timestamp) && !column_.declared && is_time(column_.type) &&
-        loses_news(column_.type) && can_be_fine()) {
-      column_.type = fine_timestamp;
+    if (utc_timestamps_in(source_type).value_or(source_type) == nanosecond_type && !column_.declared &&
+        column_.type.is_moment() && loses_news(column_.type) && can_be_fine()) {
+      column_.type = nanosecond_type;
     }
   }
 
@@ -92,27 +92,27 @@ class Chooser {
   }
 
   // Values that come as text and have a profile need not keep to the source's type, and widen the column themselves.
-  bool is_true_of_values(const std::string& type) const {
-    return news_.is_typed || news_.values.is_empty() || type == "VARCHAR";
+  bool is_true_of_values(const sql::Type& type) const {
+    return news_.is_typed || news_.values.is_empty() || type.is(Family::Text);
   }
 
-  bool is_of(const sql::Column& source, const std::string& source_type) const {
+  bool is_of(const sql::Column& source, const sql::Type& source_type) const {
     return source.type == source_type || !news_.is_typed;
   }
 
   Converter converter() const { return job_.settings.converter().spelled(column_.spelling); }
 
-  Expr from_text(const std::string& type) const {
+  Expr from_text(const sql::Type& type) const {
     return converter().from_source(col(Texts::column), "VARCHAR", type, {.declared = false});
   }
 
-  engine::Cell first_misfit(const std::string& type) const {
+  engine::Cell first_misfit(const sql::Type& type) const {
     return first_text(job_, texts_, sql::is_null(from_text(type)));
   }
 
-  bool loses_news(const std::string& type) const {
+  bool loses_news(const sql::Type& type) const {
     return any_piece([&](const Piece& piece, const sql::Column& source) {
-      const Expr value = converter().from_source(col(source.name), source.type, type, {.declared = is_nested(type)});
+      const Expr value = converter().from_source(col(source.name), source.type, type, {.declared = type.is_nested()});
       return has_row(job_, piece.rows, was_lost(col(source.name), source.type, value));
     });
   }
@@ -125,7 +125,7 @@ class Chooser {
 
   sql::Rel history() const { return scan_versions(job_.settings.name(), job_.before); }
 
-  bool loses_history(const std::string& type) const {
+  bool loses_history(const sql::Type& type) const {
     const StoredColumn* old = predecessor();
     if (old == nullptr || !old->settled || old->type == type) return false;
     return has_row(job_, history(),
@@ -133,9 +133,9 @@ class Chooser {
   }
 
   // Its range is only that of the years 1678 to 2261, and a cluster has no such type.
-  bool can_be_fine() const { return job_.session.abilities().stores_nanoseconds && !loses_history(fine_timestamp); }
+  bool can_be_fine() const { return job_.session.abilities().stores_nanoseconds && !loses_history(nanosecond_type); }
 
-  bool has_values_but_of(const std::string& source_type) const {
+  bool has_values_but_of(const sql::Type& source_type) const {
     const StoredColumn* old = predecessor();
     return (old != nullptr && (old->has_unfit || has_values(job_, history(), old->name))) ||
            any_piece([&](const Piece& piece, const sql::Column& source) {
@@ -144,7 +144,7 @@ class Chooser {
   }
 
   // As the engine merges lists and structs.
-  std::optional<std::string> merged_type(const std::string& type) const {
+  std::optional<sql::Type> merged_type(const sql::Type& type) const {
     try {
       const Expr both = sql::coalesce({sql::null(column_.type), sql::null(type)});
       return job_.session.describe(sql::values({"both"}, {{both}}))[0].type;
@@ -156,30 +156,30 @@ class Chooser {
   // Whether the column's type would not give back all of the source's text as it is.
   bool changes_text() const {
     return any_piece([&](const Piece& piece, const sql::Column& source) {
-      if (source.type != "VARCHAR" || (piece.is_text && news_.is_typed)) return false;
+      if (!source.type.is(Family::Text) || (piece.is_text && news_.is_typed)) return false;
       const Expr value = converter().from_source(col(source.name), "VARCHAR", column_.type, {.declared = false});
       return has_row(job_, piece.rows,
                      sql::differs(col(source.name), converter().retyped(value, column_.type, "VARCHAR")));
     });
   }
 
-  void take_other_type(const std::string& source_type) {
-    const std::string type = stored_type(source_type);
-    std::string& current = column_.type;
+  void take_other_type(const sql::Type& source_type) {
+    const sql::Type type = stored_type(source_type);
+    sql::Type& current = column_.type;
     if (!has_values_but_of(source_type)) {
       current = type;
       column_.values = {};
-    } else if (type == "VARCHAR") {
+    } else if (type.is(Family::Text)) {
       // A column that has taken text before, as one that was declared has, stays as it is while it can.
       if (!column_.values.has(Other) || changes_text()) become_text("the source now has text there");
-    } else if ((is_number(type) && is_number(current)) || (is_time(type) && is_time(current))) {
+    } else if ((type.is_number() && current.is_number()) || (type.is_moment() && current.is_moment())) {
       current = widened(current, column_.values, profile_of(type));
-    } else if (const auto both = is_nested(type) && is_nested(current) ? merged_type(type) : std::nullopt) {
+    } else if (const auto both = type.is_nested() && current.is_nested() ? merged_type(type) : std::nullopt) {
       current = *both;
-    } else if (current != "VARCHAR") {
+    } else if (!current.is(Family::Text)) {
       // A list of numbers would take a list of text, and drop its leading zeros.
       const bool holds = !loses_news(current);
-      if ((!holds || is_nested(current)) && !loses_news(type) && !loses_history(type)) {
+      if ((!holds || current.is_nested()) && !loses_news(type) && !loses_history(type)) {
         current = type;
       } else if (!holds) {
         become_text(fmt("the source now has {} there", type));
@@ -201,7 +201,7 @@ class Chooser {
   // One of the new values, if most are words: at least two, or all that a copy has.
   std::optional<std::string> prevailing_word() const {
     const Profile& values = news_.values;
-    const bool is_of_figures = is_number(column_.type) || is_time(column_.type) || column_.type == "BOOLEAN";
+    const bool is_of_figures = column_.type.is_number() || column_.type.is_moment() || column_.type.is(Family::Boolean);
     if (!is_of_figures || values.words <= values.figures || !texts_.rows || is_retry()) return {};
     const Expr text = col(Texts::column);
     const Expr is_word = sql::all_of({sql::negate(matches(text, word_for_no_value)), has_match(text, R"(\pL)"),
@@ -218,26 +218,29 @@ class Chooser {
     const Profile& values = news_.values;
     if (!news_.source_types.empty()) return {};
     if (values.quoted == 0) return prevailing_word();
-    if (!is_number(column_.type) && column_.type != "BOOLEAN") return {};
+    if (!column_.type.is_number() && !column_.type.is(Family::Boolean)) return {};
     const Expr text = col(Texts::column);
     const Expr is_telling =
         values.quoted >= values.unquoted ? sql::negate(matches(text, word_for_no_value)) : has_match(text, R"(\d)");
     // Numbers that only need a wider type are none of them.
-    const std::string widest = column_.type == "BOOLEAN" ? column_.type : widened(column_.type, column_.values, values);
+    const sql::Type widest =
+        column_.type.is(Family::Boolean) ? column_.type : widened(column_.type, column_.values, values);
     return first_text(job_, texts_, sql::all_of({is_telling, sql::is_null(from_text(widest))}));
   }
 
   // The type of a column all of whose values the table's `date_format` reads.
-  std::optional<std::string> type_by_date_format(const std::string& plain_type) const {
+  std::optional<sql::Type> type_by_date_format(const sql::Type& plain_type) const {
     const std::optional<Text>& setting = job_.settings.table.file.date_format;
-    if (!setting || !contains({"VARCHAR", "BIGINT", "DATE"}, plain_type)) return {};
+    if (!setting || !(plain_type.is(Family::Text) || plain_type.is(Family::Integer) || plain_type.is(Family::Date)))
+      return {};
     const Expr text = col(Texts::column);
     const Expr format = sql::text(setting->value);
     // A number is a date only if it is spelled in full: 20240301, but not 2431.
     const Expr is_cut_short =
         sql::differs(sql::call("strftime", {sql::call("try_strptime", {text, format}), format}), text);
-    if (plain_type == "BIGINT" && has_row(job_, texts_.rows, is_cut_short)) return {};
-    for (const std::string& type : has_time_of_day(setting->value) ? Names{"TIMESTAMP"} : Names{"DATE", "TIMESTAMP"}) {
+    if (plain_type.is(Family::Integer) && has_row(job_, texts_.rows, is_cut_short)) return {};
+    for (const sql::Type& type :
+         has_time_of_day(setting->value) ? std::vector{timestamp_type} : std::vector{date_type, timestamp_type}) {
       if (!has_row(job_, texts_.rows, sql::is_null(from_text(type)))) return type;
     }
     return {};
@@ -283,25 +286,25 @@ class Chooser {
 
   void settle() {
     // Codes are compared as text, and a later one may be a word.
-    std::optional<std::string> type =
-        job_.settings.map_of(column_.name) != nullptr ? "VARCHAR" : type_by_date_format(narrowest_type(news_.values));
+    std::optional<sql::Type> type =
+        job_.settings.map_of(column_.name) != nullptr ? text_type : type_by_date_format(narrowest_type(news_.values));
     Reading reading{news_.values};
     if (!type) {
       reading = first_reading();
       type = narrowest_type(reading.values);
-      if (type == fine_timestamp && !job_.session.abilities().stores_nanoseconds) type = "VARCHAR";
+      if (type == nanosecond_type && !job_.session.abilities().stores_nanoseconds) type = "VARCHAR";
       // A date's form doesn't say that there is such a day, nor that it is within the type's range.
-      const bool is_unsure = type == fine_timestamp || (is_time(*type) && news_.values.has(LocalDate));
+      const bool is_unsure = type == nanosecond_type || (type->is_moment() && news_.values.has(LocalDate));
       if (const engine::Cell misfit = is_unsure ? first_misfit(*type) : std::nullopt) {
         reading = {.obstacle = fmt("'{}' doesn't fit {}", *misfit, *type)};
         type = "VARCHAR";
       }
-      if (type == "VARCHAR") warn_of_text(job_, news_, reading);
+      if (type == text_type) warn_of_text(job_, news_, reading);
     }
-    if (type == "VARCHAR") column_.spelling.clear();
+    if (type == text_type) column_.spelling.clear();
     column_.type = *type;
     column_.settled = true;
-    column_.values.merge(type == "VARCHAR" ? news_.values : reading.values);
+    column_.values.merge(type == text_type ? news_.values : reading.values);
   }
 
   void widen() {
@@ -311,11 +314,11 @@ class Chooser {
     const Reading reading = read_as(job_, texts_, news_.values, column_, column_.type);
     if (!column_.declared) {
       Profile values = reading.values;
-      if (is_time(column_.type) && values.has(Nanoseconds) && column_.type != fine_timestamp && !can_be_fine()) {
+      if (column_.type.is_moment() && values.has(Nanoseconds) && column_.type != nanosecond_type && !can_be_fine()) {
         values.traits &= ~unsigned{Nanoseconds};
       }
       column_.type = widened(column_.type, column_.values, values);
-      if (column_.type == "DATE" && job_.settings.table.file.date_format && values.has(LocalDate) &&
+      if (column_.type.is(Family::Date) && job_.settings.table.file.date_format && values.has(LocalDate) &&
           has_row(job_, texts_.rows,
                   sql::all_of({sql::is_null(from_text("DATE")), sql::not_null(from_text("TIMESTAMP"))}))) {
         column_.type = "TIMESTAMP";
@@ -337,14 +340,14 @@ class Chooser {
 void take_in(Job& job, const Staged& staged, const StagedColumn& news, StoredColumn& column) {
   column.optional = column.optional || news.omitted;
   Chooser chooser(job, staged, news, column);
-  for (const std::string& source_type : news.source_types) chooser.take_source_type(source_type);
+  for (const sql::Type& source_type : news.source_types) chooser.take_source_type(source_type);
   chooser.take_values();
 }
 
 void take_in_history(Job& job, const sql::Rel& versions, const Expr& text, StoredColumn& column) {
   // What is known of its values so far is known of their text, which says nothing of units.
   StoredColumn anew = column;
-  if (const StoredColumn* old = job.before.column(column.name); old == nullptr || old->type == "VARCHAR")
+  if (const StoredColumn* old = job.before.column(column.name); old == nullptr || old->type.is(Family::Text))
     anew.values = {};
   warn_of_obstacle(job, column, read_as(job, texts_in(versions, text), any_spelling, anew, column.type));
   column.spelling = anew.spelling;

@@ -14,12 +14,12 @@ const std::string sign_prefix = "_negative_zero.";
 const std::string variant_prefix = working_prefix + "variant.";
 
 bool keeps_signs(const StoredColumn& column) {
-  return column.has_negative_zero && is_floating(column.type);
+  return column.has_negative_zero && column.type.is(Family::Float);
 }
 
 // A sign that may not be stored truly would look like a change at every collect.
 bool has_variants(const StoredColumn* column) {
-  return column != nullptr && (column->type.contains("INTERVAL") || keeps_signs(*column));
+  return column != nullptr && (column->type.holds(Family::Interval) || keeps_signs(*column));
 }
 
 Expr variant_of(const StoredColumn& column) {
@@ -34,9 +34,9 @@ Expr negated(const Expr& value) {
 sql::Fields stand_ins(const StoredColumn& column) {
   sql::Fields fields{{variant_prefix + column.name, variant_of(column)}};
   const Expr value = col(column.name);
-  if (is_floating(column.type)) fields.push_back({working_prefix + "negated." + column.name, negated(value)});
+  if (column.type.is(Family::Float)) fields.push_back({working_prefix + "negated." + column.name, negated(value)});
   // The variant has its months and days. As numbers, they can all be joined on in Trino.
-  for (const std::string& unit : column.type == "INTERVAL" ? Names{"hour", "minute", "microsecond"} : Names{})
+  for (const std::string& unit : column.type.is(Family::Interval) ? Names{"hour", "minute", "microsecond"} : Names{})
     fields.push_back({fmt("{}{}.{}", working_prefix, unit, column.name), sql::call(unit, {value})});
   return fields;
 }
@@ -74,14 +74,14 @@ void note_negative_zeros(Job& job, const sql::Rel& rows) {
   std::vector<StoredColumn*> floats;
   sql::Exprs counts;
   for (StoredColumn& column : job.state.columns) {
-    if (column.excluded || column.has_negative_zero || !is_floating(column.type)) continue;
+    if (column.excluded || column.has_negative_zero || !column.type.is(Family::Float)) continue;
     floats.push_back(&column);
     counts.push_back(sql::count_rows(variant_of(column)));
   }
   if (floats.empty()) return;
   const engine::Row found = job.scratch.summary(rows, counts);
   for (size_t i = 0; i < floats.size(); ++i) {
-    if (engine::to_integer(found[i]) > 0) job.reshaped = floats[i]->has_negative_zero = true;
+    if (engine::to_integer(found[i]) > 0) job.needs_rewrite = floats[i]->has_negative_zero = true;
   }
 }
 

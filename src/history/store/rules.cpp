@@ -76,7 +76,7 @@ sql::Fields mirror_fields(const Settings& settings, const TableState& state) {
 Names unique_columns(const Settings& settings, const TableState& state) {
   for (const std::string& name : state.identity.key) {
     const project::CodeMap* map = settings.map_of(name);
-    if (map != nullptr && (state.column(name)->mapped_type != "VARCHAR" || !keeps_codes_apart(*map))) return {};
+    if (map != nullptr && (!state.column(name)->mapped_type.is(Family::Text) || !keeps_codes_apart(*map))) return {};
   }
   return state.key();
 }

@@ -12,9 +12,9 @@ inline const std::string row_id_column = "_row_id";
 
 struct StoredColumn {
   std::string name;
-  std::string type = "VARCHAR";
+  sql::Type type = "VARCHAR";
 
-  std::string mapped_type;         // of its map's values; empty if it has no map
+  sql::Type mapped_type;           // of its map's values; empty if it has no map
   bool declared = false;           // so its type never widens
   bool settled = false;            // until its first value or a declaration, `type` is a stand-in
   bool excluded = false;           // since it was collected: the PSA keeps what it has, and the mirror doesn't show it
@@ -25,6 +25,7 @@ struct StoredColumn {
   std::string since;               // where the first part that had it sorts; empty if none has
   std::string spelling;            // how its values are written, where that was worked out from them
   Profile values;
+  int64_t changed_in = 0;  // TableState::column_changes, as of when it was last added or widened in place
 };
 
 // One reading of one part.
@@ -73,6 +74,7 @@ struct TableState {
   int64_t rows = 0;
   int64_t set_aside = 0;  // versions that don't count
   int64_t generation = 0;
+  int64_t column_changes = 0;  // rises when columns are added or widened within a generation
   Batch changed_batch = 0;
   Batch purged_through = 0;
 

@@ -10,7 +10,6 @@
 #include "history/store/feeds.hpp"
 #include "history/store/markers.hpp"
 #include "history/store/rules.hpp"
-#include "load/operators/draft.hpp"
 #include "plan/bind/translation.hpp"
 #include "sql/walk.hpp"
 
@@ -43,8 +42,22 @@ class Writer {
         in_opening_(in_opening(job.settings, job.state)) {}
 
   bool needs_rewrite(const NewVersions& news) const {
-    return !job_.stored || job_.reshaped || news.withdrawn || job_.before.judged_by != job_.state.judged_by ||
-           !sql::equal(in_opening_, in_opening(job_.settings, job_.before));
+    return !job_.stored || job_.needs_rewrite || news.withdrawn || job_.before.judged_by != job_.state.judged_by ||
+           !sql::equal(in_opening_, in_opening(job_.settings, job_.before)) || judges_changed_column();
+  }
+
+  // After the statements that read the table as it was. No marker moves, so the generation stays.
+  void alter() {
+    if (job_.alterations.empty()) return;
+    ++job_.state.column_changes;
+    ++job_.state.generation;
+    for (StoredColumn& column : job_.state.columns) {
+      const StoredColumn* old = job_.before.column(column.name);
+      if (old == nullptr || old->type != column.type) column.changed_in = job_.state.column_changes;
+    }
+    sql::append(job_.statements, job_.alterations);
+    job_.statements.emplace_back(mirror_view(job_.settings, job_.state));
+    job_.result.status = StepStatus::Done;
   }
 
   // Marks the new versions among the old ones of their keys. An old one whose markers change is moved to the end of
@@ -90,7 +103,7 @@ class Writer {
     if (news.versions) parts.push_back(stamped(news.versions));
     if (parts.empty()) parts.push_back(sql::no_rows(columns_));
     const Rel versions = sql::union_all(parts).with({{counts_column, counts_}});
-    const sql::TableName building = load::hidden_build(table_);
+    const sql::TableName building{table_.schema, std::string(engine::hidden_prefix) + table_.name};
     job_.session.execute(sql::Drop{building});
     // Most keys of a big table have one version, and need no window.
     const Rel repeated = news.unique && !job_.stored ? Rel() : repeated_keys(job_, versions, key_);
@@ -132,6 +145,16 @@ class Writer {
     int64_t set_aside = 0;
     int64_t shown = 0;  // in the mirror, less those that were
   };
+
+  // Whether a map or a check reads a column that is new or has another type, and so may judge old versions otherwise.
+  bool judges_changed_column() const {
+    return fault_ && std::ranges::any_of(sql::columns_in(fault_), [&](const std::string& name) {
+             const StoredColumn* column = job_.state.column(name);
+             const StoredColumn* old = job_.before.column(name);
+             return column != nullptr &&
+                    (old == nullptr || old->type != column->type || old->settled != column->settled);
+           });
+  }
 
   Expr is_new() const { return sql::eq(col(batch_column), bigint(job_.batch)); }
 
@@ -248,8 +271,9 @@ void write(Job& job, const NewVersions& news, const std::function<void()>& confi
     if (writer.needs_rewrite(news)) {
       require_sound_checks(job);
       writer.rewrite(news);
-    } else if (news.versions) {
-      writer.append(news);
+    } else {
+      writer.alter();
+      if (news.versions) writer.append(news);
     }
     if (confirm) confirm();
     seal(job);

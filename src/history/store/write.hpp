@@ -6,7 +6,8 @@
 //  1. A table's versions, its reads, its quarantine and its state changed together or not at all.
 //  2. Its markers are what marked() gives for its versions under the settings in `judged_by`, but for the batch in
 //     which each ended.
-//  3. Within one generation, versions were only added, and only the markers of their keys moved.
+//  3. Within one generation, versions were only added, and only the markers of their keys moved. Columns may have been
+//     added or widened.
 namespace granary::history {
 
 // Throws, with its position, for a check that the columns and their types rule out.
