@@ -1,8 +1,10 @@
 """The server streams PostgreSQL's log."""
 
 import subprocess
+from itertools import pairwise
 
 from postgres_project import PostgresTest
+from relay import Relay
 from servers import PASSWORD, Postgres
 from serving import Server, eventually
 
@@ -107,6 +109,35 @@ class Steady(Streaming):
         self.sql("alter table away rename to more")
         served.await_rows("select id from pg.more order by id", [[1], [2]])
         self.assertEqual(self.balances(), ["100", "1", "2"])
+
+    def test_changes_that_the_log_lacks_are_noticed_while_it_streams(self) -> None:
+        served = self.serve()
+        for balance in (1, 2, 3):
+            self.assert_arrives(served, balance)
+        self.sql("""begin; alter table owners rename to former; create table owners (id int primary key, name text);
+            insert into owners values (1, 'Bo'); update accounts set balance = 4 where id = 1; commit""")
+        served.await_rows("select balance, name from ods.balances where id = 1", [[4, "Bo"]])
+        for balance in (5, 6):
+            self.assert_arrives(served, balance)
+        self.sql(f"alter publication {self.slots()[0]} drop table owners; update owners set name = 'Cy'")
+        self.assert_arrives(served, 7)
+        served.await_rows("select name from ods.balances where id = 1", [["Cy"]])
+
+    def test_a_collect_takes_a_few_round_trips(self) -> None:
+        relay = self.enterContext(Relay(self.server.port))
+        self.declare(TABLES, ODS, url=self.server.url(self.database).replace(str(self.server.port), str(relay.port)))
+        served = self.serve()
+        for balance in (1, 2):
+            self.assert_arrives(served, balance)
+        sent: list[bytes] = []
+        relay.on_send = sent.append
+        for balance in range(3, 9):
+            self.assert_arrives(served, balance)
+        # Each simple query is a round trip. One that flushes the log depends on what else the server writes.
+        queries = [each for each in sent if each.startswith(b"Q") and b"emit_message" not in each and b"TimeZone" not in each]
+        starts = [at for at, each in enumerate(queries) if b"txid_current_snapshot" in each]
+        self.assertGreaterEqual(len(starts), 6)
+        self.assertEqual({later - earlier for earlier, later in pairwise(starts)}, {3})
 
     def test_a_published_copy_follows(self) -> None:
         copy = self.server.new_database()

@@ -72,6 +72,15 @@ std::string brief(const char* text) {
   return std::string(trim(first_line(text == nullptr ? "" : text)));
 }
 
+Rows rows_of(const PGresult* result) {
+  Rows rows(static_cast<size_t>(PQntuples(result)));
+  for (int row = 0; Names& values : rows) {
+    for (int column = 0; column < PQnfields(result); ++column) values.emplace_back(PQgetvalue(result, row, column));
+    ++row;
+  }
+  return rows;
+}
+
 bool is_ready(const PGconn* connection, short events, milliseconds longest) {
   pollfd socket{PQsocket(connection), events, 0};
   return poll(&socket, 1, static_cast<int>(longest.count())) > 0;
@@ -207,17 +216,22 @@ void Connection::await_output() {
   }
 }
 
-// Waits for the end of what was sent, or for the start of a copy.
-Connection::Result Connection::finish() {
-  Result last(nullptr, PQclear);
+void Connection::send_query(const std::string& statements) {
+  prefetched_.clear();
+  require(PQsendQuery(handle_.get(), statements.c_str()) == 1);
+}
+
+// Waits for the end of what was sent, or for the start of a copy. Returns the results that have columns.
+std::vector<Connection::Result> Connection::finish() {
+  std::vector<Result> results;
   std::optional<Refusal> refusal;
   while (true) {
     while (PQisBusy(handle_.get()) == 1) await_input();
     Result result(PQgetResult(handle_.get()), PQclear);
     if (!result) break;
     const ExecStatusType status = PQresultStatus(result.get());
-    if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) return result;
-    if (status == PGRES_TUPLES_OK) last = std::move(result);
+    if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) return results;
+    if (status == PGRES_TUPLES_OK) results.push_back(std::move(result));
     if (status != PGRES_FATAL_ERROR) continue;
     const auto field = [&](int code) { return brief(PQresultErrorField(result.get(), code)); };
     const std::string code = field(PG_DIAG_SQLSTATE);
@@ -229,26 +243,54 @@ Connection::Result Connection::finish() {
     refusal.emplace(code, cause, mend.empty() ? field(PG_DIAG_MESSAGE_HINT) : mend, field(PG_DIAG_SOURCE_FUNCTION));
   }
   if (refusal) throw Refusal(*refusal);
-  return last;
+  return results;
 }
 
 Rows Connection::run(const std::string& statements) {
-  require(PQsendQuery(handle_.get(), statements.c_str()) == 1);
-  const Result result = finish();
-  Rows rows(static_cast<size_t>(PQntuples(result.get())));
-  for (int row = 0; Names& values : rows) {
-    for (int column = 0; column < PQnfields(result.get()); ++column) {
-      values.emplace_back(PQgetvalue(result.get(), row, column));
-    }
-    ++row;
+  send_query(statements);
+  const std::vector<Result> results = finish();
+  return results.empty() ? Rows() : rows_of(results.back().get());
+}
+
+Rows Connection::look_up(const std::string& select) {
+  if (is_idle()) lookups_[select].is_wanted = true;
+  const auto found = prefetched_.find(select);
+  return found == prefetched_.end() ? run(select) : found->second;
+}
+
+// They are prepared, since the server takes longer to plan a query of its catalog than to run it.
+bool Connection::prefetch() {
+  std::string statements;
+  for (const auto& [select, lookup] : lookups_) {
+    const std::string name = "granary_" + digest(select);
+    if (lookup.is_wanted && !lookup.is_prepared) statements += fmt("PREPARE {} AS {};", name, select);
+    if (lookup.is_wanted || lookup.is_prepared)
+      statements += fmt("{} {};", lookup.is_wanted ? "EXECUTE" : "DEALLOCATE", name);
   }
-  return rows;
+  std::erase_if(lookups_, [](const auto& entry) { return !entry.second.is_wanted; });
+  try {
+    try {
+      send_query(statements);
+      for (auto&& [entry, result] : std::views::zip(lookups_, finish())) {
+        entry.second = {.is_prepared = true, .is_wanted = false};
+        prefetched_[entry.first] = rows_of(result.get());
+      }
+    } catch (const Refusal&) {  // whoever asks that one will meet it
+      lookups_.clear();
+      run("DEALLOCATE ALL");
+    }
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 // The extended protocol takes one statement and no more.
 Connection::Result Connection::run_one(const std::string& statement) {
+  prefetched_.clear();
   require(PQsendQueryParams(handle_.get(), statement.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0) == 1);
-  return finish();
+  std::vector<Result> results = finish();
+  return results.empty() ? Result(nullptr, PQclear) : std::move(results.back());
 }
 
 std::vector<Field> Connection::describe(const std::string& select) {
@@ -304,7 +346,7 @@ void Connection::copy_in(const std::string& statement, const std::function<std::
 }
 
 void Connection::start_stream(const std::string& command) {
-  require(PQsendQuery(handle_.get(), command.c_str()) == 1);
+  send_query(command);
   finish();
 }
 
@@ -328,17 +370,12 @@ bool Connection::take_waiting(const std::function<void(std::string_view)>& on_me
   return size > 0;
 }
 
-int Connection::socket() const {
-  return PQsocket(handle_.get());
+bool Connection::is_idle() const {
+  return PQtransactionStatus(handle_.get()) == PQTRANS_IDLE;
 }
 
-bool Connection::is_alive() {
-  try {
-    run("");
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
+int Connection::socket() const {
+  return PQsocket(handle_.get());
 }
 
 void Connection::send(std::string_view message) {

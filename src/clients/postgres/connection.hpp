@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 
 #include "project/source.hpp"
@@ -49,6 +50,13 @@ class Connection {
   // The rows of the last statement that gives any.
   Rows run(const std::string& statements);
 
+  // The rows of one SELECT that changes nothing. Outside a transaction it is remembered for prefetch().
+  Rows look_up(const std::string& select);
+
+  // Runs again, in one round trip, the lookups made since the last call. look_up() gives those answers until any other
+  // statement is sent. False if the connection is lost.
+  bool prefetch();
+
   // The result columns of one SELECT, which may be a user's.
   std::vector<Field> describe(const std::string& select);
 
@@ -67,8 +75,8 @@ class Connection {
   bool take_waiting(const std::function<void(std::string_view)>& on_message);
   int socket() const;
 
-  // For one that has been idle. It asks the server.
-  bool is_alive();
+  // It is open, and in no transaction.
+  bool is_idle() const;
 
   std::string quote(std::string_view text) const;
   std::string user() const;
@@ -82,6 +90,11 @@ class Connection {
  private:
   using Result = std::unique_ptr<pg_result, void (*)(pg_result*)>;
 
+  struct Lookup {
+    bool is_prepared = false;
+    bool is_wanted = true;  // since the last prefetch()
+  };
+
   void open(const project::Source& source, Purpose purpose);
   bool try_to_open();
   void require(bool succeeded);
@@ -91,7 +104,8 @@ class Connection {
   bool await(short events);
   void await_input();
   void await_output();
-  Result finish();
+  void send_query(const std::string& statements);
+  std::vector<Result> finish();
   Result run_one(const std::string& statement);
   bool next_message(const std::function<void(std::string_view)>& on_message, bool reports_lulls);
 
@@ -101,6 +115,8 @@ class Connection {
   std::chrono::milliseconds longest_silence_;
   std::chrono::milliseconds silence_{0};
   std::optional<Error> lost_;
+  std::map<std::string, Lookup> lookups_;
+  std::map<std::string, Rows> prefetched_;
 };
 
 }  // namespace granary::clients::postgres

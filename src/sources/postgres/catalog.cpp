@@ -26,14 +26,14 @@ Names first_column(const Rows& rows) {
 Relation relation_of(Connection& connection, Types& types, const std::string& id, const std::string& name) {
   Relation table{static_cast<uint32_t>(std::stoul(id)), name};
   for (const Names& row :
-       connection.run(fmt("SELECT attname, atttypid, atttypmod, attndims, attgenerated FROM pg_attribute "
-                          "WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
-                          id))) {
+       connection.look_up(fmt("SELECT attname, atttypid, atttypmod, attndims, attgenerated FROM pg_attribute "
+                              "WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
+                              id))) {
     const Field field{row[0], static_cast<uint32_t>(std::stoul(row[1])), std::stoi(row[2])};
     table.columns.push_back(types.column_of(field, std::stoi(row[3])));
     table.columns.back().is_generated = !row[4].empty();
   }
-  for (const Names& row : connection.run(fmt(
+  for (const Names& row : connection.look_up(fmt(
            "SELECT attname, indisprimary AND indimmediate FROM (SELECT * FROM pg_index WHERE indrelid = {} AND "
            "(indisprimary OR "
            "indisreplident) ORDER BY indisprimary DESC LIMIT 1) i, unnest(indkey) WITH ORDINALITY k(number, place), "
@@ -48,7 +48,7 @@ Relation relation_of(Connection& connection, Types& types, const std::string& id
 Relation named_relation(Connection& connection, Types& types, const std::string& name) {
   const std::string spellings =
       fmt("({}, n.nspname || '.' || c.relname, c.oid::regclass::text, {})", short_name, qualified);
-  const Rows found = connection.run(fmt(
+  const Rows found = connection.look_up(fmt(
       "SELECT c.oid, {0}, relkind = 'p', relrowsecurity AND row_security_active(c.oid), "
       "relkind IN ('r', 'p', 'm') AND has_table_privilege(c.oid, 'SELECT') "
       "FROM {1} WHERE {2} AND strpos(lower({3}), lower(replace(c.relname, '\"', '\"\"'))) + "

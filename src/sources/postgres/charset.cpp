@@ -22,7 +22,7 @@ std::string Charset::unconverted(const std::string& text) {
 }
 
 Charset::Charset(const project::Source& source, std::string name)
-    : source_(source), name_(std::move(name)), id_(pg_char_to_encoding(name_.c_str())) {}
+    : name_(std::move(name)), id_(pg_char_to_encoding(name_.c_str())), aside_(source) {}
 
 bool Charset::convert(std::string_view bytes, std::string& text) {
   if (name_ == undeclared ? is_utf8(bytes) : is_ascii(bytes)) {
@@ -46,11 +46,10 @@ bool Charset::convert(std::string_view bytes, std::string& text) {
 const std::string& Charset::character_of(std::string_view bytes) {
   const std::string key(bytes);
   if (name_ == undeclared || characters_.contains(key)) return characters_[key];
-  if (!aside_) aside_.emplace(source_);
   std::string escaped;
   spell_bytes(bytes, escaped);
   try {
-    return characters_[key] = aside_->run(fmt("SELECT E'{}'", escaped)).at(0)[0];
+    return characters_[key] = aside_.run(fmt("SELECT E'{}'", escaped)).at(0)[0];
   } catch (const Refusal& refusal) {
     const std::string data_exception = "22";
     if (!refusal.code().starts_with(data_exception)) throw;

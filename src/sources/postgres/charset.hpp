@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "sources/postgres/client.hpp"
+#include "sources/postgres/side_connection.hpp"
 
 namespace granary::sources::postgres {
 
@@ -25,10 +25,9 @@ class Charset {
  private:
   const std::string& character_of(std::string_view bytes);
 
-  const project::Source& source_;
   std::string name_;
   int id_;
-  std::optional<Connection> aside_;                          // the others are in the middle of a copy or a stream
+  SideConnection aside_;                                     // the others are in the middle of a copy or a stream
   std::unordered_map<std::string, std::string> characters_;  // empty for bytes that are none
 };
 

@@ -11,4 +11,7 @@ using clients::postgres::object_in_use;
 using clients::postgres::Refusal;
 using clients::postgres::Rows;
 
+// For what seldom needs the server: getting it ready may cost a round trip.
+using LazyConnection = std::function<Connection&()>;
+
 }  // namespace granary::sources::postgres

@@ -177,9 +177,12 @@ void Follower::resume(std::span<const Standing> standings) {
   }
 }
 
+Names Follower::log_ends() const {
+  return by_id_.empty() ? Names() : Names{"pg_current_wal_insert_lsn()", "pg_current_wal_flush_lsn()"};
+}
+
 // The end of a record that is on disk, after the commits of all that the snapshot sees.
-Lsn Follower::end_of_log() {
-  const Names ends = connection_.run("SELECT pg_current_wal_insert_lsn(), pg_current_wal_flush_lsn()").at(0);
+Lsn Follower::end_of_log(std::span<const std::string> ends) {
   if (ends[0] == ends[1]) return lsn_from_text(ends[0]);
   // Only what is on disk is streamed. Committing an empty message puts it there, and changes no data.
   return lsn_from_text(stream_
@@ -223,9 +226,8 @@ void Follower::take_change(Followed& each, const Message& message, const Commit&
 }
 
 // Returns the commits that were taken after the first that the snapshot doesn't see.
-std::vector<Lsn> Follower::read_up_to(const Snapshot& snapshot) {
+std::vector<Lsn> Follower::read_up_to(const Snapshot& snapshot, Lsn end) {
   using Verdict = Stream::Verdict;
-  const Lsn end = end_of_log();
   std::optional<Lsn> first_unseen;
   std::vector<Lsn> ahead;
   std::optional<Commit> open;
@@ -259,13 +261,13 @@ bool Follower::has_other_leaves(const Followed& each) {
       [&](const Names& row) { return !std::ranges::contains(each.leaves, std::stoul(row[0])); });
 }
 
-void Follower::catch_up(const Snapshot& snapshot) {
+void Follower::catch_up(const Snapshot& snapshot, std::span<const std::string> ends) {
   if (by_id_.empty()) return;
   attempt([&] {
     const bool is_replay = !stream_->is_started();
     std::vector<Lsn> ahead;
     try {
-      ahead = read_up_to(snapshot);
+      ahead = read_up_to(snapshot, end_of_log(ends));
     } catch (const Refusal& refusal) {
       if (refusal.code() == insufficient_privilege) throw;
       throw failed(refusal.cause(), fmt("if the server can never send this part of its log, run SELECT "
@@ -287,10 +289,10 @@ void Follower::catch_up(const Snapshot& snapshot) {
   });
 }
 
-Followed& Follower::followed(const project::SourceTable& table) {
+Followed& Follower::followed(const project::SourceTable& table, const LazyConnection& server) {
   Followed& found = *std::ranges::find(tables_, &table, &Followed::table);
   if (found.error) throw Error(*found.error);
-  if (found.from) found.changes->leave_out_shared_keys(connection_);
+  if (found.from) found.changes->leave_out_shared_keys(server);
   if (found.from && found.doubt.empty()) found.doubt = found.changes->doubt();
   return found;
 }

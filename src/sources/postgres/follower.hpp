@@ -24,7 +24,7 @@ struct Followed {
 
 // Reads the log up to a snapshot, so that the changes and any copies under that snapshot tell of one moment:
 //  1. prepare(): the tables are published, then the slot is there, and then all who wrote before that have ended.
-//  2. The caller takes its snapshot.
+//  2. The caller takes its snapshot, and with it selects log_ends().
 //  3. catch_up(): the transactions that the snapshot sees are landed, whole. No other is.
 // A failure of either call becomes the error of the tables that it concerns.
 class Follower {
@@ -39,13 +39,17 @@ class Follower {
 
   void prepare(std::span<const Standing> standings, Types& types, engine::Database& engine,
                engine::ScratchSpace& scratch, Charset* charset);
-  void catch_up(const Snapshot& snapshot);
+  Names log_ends() const;
+  void catch_up(const Snapshot& snapshot, std::span<const std::string> ends);
 
   // Under the snapshot. Throws the table's error.
-  Followed& followed(const project::SourceTable& table);
+  Followed& followed(const project::SourceTable& table, const LazyConnection& server);
 
   // It has gone on from the slot, or made it anew.
   bool has_slot() const { return confirmed_ != 0; }
+
+  // From where the slot could stream at prepare().
+  Lsn confirmed() const { return confirmed_; }
 
   // Where the tables stand after catch_up(). None if it failed.
   std::optional<Lsn> reached() const { return reached_; }
@@ -58,8 +62,8 @@ class Follower {
   void resume(std::span<const Standing> standings);
   void find_gaps(std::optional<Lsn> confirmed);
   bool has_other_leaves(const Followed& each);
-  Lsn end_of_log();
-  std::vector<Lsn> read_up_to(const Snapshot& snapshot);
+  Lsn end_of_log(std::span<const std::string> ends);
+  std::vector<Lsn> read_up_to(const Snapshot& snapshot, Lsn end);
   void take(const Message& message, const Commit& commit, bool is_seen);
   void take_change(Followed& each, const Message& message, const Commit& commit) const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "sources/memory.hpp"
 #include "sources/narrowing.hpp"
@@ -32,12 +33,15 @@ std::string slot_stem(const std::string& name) {
 }
 
 // The connections of a collect, which the next can go on with.
-struct Line final : Subscription {
-  explicit Line(const project::Source& source) : queries(source) {}
+struct Connections final : Subscription {
+  explicit Connections(const project::Source& source) : queries(source) {
+    if (Charset::is_needed(queries)) charset.emplace(source, queries.encoding());
+  }
   int descriptor() const override { return stream->descriptor(); }
   bool attend() override { return stream->attend(); }
 
   Connection queries;
+  std::optional<Charset> charset;
   std::optional<Stream> stream;
 };
 
@@ -53,7 +57,8 @@ class Postgres final : public Connector, public ChangeLog {
         slot_(source.slot.value_or(usual_slot_)) {}
 
   ~Postgres() override {
-    if (kept_ != nullptr && is_settled_ && line_->stream) kept_->keep(source_.name.value, std::move(line_));
+    if (kept_ != nullptr && is_settled_ && connections_->stream)
+      kept_->keep(source_.name.value, std::move(connections_));
   }
   Postgres(const Postgres&) = delete;
   Postgres& operator=(const Postgres&) = delete;
@@ -62,15 +67,14 @@ class Postgres final : public Connector, public ChangeLog {
     begin();
     request_ = &request;
     if (request.table.extract == Extract::Log && slot_refusal_) throw Error(*slot_refusal_);
-    // A statement that failed for one table must not end the snapshot for the others. With row_security off, a policy
-    // that would hide rows is an error, also beneath a view.
-    connection().run(fmt("ROLLBACK TO SAVEPOINT clean; SET LOCAL row_security = {}",
-                         request.table.accepts_row_security ? "on" : "off"));
+    is_turned_to_table_ = false;
     relation_ = {};
     behind_ = {};
-    followed_ = follower_ && request.table.extract == Extract::Log ? &follower_->followed(request.table) : nullptr;
+    followed_ = nullptr;
+    if (follower_ && request.table.extract == Extract::Log)
+      followed_ = &follower_->followed(request.table, [this]() -> Connection& { return for_table(); });
     with_mends([&] {
-      relation_ = followed_ != nullptr ? followed_->relation : find_relation(connection(), *types_, request.table);
+      relation_ = followed_ != nullptr ? followed_->relation : find_relation(for_table(), *types_, request.table);
       if (request.table.extract == Extract::Watermark && open_) look_behind();
     });
     Offer offer{.has_news = true, .key = relation_.key, .ignores_bound = behind_.all};
@@ -92,7 +96,7 @@ class Postgres final : public Connector, public ChangeLog {
     if (!copies_) return;
     StagingTable staging(engine_, scratch_, relation_.columns, {{line_column, "BIGINT"}}, charset());
     with_mends([&] {
-      copy_into(staging, connection(), select() + narrowing(*request_, relation_.column_names(), dialect(), behind_));
+      copy_into(staging, for_table(), select() + narrowing(*request_, relation_.column_names(), dialect(), behind_));
     });
     require_as_in_snapshot(connection());
     sink.add_table(part, staging.columns(), staging.rows());
@@ -137,7 +141,8 @@ class Postgres final : public Connector, public ChangeLog {
         release(before.position, positions);
     }
     Slot slot = outside_snapshot(slot_);
-    const std::optional<Lsn> confirmed = slot.confirmed();
+    // No other reader can move a slot that is streaming.
+    const std::optional<Lsn> confirmed = is_streaming() ? follower_->confirmed() : slot.confirmed();
     if (!confirmed) return;
     std::optional<Lsn> safe;
     for (const Standing& standing : standings) {
@@ -146,7 +151,7 @@ class Postgres final : public Connector, public ChangeLog {
       safe = std::min(safe.value_or(at->lsn), at->lsn);
     }
     if (!safe) {  // every table needs a copy anyway
-      line_->stream.reset();
+      connections_->stream.reset();
       slot.drop();
     }
     safe = std::min(safe, follower_->reached());
@@ -186,31 +191,42 @@ class Postgres final : public Connector, public ChangeLog {
   Connection& connection() {
     if (unreachable_) throw Error(*unreachable_);
     try {
-      if (!line_) line_ = std::make_unique<Line>(source_);
-      if (!types_) {
-        types_.emplace(line_->queries);
-        if (Charset::is_needed(line_->queries)) charset_.emplace(source_, line_->queries.encoding());
-      }
+      if (!connections_) connections_ = std::make_unique<Connections>(source_);
+      if (!types_) types_.emplace(connections_->queries);
     } catch (const Error& error) {
       unreachable_ = error;
       throw;
     }
-    return line_->queries;
+    return connections_->queries;
   }
 
-  Charset* charset() { return charset_ ? &*charset_ : nullptr; }
+  // A statement that failed for one table must not end the snapshot for the others. With row_security off, a policy
+  // that would hide rows is an error, also beneath a view.
+  Connection& for_table() {
+    if (!std::exchange(is_turned_to_table_, true)) {
+      connection().run(fmt("ROLLBACK TO SAVEPOINT clean; SET LOCAL row_security = {}",
+                           request_->table.accepts_row_security ? "on" : "off"));
+    }
+    return connection();
+  }
 
-  void take_kept_line() {
+  Charset* charset() { return connections_->charset ? &*connections_->charset : nullptr; }
+
+  // The catalog is asked all that the last collect asked it, so a change there is noticed as on a new connection.
+  void take_kept_connections() {
     std::unique_ptr<Subscription> kept = kept_ == nullptr ? nullptr : kept_->take(source_.name.value);
-    if (kept && dynamic_cast<Line&>(*kept).queries.is_alive()) line_.reset(dynamic_cast<Line*>(kept.release()));
+    if (kept && dynamic_cast<Connections&>(*kept).queries.prefetch())
+      connections_.reset(dynamic_cast<Connections*>(kept.release()));
   }
+
+  bool is_streaming() const { return connections_->stream && connections_->stream->position(); }
 
   void tell(Slot& slot, Lsn safe) {
-    if (line_->stream && !line_->stream->position()) line_->stream.reset();
-    if (line_->stream) {
-      line_->stream->acknowledge(safe);
+    if (is_streaming()) {
+      connections_->stream->acknowledge(safe);
       return;
     }
+    connections_->stream.reset();
     Stream stream(source_);
     stream.start(slot, safe);
     stream.acknowledge(safe);
@@ -246,29 +262,31 @@ class Postgres final : public Connector, public ChangeLog {
   void begin() {
     if (has_begun_) return;
     const bool follows = is_selected(Extract::Log);
-    if (follows && !line_) take_kept_line();
+    if (follows && !connections_) take_kept_connections();
     Connection& server = connection();
     if (follows) slot_refusal_ = refusal_of_slot(server);
     if (follows && !slot_refusal_) {
-      follower_.emplace(source_, server, Slot(server, slot_), line_->stream);
+      follower_.emplace(source_, server, Slot(server, slot_), connections_->stream);
       follower_->prepare(standings_, *types_, engine_, scratch_, charset());
     }
-    const Snapshot snapshot(
-        server.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT txid_current_snapshot(); SAVEPOINT clean")
-            .at(0)[0]);
+    const Names asked = concat({"txid_current_snapshot()"}, follower_ ? follower_->log_ends() : Names());
+    const Names moment =
+        server.run(fmt("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT {}; SAVEPOINT clean", join(asked)))
+            .at(0);
+    const Snapshot snapshot(moment[0]);
     has_begun_ = true;
     if (is_selected(Extract::Watermark)) open_.emplace(server, snapshot);
     if (!follower_) return;
-    follower_->catch_up(snapshot);
+    follower_->catch_up(snapshot, std::span(moment).subspan(1));
     // So that the server has nothing to wait for during a long collect.
-    if (kept_ == nullptr || !follower_->reached()) line_->stream.reset();
+    if (kept_ == nullptr || !follower_->reached()) connections_->stream.reset();
   }
 
   std::string select() {
     Names values;
     for (const Column& column : relation_.columns) {
       const std::string value =
-          charset_ && holds_text(column) ? Charset::unconverted(selected(column)) : selected(column);
+          charset() != nullptr && holds_text(column) ? Charset::unconverted(selected(column)) : selected(column);
       values.push_back(is_wanted(*request_, column.field.name) ? value : "NULL");
     }
     return fmt("SELECT {} FROM {}", join(values), relation_.name);
@@ -324,10 +342,9 @@ class Postgres final : public Connector, public ChangeLog {
   std::set<std::string> inherited_slots_;
   std::optional<Error> slot_refusal_;
   std::vector<Standing> standings_;
-  std::unique_ptr<Line> line_;
+  std::unique_ptr<Connections> connections_;
   std::optional<Error> unreachable_;
   std::optional<Types> types_;
-  std::optional<Charset> charset_;
   std::optional<Follower> follower_;
   bool has_begun_ = false;
   bool is_settled_ = false;               // the snapshot has ended, and the server knows what is safe
@@ -338,6 +355,7 @@ class Postgres final : public Connector, public ChangeLog {
   Relation relation_;
   Behind behind_;
   bool copies_ = false;
+  bool is_turned_to_table_ = false;
 };
 
 }  // namespace

@@ -35,7 +35,8 @@ struct Publication::Leaf {
   bool is_owned = false;
 };
 
-struct Publication::Standing {
+// How far the publication covers a table.
+struct Publication::Coverage {
   std::string version;  // empty if there is no publication
   bool has_options = false;
   bool is_by_partition = false;
@@ -52,7 +53,7 @@ std::string Publication::array_of(const Names& names) const {
 // Not by pg_get_replica_identity_index(), which fails on an index, and may be run before the rows are filtered.
 std::vector<Publication::Leaf> Publication::leaves_of(const Relation& table, const Names& key) {
   std::vector<Leaf> leaves;
-  for (const Names& row : connection_.run(fmt(
+  for (const Names& row : connection_.look_up(fmt(
            "SELECT oid, oid::regclass, relkind = 'r' AND relpersistence = 'p' AND NOT EXISTS (SELECT FROM pg_inherits "
            "WHERE inhparent = c.oid), relreplident = 'f' OR parts NOTNULL, relreplident = 'f' OR ({} AND {} <@ parts), "
            "(SELECT min(attname::text) FROM pg_attribute WHERE attrelid = c.oid AND attgenerated = 'v' AND NOT "
@@ -91,7 +92,7 @@ void Publication::require_identity(const Relation& table, const Names& key, cons
 
 // A new partition inherits a primary key, but no other identity, and is published as soon as its table is. So the
 // partitions of a table with no primary key are published one by one, unless an administrator has published it whole.
-Publication::Standing Publication::standing_of(const Relation& table, const std::vector<Leaf>& leaves) {
+Publication::Coverage Publication::coverage_of(const Relation& table, const std::vector<Leaf>& leaves) {
   const bool is_unsafe_whole = table.is_partitioned && !table.has_primary_key;
   std::vector<Member> members{{table.id, table.name}};
   Names ids{std::to_string(table.id)};
@@ -100,7 +101,7 @@ Publication::Standing Publication::standing_of(const Relation& table, const std:
     ids.push_back(std::to_string(leaf.id));
   }
   // As JSON, a row also answers for columns that older servers lack.
-  const Rows rows = connection_.run(
+  const Rows rows = connection_.look_up(
       fmt("SELECT p.oid || ' ' || p.xmin, pubinsert AND pubupdate AND pubdelete AND pubtruncate AND pubviaroot AND "
           "coalesce(to_jsonb(p) ->> 'pubgencols', 's') = 's', pg_has_role(pubowner, 'USAGE'), r.oid, id IN (SELECT "
           "relid FROM pg_get_publication_tables({0}::text)), coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> "
@@ -110,35 +111,35 @@ Publication::Standing Publication::standing_of(const Relation& table, const std:
   for (size_t i = 0; i < rows.size(); ++i) {
     members[i] = {members[i].id, members[i].name, rows[i][3], rows[i][4] == "t", rows[i][5] == "t"};
   }
-  Standing standing{.names_the_table = !members[0].membership.empty()};
-  if (!rows.empty()) standing.version = rows[0][0];
-  standing.has_options = !rows.empty() && rows[0][1] == "t";
-  const bool may_divide = standing.names_the_table && rows[0][2] == "t" && std::ranges::all_of(leaves, &Leaf::is_owned);
-  standing.is_by_partition = is_unsafe_whole && (!members[0].is_published || may_divide);
-  standing.members.assign(members.begin() + (standing.is_by_partition ? 1 : 0),
-                          standing.is_by_partition ? members.end() : members.begin() + 1);
-  return standing;
+  Coverage coverage{.names_the_table = !members[0].membership.empty()};
+  if (!rows.empty()) coverage.version = rows[0][0];
+  coverage.has_options = !rows.empty() && rows[0][1] == "t";
+  const bool may_divide = coverage.names_the_table && rows[0][2] == "t" && std::ranges::all_of(leaves, &Leaf::is_owned);
+  coverage.is_by_partition = is_unsafe_whole && (!members[0].is_published || may_divide);
+  coverage.members.assign(members.begin() + (coverage.is_by_partition ? 1 : 0),
+                          coverage.is_by_partition ? members.end() : members.begin() + 1);
+  return coverage;
 }
 
 // Empty if the publication is as it should be.
-std::string Publication::next_statement(const Relation& table, const Standing& standing) const {
+std::string Publication::next_statement(const Relation& table, const Coverage& coverage) const {
   const std::string name = sql::quote_name(name_);
   const std::string options =
       std::string("publish_via_partition_root = true") +
       (connection_.version() < first_to_publish_generated ? "" : ", publish_generated_columns = stored");
   Names missing;
-  for (const Member& member : standing.members) {
+  for (const Member& member : coverage.members) {
     if (!member.is_published && member.membership.empty()) missing.push_back(member.name);
   }
-  if (standing.version.empty()) {
+  if (coverage.version.empty()) {
     return fmt("CREATE PUBLICATION {}{} WITH ({})", name, missing.empty() ? "" : " FOR TABLE " + join(missing),
                options);
   }
-  if (!standing.has_options) {
+  if (!coverage.has_options) {
     return fmt("ALTER PUBLICATION {} SET (publish = 'insert, update, delete, truncate', {})", name, options);
   }
   if (!missing.empty()) return fmt("ALTER PUBLICATION {} ADD TABLE {}", name, join(missing));
-  const bool is_divided = standing.is_by_partition && standing.names_the_table;
+  const bool is_divided = coverage.is_by_partition && coverage.names_the_table;
   return is_divided ? fmt("ALTER PUBLICATION {} DROP TABLE {}", name, table.name) : "";
 }
 
@@ -163,13 +164,13 @@ std::vector<uint32_t> Publication::add(const Relation& table, const Names& key, 
   }
   const std::vector<Leaf> leaves = leaves_of(table, key);
   require_identity(table, key, leaves);
-  Standing standing = standing_of(table, leaves);
-  for (std::string last, next; !(next = next_statement(table, standing)).empty() && next != last; last = next) {
+  Coverage coverage = coverage_of(table, leaves);
+  for (std::string last, next; !(next = next_statement(table, coverage)).empty() && next != last; last = next) {
     alter(next, table);
-    standing = standing_of(table, leaves);
+    coverage = coverage_of(table, leaves);
   }
   std::string memberships;
-  for (const Member& member : standing.members) {
+  for (const Member& member : coverage.members) {
     if (!member.is_published) {
       throw failed(fmt("the changes of {} are published as those of the table that it is a partition of", table.name),
                    "read that table, and filter it in a model");
@@ -179,11 +180,11 @@ std::vector<uint32_t> Publication::add(const Relation& table, const Names& key, 
                    fmt("run: ALTER PUBLICATION {0} DROP TABLE {1}; ALTER PUBLICATION {0} ADD TABLE {1};",
                        sql::quote_name(name_), member.name));
     }
-    if (standing.is_by_partition) position.partitions.push_back(member.id);
-    (standing.is_by_partition ? memberships : position.membership) += member.membership;
+    if (coverage.is_by_partition) position.partitions.push_back(member.id);
+    (coverage.is_by_partition ? memberships : position.membership) += member.membership;
   }
   position.table = table.id;
-  position.publication = standing.version;
+  position.publication = coverage.version;
   describe(table, key, memberships, position);
   std::vector<uint32_t> ids(leaves.size());
   std::ranges::transform(leaves, ids.begin(), &Leaf::id);
@@ -194,7 +195,7 @@ std::vector<uint32_t> Publication::add(const Relation& table, const Names& key, 
 // left and returned has a new row in pg_inherits.
 void Publication::describe(const Relation& table, const Names& key, const std::string& memberships,
                            Position& position) {
-  const Rows rows = connection_.run(fmt(
+  const Rows rows = connection_.look_up(fmt(
       "SELECT concat((SELECT array_agg((attnum, attname, atttypid, atttypmod, xmin) ORDER BY attnum) FROM pg_attribute "
       "WHERE attrelid = {0} AND attnum > 0), (SELECT array_agg((oid, relreplident, CASE WHEN oid <> {0} THEN "
       "relfilenode END) ORDER BY oid) FROM pg_class WHERE oid IN ({1})), (SELECT array_agg(enumlabel ORDER BY e.oid) "

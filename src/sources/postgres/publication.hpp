@@ -24,12 +24,12 @@ class Publication {
 
  private:
   struct Leaf;
-  struct Standing;
+  struct Coverage;
 
   std::vector<Leaf> leaves_of(const Relation& table, const Names& key);
   static void require_identity(const Relation& table, const Names& key, const std::vector<Leaf>& leaves);
-  Standing standing_of(const Relation& table, const std::vector<Leaf>& leaves);
-  std::string next_statement(const Relation& table, const Standing& standing) const;
+  Coverage coverage_of(const Relation& table, const std::vector<Leaf>& leaves);
+  std::string next_statement(const Relation& table, const Coverage& coverage) const;
   void alter(const std::string& statement, const Relation& table);
   void describe(const Relation& table, const Names& key, const std::string& memberships, Position& position);
   std::string array_of(const Names& names) const;

@@ -30,7 +30,7 @@ void SharedKeys::note(int64_t line, const Names& values, int gain) {
   has_losses_ = has_losses_ || gain < 0;
 }
 
-sql::Rel SharedKeys::doubtful_lines(Connection& server, int64_t truncated) {
+sql::Rel SharedKeys::doubtful_lines(const LazyConnection& server, int64_t truncated) {
   if (!has_losses_) return {};
   appender_->flush();
   const sql::Rel notes = notes_.filter(sql::infix(col(line_column), ">", sql::integer(truncated)));
@@ -45,7 +45,7 @@ sql::Rel SharedKeys::doubtful_lines(Connection& server, int64_t truncated) {
   std::unique_ptr<engine::Appender> appender;
   for (size_t first = 0; first < losers.size(); first += keys_in_a_statement) {
     const auto some = std::span(losers).subspan(first, std::min(keys_in_a_statement, losers.size() - first));
-    for (const size_t index : shared_among(server, some)) {
+    for (const size_t index : shared_among(server(), some)) {
       if (!shared) {
         shared = scratch_.stash("shared", sql::no_rows({{"key", "VARCHAR"}})).rows;
         appender = session_.appender(shared->table);

@@ -17,7 +17,7 @@ class SharedKeys {
   void note(int64_t line, const Names& values, int gain);
 
   // The lines after `truncated`, as line_column, of the keys that both lost a row and had two. Null if there are none.
-  sql::Rel doubtful_lines(Connection& server, int64_t truncated);
+  sql::Rel doubtful_lines(const LazyConnection& server, int64_t truncated);
 
  private:
   std::vector<size_t> shared_among(Connection& server, std::span<const engine::Row> keys) const;

@@ -14,7 +14,7 @@ void Slot::require_logical_decoding() {
   if (connection_.version() < oldest_version) {
     throw failed(fmt("`extract: log` needs PostgreSQL {} or later", oldest_version), "use `extract: watermark`");
   }
-  const Names server = connection_.run("SELECT current_setting('wal_level'), pg_is_in_recovery()").at(0);
+  const Names server = connection_.look_up("SELECT current_setting('wal_level'), pg_is_in_recovery()").at(0);
   if (server[1] == "t") throw failed("`extract: log` can't read a standby", "point `url` at the primary server");
   if (server[0] == "logical") return;
   throw failed(fmt("`extract: log` needs wal_level = logical, and the server has {}", server[0]),
@@ -36,7 +36,7 @@ void Slot::require_unused(const std::vector<uint32_t>& tables) {
 }
 
 std::optional<Lsn> Slot::confirmed() {
-  const Rows found = connection_.run(
+  const Rows found = connection_.look_up(
       fmt("SELECT confirmed_flush_lsn FROM pg_replication_slots WHERE slot_name = {} AND plugin = "
           "'pgoutput' AND database = current_database() AND wal_status <> 'lost' AND confirmed_flush_lsn NOTNULL",
           connection_.quote(name_)));

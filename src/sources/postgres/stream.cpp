@@ -17,16 +17,14 @@ constexpr std::chrono::seconds longest_neglect{30};
 
 }  // namespace
 
-Stream::Stream(const project::Source& source) : source_(source), connection_(source, Connection::Purpose::Replication) {
+Stream::Stream(const project::Source& source) : connection_(source, Connection::Purpose::Replication), aside_(source) {
   const Names system = connection_.run("IDENTIFY_SYSTEM").at(0);
   server_ = fmt("{} {} {}", system.at(0), system.at(1), system.at(3));
   end_at_first_ = lsn_from_text(system[2]);
 }
 
 Rows Stream::run_aside(const std::string& statements) {
-  if (!is_started_) return connection_.run(statements);
-  if (!aside_ || !aside_->is_alive()) aside_.emplace(source_);
-  return aside_->run(statements);
+  return is_started_ ? aside_.run(statements) : connection_.run(statements);
 }
 
 void Stream::start(Slot& slot, Lsn from) {

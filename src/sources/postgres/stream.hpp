@@ -4,6 +4,7 @@
 #include <map>
 
 #include "sources/postgres/pgoutput.hpp"
+#include "sources/postgres/side_connection.hpp"
 #include "sources/postgres/slot.hpp"
 
 namespace granary::sources::postgres {
@@ -20,7 +21,7 @@ class Stream {
   // Whether the server's log reaches a place that an earlier collect got to.
   bool server_has(Lsn lsn) const { return is_started_ || lsn <= end_at_first_; }
 
-  // For a write, outside any snapshot.
+  // For a write that may be repeated, outside any snapshot.
   Rows run_aside(const std::string& statements);
 
   bool is_started() const { return is_started_; }
@@ -48,9 +49,8 @@ class Stream {
   void answer(const Message& message);
   void hold(std::string_view bytes, const Message& message);
 
-  const project::Source& source_;
   Connection connection_;
-  std::optional<Connection> aside_;
+  SideConnection aside_;
   std::string server_;
   Lsn end_at_first_ = 0;
   bool is_started_ = false;

@@ -140,7 +140,7 @@ void TableChanges::note_key(int gain, const Layout& layout, const Tuple& tuple) 
   shared_keys_->note(lines_, key, gain);
 }
 
-void TableChanges::leave_out_shared_keys(Connection& server) {
+void TableChanges::leave_out_shared_keys(const LazyConnection& server) {
   if (!shared_keys_ || empty()) return;
   left_out_ = shared_keys_->doubtful_lines(server, truncations_.empty() ? 0 : truncations_.back().line);
   if (!left_out_) return;

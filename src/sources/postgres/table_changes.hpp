@@ -23,7 +23,7 @@ class TableChanges {
   void truncate(const Commit& commit);
 
   // After the last change, under the snapshot that they lead up to.
-  void leave_out_shared_keys(Connection& server);
+  void leave_out_shared_keys(const LazyConnection& server);
 
   // Why the changes don't tell all that happened, so that a copy must follow them. Empty if they do.
   const std::string& doubt() const { return doubt_; }

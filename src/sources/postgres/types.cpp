@@ -60,11 +60,12 @@ Column Types::column_of(const Field& field, int dimensions) {
   }
   Names& definition = definitions_[field.type];
   if (definition.empty()) {
-    definition = connection_
-                     .run(fmt("SELECT typbasetype, typtypmod, typndims, CASE WHEN typoutput = 'array_out'::regproc AND "
-                              "typdelim = ',' THEN typelem ELSE 0 END FROM pg_type WHERE oid = {}",
-                              field.type))
-                     .at(0);
+    definition =
+        connection_
+            .look_up(fmt("SELECT typbasetype, typtypmod, typndims, CASE WHEN typoutput = 'array_out'::regproc AND "
+                         "typdelim = ',' THEN typelem ELSE 0 END FROM pg_type WHERE oid = {}",
+                         field.type))
+            .at(0);
   }
   const auto id_at = [&](size_t index) { return static_cast<uint32_t>(std::stoul(definition[index])); };
   if (id_at(0) != 0) {
