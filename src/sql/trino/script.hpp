@@ -1,19 +1,19 @@
 #pragma once
 
-#include "sql/statement.hpp"
+#include "sql/script.hpp"
 #include "sql/trino/print.hpp"
 
 namespace granary::sql::trino {
 
 // Statements as Trino's SQL over plain tables, for people to read. It learns the tables that they create.
-class Script {
+class Script final : public sql::Script {
  public:
   explicit Script(Oracle oracle) : oracle_(std::move(oracle)) {}
 
-  void declare(const TableName& table, Columns columns) { tables_[table] = std::move(columns); }
+  void declare(const TableName& table, const Columns& columns) override { tables_[table] = columns; }
 
-  std::string print(const Rel& rel);
-  std::string print(const Statement& statement);
+  std::string print(const Rel& rel) override;
+  std::string print(const Statement& statement) override;
 
  private:
   Printer printer();
