@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.hpp"
+
 namespace granary {
 namespace {
-
-bool is_digit(char c) {
-  return c >= '0' && c <= '9';
-}
 
 // Takes the digits that start the text, and gives what sorts as their number does.
 std::pair<size_t, std::string_view> take_number(std::string_view& text) {

@@ -18,6 +18,10 @@ std::string fmt(std::format_string<const Args&...> pattern, const Args&... argum
   return format_erased(pattern.get(), std::make_format_args(arguments...));
 }
 
+inline bool is_digit(char c) {
+  return c >= '0' && c <= '9';
+}
+
 std::string lower(std::string_view text);
 std::string_view trim(std::string_view text);
 std::string first_line(std::string_view text);

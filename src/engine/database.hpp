@@ -47,8 +47,8 @@ class Database : public Engine, public Syntax {
   // Another session, for another thread.
   virtual std::unique_ptr<Database> connect() = 0;
 
-  // Another session, which goes on seeing the warehouse as it is now, whatever others commit. Its first commit() still
-  // does, and ends that; it may make scratch tables, which all sessions then see.
+  // Another session, which goes on seeing the warehouse as it is now, whatever others commit. Its scratch tables are
+  // its own. It may write to one attached file, and commit() makes that last. A commit or a failure ends the snapshot.
   virtual std::unique_ptr<Database> snapshot() { return connect(); }
 
   // From any thread: fails the statement that is running, and all later ones. One that is just starting can miss a
@@ -80,6 +80,12 @@ class Database : public Engine, public Syntax {
                       const std::function<void(const Row&)>& on_row, std::optional<int64_t> most_rows) = 0;
 
   virtual std::unique_ptr<Appender> appender(const sql::TableName& table) = 0;
+
+  // For ScratchWriter: keeps in this process the few rows that `fill` appends. None if the engine can't.
+  virtual std::optional<Scratch> hold_appended(std::string_view /*purpose*/, const sql::Columns& /*columns*/,
+                                               const std::function<void(Appender&)>& /*fill*/) {
+    return std::nullopt;
+  }
 
   // An unused name to attach a file under. It is detached when this session and those made from it have ended.
   virtual std::string catalog_name(std::string_view purpose) = 0;

@@ -38,6 +38,9 @@ struct Scratch {
   std::vector<int64_t> counts;  // of the rows for which each condition that was asked about is true
 };
 
+// `storage` frees the rows.
+Scratch scratch_of(const sql::TableName& table, const Names& columns, int64_t count, std::shared_ptr<void> storage);
+
 // What differs between engines. Code outside the engine asks this, and never which engine it has.
 struct Abilities {
   bool keeps_row_order = true;     // a scan gives rows in the order in which they were written
@@ -70,9 +73,13 @@ class Engine {
   // Just the names of its tables, which is much quicker.
   virtual std::vector<sql::TableName> tables() = 0;
 
-  // An unused name for a table that all sessions see, that is no part of the warehouse, and that lasts until it is
-  // dropped or the warehouse is closed. Scratch can be written while the warehouse is open read-only.
+  // An unused name for a table that all sessions see, and that is no part of the warehouse. Scratch can be written
+  // while the warehouse is open read-only.
   virtual sql::TableName scratch_name(std::string_view purpose) = 0;
+
+  // Drops that table when its last copy goes, which may be on any thread and after this session. With none, the table
+  // lasts until the warehouse is closed.
+  virtual std::shared_ptr<void> dropper_of(const sql::TableName& /*scratch*/) { return nullptr; }
 
   // How many sessions are worth running at once.
   virtual size_t workers() const = 0;
@@ -82,7 +89,7 @@ class Engine {
   // Its tables are on a cluster, where they have no order.
   virtual bool is_remote() const { return false; }
 
-  // Stores `rows` in a new scratch table.
+  // Stores `rows` in a new scratch table, which lasts as long as some tree scans it. Its name alone doesn't keep it.
   Scratch stash(std::string_view purpose, const sql::Rel& rows, const sql::Exprs& counted = {});
 
   // The same for rows that are expected to be few, and are only read. The engine may keep them in this process, which

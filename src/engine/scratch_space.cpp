@@ -2,13 +2,6 @@
 
 namespace granary::engine {
 
-ScratchSpace::~ScratchSpace() {
-  try {
-    for (const sql::TableName& table : tables_) engine_.execute(sql::Drop{table});
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): scratch also goes when the warehouse is closed
-  }
-}
-
 void ScratchSpace::expect_rows(int64_t count) {
   constexpr int64_t few_rows = 2000;
   is_small_ = count <= few_rows;
@@ -17,13 +10,13 @@ void ScratchSpace::expect_rows(int64_t count) {
 Scratch ScratchSpace::stash(std::string_view purpose, const sql::Rel& rows, const sql::Exprs& counted) {
   if (!is_small_) return stash_table(purpose, rows, counted);
   Scratch held = engine_.hold(purpose, rows, counted);
-  tables_.push_back(held.rows->table);
+  stashed_.push_back(held.rows);
   return held;
 }
 
 Scratch ScratchSpace::stash_table(std::string_view purpose, const sql::Rel& rows, const sql::Exprs& counted) {
   Scratch stored = engine_.stash(purpose, rows, counted);
-  tables_.push_back(stored.rows->table);
+  stashed_.push_back(stored.rows);
   return stored;
 }
 

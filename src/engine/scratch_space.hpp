@@ -6,13 +6,12 @@
 
 namespace granary::engine {
 
-// Where one step works: its session, and the scratch tables that go when the step ends.
+// Where one step works. What it stashes lasts until the step has ended and no tree scans it.
 class ScratchSpace {
  public:
   using Warn = std::function<void(const std::string&)>;
 
   ScratchSpace(Engine& engine, Warn warn) : engine_(engine), warn_(std::move(warn)) {}
-  ~ScratchSpace();
   ScratchSpace(const ScratchSpace&) = delete;
   ScratchSpace& operator=(const ScratchSpace&) = delete;
 
@@ -29,8 +28,8 @@ class ScratchSpace {
   bool is_small() const { return is_small_; }
   void expect_rows(int64_t count);
 
-  // Lets a scratch table outlive the step.
-  void release(const sql::Rel& stashed) { std::erase(tables_, stashed->table); }
+  // Needless: a tree keeps what it scans.
+  void release(const sql::Rel& /*stashed*/) {}
 
   // The one row of these aggregates.
   Row summary(const sql::Rel& rows, const sql::Exprs& aggregates);
@@ -44,7 +43,7 @@ class ScratchSpace {
  private:
   Engine& engine_;
   Warn warn_;
-  std::vector<sql::TableName> tables_;
+  std::vector<sql::Rel> stashed_;
   int names_given_ = 0;
   bool is_small_ = false;
 };

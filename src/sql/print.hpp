@@ -5,6 +5,9 @@
 // Trees as DuckDB's SQL. All quoting is here.
 namespace granary::sql {
 
+// A table that is created in it is its connection's own.
+constexpr std::string_view temporary_catalog = "temp";
+
 std::string quote_name(std::string_view name);
 std::string quote_text(std::string_view value);
 

@@ -30,7 +30,8 @@ std::string print(const CreateSchema& statement) {
 }
 
 std::string print(const CreateTable& statement) {
-  return fmt("CREATE TABLE {} AS\n{}", to_duckdb(statement.table), to_duckdb(statement.rows));
+  return fmt("CREATE {}TABLE {} AS\n{}", statement.table.catalog == temporary_catalog ? "TEMPORARY " : "",
+             to_duckdb(statement.table), to_duckdb(statement.rows));
 }
 
 std::string print(const CreateView& statement) {

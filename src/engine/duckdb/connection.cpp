@@ -4,15 +4,14 @@
 
 #include "base/atomic_file.hpp"
 #include "base/disk.hpp"
-#include "sql/print.hpp"
+#include "engine/attachment.hpp"
 
 namespace granary::engine {
 namespace {
 
 std::string attachment(const std::filesystem::path& file, std::string_view catalog, bool read_only) {
   // The storage version is fixed, so that a newer engine doesn't change the format unasked.
-  return fmt("ATTACH {} AS {} (TYPE duckdb, {})", sql::quote_text(absolute(file).string()), catalog,
-             read_only ? "READ_ONLY" : "STORAGE_VERSION 'v1.4.0'");
+  return attach_statement(file, catalog, {.read_only = read_only, .storage_version = read_only ? "" : "v1.4.0"});
 }
 
 // Made in its place, a file that a crash or a full disk left without its headers could never be opened.

@@ -13,14 +13,47 @@ constexpr std::string_view warehouse_catalog = "_warehouse";
 // Text that a user wrote lacks the printer's shield against Bloom filters, so its joins push no filters down.
 enum class Author : uint8_t { Granary, User };
 
+// More than this would be scanned by several threads if it were a table.
+constexpr int64_t most_held_rows = 100'000;
+
 using RowHandler = std::function<void(const Row&)>;
 
+struct Request {
+  std::string statement;
+  Author author = Author::Granary;
+};
+
+// Rows that an instance keeps in its process, and that its statements read as if they were a table.
+struct Held {
+  std::shared_ptr<void> storage;  // they go with its last copy
+  int64_t count = 0;
+  std::vector<int64_t> counts;
+};
+
+// Each statement sees one moment, from its planning to its last row.
 class Connection {
  public:
   virtual ~Connection() = default;
 
   // Hands over the rows of the last statement, whose columns must be VARCHAR or BIGINT.
   virtual void run(const std::string& statements, Author author, const RowHandler& on_row) = 0;
+
+  // Until commit() or roll_back(), statements see each catalog as it was when the first of them looked into it.
+  virtual void begin() = 0;
+
+  // All or nothing, with whatever was written since begin(). Returns the number of rows that each wrote.
+  virtual std::vector<int64_t> commit(const std::vector<Request>& requests) = 0;
+
+  // Keeps a result under this name. Its last `conditions` columns are BOOLEAN, and only their TRUEs are counted. None
+  // if it is too large, or the instance is in another process.
+  virtual std::optional<Held> hold(const std::string& /*name*/, const Request& /*select*/, size_t /*conditions*/) {
+    return std::nullopt;
+  }
+
+  virtual std::optional<Held> hold_appended(const std::string& /*name*/, const sql::Columns& /*columns*/,
+                                            const std::function<void(Appender&)>& /*fill*/) {
+    return std::nullopt;
+  }
 
   // As a SELECT gives them, repeated or not. None if it is invalid.
   virtual Names column_names(const std::string& select) = 0;
@@ -49,7 +82,6 @@ class Lease : public std::enable_shared_from_this<Lease> {
   std::shared_ptr<Instance> instance;
   int64_t number = 0;
   size_t threads = 1;
-  bool sees_other_writers = false;
 
  private:
   std::atomic<int64_t> names_given_ = 0;

@@ -1,5 +1,6 @@
 #include "engine/database.hpp"
 
+#include <mutex>
 #include <utility>
 
 #include "engine/duckdb/connection.hpp"
@@ -68,43 +69,85 @@ class StandIns {
   Shapes declared_;
 };
 
-// The catalogs that the sessions of one operation share.
-struct Workspace {
-  std::shared_ptr<Lease> lease;
-  std::string warehouse;
-  std::string scratch;
+// What the sessions of one operation share.
+class Workspace {
+ public:
+  Workspace(std::shared_ptr<Lease> given, std::string warehouse_name)
+      : lease(std::move(given)), warehouse(std::move(warehouse_name)), scratch(lease->new_catalog("scratch")) {}
+
+  // On a connection of its own, as any session may be in the middle of a statement or a transaction.
+  void drop(const sql::TableName& table) noexcept {
+    try {
+      const std::scoped_lock lock(mutex_);
+      if (!dropping_) dropping_ = lease->connect();
+      dropping_->execute(sql::to_duckdb(sql::Drop{table}));
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): scratch also goes when the lease ends
+    }
+  }
+
+  const std::shared_ptr<Lease> lease;
+  const std::string warehouse;  // the names of two catalogs
+  const std::string scratch;
+
+ private:
+  std::mutex mutex_;
+  std::unique_ptr<Connection> dropping_;
 };
+
+enum class View : uint8_t { Latest, Snapshot };
 
 class Session final : public Database {
  public:
-  Session(Workspace workspace, std::unique_ptr<Connection> connection)
-      : workspace_(std::move(workspace)), connection_(std::move(connection)) {
-    connection_->execute(fmt("USE {}; SET errors_as_json = true", workspace_.warehouse));
+  Session(std::shared_ptr<Workspace> workspace, std::unique_ptr<Connection> connection, View view)
+      : workspace_(std::move(workspace)), connection_(std::move(connection)), view_(view) {
+    if (view == View::Snapshot) connection_->begin();
+    // USE looks into the warehouse, which fixes a snapshot's moment.
+    connection_->execute(fmt("USE {}; SET errors_as_json = true", workspace_->warehouse));
   }
 
   // With an empty `other_file`, on the instance's own warehouse.
   static std::unique_ptr<Database> first(const std::shared_ptr<Lease>& lease, const std::filesystem::path& other_file) {
-    const Workspace workspace{lease, other_file.empty() ? std::string(warehouse_catalog) : lease->new_catalog("other"),
-                              lease->new_catalog("scratch")};
+    const auto workspace = std::make_shared<Workspace>(
+        lease, other_file.empty() ? std::string(warehouse_catalog) : lease->new_catalog("other"));
     std::unique_ptr<Connection> connection = lease->connect();
-    connection->execute("ATTACH ':memory:' AS " + workspace.scratch);
-    if (!other_file.empty()) attach(*connection, other_file, workspace.warehouse, false);
-    return std::make_unique<Session>(workspace, std::move(connection));
+    connection->execute("ATTACH ':memory:' AS " + workspace->scratch);
+    if (!other_file.empty()) attach(*connection, other_file, workspace->warehouse, false);
+    return std::make_unique<Session>(workspace, std::move(connection), View::Latest);
   }
 
   int64_t execute(const sql::Statement& statement) override {
-    int64_t written = 0;
-    at_one_moment([&] { written = connection_->execute(sql::to_duckdb(statement), author_of(statement)); });
-    return written;
+    return connection_->execute(sql::to_duckdb(statement), author_of(statement));
   }
 
   std::vector<int64_t> commit(const sql::Statements& statements) override {
-    std::vector<int64_t> written;
-    in_transaction([&] {
-      for (const sql::Statement& statement : statements)
-        written.push_back(connection_->execute(sql::to_duckdb(statement), author_of(statement)));
+    std::vector<Request> requests;
+    for (const sql::Statement& statement : statements)
+      requests.push_back({sql::to_duckdb(statement), author_of(statement)});
+    return connection_->commit(requests);
+  }
+
+  // A result that turns out large is worked out again, by all threads and into a table that can spill.
+  Scratch hold(std::string_view purpose, const sql::Rel& rows, const sql::Exprs& counted) override {
+    const auto is_large = [](const sql::RelNode& node) { return node.known_rows > most_held_rows; };
+    if (rows.columns().empty() || sql::any_node(rows, is_large)) return stash(purpose, rows, counted);
+    sql::Fields conditions;
+    for (const sql::Expr& condition : counted)
+      conditions.push_back({fmt("_counted.{}", conditions.size()), sql::cast(condition, "BOOLEAN")});
+    const sql::Rel all = rows.with(conditions);
+    const sql::TableName table = held_name(purpose);
+    std::optional<Held> held = connection_->hold(table.name, {sql::to_duckdb(all), author_of(all)}, counted.size());
+    if (!held) return stash(purpose, rows, counted);
+    Scratch result = scratch_of(table, rows.columns(), held->count, std::move(held->storage));
+    result.counts = std::move(held->counts);
+    return result;
+  }
+
+  std::optional<Scratch> hold_appended(std::string_view purpose, const sql::Columns& columns,
+                                       const std::function<void(Appender&)>& fill) override {
+    const sql::TableName table = held_name(purpose);
+    return connection_->hold_appended(table.name, columns, fill).transform([&](const Held& held) {
+      return scratch_of(table, sql::names_of(columns), held.count, held.storage);
     });
-    return written;
   }
 
   Rows query(const sql::Rel& rel) override { return read(sql::to_duckdb(rel), author_of(rel)); }
@@ -116,7 +159,7 @@ class Session final : public Database {
     const std::string select =
         fmt("SELECT schema_name, table_name, column_name, data_type "
             "FROM duckdb_columns() WHERE database_name = '{}' ORDER BY column_index",
-            workspace_.warehouse);
+            workspace_->warehouse);
     for (const Row& row : query_text(select)) {
       entries[{row[0].value_or(""), row[1].value_or("")}].push_back({row[2].value_or(""), row[3].value_or("")});
     }
@@ -125,18 +168,28 @@ class Session final : public Database {
 
   std::vector<sql::TableName> tables() override {
     std::vector<sql::TableName> names;
-    for (const Row& row : connection_->read(fmt(
-             "SELECT schema_name, table_name FROM duckdb_tables() WHERE database_name = '{}'", workspace_.warehouse))) {
+    for (const Row& row :
+         connection_->read(fmt("SELECT schema_name, table_name FROM duckdb_tables() WHERE database_name = '{}'",
+                               workspace_->warehouse))) {
       names.push_back({row[0].value_or(""), row[1].value_or("")});
     }
     return names;
   }
 
   sql::TableName scratch_name(std::string_view purpose) override {
-    return {"main", workspace_.lease->new_name(purpose), workspace_.scratch};
+    // A transaction writes to one catalog, and to its connection's temporary one.
+    return {"main", workspace_->lease->new_name(purpose),
+            view_ == View::Snapshot ? std::string(sql::temporary_catalog) : workspace_->scratch};
   }
 
-  size_t workers() const override { return workspace_.lease->threads; }
+  std::shared_ptr<void> dropper_of(const sql::TableName& scratch) override {
+    if (view_ == View::Snapshot) return nullptr;
+    return {this, [weak = std::weak_ptr(workspace_), scratch](void*) {
+              if (const std::shared_ptr<Workspace> workspace = weak.lock()) workspace->drop(scratch);
+            }};
+  }
+
+  size_t workers() const override { return workspace_->lease->threads; }
 
   Names parse(const Names& texts) override {
     if (texts.empty()) return {};
@@ -156,12 +209,16 @@ class Session final : public Database {
   sql::Columns describe_text(const std::string& select) override { return describe_on(*connection_, select); }
 
   sql::Columns describe_over(const Shapes& tables, const std::string& select) override {
-    if (!stand_ins_) stand_ins_.emplace(*workspace_.lease);
+    if (!stand_ins_) stand_ins_.emplace(*workspace_->lease);
     return describe_on(stand_ins_->with(tables), select);
   }
 
   std::unique_ptr<Database> connect() override {
-    return std::make_unique<Session>(workspace_, workspace_.lease->connect());
+    return std::make_unique<Session>(workspace_, workspace_->lease->connect(), View::Latest);
+  }
+
+  std::unique_ptr<Database> snapshot() override {
+    return std::make_unique<Session>(workspace_, workspace_->lease->connect(), View::Snapshot);
   }
 
   void cancel() override { connection_->cancel(); }
@@ -192,40 +249,34 @@ class Session final : public Database {
 
   std::unique_ptr<Appender> appender(const sql::TableName& table) override { return connection_->appender(table); }
 
-  std::string catalog_name(std::string_view purpose) override { return workspace_.lease->new_catalog(purpose); }
+  std::string catalog_name(std::string_view purpose) override { return workspace_->lease->new_catalog(purpose); }
 
   std::unique_ptr<Database> open_beside(const std::filesystem::path& file) override {
-    return first(workspace_.lease->instance->lease({}), file);
+    return first(workspace_->lease->instance->lease({}), file);
   }
 
-  std::string own_catalog() const override { return workspace_.warehouse; }
+  std::string own_catalog() const override { return workspace_->warehouse; }
 
  private:
-  void in_transaction(const std::function<void()>& work) {
-    connection_->execute("BEGIN");
-    try {
-      work();
-      connection_->execute("COMMIT");
-    } catch (...) {
-      connection_->roll_back();
-      throw;
-    }
+  // Unused in the whole instance. The dot keeps a user's WITH from taking it, as the server refuses such names there.
+  sql::TableName held_name(std::string_view purpose) {
+    Lease& lease = *workspace_->lease;
+    return {"main", fmt("{}.{}", lease.new_name(purpose), lease.number), workspace_->scratch};
   }
 
-  // A plan relies on the tables' statistics, so it must not run on rows that were committed after it was made.
+  // For statements that only read.
   void at_one_moment(const std::function<void()>& work) {
-    if (workspace_.lease->sees_other_writers) {
-      in_transaction(work);
-    } else {
+    if (view_ == View::Snapshot) {
       work();
+      return;
     }
+    connection_->begin();
+    const std::unique_ptr<Connection, void (*)(Connection*)> ending(connection_.get(),
+                                                                    [](Connection* each) { each->roll_back(); });
+    work();
   }
 
-  Rows read(const std::string& select, Author author) {
-    Rows rows;
-    at_one_moment([&] { rows = connection_->read(as_text(select), author); });
-    return rows;
-  }
+  Rows read(const std::string& select, Author author) { return connection_->read(as_text(select), author); }
 
   // As a subquery, a SELECT has its repeated column names numbered.
   void restore_repeated_names(const std::string& select, sql::Columns& columns) {
@@ -234,8 +285,9 @@ class Session final : public Database {
     for (size_t i = 0; i < columns.size(); ++i) columns[i].name = names[i];
   }
 
-  Workspace workspace_;
+  std::shared_ptr<Workspace> workspace_;
   std::unique_ptr<Connection> connection_;
+  View view_;
   std::optional<StandIns> stand_ins_;
 };
 

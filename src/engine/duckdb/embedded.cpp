@@ -42,14 +42,15 @@ void start_database(EmbeddedDatabase& database, const DuckDbOptions& options) {
     duckdb_free(error);
     throw failed("DuckDB didn't start: " + message);
   }
+  database.has_concurrent_writers = options.is_served;
+  database.held = HeldTables::install(database.handle.get());
 }
 
 class Embedded final : public Instance {
  public:
   explicit Embedded(const DuckDbOptions& options)
       : threads_(options.threads > 0 ? static_cast<size_t>(options.threads)
-                                     : std::max<size_t>(1, std::thread::hardware_concurrency())),
-        is_served_(options.is_served) {
+                                     : std::max<size_t>(1, std::thread::hardware_concurrency())) {
     start_database(database_, options);
     const std::unique_ptr<Connection> setup = make_connection(database_, nullptr);
     setup->execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'");
@@ -63,19 +64,17 @@ class Embedded final : public Instance {
     }
   }
 
-  std::shared_ptr<Lease> lease(const Turn& turn) override {
+  std::shared_ptr<Lease> lease(const Turn& /*turn*/) override {
     auto lease = std::make_shared<EmbeddedLease>(database_);
     lease->instance = shared_from_this();
     lease->number = ++leases_given_;
     lease->threads = threads_;
-    lease->sees_other_writers = is_served_ && !turn.is_wanted;
     return lease;
   }
 
  private:
   EmbeddedDatabase database_;
   size_t threads_;
-  bool is_served_;
   std::atomic<int64_t> leases_given_ = 0;
 };
 

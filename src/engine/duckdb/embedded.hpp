@@ -1,32 +1,17 @@
 #pragma once
 
-#include <duckdb.h>
-
 #include <shared_mutex>
 
 #include "engine/duckdb/connection.hpp"
+#include "engine/duckdb/held.hpp"
 
 // DuckDB in this process, through its C API. Only this folder includes it.
 namespace granary::engine {
 
-template <class Handle, void (*destroy)(Handle*)>
-class Owned {
- public:
-  Owned() = default;
-  explicit Owned(Handle handle) : handle_(handle) {}
-  ~Owned() { destroy(&handle_); }
-  Owned(const Owned&) = delete;
-  Owned& operator=(const Owned&) = delete;
-
-  Handle get() const { return handle_; }
-  Handle* address() { return &handle_; }
-
- private:
-  Handle handle_{};
-};
-
 struct EmbeddedDatabase {
+  std::shared_ptr<HeldTables> held;  // outlives the database, which calls it
   Owned<duckdb_database, duckdb_close> handle;
+  bool has_concurrent_writers = false;
   // Which optimizers run is one setting for all connections. It is changed only while no statement is being planned.
   std::shared_mutex planning;
   std::optional<Author> tuned_for;
@@ -43,5 +28,8 @@ void detach_all(EmbeddedDatabase& database, const std::string& prefix) noexcept;
 
 std::unique_ptr<Appender> make_appender(EmbeddedDatabase& database, duckdb_connection connection,
                                         const sql::TableName& table);
+
+// Null if one of the types is not among those that connectors stage.
+std::unique_ptr<HeldRows> appended_rows(const sql::Columns& columns, const std::function<void(Appender&)>& fill);
 
 }  // namespace granary::engine

@@ -11,11 +11,8 @@
 namespace granary::engine {
 namespace {
 
-using Result = Owned<duckdb_result, duckdb_destroy_result>;
-using Chunk = Owned<duckdb_data_chunk, duckdb_destroy_data_chunk>;
 using Prepared = Owned<duckdb_prepared_statement, duckdb_destroy_prepare>;
 using Pending = Owned<duckdb_pending_result, duckdb_destroy_pending>;
-using Handle = Owned<duckdb_connection, duckdb_disconnect>;
 
 // In DuckDB 1.5.1 the first can swap the columns of a PARTITION BY under `QUALIFY row_number() = 1`, the second can
 // take two subqueries for one, and the third counts deleted rows towards a LIMIT or an OFFSET.
@@ -49,6 +46,53 @@ void read_rows(Result& result, const RowHandler& on_row) {
   }
 }
 
+int64_t count_true(duckdb_vector vector, idx_t count) {
+  const bool* values = static_cast<const bool*>(duckdb_vector_get_data(vector));
+  int64_t found = 0;
+  for (idx_t row = 0; row < count; ++row)
+    found += duckdb_validity_row_is_valid(duckdb_vector_get_validity(vector), row) && values[row] ? 1 : 0;
+  return found;
+}
+
+// Null if the result is too large. Its last columns are conditions, one for each of `counts`.
+std::unique_ptr<HeldRows> rows_of(Result& streaming, std::vector<int64_t>& counts) {
+  constexpr size_t most_bytes = 32 << 20;
+  const idx_t width = duckdb_column_count(streaming.address()) - counts.size();
+  Names names;
+  std::vector<LogicalType> types;
+  for (idx_t i = 0; i < width; ++i) {
+    names.emplace_back(duckdb_column_name(streaming.address(), i));
+    types.emplace_back(duckdb_column_logical_type(streaming.address(), i));
+  }
+  auto rows = std::make_unique<HeldRows>(std::move(names), std::move(types));
+  for (Chunk chunk; (chunk = Chunk(duckdb_fetch_chunk(streaming.get()))).get() != nullptr;) {
+    rows->append(chunk.get());
+    if (rows->count() > most_held_rows || rows->bytes() > most_bytes) return nullptr;
+    for (size_t i = 0; i < counts.size(); ++i)
+      counts[i] +=
+          count_true(duckdb_data_chunk_get_vector(chunk.get(), width + i), duckdb_data_chunk_get_size(chunk.get()));
+  }
+  if (const char* error = duckdb_result_error(streaming.address())) throw_engine_error(error);
+  return rows;
+}
+
+class Parsed {
+ public:
+  Parsed(duckdb_connection connection, const std::string& statements)
+      : count_(duckdb_extract_statements(connection, statements.c_str(), handle_.address())) {
+    if (const char* error = duckdb_extract_statements_error(handle_.get())) throw_engine_error(error);
+  }
+
+  duckdb_extracted_statements get() const { return handle_.get(); }
+  idx_t count() const { return count_; }
+
+ private:
+  Owned<duckdb_extracted_statements, duckdb_destroy_extracted> handle_;
+  idx_t count_;
+};
+
+enum class Fetch : uint8_t { Whole, Streaming };
+
 class EmbeddedConnection final : public Connection {
  public:
   EmbeddedConnection(EmbeddedDatabase& database, std::shared_ptr<void> owner)
@@ -59,24 +103,55 @@ class EmbeddedConnection final : public Connection {
   }
 
   void run(const std::string& statements, Author author, const RowHandler& on_row) override {
-    const Trace trace(statements);
-    Owned<duckdb_extracted_statements, duckdb_destroy_extracted> parsed;
-    const idx_t count = duckdb_extract_statements(handle_.get(), statements.c_str(), parsed.address());
-    if (const char* error = duckdb_extract_statements_error(parsed.get())) throw_engine_error(error);
-    for (idx_t i = 0; i < count; ++i) {
-      Prepared prepared;
-      Pending pending;
-      while_tuned_for(author, [&] {
-        if (duckdb_prepare_extracted_statement(handle_.get(), parsed.get(), i, prepared.address()) == DuckDBError)
-          throw_engine_error(duckdb_prepare_error(prepared.get()));
-        if (duckdb_pending_prepared(prepared.get(), pending.address()) == DuckDBError)
-          throw_engine_error(duckdb_pending_error(pending.get()));
+    Trace trace(statements);
+    const Parsed parsed(handle_.get(), statements);
+    Result result;
+    const auto run_all = [&] {
+      for (idx_t i = 0; i < parsed.count(); ++i) result = perform(parsed, i, author, Fetch::Whole);
+    };
+    parsed.count() == 1 ? at_one_moment(trace, run_all) : run_all();  // a script may have transactions of its own
+    read_rows(result, on_row);
+  }
+
+  void begin() override {
+    const std::string statement = "BEGIN";
+    const Trace trace(statement);
+    set_transaction(true);
+  }
+
+  std::vector<int64_t> commit(const std::vector<Request>& requests) override {
+    std::vector<int64_t> written;
+    for (const Request& request : requests) {
+      Trace trace(request.statement);
+      in_transaction(trace, &request == &requests.back(), [&] {
+        Result result = perform(Parsed(handle_.get(), request.statement), 0, request.author, Fetch::Whole);
+        written.push_back(0);
+        read_rows(result, [&](const Row& row) { written.back() = to_integer(row.at(0)); });
       });
-      Result result;
-      if (duckdb_execute_pending(pending.get(), result.address()) == DuckDBError)
-        throw_engine_error(duckdb_result_error(result.address()));
-      if (i + 1 == count) read_rows(result, on_row);
     }
+    if (is_in_transaction_) {  // begin() began it, and there is nothing more to write
+      const std::string statement = "COMMIT";
+      const Trace trace(statement);
+      set_transaction(false);
+    }
+    return written;
+  }
+
+  std::optional<Held> hold(const std::string& name, const Request& select, size_t conditions) override {
+    Trace trace(select.statement);
+    std::vector<int64_t> counts(conditions);
+    std::unique_ptr<HeldRows> rows;
+    at_one_moment(trace, [&] {
+      Result result = perform(Parsed(handle_.get(), select.statement), 0, select.author, Fetch::Streaming);
+      rows = rows_of(result, counts);
+    });
+    trace.note += rows ? ", held as " + name : ", too large to hold";
+    return held_as(name, std::move(rows), std::move(counts));
+  }
+
+  std::optional<Held> hold_appended(const std::string& name, const sql::Columns& columns,
+                                    const std::function<void(Appender&)>& fill) override {
+    return held_as(name, appended_rows(columns, fill), {});
   }
 
   Names column_names(const std::string& select) override {
@@ -95,6 +170,7 @@ class EmbeddedConnection final : public Connection {
   void roll_back() noexcept override {
     const std::shared_lock planning(database_.planning);
     duckdb_query(handle_.get(), "ROLLBACK", nullptr);
+    is_in_transaction_ = false;
   }
 
   void cancel() override {
@@ -107,10 +183,62 @@ class EmbeddedConnection final : public Connection {
   }
 
  private:
-  void while_tuned_for(Author author, const std::function<void()>& plan) {
+  std::optional<Held> held_as(const std::string& name, std::unique_ptr<HeldRows> rows, std::vector<int64_t> counts) {
+    if (!rows) return std::nullopt;
+    const int64_t count = rows->count();
+    return Held{database_.held->add(name, std::move(rows)), count, std::move(counts)};
+  }
+
+  Result perform(const Parsed& parsed, idx_t index, std::optional<Author> author, Fetch fetch) {
+    Prepared prepared;
+    Pending pending;
+    while_tuned_for(author, [&] {
+      if (duckdb_prepare_extracted_statement(handle_.get(), parsed.get(), index, prepared.address()) == DuckDBError)
+        throw_engine_error(duckdb_prepare_error(prepared.get()));
+      const auto start = fetch == Fetch::Streaming ? duckdb_pending_prepared_streaming : duckdb_pending_prepared;
+      if (start(prepared.get(), pending.address()) == DuckDBError)
+        throw_engine_error(duckdb_pending_error(pending.get()));
+    });
+    Result result;
+    if (duckdb_execute_pending(pending.get(), result.address()) == DuckDBError)
+      throw_engine_error(duckdb_result_error(result.address()));
+    return result;
+  }
+
+  void set_transaction(bool is_open) {
+    perform(Parsed(handle_.get(), is_open ? "BEGIN" : "COMMIT"), 0, std::nullopt, Fetch::Whole);
+    is_in_transaction_ = is_open;
+  }
+
+  // Begins one unless one is open. A failure ends it.
+  void in_transaction(Trace& trace, bool commits, const std::function<void()>& work) {
+    try {
+      if (!is_in_transaction_) {
+        trace.note += ", after BEGIN";
+        set_transaction(true);
+      }
+      work();
+      if (commits) {
+        trace.note += ", with COMMIT";
+        set_transaction(false);
+      }
+    } catch (...) {
+      roll_back();
+      throw;
+    }
+  }
+
+  // Left to itself, the engine plans in one transaction and runs in another. But a plan relies on the tables'
+  // statistics, so it must not run on rows that were committed after it was made.
+  void at_one_moment(Trace& trace, const std::function<void()>& work) {
+    database_.has_concurrent_writers && !is_in_transaction_ ? in_transaction(trace, true, work) : work();
+  }
+
+  // With no author, any tuning will do.
+  void while_tuned_for(std::optional<Author> author, const std::function<void()>& plan) {
     throw_if_interrupted();
     if (is_cancelled_) throw SqlError("the statement was cancelled", false, std::nullopt);
-    if (const std::shared_lock planning(database_.planning); database_.tuned_for == author) {
+    if (const std::shared_lock planning(database_.planning); !author || database_.tuned_for == author) {
       plan();
       return;
     }
@@ -127,7 +255,8 @@ class EmbeddedConnection final : public Connection {
 
   std::shared_ptr<void> owner_;
   EmbeddedDatabase& database_;
-  Handle handle_;
+  ConnectionHandle handle_;
+  bool is_in_transaction_ = false;
   std::atomic<bool> is_cancelled_ = false;
   std::optional<InterruptHook> hook_;
 };
@@ -151,7 +280,7 @@ std::unique_ptr<Connection> make_connection(EmbeddedDatabase& database, std::sha
 }
 
 void detach_all(EmbeddedDatabase& database, const std::string& prefix) noexcept {
-  Handle connection;
+  ConnectionHandle connection;
   if (duckdb_connect(database.handle.get(), connection.address()) == DuckDBError) return;
   const std::shared_lock planning(database.planning);
   const std::string list =

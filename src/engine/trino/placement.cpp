@@ -86,9 +86,9 @@ Rel Placement::landed(const Rel& rel) {
     const Scratch rows = link_.local->stash("landed", rel);
     const sql::Columns columns = link_.local->describe_text("FROM " + sql::to_duckdb(rows.rows->table));
     link_.site->set_temporary(rows.rows->table, Temporary{Side::Both, columns, rows.count});
-    landed_[key] = rows.rows->table;
+    landed_[key] = rows.rows;
   }
-  return sql::scan(landed_.at(key), rel.columns());
+  return landed_.at(key);
 }
 
 Rel Placement::there(const Rel& rel) {

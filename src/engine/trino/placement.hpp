@@ -45,7 +45,7 @@ class Placement {
   sql::trino::Select printed(const sql::Rel& rel, const sql::Columns& columns, bool keeps_order);
 
   Link& link_;
-  std::map<std::string, sql::TableName> landed_;  // by the SQL that made each
+  std::map<std::string, sql::Rel> landed_;  // by the SQL that made each
 };
 
 // The error for a step or a query that needs it.

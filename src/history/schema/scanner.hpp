@@ -4,11 +4,9 @@
 #include <string_view>
 #include <utility>
 
-namespace granary::history {
+#include "base/text.hpp"
 
-inline bool is_digit(char c) {
-  return c >= '0' && c <= '9';
-}
+namespace granary::history {
 
 // Consumes a text from its front.
 struct Scanner {

@@ -10,13 +10,15 @@
 // The local socket between a command and the process that serves its warehouse.
 namespace granary::engine {
 
-constexpr std::string_view protocol_version = "1";
+constexpr std::string_view protocol_version = "2";
 
 // Each is followed by a list of cells. Every request but RollBack, AppendRow and DropAppender gets Done or a failure.
 enum class Message : uint8_t {
   TakeLease,     // the protocol's version, whether the turn is wanted -> the lease's number, threads
   Connect,       // a lease's number, the working folder
   Run,           // statements, their author -> any number of ResultRow first
+  Begin,         //
+  Commit,        // each statement and its author -> the rows that each wrote
   ColumnNames,   // a SELECT -> the names
   RollBack,      //
   MakeAppender,  // its number, schema, table, catalog

@@ -2,6 +2,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <ranges>
+
 #include "base/interrupt.hpp"
 #include "engine/duckdb/connection.hpp"
 #include "engine/duckdb/remote/channel.hpp"
@@ -22,6 +24,10 @@ std::optional<Channel> call_trusted(const fs::path& file) {
   const uid_t user = channel->peer_user();
   if (user != geteuid() && user != status.st_uid && user != 0) return std::nullopt;
   return channel;
+}
+
+Cell cell_of(Author author) {
+  return author == Author::User ? Cell("") : Cell();
 }
 
 class Line {
@@ -107,7 +113,15 @@ class RemoteConnection final : public Connection {
   RemoteConnection& operator=(const RemoteConnection&) = delete;
 
   void run(const std::string& statements, Author author, const RowHandler& on_row) override {
-    line_.ask(Message::Run, {statements, author == Author::User ? Cell("") : Cell()}, on_row);
+    line_.ask(Message::Run, {statements, cell_of(author)}, on_row);
+  }
+
+  void begin() override { line_.ask(Message::Begin, {}); }
+
+  std::vector<int64_t> commit(const std::vector<Request>& requests) override {
+    Row cells;
+    for (const Request& request : requests) cells.insert(cells.end(), {request.statement, cell_of(request.author)});
+    return line_.ask(Message::Commit, cells) | std::views::transform(to_integer) | std::ranges::to<std::vector>();
   }
 
   Names column_names(const std::string& select) override {
@@ -145,7 +159,6 @@ class RemoteLease final : public Lease {
     const Row terms = line_.answer();
     number = to_integer(terms.at(0));
     threads = static_cast<size_t>(to_integer(terms.at(1)));
-    sees_other_writers = !turn.is_wanted;
   }
   ~RemoteLease() override { line_.channel.hang_up_and_wait(); }
   RemoteLease(const RemoteLease&) = delete;

@@ -20,6 +20,10 @@ namespace {
 
 constexpr int cancel_period_ms = 20;
 
+Author author_in(const Cell& cell) {
+  return cell ? Author::User : Author::Granary;
+}
+
 // The lease ends before the turn does.
 struct Tenancy {
   std::shared_ptr<void> turn;
@@ -80,8 +84,14 @@ class Visit {
           connect(to_integer(cells.at(0)), text(1));
           break;
         case Message::Run:
-          connection().run(text(0), cells.at(1) ? Author::User : Author::Granary,
+          connection().run(text(0), author_in(cells.at(1)),
                            [&](const Row& row) { channel_.send(Message::ResultRow, row); });
+          break;
+        case Message::Begin:
+          connection().begin();
+          break;
+        case Message::Commit:
+          reply = commit(cells);
           break;
         case Message::ColumnNames:
           for (const std::string& name : connection().column_names(text(0))) reply.emplace_back(name);
@@ -148,6 +158,15 @@ class Visit {
     // The engine tries this thread's working folder before the search path, so it gets one with no files of ours.
     if (unshare(CLONE_FS) == 0) std::ignore = chdir("/proc/self/attr");
     connection().execute("SET SESSION file_search_path = " + sql::quote_text(folder));
+  }
+
+  Row commit(const Row& cells) {
+    std::vector<Request> requests;
+    for (size_t i = 0; i < cells.size(); i += 2)
+      requests.push_back({cells[i].value_or(""), author_in(cells.at(i + 1))});
+    Row written;
+    for (const int64_t count : connection().commit(requests)) written.emplace_back(std::to_string(count));
+    return written;
   }
 
   static void append(Appending& to, const Row& cells) {

@@ -1,0 +1,33 @@
+#include "engine/attachment.hpp"
+
+#include "sql/print.hpp"
+
+namespace granary::engine {
+
+Attachment::Attachment(Database& session, const std::filesystem::path& file, const AttachOptions& options)
+    : session_(session.connect()), catalog_(session.catalog_name("attached")) {
+  session_->execute_text(attach_statement(file, catalog_, options));
+}
+
+Attachment::~Attachment() {
+  try {
+    if (session_) session_->execute_text("DETACH " + catalog_);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it also goes when the operation ends
+  }
+}
+
+void Attachment::finish() {
+  session_->execute_text(fmt("CHECKPOINT {0}; DETACH {0}", catalog_));
+  session_.reset();
+}
+
+std::string attach_statement(const std::filesystem::path& file, std::string_view catalog,
+                             const AttachOptions& options) {
+  Names settings{"TYPE duckdb"};
+  if (options.read_only) settings.emplace_back("READ_ONLY");
+  if (!options.storage_version.empty())
+    settings.push_back("STORAGE_VERSION " + sql::quote_text(options.storage_version));
+  return fmt("ATTACH {} AS {} ({})", sql::quote_text(absolute(file).string()), catalog, join(settings));
+}
+
+}  // namespace granary::engine
