@@ -51,6 +51,9 @@ class Database : public Engine, public Syntax {
   // its own. It may write to one attached file, and commit() makes that last. A commit or a failure ends the snapshot.
   virtual std::unique_ptr<Database> snapshot() { return connect(); }
 
+  // Every statement fails from now on, and only opening the warehouse again mends that.
+  virtual bool is_lost() const { return false; }
+
   // From any thread: fails the statement that is running, and all later ones. One that is just starting can miss a
   // call.
   virtual void cancel() = 0;

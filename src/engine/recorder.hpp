@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/engine.hpp"
-#include "sql/trino/script.hpp"
+#include "sql/script.hpp"
 
 namespace granary::engine {
 
@@ -9,8 +9,8 @@ namespace granary::engine {
 // none, which leads a load down the path that a few ordinary changes take.
 class Recorder final : public Engine {
  public:
-  // With a script, the text is Trino's.
-  explicit Recorder(sql::trino::Script* script = nullptr) : script_(script) {}
+  // With no script, the text is DuckDB's.
+  explicit Recorder(sql::Script* script = nullptr) : script_(script) {}
 
   const Names& statements() const { return statements_; }
 
@@ -26,7 +26,7 @@ class Recorder final : public Engine {
   size_t workers() const override { return 1; }
 
  private:
-  sql::trino::Script* script_;
+  sql::Script* script_;
   Names statements_;
   int names_given_ = 0;
 };

@@ -10,6 +10,7 @@
 #include "plan/periods.hpp"
 #include "runtime/bindings.hpp"
 #include "runtime/loader.hpp"
+#include "sql/trino/script.hpp"
 
 namespace granary::operations {
 namespace {
