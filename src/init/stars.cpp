@@ -96,7 +96,7 @@ class Select {
 Names attributes_of(const Table& table) {
   Names names;
   for (const auto& [name, type] : table.columns) {
-    if (type != "BLOB" && name != changed_at_of(table) && remark(name) == name) names.push_back(name);
+    if (!type.is(sql::Family::Blob) && name != changed_at_of(table) && remark(name) == name) names.push_back(name);
   }
   return names;
 }

@@ -99,7 +99,7 @@ class Previewer {
   void find_times_in_text(Table& table, const std::string& name) {
     Names texts;
     for (const sql::Column& column : table.columns) {
-      if (column.type == "VARCHAR") texts.push_back(fmt("{0} || '' AS {0}", sql::quote_name(column.name)));
+      if (column.type.is(sql::Family::Text)) texts.push_back(fmt("{0} || '' AS {0}", sql::quote_name(column.name)));
     }
     if (texts.empty()) return;
     const sql::Columns inferred =
@@ -137,7 +137,7 @@ void settle_columns(Table& table, const Names& key, bool may_guess) {
       table.key = {column.name};
       table.key_is_guessed = true;
     }
-    if (!contains(table.key, column.name) && column.type != "BOOLEAN" && !column.type.is_moment() &&
+    if (!contains(table.key, column.name) && !column.type.is(sql::Family::Boolean) && !column.type.is_moment() &&
         has_word(column.name, {"password", "passwd", "secret_", "token_", "api_key_"})) {
       table.secrets.push_back(column.name);
     }

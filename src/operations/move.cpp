@@ -1,10 +1,10 @@
 #include "operations/move.hpp"
 
+#include "engine/dialect.hpp"
 #include "operations/operations.hpp"
 #include "runtime/bindings.hpp"
 #include "runtime/publication.hpp"
 #include "sql/print.hpp"
-#include "sql/trino/portable.hpp"
 
 namespace granary::operations {
 namespace {
@@ -28,11 +28,9 @@ sql::Statements views_of(runtime::Runtime& runtime) {
 void require_storable(const engine::Shapes& tables) {
   for (const auto& [table, columns] : tables) {
     for (const auto& [name, type] : columns) {
-      try {
-        sql::trino::to_portable(sql::col(name), sql::trino::Type::of(type));
-      } catch (const sql::trino::Untranslatable& construct) {
+      if (const auto found = engine::trino_dialect().unsupported_in(type)) {
         throw failed(
-            fmt("the column {} of {} can't be moved, as Trino can't store {}", name, table.text(), construct.what()),
+            fmt("the column {} of {} can't be moved, as Trino can't store {}", name, table.text(), found->construct),
             "declare it or cast it as another type, such as JSON, and run once more on DuckDB");
       }
     }

@@ -52,14 +52,14 @@ std::string folded(std::string_view name);
 
 struct SourceColumn {
   std::string name;
-  std::string type;      // what the source declares, if it does; values need not keep to it
+  sql::Type type;        // what the source declares, if it does; values need not keep to it
   bool unnamed = false;  // the name is made up, so it is a column only if it has values
   // For a column of a scan that is text, which spells values that need not keep to `type`: values that stand for all.
   std::optional<Names> samples;
 };
 
 // The type of a scan's column of TIMESTAMPs that are in UTC, whatever the source's zone.
-inline const std::string utc_timestamp = "TIMESTAMP_UTC";
+inline const sql::Type utc_timestamp = "TIMESTAMP_UTC";
 
 // Beside its own columns, a scan has the index of each row's part and the row's number there, from 1.
 inline const std::string part_column = "_scan.part";

@@ -185,7 +185,7 @@ std::string select_list(const sql::Columns& columns, const std::string& alias) {
 std::string no_rows_of(const sql::Columns& columns) {
   Names items;
   for (const auto& [name, type] : columns)
-    items.push_back(sql::trino::cast_to("NULL", sql::trino::Type::of(type)) + " AS " + quote_name(name));
+    items.push_back(sql::trino::cast_to("NULL", sql::trino::supported(type)) + " AS " + quote_name(name));
   return fmt("SELECT {} WHERE false", join(items));
 }
 

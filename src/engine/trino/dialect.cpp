@@ -27,7 +27,7 @@ class TrinoDialect final : public Dialect {
   }
 
   std::optional<Unsupported> unsupported_in(const sql::Type& type) const override {
-    return met_by([&] { sql::trino::to_portable(sql::col("value"), sql::trino::Type::of(type)); });
+    return met_by([&] { sql::trino::to_portable(sql::col("value"), sql::trino::supported(type)); });
   }
 
   Error refusal(const Location& where, const std::string& construct) const override {

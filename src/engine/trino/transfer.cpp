@@ -8,8 +8,9 @@ namespace {
 
 using sql::col;
 using sql::quote_name;
+using sql::Type;
 using sql::trino::quoted_text;
-using sql::trino::Type;
+using sql::trino::supported;
 
 std::string slot(size_t index) {
   return fmt("c{}", index);
@@ -18,17 +19,17 @@ std::string slot(size_t index) {
 sql::Rel in_slots(const sql::TableName& table, const sql::Columns& columns,
                   sql::Expr (*form)(const sql::Expr&, const Type&)) {
   sql::Fields fields;
-  for (const auto& [name, type] : columns) fields.push_back({slot(fields.size()), form(col(name), Type::of(type))});
+  for (const auto& [name, type] : columns) fields.push_back({slot(fields.size()), form(col(name), supported(type))});
   return sql::scan(table, sql::names_of(columns)).project(fields);
 }
 
 std::string from_slots(const sql::Columns& columns, const std::string& source, bool is_landed) {
   Names items;
   for (const sql::Column& column : columns) {
-    const Type type = Type::of(column.type);
+    const Type type = supported(column.type);
     const std::string value = slot(items.size());
-    items.push_back((is_landed && lands_as_it_is(type) ? value : from_portable(value, type)) + " AS " +
-                    quote_name(column.name));
+    items.push_back((is_landed && sql::trino::lands_as_it_is(type) ? value : sql::trino::from_portable(value, type)) +
+                    " AS " + quote_name(column.name));
   }
   return fmt("SELECT {} FROM {}", join(items), source);
 }
@@ -61,8 +62,9 @@ std::string as_landed(Link& link, const sql::TableName& table, const sql::Column
   });
   Names definitions;
   for (const sql::Column& column : columns) {
-    const Type type = Type::of(column.type);
-    definitions.push_back(slot(definitions.size()) + " " + (lands_as_it_is(type) ? type.in_trino() : "varchar"));
+    const Type type = supported(column.type);
+    definitions.push_back(slot(definitions.size()) + " " +
+                          (sql::trino::lands_as_it_is(type) ? sql::trino::spelling_of(type) : "varchar"));
   }
   try {
     return from_slots(columns, create_external(link, name, definitions, folder), true);
@@ -82,7 +84,7 @@ std::optional<Names> hive_definitions(const sql::Columns& columns) {
                                    spelled.name()) ||
                           spelled.is(sql::Family::Decimal);
     if (!is_plain || sql::trino::storable_name(name) != lower(name)) return std::nullopt;
-    definitions.push_back(quote_name(lower(name)) + " " + Type::of(spelled).in_trino());
+    definitions.push_back(quote_name(lower(name)) + " " + sql::trino::spelling_of(supported(spelled)));
   }
   return definitions;
 }
@@ -102,7 +104,7 @@ std::string numbered_rows(const std::string& table, const sql::Columns& columns,
   }
   Names values;
   for (const auto& [name, type] : columns)
-    values.push_back(sql::trino::from_parquet("found." + quote_name(lower(name)), Type::of(type)));
+    values.push_back(sql::trino::from_parquet("found." + quote_name(lower(name)), supported(type)));
   return fmt(
       "SELECT {}, known.part, found._granary_line FROM (SELECT *, \"$path\" AS _granary_path, \"$file_size\" AS "
       "_granary_bytes, "
@@ -137,7 +139,7 @@ std::optional<int64_t> fetch(Link& link, const sql::TableName& table, const sql:
   sql::Fields fields;
   for (const auto& [name, type] : select.columns) {
     slots.push_back({slot(slots.size()), "VARCHAR"});
-    fields.push_back({name, from_portable(col(slots.back().name), Type::of(type))});
+    fields.push_back({name, sql::trino::from_portable(col(slots.back().name), supported(type))});
   }
   const sql::Rel texts = link.local->stash("fetched", sql::no_rows(slots)).rows;
   int64_t count = 0;

@@ -6,7 +6,8 @@
 namespace granary::engine::trino {
 namespace {
 
-using sql::trino::Type;
+using sql::Type;
+using sql::trino::supported;
 
 // The log comes first: a query takes each table as it is when it first meets it, and must find all that was published.
 std::string published_rows(const TrinoOptions& options, const Entry& entry, const std::string& items,
@@ -26,12 +27,12 @@ std::string in_old_columns(const Entry& old, const Entry& next, sql::trino::Orac
   sql::trino::Translator translator(oracle);
   Names items;
   for (const auto& [name, type] : old.columns) {
-    std::string value = sql::trino::cast_to("NULL", Type::of(type.name()));
+    std::string value = sql::trino::cast_to("NULL", supported(type));
     try {
       if (const sql::Column* column = sql::find_column(next.columns, name))
-        value = fmt("try({})", translator.as({"stored." + sql::quote_name(sql::trino::storable_name(name)),
-                                              Type::of(column->type.name())},
-                                             type));
+        value = fmt("try({})",
+                    translator.as(
+                        {"stored." + sql::quote_name(sql::trino::storable_name(name)), supported(column->type)}, type));
     } catch (const sql::trino::Untranslatable&) {  // NOLINT(bugprone-empty-catch): it is NULL for that moment
     }
     items.push_back(value);

@@ -46,7 +46,7 @@ bool is_declared(const project::SourceTable& table, std::string_view name) {
 }
 
 // Only one that spells the value again as it was.
-std::string type_of(const std::string& text) {
+sql::Type type_of(const std::string& text) {
   if (const auto number = parse_number<int64_t>(text); number && std::to_string(*number) == text) return "BIGINT";
   if (text == "true" || text == "false") return "BOOLEAN";
   const std::optional<Instant> time = parse_instant(text);
@@ -104,9 +104,9 @@ void FolderColumns::add_scan(Sink& sink, std::span<const Part> files, sql::Colum
   for (size_t i = 0; i < folders[0].size(); ++i) {
     std::set<std::string> types;
     for (const std::vector<Value>& each : folders) {
-      if (each[i].kind != Value::Kind::Null) types.insert(type_of(each[i].text));
+      if (each[i].kind != Value::Kind::Null) types.insert(type_of(each[i].text).name());
     }
-    const std::string type = types.size() == 1 ? *types.begin() : "VARCHAR";
+    const sql::Type type = types.size() == 1 ? *types.begin() : "VARCHAR";
     for (size_t file = 0; file < files.size(); ++file) {
       const Value& value = folders[file][i];
       values[file].push_back(value.kind == Value::Kind::Null ? sql::null(type)

@@ -93,7 +93,7 @@ void ParquetReader::read_exactly(const Part& file, const ParquetFooter& footer, 
     const std::string column = sql::quote_name(raw.at(leaf.column).name);
     const std::optional<ExactColumn> exact = exact_column(session_, scan, column, leaf);
     if (!exact) return true;
-    shape.columns[leaf.column].type = exact->type.empty() ? raw[leaf.column].type : sql::Type(exact->type);
+    shape.columns[leaf.column].type = exact->type.empty() ? raw[leaf.column].type : exact->type;
     shape.steps[column] = exact->steps;
     return false;
   });

@@ -55,7 +55,8 @@ ExactColumn exact_decimal(engine::Database& session, const std::string& scan, co
   const int64_t digits = engine::to_integer(longest[0]);
   const int64_t fraction = engine::to_integer(longest[1]);
   if (digits + fraction > widest) return {"VARCHAR", steps};
-  const std::string type = fmt("DECIMAL({},{})", std::min(std::max(digits, roomy) + fraction, widest), fraction);
+  const sql::Type type = sql::Type::decimal(static_cast<int>(std::min(std::max(digits, roomy) + fraction, widest)),
+                                            static_cast<int>(fraction));
   steps.push_back(fmt("{}::{}", column, type));
   return {type, steps};
 }

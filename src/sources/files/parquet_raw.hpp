@@ -7,8 +7,8 @@ namespace granary::sources {
 
 // How to get a column's exact values from its raw ones.
 struct ExactColumn {
-  std::string type;  // as a sink takes it; empty if it stays as the engine describes it
-  Names steps;       // expressions, each over the column as the step before left it
+  sql::Type type;  // as a sink takes it; empty if it stays as the engine describes it
+  Names steps;     // expressions, each over the column as the step before left it
 };
 
 // `column` is a quoted name in `scan`, which has the leaf raw. None if the engine's own reading loses nothing.

@@ -18,15 +18,15 @@ constexpr unsigned binary_character_set = 63;
 constexpr unsigned long most_decimal_digits = 38;
 constexpr std::string_view unmapped_mark = "\xFF";  // which no UTF-8 has
 
-std::pair<std::string, Form> decimal_type(const Field& field, Form form) {
+std::pair<sql::Type, Form> decimal_type(const Field& field, Form form) {
   // Its length counts a point and a sign.
   const unsigned long digits =
       field.length - (field.decimals > 0 ? 1 : 0) - ((field.flags & UNSIGNED_FLAG) != 0 ? 0 : 1);
   if (digits > most_decimal_digits || digits < std::max(field.decimals, 1U)) return {"", Form::WideDecimal};
-  return {fmt("DECIMAL({},{})", digits, field.decimals), form};
+  return {sql::Type::decimal(static_cast<int>(digits), static_cast<int>(field.decimals)), form};
 }
 
-std::pair<std::string, Form> type_of(const Field& field) {
+std::pair<sql::Type, Form> type_of(const Field& field) {
   const Form number = (field.flags & ZEROFILL_FLAG) != 0 ? Form::Padded : Form::Number;
   switch (field.type) {
     case MYSQL_TYPE_TINY:

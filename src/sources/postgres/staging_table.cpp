@@ -180,7 +180,7 @@ std::vector<SourceColumn> StagingTable::columns() const {
   std::vector<SourceColumn> result;
   for (size_t i = 0; i < columns_.size(); ++i) {
     SourceColumn& column = result.emplace_back(SourceColumn{columns_[i].field.name, columns_[i].type});
-    if (staged_type(columns_[i]) == "VARCHAR" && column.type != "VARCHAR") column.samples.emplace();
+    if (staged_type(columns_[i]) == "VARCHAR" && !column.type.is(sql::Family::Text)) column.samples.emplace();
     if (columns_[i].form != Form::Numeric) continue;
     const auto [digits, scale] = extents_[i];
     const std::string whole(digits, '9');

@@ -6,7 +6,7 @@ namespace granary::sources::postgres {
 namespace {
 
 // By their object ids, which never change.
-const std::map<uint32_t, std::pair<Form, std::string>> built_in{
+const std::map<uint32_t, std::pair<Form, sql::Type>> built_in{
     {16, {Form::Boolean, "BOOLEAN"}},
     {17, {Form::Bytea, "BLOB"}},
     {19, {Form::Text, "VARCHAR"}},  // name
@@ -30,20 +30,20 @@ const std::map<uint32_t, std::pair<Form, std::string>> built_in{
     {3802, {Form::Printed, "JSON"}},  // jsonb
 };
 
-std::string decimal_type(int32_t modifier) {
+sql::Type decimal_type(int32_t modifier) {
   constexpr int32_t header = 4;
   constexpr uint32_t most_digits = 38;
   const auto packed = static_cast<uint32_t>(modifier - header);
   const uint32_t precision = packed >> 16U;
   const uint32_t scale = packed & 0xFFFFU;  // a negative one is large here
-  return modifier >= header && precision <= most_digits && scale <= precision ? fmt("DECIMAL({},{})", precision, scale)
-                                                                              : "";
+  if (modifier < header || precision > most_digits || scale > precision) return {};
+  return sql::Type::decimal(static_cast<int>(precision), static_cast<int>(scale));
 }
 
-std::string element_type(const Column& element) {
+sql::Type element_type(const Column& element) {
   if (element.type == utc_timestamp) return "TIMESTAMP";
-  const bool is_text =
-      element.type.empty() || element.type == "JSON" || element.form == Form::Bytea || element.form == Form::Array;
+  const bool is_text = element.type.empty() || element.type.is(sql::Family::Json) || element.form == Form::Bytea ||
+                       element.form == Form::Array;
   return is_text ? "VARCHAR" : element.type;
 }
 
@@ -75,8 +75,8 @@ Column Types::column_of(const Field& field, int dimensions) {
   }
   if (id_at(3) == 0) return {field};
   const Column element = column_of({field.name, id_at(3), field.modifier});
-  Column array{field, Form::Array, element_type(element) + "[]", element.form};
-  for (int i = 1; i < dimensions; ++i) array.type += "[]";
+  Column array{field, Form::Array, sql::Type::list_of(element_type(element)), element.form};
+  for (int i = 1; i < dimensions; ++i) array.type = sql::Type::list_of(array.type);
   return array;
 }
 
@@ -89,7 +89,7 @@ bool widens_to(uint32_t type, const Column& column) {
   return was_integer && (column.form == Form::Numeric || (column.form >= was && column.form <= Form::Int8));
 }
 
-std::string staged_type(const Column& column) {
+sql::Type staged_type(const Column& column) {
   if (column.form == Form::Numeric || column.form >= Form::Printed) return "VARCHAR";
   return column.form == Form::Timestamp ? "TIMESTAMP" : column.type;
 }
@@ -121,7 +121,7 @@ std::optional<std::string> condition_of(const Connection& connection, const Colu
     if (is_text) return with(comparison.op == "=" ? value : value + " COLLATE \"C\"");
     constexpr size_t uuid_size = 36;
     if (column.form == Form::Uuid && comparison.value.size() == uuid_size) return with(value);
-    if (column.form != Form::Printed || column.type != "VARCHAR") return std::nullopt;
+    if (column.form != Form::Printed || !column.type.is(sql::Family::Text)) return std::nullopt;
     return fmt("{} {} {} COLLATE \"C\"", selected(column), comparison.op, value);
   }
   if (column.type == utc_timestamp) return with(value + "::timestamptz");

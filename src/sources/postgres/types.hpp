@@ -32,7 +32,7 @@ enum class Form : uint8_t {
 struct Column {
   Field field;
   Form form = Form::Printed;
-  std::string type = "VARCHAR";  // empty for a NUMERIC whose values decide
+  sql::Type type = "VARCHAR";    // empty for a NUMERIC whose values decide
   Form element = Form::Printed;  // of an Array
   bool is_generated = false;
 };
@@ -53,7 +53,7 @@ class Types {
 bool widens_to(uint32_t type, const Column& column);
 
 // The type of the scratch column that holds its values. Those that may not fit their type are held as text.
-std::string staged_type(const Column& column);
+sql::Type staged_type(const Column& column);
 
 // Whether its values can have characters beyond ASCII.
 bool holds_text(const Column& column);

@@ -48,7 +48,7 @@ std::string identity_of(const std::filesystem::path& file) {
 }
 
 // By SQLite's rules of affinity. Dates have no storage of their own there, so their values decide.
-std::string type_of(const char* declaration) {
+sql::Type type_of(const char* declaration) {
   const std::string type = lower(declaration == nullptr ? "" : declaration);
   if (names_an_integer(type)) return "BIGINT";
   if (type.contains("char") || type.contains("clob") || type.contains("text")) return "VARCHAR";
@@ -61,8 +61,8 @@ std::string type_of(const char* declaration) {
   if (comma == std::string::npos || !(type.starts_with("dec") || type.starts_with("numeric"))) return {};
   const long precision = std::strtol(&type[type.find('(') + 1], nullptr, 10);
   const long scale = std::strtol(&type[comma + 1], nullptr, 10);
-  return scale >= 0 && scale <= precision && precision > 0 && precision <= 38 ? fmt("DECIMAL({},{})", precision, scale)
-                                                                              : "";
+  if (scale < 0 || scale > precision || precision <= 0 || precision > 38) return {};
+  return sql::Type::decimal(static_cast<int>(precision), static_cast<int>(scale));
 }
 
 void spell_real(double number, std::string& text) {
@@ -74,7 +74,7 @@ void spell_real(double number, std::string& text) {
 }
 
 // False for text that is not UTF-8, whose bytes are then escaped.
-bool read_value(const Statement& row, int column, const std::string& type, Value& value) {
+bool read_value(const Statement& row, int column, const sql::Type& type, Value& value) {
   const int storage = sqlite3_column_type(row.get(), column);
   value.kind = storage == SQLITE_INTEGER || storage == SQLITE_FLOAT ? Value::Kind::Spelled : Value::Kind::Quoted;
   if (storage == SQLITE_NULL) {
@@ -84,8 +84,8 @@ bool read_value(const Statement& row, int column, const std::string& type, Value
   } else if (storage == SQLITE_INTEGER) {
     const int64_t number = sqlite3_column_int64(row.get(), column);
     value.text = std::to_string(number);
-    if (type == "BOOLEAN" && (number == 0 || number == 1)) value.text = number == 1 ? "true" : "false";
-  } else if (storage == SQLITE_BLOB || type == "BLOB") {
+    if (type.is(sql::Family::Boolean) && (number == 0 || number == 1)) value.text = number == 1 ? "true" : "false";
+  } else if (storage == SQLITE_BLOB || type.is(sql::Family::Blob)) {
     spell_bytes(bytes_at(row, column), value.text);
   } else {
     const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(row.get(), column));
@@ -107,7 +107,7 @@ std::optional<std::string> condition_of(const Comparison& comparison, const Sour
   }
   if (comparison.kind == Comparison::Kind::Number) {
     // Beside a column of text, a number would be compared as text.
-    const bool is_text = source.type == "VARCHAR" || source.type.empty();
+    const bool is_text = source.type.is(sql::Family::Text) || source.type.empty();
     return fmt("{}{} {} {} + 0", column, is_text ? " + 0" : "", op, value);
   }
   // Times are text in many spellings. The days around can be found by an index, and julianday() decides the rest.

@@ -72,7 +72,7 @@ class Aggregation {
     // Trino adds only whole days to a date.
     const bool is_of_dates = key.is(Date);
     if (is_of_dates && typed.type.is(Integer)) return fmt("{} * INTERVAL '1' DAY {}", typed.sql, kind);
-    if (key.is(Float) || (key.is_exact() && typed.type.is_exact() && typed.type.scale <= key.scale))
+    if (key.is(Float) || (key.is_exact() && typed.type.is_exact() && typed.type.scale() <= key.scale()))
       return translator_.converted(typed, key).sql + " " + kind;
     if (typed.constant && typed.type.is(Interval) && key.is_moment()) {
       const auto part = [&](const Expr& count) {
@@ -155,16 +155,16 @@ class Aggregation {
     const Type& type = value().type;
     if (type.is(Interval)) return mean_interval();
     if (!type.is_number() && !type.is(Boolean) && !type.is(Null)) throw call_.refusal();
-    const std::string term = as(0, type.is(Float)                                     ? "DOUBLE"
-                                   : type.is(Decimal)                                 ? type.name
-                                   : type.in_trino() == "integer" || type.is(Boolean) ? "BIGINT"
-                                                                                      : "HUGEINT");
+    const std::string term = as(0, type.is(Float)                                       ? "DOUBLE"
+                                   : type.is(Decimal)                                   ? type.name()
+                                   : spelling_of(type) == "integer" || type.is(Boolean) ? "BIGINT"
+                                                                                        : "HUGEINT");
     const std::string total = plain("sum", {term});
     if (node_.name == "sum") return total;
-    if (type.scale == 0) return fmt("CAST({} AS double) / {}", total, plain("count", {term}));
+    if (type.scale() == 0) return fmt("CAST({} AS double) / {}", total, plain("count", {term}));
     // One division of whole numbers, as two would round twice.
     return fmt("CAST(replace(CAST({} AS varchar), '.') AS double) / ({} * 1e{})", total, plain("count", {term}),
-               type.scale);
+               type.scale());
   }
 
   // What a larger unit leaves over goes to the next.
@@ -180,7 +180,7 @@ class Aggregation {
 
   std::string extreme() {
     const Typed& x = value();
-    if (call_.args.size() > 1 || (x.type.is_nested() && !x.type.is(Interval))) throw call_.refusal();
+    if (call_.args.size() > 1 || (is_composite(x.type) && !x.type.is(Interval))) throw call_.refusal();
     if (x.type.is(Interval)) return plain(node_.name + "_by", {x.sql, translator_.comparable(x, x).first.sql});
     const std::string found = plain(node_.name, {x.sql});
     if (node_.name == "min" || !x.type.is(Float)) return found;
@@ -188,7 +188,7 @@ class Aggregation {
   }
 
   std::string picked() {
-    if (call_.args.size() != 2 || call_.args[1].type.is_nested()) throw call_.refusal();
+    if (call_.args.size() != 2 || is_composite(call_.args[1].type)) throw call_.refusal();
     const bool is_max = node_.name.contains("max");
     const std::string counts = node_.name.ends_with("_null") ? is_given(1) : fmt("{} AND {}", is_given(0), is_given(1));
     if (node_.argument_order.empty())
@@ -203,7 +203,7 @@ class Aggregation {
     const bool is_median = node_.name == "median";
     const bool interpolates = node_.name == "quantile_cont" || (is_median && !value().type.is(Text));
     const bool is_measurable = value().type.is_number() || value().type.is_moment();
-    if (value().type.is_nested() || (interpolates && !is_measurable) || call_.result.is(List)) throw call_.refusal();
+    if (is_composite(value().type) || (interpolates && !is_measurable) || call_.result.is(List)) throw call_.refusal();
     const std::string share = is_median ? "0.5" : call_.constant(1);
     if (share.starts_with('-') || (!node_.argument_order.empty() && node_.argument_order[0].descending))
       throw call_.refusal("in descending order");
@@ -223,7 +223,7 @@ class Aggregation {
                                           to_microseconds(translator_, at("floor")),
                                           to_microseconds(translator_, at("ceil")), place)));
     }
-    if (call_.result.is(Decimal)) between = fmt("truncate({}, {})", between, call_.result.scale);
+    if (call_.result.is(Decimal)) between = fmt("truncate({}, {})", between, call_.result.scale());
     return fmt("transform(ARRAY[{}], _all -> {})[1]", sorted, between);
   }
 

@@ -26,20 +26,20 @@ constexpr std::string_view float_text =
 constexpr std::string_view clock_text = "regexp_replace(CAST(#0 AS varchar), '\\.?0*$', '')";
 
 Untranslatable no_cast(const Type& from, const Type& to) {
-  return Untranslatable(fmt("a cast from {} to {}", from.name, to.name), "cast");
+  return Untranslatable(fmt("a cast from {} to {}", from.name(), to.name()), "cast");
 }
 
 }  // namespace
 
 std::string Translator::text_of(const Typed& value) {
   const Type& type = value.type;
-  if (type.is_text()) return value.sql;
+  if (is_varchar(type)) return value.sql;
   if (type.is(Float)) return fill(float_text, {value.sql});
   if (type.is(Time)) return fill(clock_text, {value.sql});
   if (type.is(Timestamp)) return fmt("({}{})", fill(clock_text, {value.sql}), type.has_zone() ? " || '+00'" : "");
-  if (type.is_nested() || type.is(Blob)) throw no_cast(type, Type::of("VARCHAR"));
+  if (is_composite(type) || type.is(Blob)) throw no_cast(type, Type("VARCHAR"));
   const std::string text = fmt("CAST({} AS varchar)", value.sql);
-  return type.is(Decimal) && type.digits == type.scale ? fmt("replace({}, '0.', '.')", text) : text;
+  return type.is(Decimal) && type.digits() == type.scale() ? fmt("replace({}, '0.', '.')", text) : text;
 }
 
 std::string Translator::as_json(const Typed& value) {
@@ -47,19 +47,20 @@ std::string Translator::as_json(const Typed& value) {
   const Type& type = value.type;
   if (type.is(Json)) return value.sql;
   if (type.is(Null)) return "CAST(NULL AS varchar)";
-  if (type.is(Float) || (type.is(Decimal) && type.digits <= digits_of_double))
+  if (type.is(Float) || (type.is(Decimal) && type.digits() <= digits_of_double))
     return json_number(*this, as(value, "DOUBLE"));
   if (type.is_number() || type.is(Boolean)) return text_of(value);
   if (type.is(List)) {
-    const Typed item{fresh("_item"), type.parts[0]};
+    const Typed item{fresh("_item"), type.parts().at(0)};
     return fmt("('[' || array_join(transform({}, {} -> {}), ',', 'null') || ']')", value.sql, item.sql, as_json(item));
   }
-  if (!type.is_nested()) return json_string(*this, text_of(value));
+  if (!is_composite(type)) return json_string(*this, text_of(value));
   const std::string row = fresh("_row");
   Names members;
-  for (size_t i = 0; i < type.parts.size(); ++i) {
-    members.push_back(fmt("{} || ':' || coalesce({}, 'null')", json_string(*this, quoted_text(type.members[i])),
-                          as_json({fmt("{}[{}]", row, i + 1), type.parts[i]})));
+  for (size_t i = 0; i < layout_of(type).parts().size(); ++i) {
+    members.push_back(fmt("{} || ':' || coalesce({}, 'null')",
+                          json_string(*this, quoted_text(layout_of(type).members()[i])),
+                          as_json({fmt("{}[{}]", row, i + 1), layout_of(type).parts()[i]})));
   }
   return fmt("transform(ARRAY[{0}], {1} -> IF({1} IS NOT NULL, '{{' || array_join(ARRAY[{2}], ',') || '}}'))[1]",
              value.sql, row, join(members));
@@ -67,7 +68,7 @@ std::string Translator::as_json(const Typed& value) {
 
 std::string Translator::from_text(const std::string& text, const Type& to) {
   const std::string numeral = fmt("regexp_replace(trim({}), '(?<=[0-9])_(?=[0-9])')", text);
-  switch (to.family) {
+  switch (to.family()) {
     case Boolean:
       return fill(
           "CASE WHEN lower(#0) IN ('yes', 'y') THEN true WHEN lower(#0) IN ('no', 'n') THEN false ELSE CAST(#0 AS "
@@ -98,7 +99,7 @@ std::string Translator::from_text(const std::string& text, const Type& to) {
     case Time:
       return time_from_text(*this, text, to);
     default:
-      throw no_cast(Type::of("VARCHAR"), to);
+      throw no_cast(Type("VARCHAR"), to);
   }
 }
 
@@ -110,18 +111,18 @@ std::string Translator::conversion(const Typed& value, const Type& to) {
   if (from.is(Json) && (to.is_number() || to.is(Boolean) || to.is_moment()))
     return from_text(fmt("json_extract_scalar({}, '$')", value.sql), to);
   if (from.is(List) && to.is(List)) {
-    const Typed item{fresh("_item"), from.parts[0]};
-    return cast_to(fmt("transform({}, {} -> {})", value.sql, item.sql, converted(item, to.parts[0]).sql), to);
+    const Typed item{fresh("_item"), from.parts().at(0)};
+    return cast_to(fmt("transform({}, {} -> {})", value.sql, item.sql, converted(item, to.parts().at(0)).sql), to);
   }
   if (from.is(Struct) && to.is(Struct)) {
     const std::string row = fresh("_row");
     Names members;
-    for (size_t i = 0; i < to.parts.size(); ++i) {
-      const auto index =
-          static_cast<size_t>(std::ranges::find(from.members, lower(to.members[i]), lower) - from.members.begin());
-      members.push_back(index == from.members.size()
+    for (size_t i = 0; i < to.parts().size(); ++i) {
+      const auto index = static_cast<size_t>(std::ranges::find(from.members(), lower(to.members()[i]), lower) -
+                                             from.members().begin());
+      members.push_back(index == from.members().size()
                             ? "NULL"
-                            : converted({fmt("{}[{}]", row, index + 1), from.parts[index]}, to.parts[i]).sql);
+                            : converted({fmt("{}[{}]", row, index + 1), from.parts()[index]}, to.parts()[i]).sql);
     }
     return fmt("transform(ARRAY[{0}], {1} -> IF({1} IS NOT NULL, {2}))[1]", value.sql, row,
                cast_to(fmt("ROW({})", join(members)), to));
@@ -130,14 +131,14 @@ std::string Translator::conversion(const Typed& value, const Type& to) {
   if (from.is(Float) && to.is(Integer))
     return cast_to(fill("IF(abs(#0 - truncate(#0)) = 0.5, 2 * round(#0 / 2), #0)", {value.sql}), to);
   if (from.is(Float) && to.is(Decimal)) {
-    const std::string whole = fmt("CAST(round(CAST({} AS double) * 1e{}) AS decimal(38,0))", value.sql, to.scale);
-    return cast_to(to.scale == 0 ? whole : fmt("{} * DECIMAL '0.{:0>{}}'", whole, 1, to.scale), to);
+    const std::string whole = fmt("CAST(round(CAST({} AS double) * 1e{}) AS decimal(38,0))", value.sql, to.scale());
+    return cast_to(to.scale() == 0 ? whole : fmt("{} * DECIMAL '0.{:0>{}}'", whole, 1, to.scale()), to);
   }
   const auto counts = [](const Type& type) { return type.is_number() || type.is(Boolean); };
   // Before 1970, Trino's own cast can be a second out.
   if (from.is(Timestamp) && to.is(Time)) return cast_to(fmt("substr(CAST({} AS varchar), -15)", value.sql), to);
   if ((counts(from) && counts(to)) || (from.is_moment() && to.is_moment()))
-    return from.in_trino() == to.in_trino() ? value.sql : cast_to(value.sql, to);
+    return spelling_of(from) == spelling_of(to) ? value.sql : cast_to(value.sql, to);
   throw no_cast(from, to);
 }
 
@@ -147,17 +148,17 @@ Typed Translator::converted(const Typed& value, const Type& to) {
   if (value.type.is(Null))
     return value.constant ? literal_of({}, to) : Typed{fmt("IF({} IS NULL, {})", value.sql, cast_to("NULL", to)), to};
   if (value.constant) {
-    const bool is_plain = value.value && value.type.name == "INTEGER" && to.name == "BIGINT";
+    const bool is_plain = value.value && value.type == "INTEGER" && to == "BIGINT";
     if (const std::optional<Typed> constant =
-            folded(is_plain ? literal(*value.value, to.name) : cast(value.constant, to.name)))
+            folded(is_plain ? literal(*value.value, to.name()) : cast(value.constant, to.name())))
       return *constant;
   }
   const std::string sql = conversion(value, to);
-  const auto range = ranges.find(to.name);
+  const auto range = ranges.find(to.name());
   if (range == ranges.end()) return {sql, to};
   // It fails as a cast does, so that try() takes it for one.
   return {fill(fmt("IF(#0 BETWEEN {}, #0, {})", range->second,
-                   cast_to(fmt("CAST(#0 AS varchar) || ' as {}'", to.name), to)),
+                   cast_to(fmt("CAST(#0 AS varchar) || ' as {}'", to.name()), to)),
                {sql}),
           to};
 }

@@ -157,7 +157,7 @@ std::optional<std::string> argument(Translator& translator, const Typeds& args, 
   const auto as_it_is = [&](bool fits) { return fits ? std::optional(args[index].sql) : std::nullopt; };
   switch (kind) {
     case 's':
-      return as(type.is_text(), "VARCHAR");
+      return as(is_varchar(type), "VARCHAR");
     case 'i':
       return as(type.is(Integer), "BIGINT");
     case 'd':
@@ -165,8 +165,8 @@ std::optional<std::string> argument(Translator& translator, const Typeds& args, 
     case 't':
       return as(type.is_moment(), "TIMESTAMP");
     case 'e':
-      return as(type == args[0].type.parts[0] || (type.is(Integer) && args[0].type.parts[0].is_number()),
-                args[0].type.parts[0].name);
+      return as(type == args[0].type.parts().at(0) || (type.is(Integer) && args[0].type.parts().at(0).is_number()),
+                args[0].type.parts().at(0).name());
     default:
       return as_it_is(kind == 'x' ? type.is_exact() : type.is(kind == 'f' ? Float : kind == 'l' ? List : Blob));
   }
@@ -183,7 +183,7 @@ std::optional<std::string> by_rule(Translator& translator, const Application& ca
     }
     if (args.size() < call.args.size()) continue;
     const std::string sql = translator.fill(rule.pattern, args);
-    return call.result.is(Boolean) || call.result.is_text() ? "(" + sql + ")" : cast_to(sql, call.result);
+    return call.result.is(Boolean) || is_varchar(call.result) ? "(" + sql + ")" : cast_to(sql, call.result);
   }
   return std::nullopt;
 }
@@ -205,7 +205,7 @@ std::string unless_equal(Translator& translator, const Application& call) {
 
 // NULLs are passed over.
 std::string extreme(Translator& translator, const Application& call) {
-  if (call.result.is_nested()) throw call.refusal();
+  if (is_composite(call.result)) throw call.refusal();
   const Names args = all_as(translator, call.args, call.result);
   const bool is_least = call.node.name == "least";
   if (args.size() == 2 && !call.result.is(Float))
@@ -233,12 +233,12 @@ std::string list_as_text(Translator& translator, const Application& call) {
 }
 
 std::string list_of(Translator& translator, const Application& call) {
-  return cast_to(fmt("ARRAY[{}]", join(all_as(translator, call.args, call.result.parts.at(0)))), call.result);
+  return cast_to(fmt("ARRAY[{}]", join(all_as(translator, call.args, call.result.parts().at(0)))), call.result);
 }
 
 // DuckDB's parser also makes this of list(x ORDER BY x), with a direction and a place for the NULLs.
 std::string sorted_list(Translator& translator, const Application& call) {
-  if (!call.result.is(List) || call.result.parts.at(0).is(Interval)) throw call.refusal();
+  if (!call.result.is(List) || call.result.parts().at(0).is(Interval)) throw call.refusal();
   const auto says = [&](size_t index, std::string_view word) {
     return index < call.args.size() && lower(call.constant(index)).contains(word);
   };
@@ -255,7 +255,7 @@ std::string struct_of(Translator& /*translator*/, const Application& call) {
 }
 
 std::string member_of(Translator& /*translator*/, const Application& call) {
-  const Names& members = call.args[0].type.members;
+  const Names& members = call.args[0].type.members();
   const auto found = std::ranges::find(members, lower(call.constant(1)), lower);
   if (found == members.end()) throw call.refusal();
   return fmt("({})[{}]", call.args[0].sql, found - members.begin() + 1);
@@ -277,7 +277,7 @@ std::string slice(Translator& translator, const Application& call) {
 
 // In blocks, since sequence() gives at most 10,000 numbers.
 std::string series(Translator& translator, const Application& call) {
-  const Type& type = call.result.parts.at(0);
+  const Type& type = call.result.parts().at(0);
   const bool is_of_times = type.is(Timestamp);
   const size_t given = call.args.size();
   const std::string start = given == 1 ? "BIGINT '0'" : translator.converted(call.args[0], type).sql;
@@ -322,7 +322,7 @@ std::string json_of(Translator& translator, const Application& call) {
 }
 
 std::string type_name(Translator& /*translator*/, const Application& call) {
-  return quoted_text(call.args[0].type.name);
+  return quoted_text(call.args[0].type.name());
 }
 
 std::string failure(Translator& translator, const Application& call) {

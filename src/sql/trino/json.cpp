@@ -35,7 +35,8 @@ std::string json_member(Translator& translator, const Application& call) {
   const bool is_index = call.args[1].type.is(Family::Integer);
   const bool is_plain = path.starts_with('$') ? path.find_first_of("*#-\"\\") == std::string::npos
                                               : path.find_first_of(is_index ? "-" : "/\"\\") == std::string::npos;
-  if (!is_plain || !call.args[0].type.is_text() || call.args[1].type.is_nested()) throw call.refusal("with this path");
+  if (!is_plain || !is_varchar(call.args[0].type) || is_composite(call.args[1].type))
+    throw call.refusal("with this path");
   if (!path.starts_with('$')) path = is_index ? fmt("$[{}]", path) : fmt("$[\"{}\"]", path);
   // Parsing it first only makes a malformed one fail.
   const std::string checked = translator.fill("IF(json_parse(#0) IS NOT NULL, #0)", {call.args[0].sql});

@@ -22,7 +22,7 @@ std::pair<Typed, Typed> Translator::comparable(const Typed& left, const Typed& r
   const Type type = yields(left, right) ? right.type : yields(right, left) ? left.type : common_type({left, right});
   std::pair sides{converted(left, type), converted(right, type)};
   if (!type.is(Interval)) return sides;
-  const Type length = Type::of("BIGINT");
+  const Type length = Type("BIGINT");
   return {{interval_length(*this, sides.first), length}, {interval_length(*this, sides.second), length}};
 }
 
@@ -31,21 +31,22 @@ std::string Translator::compared(const Typed& left, const std::string& op, const
   const bool is_null_safe = op.ends_with("DISTINCT FROM");
   // A join on Trino's own hands keys to its scans that leave out the NULLs, if it has no others.
   if (is_null_safe && !a.constant && !b.constant) {
-    const Names sides = a.type.is_nested() ? Names{as_json(a), as_json(b)} : Names{a.sql, b.sql};
+    const Names sides = is_composite(a.type) ? Names{as_json(a), as_json(b)} : Names{a.sql, b.sql};
     return fill(fmt("({}coalesce({}, #0 IS NULL AND #1 IS NULL))", op.contains("NOT") ? "" : "NOT ",
                     a.type.is(Float) ? float_comparison("=") : "#0 = #1"),
                 sides);
   }
   if (a.type.is(Float) && !is_null_safe) return fill(float_comparison(op), {a.sql, b.sql});
-  if (!a.type.is_nested()) return fmt("({} {} {})", a.sql, op, b.sql);
-  if (!is_null_safe && op != "=" && op != "<>") throw Untranslatable(fmt("the operator {} on {}", op, a.type.name), op);
+  if (!is_composite(a.type)) return fmt("({} {} {})", a.sql, op, b.sql);
+  if (!is_null_safe && op != "=" && op != "<>")
+    throw Untranslatable(fmt("the operator {} on {}", op, a.type.name()), op);
   // The NULLs inside are equal to each other, and Trino fails on them where it works out a range of values.
   return fmt("({} {} {})", as_json(a), op, as_json(b));
 }
 
 std::string Translator::hash_key(const Typed& value) {
   const Type& type = value.type;
-  if (type.is_nested()) return fmt("coalesce({}, '')", as_json(value));
+  if (is_composite(type)) return fmt("coalesce({}, '')", as_json(value));
   const char* filler = type.is_moment()   ? "1970-01-01"
                        : type.is(Time)    ? "00:00:00"
                        : type.is(Boolean) ? "false"
@@ -69,9 +70,9 @@ std::string Translator::arithmetic(const Application& call) {
   if (op == "%" && !type.is(Float)) pattern = "#0 % nullif(#1, 0)";
   if (op == "//")
     pattern =
-        type.in_trino().starts_with("decimal") ? "(#0 - #0 % nullif(#1, 0)) / nullif(#1, 0)" : "#0 / nullif(#1, 0)";
+        spelling_of(type).starts_with("decimal") ? "(#0 - #0 % nullif(#1, 0)) / nullif(#1, 0)" : "#0 / nullif(#1, 0)";
   const std::string sql = fill(pattern, operands);
-  return type.in_trino().starts_with("decimal") ? cast_to(sql, type) : "(" + sql + ")";
+  return spelling_of(type).starts_with("decimal") ? cast_to(sql, type) : "(" + sql + ")";
 }
 
 std::string Translator::infix_of(const Application& call) {

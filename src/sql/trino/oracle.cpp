@@ -9,7 +9,7 @@ std::vector<Type> Oracle::types_of(const Rel& rows) {
   const std::string select = to_duckdb(rows);
   if (const auto known = types_.find(select); known != types_.end()) return known->second;
   std::vector<Type> types;
-  for (const Column& column : describe_(select)) types.push_back(Type::of(column.type));
+  for (const Column& column : describe_(select)) types.push_back(supported(column.type));
   return types_[select] = types;
 }
 

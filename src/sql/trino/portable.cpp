@@ -51,34 +51,35 @@ Exprs interval_parts(const Expr& value) {
 
 Expr to_json(const Expr& value, const Type& type, int depth) {
   if (type.is(Blob)) throw Untranslatable("a BLOB inside a list or a struct");
-  if (!type.is_nested()) return call("to_json", {to_portable(value, type)});
+  if (!is_composite(type)) return call("to_json", {to_portable(value, type)});
   if (type.is(List)) {
-    return call("to_json",
-                {each_of(value, depth, [&](const Expr& item) { return to_json(item, type.parts[0], depth + 1); })});
+    return call("to_json", {each_of(value, depth,
+                                    [&](const Expr& item) { return to_json(item, type.parts().at(0), depth + 1); })});
   }
-  Exprs members = type.is(Interval) ? interval_parts(value) : Exprs(type.parts.size());
+  Exprs members = type.is(Interval) ? interval_parts(value) : Exprs(layout_of(type).parts().size());
   for (size_t i = 0; i < members.size(); ++i)
-    members[i] =
-        to_json(members[i] ? members[i] : call("struct_extract", {value, text(type.members[i])}), type.parts[i], depth);
+    members[i] = to_json(members[i] ? members[i] : call("struct_extract", {value, text(layout_of(type).members()[i])}),
+                         layout_of(type).parts()[i], depth);
   return if_else(is_null(value), null(), call("json_array", members));
 }
 
 Expr from_json(const Expr& json, const Type& type, int depth) {
   const Expr plain = call("json_extract_string", {json, text("$")});
-  if (!type.is_nested()) return from_portable(plain, type);
+  if (!is_composite(type)) return from_portable(plain, type);
   Expr value;
   Exprs members;
-  for (size_t i = 0; i < type.members.size(); ++i)
-    members.push_back(from_json(call("json_extract", {json, text(fmt("$[{}]", i))}), type.parts[i], depth));
+  for (size_t i = 0; i < layout_of(type).members().size(); ++i)
+    members.push_back(
+        from_json(call("json_extract", {json, text(fmt("$[{}]", i))}), layout_of(type).parts()[i], depth));
   if (type.is(List)) {
     value = each_of(call("json_extract", {json, text("$[*]")}), depth,
-                    [&](const Expr& item) { return from_json(item, type.parts[0], depth + 1); });
+                    [&](const Expr& item) { return from_json(item, type.parts().at(0), depth + 1); });
   } else if (type.is(Interval)) {
     value = infix(
         infix(call("to_months", {cast(members[0], "INTEGER")}), "+", call("to_days", {cast(members[1], "INTEGER")})),
         "+", call("to_microseconds", {members[2]}));
   } else {
-    for (size_t i = 0; i < members.size(); ++i) members[i] = named(type.members[i], members[i]);
+    for (size_t i = 0; i < members.size(); ++i) members[i] = named(layout_of(type).members()[i], members[i]);
     value = call("struct_pack", members);
   }
   return if_else(is_null(plain), null(), value);
@@ -87,7 +88,7 @@ Expr from_json(const Expr& json, const Type& type, int depth) {
 }  // namespace
 
 Expr to_portable(const Expr& value, const Type& type) {
-  if (type.is_nested()) return cast(to_json(value, type, 0), "VARCHAR");
+  if (is_composite(type)) return cast(to_json(value, type, 0), "VARCHAR");
   if (type.is(Blob)) return call("to_base64", {value});
   if (type.is_moment()) return moment_text(swapping_infinities(value, type, true), type);
   const Expr plain = cast(value, "VARCHAR");
@@ -96,16 +97,17 @@ Expr to_portable(const Expr& value, const Type& type) {
 
 Expr from_portable(const Expr& portable, const Type& type) {
   if (type.is(Null)) return null();
-  if (type.is_nested()) return cast(from_json(portable, type, 0), type.name);
+  if (is_composite(type)) return cast(from_json(portable, type, 0), type.name());
   if (type.is(Blob)) return call("from_base64", {portable});
   return cast(type.is_moment() ? swapping_infinities(call("ltrim", {portable, text("+")}), type, false) : portable,
-              type.name);
+              type.name());
 }
 
 std::string from_portable(const std::string& portable, const Type& type) {
   if (type.is(Blob)) return fmt("from_base64({})", portable);
-  const std::string texts = type.is_nested() ? fmt("CAST(json_parse({}) AS {})", portable, type.as_texts()) : portable;
-  return fmt("CAST({} AS {})", texts, type.in_trino());
+  const std::string texts =
+      is_composite(type) ? fmt("CAST(json_parse({}) AS {})", portable, spelling_as_texts(type)) : portable;
+  return fmt("CAST({} AS {})", texts, spelling_of(type));
 }
 
 std::string from_parquet(const std::string& value, const Type& type) {
@@ -115,13 +117,13 @@ std::string from_parquet(const std::string& value, const Type& type) {
 }
 
 bool lands_as_it_is(const Type& type) {
-  return !type.is_nested() && !type.is(Time);
+  return !is_composite(type) && !type.is(Time);
 }
 
 Expr to_landed(const Expr& value, const Type& type) {
-  if (!lands_as_it_is(type) || type.is_text()) return to_portable(value, type);
+  if (!lands_as_it_is(type) || is_varchar(type)) return to_portable(value, type);
   return type.is_moment() ? swapping_infinities(value, type, true)
-                          : cast(value, type.is(Blob) ? type.name : type.in_trino());
+                          : cast(value, type.is(Blob) ? type.name() : spelling_of(type));
 }
 
 }  // namespace granary::sql::trino

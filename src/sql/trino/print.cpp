@@ -22,7 +22,7 @@ Spellings spellings_of(const std::string& alias, const Columns& columns, std::st
   Spellings spellings;
   for (const auto& [name, type] : columns)
     spellings.emplace_back(name,
-                           Typed{alias + "." + quote_name(stored != nullptr ? stored(name) : name), Type::of(type)});
+                           Typed{alias + "." + quote_name(stored != nullptr ? stored(name) : name), supported(type)});
   return spellings;
 }
 
@@ -33,7 +33,7 @@ Select Printer::render(const Block& block) {
     const std::string quoted = quote_name(name);
     const bool has_name = value.sql.substr(value.sql.find('.') + 1) == quoted;
     items.push_back(has_name ? value.sql : value.sql + " AS " + quoted);
-    select.columns.push_back({name, value.type.name});
+    select.columns.push_back({name, value.type.name()});
   }
   select.text = "SELECT " + (items.empty() ? "1 AS " + placeholder.name : granary::join(items));
   if (!block.from.empty()) select.text += "\nFROM " + block.from;
@@ -86,7 +86,7 @@ Printer::Block Printer::values(const Rel& rel) {
     rows.push_back(fmt("ROW({})", cells.empty() ? "1" : granary::join(cells)));
   }
   Columns columns;
-  for (size_t i = 0; i < rel.columns().size(); ++i) columns.push_back({rel.columns()[i], types[i].name});
+  for (size_t i = 0; i < rel.columns().size(); ++i) columns.push_back({rel.columns()[i], types[i].name()});
   const std::string alias = translator_.fresh("t");
   return {
       .select = spellings_of(alias, columns),
@@ -99,11 +99,11 @@ Printer::Block Printer::unnested(const RelNode& node, const Spellings& scope) {
   Columns columns;
   for (const Expr& expr : function->name == "unnest" ? function->args : Exprs{function}) {
     const Typed list = translator_.translate(expr, scope);
-    if (!list.type.is(Family::List)) throw Untranslatable("unnest() of " + list.type.name, "unnest");
+    if (!list.type.is(Family::List)) throw Untranslatable("unnest() of " + list.type.name(), "unnest");
     // Trino spreads a row over columns, so each gets one around it.
-    const bool is_of_rows = list.type.parts[0].is_nested() && !list.type.parts[0].is(Family::List);
+    const bool is_of_rows = is_composite(list.type.parts().at(0)) && !list.type.parts().at(0).is(Family::List);
     lists.push_back(is_of_rows ? fmt("transform({}, _e -> ROW(_e))", list.sql) : list.sql);
-    columns.push_back({node.columns.at(columns.size()), list.type.parts[0].name});
+    columns.push_back({node.columns.at(columns.size()), list.type.parts().at(0).name()});
   }
   if (node.ordinality) columns.push_back({node.columns.back(), "BIGINT"});
   const std::string alias = translator_.fresh("t");
@@ -164,7 +164,7 @@ Printer::Block Printer::unite(const RelNode& node) {
     if (branch.stage == Block::Stage::Closed) branch = derived(render(branch));
     Columns columns = render(branch).columns;
     for (Column& column : columns) {
-      if (Type::of(column.type).is(Family::Null)) column.type = {};
+      if (supported(column.type).is(Family::Null)) column.type = {};
     }
     shapes.push_back(no_rows(columns).renamed(node.columns));
     branches.push_back(std::move(branch));
@@ -174,7 +174,7 @@ Printer::Block Printer::unite(const RelNode& node) {
   for (Block& branch : branches) {
     for (size_t i = 0; i < branch.select.size(); ++i) {
       const auto lacks_type = [&](const Block& each) { return each.select[i].second.type.is(Family::Null); };
-      const Type type = std::ranges::all_of(branches, lacks_type) ? Type() : types[i];
+      const Type type = std::ranges::all_of(branches, lacks_type) ? untyped : types[i];
       branch.select[i] = {node.columns[i], translator_.converted(branch.select[i].second, type)};
     }
     const Select one = render(branch);
@@ -220,7 +220,7 @@ Select Printer::select(const Rel& rel, bool keeps_order) {
   Select select = render(result);
   if (select.columns.empty()) select.columns = {placeholder};
   for (Column& column : select.columns) {
-    if (column.type == Type().name) column.type = "INTEGER";  // as a table would store it
+    if (column.type == untyped) column.type = "INTEGER";  // as a table would store it
   }
   return select;
 }

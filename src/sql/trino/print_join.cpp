@@ -38,7 +38,7 @@ std::string Printer::join_condition(const Expr& condition, const Spellings& left
     if (!sides) continue;
     const auto [a, b] =
         translator_.comparable(translator_.translate(sides->first, both), translator_.translate(sides->second, both));
-    if (test->name == "=" && !a.type.is(Family::Float) && !a.type.is_nested()) continue;
+    if (test->name == "=" && !a.type.is(Family::Float) && !is_composite(a.type)) continue;
     tests.push_back(fmt("{} = {}", translator_.hash_key(a), translator_.hash_key(b)));
   }
   return tests.empty() ? "true" : granary::join(tests, " AND ");
@@ -68,7 +68,7 @@ Printer::Block Printer::test_existence(const RelNode& node, Block left) {
     }
   }
   if (!has_others || (is_semi && !equalities.empty())) {
-    keys.select.emplace_back("_found", literal_of("true", Type::of("BOOLEAN")));
+    keys.select.emplace_back("_found", literal_of("true", Type("BOOLEAN")));
     Select select = render(keys);
     select.text.insert(select.text.find(' '), " DISTINCT");
     const Block distinct = derived(select);

@@ -12,10 +12,10 @@ constexpr std::string_view fraction = "CAST(substr(CAST(#0 AS varchar), -6) AS b
 
 // "0" for one that is known to be.
 Names parts_of(Translator& translator, const Typed& interval) {
-  const Typed value = translator.converted(interval, Type::of("INTERVAL"));
+  const Typed value = translator.converted(interval, Type("INTERVAL"));
   Names parts;
   size_t at = 0;
-  for (size_t i = 1; i <= value.type.parts.size(); ++i) {
+  for (size_t i = 1; i <= layout_of(value.type).parts().size(); ++i) {
     if (!value.value) {
       parts.push_back(fmt("{}[{}]", value.sql, i));
       continue;
@@ -74,7 +74,7 @@ std::string interval_of(const std::string& months, const std::string& days, cons
   const auto is_zero = [](const std::string& part) { return part == "0"; };
   const std::string& known = !is_zero(microseconds) ? microseconds : !is_zero(days) ? days : months;
   return fmt("IF(({}) IS NOT NULL, {})", known,
-             cast_to(fmt("ROW({}, {}, {})", months, days, microseconds), Type::of("INTERVAL")));
+             cast_to(fmt("ROW({}, {}, {})", months, days, microseconds), Type("INTERVAL")));
 }
 
 std::string interval_length(Translator& translator, const Typed& interval) {
@@ -123,7 +123,7 @@ std::string time_arithmetic(Translator& translator, const Application& call) {
     return cast_to(fmt("CAST({} AS varchar) || ' ' || CAST({} AS varchar)", left.sql, right.sql), call.result);
   if (call.result.is(Timestamp)) return shifted(translator, timestamp(left), right, op == "+" ? "1" : "-1");
   if (call.result.is(Time)) {
-    const Typed later{shifted(translator, timestamp(left), right, op == "+" ? "1" : "-1"), Type::of("TIMESTAMP")};
+    const Typed later{shifted(translator, timestamp(left), right, op == "+" ? "1" : "-1"), Type("TIMESTAMP")};
     return translator.converted(later, call.result).sql;
   }
   if (!call.result.is(Interval)) throw call.refusal();

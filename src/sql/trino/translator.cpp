@@ -26,12 +26,12 @@ bool is_constant(const Expr& expr) {
 std::optional<Typed> plain_literal(const ExprNode& node) {
   if (node.kind == ExprKind::Null) return literal_of({}, {});
   if (node.kind != ExprKind::Literal) return {};
-  if (node.type.empty()) return literal_of(node.name, Type::of("VARCHAR"));
+  if (node.type.empty()) return literal_of(node.name, Type("VARCHAR"));
   if (node.type == "BOOLEAN" && (node.name == "true" || node.name == "false"))
-    return literal_of(node.name, Type::of(node.type));
+    return literal_of(node.name, supported(node.type));
   const bool fits = node.type == "INTEGER" ? parse_number<int32_t>(node.name) && node.name != "-2147483648"
                                            : node.type == "BIGINT" && parse_number<int64_t>(node.name);
-  return fits ? std::optional(literal_of(node.name, Type::of(node.type))) : std::nullopt;
+  return fits ? std::optional(literal_of(node.name, supported(node.type))) : std::nullopt;
 }
 
 size_t uses_of(std::string_view pattern, size_t index) {
@@ -50,7 +50,7 @@ const std::string& Application::constant(size_t index) const {
 
 Untranslatable Application::refusal(const std::string& detail) const {
   Names types;
-  for (const Typed& arg : args) types.push_back(arg.type.name);
+  for (const Typed& arg : args) types.push_back(arg.type.name());
   const bool is_operator = node.kind == ExprKind::Infix || node.kind == ExprKind::Prefix;
   const std::string what = is_operator ? fmt("the operator {} on {}", node.name, join(types, " and "))
                            : node.kind == ExprKind::Slice ? "this subscript of " + types.at(0)
@@ -62,20 +62,20 @@ Typed literal_of(const Oracle::Value& value, const Type& type) {
   Typed typed{.type = type, .value = value};
   if (!value) {
     typed.sql = cast_to("NULL", type);
-  } else if (type.is(Boolean) || (type.in_trino() == "integer" && !value->starts_with('-'))) {
+  } else if (type.is(Boolean) || (spelling_of(type) == "integer" && !value->starts_with('-'))) {
     typed.sql = *value;
-  } else if (type.is_text()) {
+  } else if (is_varchar(type)) {
     typed.sql = quoted_text(*value);
-  } else if (type.is(Decimal) || type.is_nested() || type.is(Blob) || type.in_trino().contains('(')) {
+  } else if (type.is(Decimal) || is_composite(type) || type.is(Blob) || spelling_of(type).contains('(')) {
     typed.sql = from_portable(quoted_text(*value), type);
   } else {
-    typed.sql = fmt("{} {}", type.in_trino(), quoted_text(*value));
+    typed.sql = fmt("{} {}", spelling_of(type), quoted_text(*value));
   }
   return typed;
 }
 
 std::string cast_to(const std::string& sql, const Type& type) {
-  return fmt("CAST({} AS {})", sql, type.in_trino());
+  return fmt("CAST({} AS {})", sql, spelling_of(type));
 }
 
 std::string Translator::fill(std::string_view pattern, Names args) {
@@ -122,7 +122,7 @@ Type Translator::result_of(const ExprNode& node, const Typeds& args) {
     if (!arg) continue;
     const Typed& typed = args.at(next++);
     Expr stand_in = typed.type.is(Null) ? null() : typed.constant;
-    if (!stand_in) stand_in = col(columns.emplace_back(fmt("a{}", next), typed.type.name).name);
+    if (!stand_in) stand_in = col(columns.emplace_back(fmt("a{}", next), typed.type.name()).name);
     arg = arg->kind == ExprKind::Named ? named(arg->name, stand_in) : stand_in;
   }
   const Expr whole = make(std::move(shape));
@@ -130,11 +130,11 @@ Type Translator::result_of(const ExprNode& node, const Typeds& args) {
   // DuckDB describes a value that has no type yet as an INTEGER, but only the former can be taken for a date.
   const bool may_lack_type =
       node.name == "error" || std::ranges::any_of(args, [](const Typed& arg) { return arg.type.is(Null); });
-  if (type.name != "INTEGER" || !may_lack_type || node.kind == ExprKind::Aggregate || node.kind == ExprKind::Window)
+  if (type != "INTEGER" || !may_lack_type || node.kind == ExprKind::Aggregate || node.kind == ExprKind::Window)
     return type;
   try {
     oracle_.type_of(coalesce({whole, null("DATE")}), columns);
-    return {};
+    return untyped;
   } catch (const Error&) {
     return type;
   }
@@ -153,13 +153,12 @@ Typed Translator::with_lambda(const ExprNode& node, const Spellings& scope) {
   const bool filters = contains({"list_filter", "array_filter", "filter"}, node.name);
   if ((!maps && !filters) || lambda.size() != 2 || !list.type.is(List))
     throw Untranslatable(fmt("{}() with this lambda", node.name), node.name);
-  Spellings inner{{variable_name(lambda[0]->name), {fresh("_item"), list.type.parts[0]}}};
+  Spellings inner{{variable_name(lambda[0]->name), {fresh("_item"), list.type.parts().at(0)}}};
   inner.insert(inner.end(), scope.begin(), scope.end());
   const Typed body = translate(lambda[1], inner);
   const std::string& item = inner[0].second.sql;
   if (filters) return {fmt("filter({}, {} -> {})", list.sql, item, as(body, "BOOLEAN")), list.type};
-  return {fmt("transform({}, {} -> {})", list.sql, item, cast_to(body.sql, body.type)),
-          Type::of(body.type.name + "[]")};
+  return {fmt("transform({}, {} -> {})", list.sql, item, cast_to(body.sql, body.type)), Type::list_of(body.type)};
 }
 
 std::string Translator::choice(const Application& call) {
@@ -179,9 +178,9 @@ std::string Translator::membership(const Application& call) {
   }
   std::erase_if(kinds, [&](const Typed& kind) { return kind.type.is(Text); });
   const Type type = kinds.empty() || std::ranges::all_of(kinds, [](const Typed& kind) { return kind.type.is(Null); })
-                        ? Type::of("VARCHAR")
+                        ? Type("VARCHAR")
                         : common_type(kinds);
-  if (type.is_nested()) throw Untranslatable("IN on values of type " + type.name, " in ");
+  if (is_composite(type)) throw Untranslatable("IN on values of type " + type.name(), " in ");
   Names items;
   for (const Typed& item : call.args | std::views::drop(1)) items.push_back(converted(item, type).sql);
   return fmt("({} IN ({}))", converted(tested, type).sql, join(items));
@@ -224,8 +223,7 @@ Typed Translator::translate(const Expr& expr, const Spellings& scope) {
   if (is_constant(expr)) {
     if (const std::optional<Typed> constant = folded(expr)) return *constant;
   }
-  if (node.kind == ExprKind::Literal)
-    return converted({quoted_text(node.name), Type::of("VARCHAR")}, Type::of(node.type));
+  if (node.kind == ExprKind::Literal) return converted({quoted_text(node.name), Type("VARCHAR")}, supported(node.type));
   if (node.kind == ExprKind::Cast || node.kind == ExprKind::TryCast) {
     const Typed value = translate(node.args[0], scope);
     const Type type = oracle_.type_of(cast(col("value"), node.type), {{"value", "VARCHAR"}});
@@ -243,7 +241,7 @@ Typed Translator::translate(const Expr& expr, const Spellings& scope) {
                        contains({"AND", "OR", "NOT", "=", "<>", "<", "<=", ">", ">="}, node.name) ||
                        node.name.ends_with("DISTINCT FROM");
   if (node.kind == ExprKind::Call && node.name == "try") return {fmt("try({})", call.args[0].sql), call.args[0].type};
-  call.result = is_test ? Type::of("BOOLEAN") : result_of(node, call.args);
+  call.result = is_test ? Type("BOOLEAN") : result_of(node, call.args);
   if (call.result.is(Null) && node.kind != ExprKind::Case && node.name != "error") return translate(null(), {});
   return {applied(call, scope), call.result};
 }
@@ -258,7 +256,7 @@ std::string Translator::ordering(const std::vector<SortKey>& keys, const Spellin
     const Typed value = translate(key.value, scope);
     if (value.constant) continue;
     // Trino sorts no list or row that holds a NULL. Ties are broken by every column, so those must sort somehow.
-    const bool by_text = value.type.is_nested() && !value.type.is(Interval);
+    const bool by_text = is_composite(value.type) && !value.type.is(Interval);
     parts.push_back((by_text ? as_json(value) : comparable(value, value).first.sql) + (key.descending ? " DESC" : "") +
                     (key.nulls_first ? " NULLS FIRST" : ""));
   }

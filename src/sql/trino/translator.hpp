@@ -7,8 +7,8 @@
 namespace granary::sql::trino {
 
 struct Typed {
-  std::string sql;  // whose type in Trino is type.in_trino(), and which needs no parentheses
-  Type type;
+  std::string sql;  // whose type in Trino is spelling_of(type), and which needs no parentheses
+  Type type = untyped;
   Expr constant;        // what it was, if it reads no column. DuckDB converts those, and adapts literals.
   Oracle::Value value;  // a constant's portable text
 };
@@ -22,7 +22,7 @@ using Spellings = std::vector<std::pair<std::string, Typed>>;
 struct Application {
   const ExprNode& node;
   Typeds args;
-  Type result;
+  Type result = untyped;
 
   // The value of an argument that has to be a constant.
   const std::string& constant(size_t index) const;
@@ -41,7 +41,7 @@ class Translator {
 
   // casts.cpp
   Typed converted(const Typed& value, const Type& to);
-  std::string as(const Typed& value, const std::string& type) { return converted(value, Type::of(type)).sql; }
+  std::string as(const Typed& value, const Type& type) { return converted(value, supported(type)).sql; }
   std::string as_json(const Typed& value);
 
   // operators.cpp

@@ -16,49 +16,26 @@ class Untranslatable : public std::runtime_error {
   std::string word;  // by which to find it in a user's SQL; may be empty
 };
 
-enum class Family : uint8_t {
-  Null,
-  Boolean,
-  Integer,
-  Decimal,
-  Float,
-  Text,
-  Json,  // as text
-  Uuid,  // as text, which sorts alike
-  Blob,
-  Date,
-  Time,
-  Timestamp,  // one with a time zone too, in UTC
-  Interval,   // as a row of months, days and microseconds: Trino's own are too coarse, and can't be stored
-  List,
-  Struct,
-};
+// That of a NULL which has no type yet.
+inline const Type untyped = "\"NULL\"";
 
-struct Type {
-  Family family = Family::Null;
-  std::string name = "\"NULL\"";  // DuckDB's
-  int digits = 0;                 // of an integer or a DECIMAL, at most
-  int scale = 0;
-  Names members;
-  std::vector<Type> parts;  // a list's element, or a struct's members
+// The same type. Throws Untranslatable if none of Trino's stands for it.
+Type supported(const Type& type);
 
-  // From the way that DESCRIBE spells it.
-  static Type of(const std::string& spelling);
+// JSON and UUIDs are text too, which sorts alike.
+bool is_varchar(const Type& type);
 
-  bool operator==(const Type& other) const { return name == other.name; }
-  bool is(Family wanted) const { return family == wanted; }
-  bool is_exact() const { return is(Family::Integer) || is(Family::Decimal); }
-  bool is_number() const { return is_exact() || is(Family::Float); }
-  bool is_text() const { return is(Family::Text) || is(Family::Json) || is(Family::Uuid); }
-  bool is_moment() const { return is(Family::Date) || is(Family::Timestamp); }
-  bool is_nested() const { return is(Family::List) || is(Family::Struct) || is(Family::Interval); }
-  bool has_zone() const { return name == "TIMESTAMP WITH TIME ZONE"; }
+// Whether it is an array or a row in Trino. An interval is a row, since Trino's own are too coarse and can't be stored.
+bool is_composite(const Type& type);
 
-  std::string in_trino() const;
+// The struct that stands for an interval. Any other type is its own layout.
+const Type& layout_of(const Type& type);
 
-  // The same nesting, with text for every value.
-  std::string as_texts() const;
-};
+// Trino's name for it. A timestamp with a time zone is a plain one, in UTC.
+std::string spelling_of(const Type& type);
+
+// The same nesting, with text for every value.
+std::string spelling_as_texts(const Type& type);
 
 // A name that every catalog and file format takes for a column: the same, if it is plain enough.
 std::string storable_name(const std::string& name);
