@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <mutex>
+
 #include "project/variables.hpp"
 #include "sql/print.hpp"
 
@@ -18,6 +21,29 @@ std::string address_of(const project::Project& project, const project::Target& t
   if (target.type == project::TargetType::Postgres) return target.schema;
   const std::string folder = project.folder / "";
   return target.path.substr(target.path.starts_with(folder) ? folder.size() : 0);
+}
+
+std::filesystem::path folder_of(const project::Project& project, const project::Target& target) {
+  return std::filesystem::path(project.warehouse.string() + ".publishing") / digest(target.step());
+}
+
+// The targets' folders are in one, which goes with the last of them.
+std::mutex& folders_mutex() {
+  static std::mutex mutex;
+  return mutex;
+}
+
+// The warehouse's lock makes the folders a writer's alone. So what is in this target's, or in one that is no target's,
+// was left by a process that was killed.
+void clear_leftovers(const project::Project& project, const project::Target& target) {
+  const std::filesystem::path own = folder_of(project, target);
+  const std::scoped_lock lock(folders_mutex());
+  std::error_code ignored;
+  for (const std::filesystem::directory_entry& entry :
+       std::filesystem::directory_iterator(own.parent_path(), ignored)) {
+    const auto is_its = [&](const project::Target& each) { return folder_of(project, each) == entry.path(); };
+    if (entry.path() == own || std::ranges::none_of(project.targets, is_its)) remove_all(entry.path(), ignored);
+  }
 }
 
 void deliver_by_type(Delivery& delivery) {
@@ -52,15 +78,18 @@ Delivery::Delivery(const project::Project& of_project, const project::Target& to
       ledger(known),
       scratch(database, [this, &listener](const std::string& message) { listener.warn(target.step(), message); }),
       result{.name = target.step()},
-      folder_(project.warehouse.string() + ".publishing") {}
+      folder_(folder_of(project, target)) {}
 
 Delivery::~Delivery() {
   std::error_code ignored;
   for (const std::filesystem::path& file : files_) remove(file, ignored);
+  const std::scoped_lock lock(folders_mutex());
   remove(folder_, ignored);
+  remove(folder_.parent_path(), ignored);
 }
 
 std::filesystem::path Delivery::spare_file(const std::string& purpose) {
+  const std::scoped_lock lock(folders_mutex());
   create_directories(folder_);
   const std::filesystem::path& file = *files_.insert(folder_ / fmt("{}-{}", purpose, getpid())).first;
   remove(file);
@@ -125,9 +154,7 @@ void note_addresses(const project::Project& project, Ledger& ledger) {
 StepResult deliver(Delivery& delivery) {
   StepResult& result = delivery.result;
   TargetState& state = delivery.ledger.targets[result.name];
-  // The warehouse's lock makes the folder a writer's alone, so all that is there was left by a process that was killed.
-  std::error_code ignored;
-  remove_all(delivery.folder_, ignored);
+  clear_leftovers(delivery.project, delivery.target);
   try {
     if (is_inherited(delivery.project, delivery.target, delivery.ledger, delivery.detached_at))
       delivery.leave_to_original();

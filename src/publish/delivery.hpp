@@ -12,7 +12,9 @@
 
 namespace granary::publish {
 
-// One step of `publish`: what a target is to hold, and what was done to bring that about.
+// One step of `publish`: what a target is to hold, and what was done to bring that about. Those of different
+// targets may run at once, each with a session and a ledger of its own. The session may be a snapshot, which it uses
+// up.
 class Delivery {
  public:
   Delivery(const project::Project& of_project, const project::Target& to_target, std::vector<Table> wanted,
@@ -56,8 +58,6 @@ class Delivery {
  private:
   std::filesystem::path folder_;
   std::set<std::filesystem::path> files_;
-
-  friend StepResult deliver(Delivery& delivery);
 };
 
 // Each makes its kind of target hold the delivery's tables, at one instant, or throws and leaves it as it was.

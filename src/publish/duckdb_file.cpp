@@ -2,6 +2,7 @@
 
 #include "base/disk.hpp"
 #include "base/file_stamp.hpp"
+#include "engine/attachment.hpp"
 #include "publish/audit.hpp"
 #include "publish/journal.hpp"
 #include "sql/print.hpp"
@@ -12,8 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const std::string catalog = "_published";
-const sql::TableName register_table{"main", "_granary_published", catalog};
+const sql::TableName register_table{"main", "_granary_published"};
 const Names register_columns{"schema", "name"};
 
 std::string stamp_of(const fs::path& file) {
@@ -33,8 +33,8 @@ class WorkingCopy {
       : database_(database), file_(std::move(file)), copy_(file_.string() + ".publishing") {}
 
   ~WorkingCopy() {
+    attachment_.reset();
     try {
-      detach();
       discard();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): open() clears what is left
     }
@@ -45,13 +45,11 @@ class WorkingCopy {
   // With `was_ours`, what is no database at all is taken for a damaged one.
   void open(bool was_ours) {
     require_place_for_log(file_);
-    detach();
     create_directories(file_.parent_path());
     discard();
     const bool is_copy = exists(file_) && copy_file(file_, copy_);
-    const std::string attach = fmt("ATTACH {} AS {} (TYPE duckdb)", sql::quote_text(copy_.string()), catalog);
     try {
-      database_.execute_text(attach);
+      attachment_.emplace(database_, copy_);
     } catch (const engine::SqlError& error) {
       const std::string_view cause = error.what();
       const bool is_foreign = cause.contains("not a valid DuckDB");
@@ -59,19 +57,30 @@ class WorkingCopy {
       if (is_copy && is_foreign && !was_ours) throw not_ours(file_);
       if (!is_copy || !is_damaged || !was_ours) throw;
       discard();
-      database_.execute_text(attach);
+      attachment_.emplace(database_, copy_);
     }
   }
 
+  sql::TableName table(const sql::TableName& name) const { return attachment_->table(name); }
+
+  bool holds(const sql::TableName& name) const {
+    const sql::Expr is_it =
+        sql::all_of({sql::eq(sql::col("catalog"), sql::text(attachment_->catalog())),
+                     sql::eq(sql::call("lower", {sql::col("schema")}), sql::text(lower(name.schema))),
+                     sql::eq(sql::call("lower", {sql::col("name")}), sql::text(lower(name.name)))});
+    return database_.count(sql::opaque("SELECT table_catalog AS catalog, table_schema AS schema, table_name AS name "
+                                       "FROM information_schema.tables",
+                                       {"catalog", "schema", "name"})
+                               .filter(is_it)) > 0;
+  }
+
   void put_in_place() {
-    database_.execute_text("CHECKPOINT " + catalog);
-    detach();
+    database_.commit({});  // what a snapshot has written
+    attachment_->finish();
     replace_file(copy_, file_);
   }
 
  private:
-  void detach() { database_.execute_text("DETACH DATABASE IF EXISTS " + catalog); }
-
   void discard() const {
     remove(copy_);
     remove(log_of(copy_));
@@ -80,69 +89,56 @@ class WorkingCopy {
   engine::Database& database_;
   fs::path file_;
   fs::path copy_;
+  std::optional<engine::Attachment> attachment_;
 };
 
-sql::TableName in_copy(const sql::TableName& table) {
-  return {table.schema, table.name, catalog};
-}
-
-bool holds(engine::Database& database, const sql::TableName& table) {
-  const sql::Expr is_it =
-      sql::all_of({sql::eq(sql::col("catalog"), sql::text(catalog)),
-                   sql::eq(sql::call("lower", {sql::col("schema")}), sql::text(lower(table.schema))),
-                   sql::eq(sql::call("lower", {sql::col("name")}), sql::text(lower(table.name)))});
-  return database.count(sql::opaque("SELECT table_catalog AS catalog, table_schema AS schema, table_name AS name "
-                                    "FROM information_schema.tables",
-                                    {"catalog", "schema", "name"})
-                            .filter(is_it)) > 0;
-}
-
-void apply(Delivery& delivery, const Table& table, const Changes& changes) {
+void apply(Delivery& delivery, const WorkingCopy& copy, const Table& table, const Changes& changes) {
   const Names key = table.identity();
   const auto remove_keys = [&](const sql::Rel& keys) {
     const std::string prefix = "_removed.";
-    return delivery.database.execute(sql::Delete{in_copy(table.name), sql::equal_on(key, prefix, changes.has_null_key),
-                                                 keys.select(key).prefixed(prefix)});
+    return delivery.database.execute(sql::Delete{
+        copy.table(table.name), sql::equal_on(key, prefix, changes.has_null_key), keys.select(key).prefixed(prefix)});
   };
   const int64_t replaced = remove_keys(changes.rows.rows);
   const int64_t deleted = remove_keys(changes.keys.rows);
-  const int64_t added = delivery.database.execute(sql::Insert{in_copy(table.name), changes.rows.rows});
+  const int64_t added = delivery.database.execute(sql::Insert{copy.table(table.name), changes.rows.rows});
   delivery.note_changes(replaced + deleted, added, std::min(replaced, added));
 }
 
 // `mark` is empty if the table's rows in the file can't be vouched for.
-void bring_up_to_date(Delivery& delivery, const Table& table, const std::string& mark) {
+void bring_up_to_date(Delivery& delivery, const WorkingCopy& copy, const Table& table, const std::string& mark) {
   if (mark == table.mark()) return;
   if (const auto changes = changes_since(delivery.scratch, delivery.ledger, table, mark)) {
-    apply(delivery, table, *changes);
+    apply(delivery, copy, table, *changes);
     return;
   }
-  delivery.database.execute_text(fmt("CREATE SCHEMA IF NOT EXISTS {}.{}", catalog, sql::quote_name(table.name.schema)));
-  delivery.database.execute(sql::Drop{in_copy(table.name)});
-  delivery.database.execute(sql::CreateTable{in_copy(table.name), table.rows});
+  delivery.database.execute_text(
+      fmt("CREATE SCHEMA IF NOT EXISTS {}.{}", copy.table(table.name).catalog, sql::quote_name(table.name.schema)));
+  delivery.database.execute(sql::Drop{copy.table(table.name)});
+  delivery.database.execute(sql::CreateTable{copy.table(table.name), table.rows});
   delivery.note_whole(table, 0, "the file has no copy whose changes are known");
 }
 
 // Drops those that are no longer wanted, and leaves the tables that others have put in the file.
-void renew_register(Delivery& delivery, bool has_register) {
+void renew_register(Delivery& delivery, const WorkingCopy& copy, bool has_register) {
   engine::Database& database = delivery.database;
   Names ours;
   for (const engine::Row& row :
-       has_register ? database.query(sql::scan(register_table, register_columns)) : engine::Rows()) {
+       has_register ? database.query(sql::scan(copy.table(register_table), register_columns)) : engine::Rows()) {
     const sql::TableName name{row[0].value_or(""), row[1].value_or("")};
     ours.push_back(name.text());
-    if (!std::ranges::contains(delivery.tables, name, &Table::name)) database.execute(sql::Drop{in_copy(name)});
+    if (!std::ranges::contains(delivery.tables, name, &Table::name)) database.execute(sql::Drop{copy.table(name)});
   }
   std::vector<sql::Exprs> rows;
   for (const Table& table : delivery.tables) {
-    if (has_register && !contains(ours, table.name.text()) && holds(database, table.name)) {
+    if (has_register && !contains(ours, table.name.text()) && copy.holds(table.name)) {
       throw failed(fmt("{} has a table {}, and Granary didn't make it", delivery.target.path, table.name.text()),
                    "rename or drop it, or name another `path`");
     }
     rows.push_back({sql::text(table.name.schema), sql::text(table.name.name)});
   }
-  database.execute(sql::Drop{register_table});
-  database.execute(sql::CreateTable{register_table, sql::values(register_columns, rows)});
+  database.execute(sql::Drop{copy.table(register_table)});
+  database.execute(sql::CreateTable{copy.table(register_table), sql::values(register_columns, rows)});
 }
 
 }  // namespace
@@ -165,13 +161,13 @@ void deliver_to_duckdb(Delivery& delivery) {
   if (marks == marks_of(delivery.tables)) return;
   WorkingCopy copy(delivery.database, file);
   copy.open(was_ours);
-  const bool has_register = holds(delivery.database, register_table);
+  const bool has_register = copy.holds(register_table);
   if (!stamp.empty() && !has_register && !was_ours) throw not_ours(file);
   if (!stamp.empty() && !has_register)
     delivery.scratch.warn(fmt("something else replaced {}, and its tables are published again", file.string()));
-  delivery.stop_if_it_holds_unbuilt([&](const sql::TableName& table) { return holds(delivery.database, table); });
-  renew_register(delivery, has_register);
-  for (const Table& table : delivery.tables) bring_up_to_date(delivery, table, marks[table.name.text()]);
+  delivery.stop_if_it_holds_unbuilt([&](const sql::TableName& table) { return copy.holds(table); });
+  renew_register(delivery, copy, has_register);
+  for (const Table& table : delivery.tables) bring_up_to_date(delivery, copy, table, marks[table.name.text()]);
   copy.put_in_place();
   state.file_stamp = stamp_of(file) + place;
   delivery.note_upkeep();
@@ -181,25 +177,24 @@ Audit audit_duckdb(Delivery& delivery) {
   engine::Database& database = delivery.database;
   // A copy, since even a reader's lock would keep other programs from opening the file as they do.
   const fs::path copy = delivery.spare_file("held");
-  const std::string name = database.catalog_name("held");
+  std::optional<engine::Attachment> attachment;
   std::string fault = stamp_of(delivery.target.path).empty() ? "the file is missing" : "";
   if (exists(log_of(delivery.target.path))) fault = "another program has unsaved writes to the file";
   try {
     if (fault.empty() && copy_file(fs::path(delivery.target.path), copy))
-      database.execute_text(fmt("ATTACH {} AS {} (TYPE duckdb, READ_ONLY)", sql::quote_text(copy.string()), name));
+      attachment.emplace(database, copy, engine::AttachOptions{.read_only = true});
   } catch (const engine::SqlError&) {
     fault = "the file can't be read as a database";
   }
   Audit audit;
   for (const Table& table : delivery.tables) {
-    if (!fault.empty()) {
+    if (!attachment) {
       audit.note_unreadable(table, fault);
       continue;
     }
     audit.compare(database, table, sql::to_duckdb(database.local_copy(table.rows)),
-                  "FROM " + sql::to_duckdb(sql::TableName{table.name.schema, table.name.name, name}));
+                  "FROM " + sql::to_duckdb(attachment->table(table.name)));
   }
-  database.execute_text("DETACH DATABASE IF EXISTS " + name);
   return audit;
 }
 

@@ -2,7 +2,10 @@
 
 #include <fstream>
 #include <sstream>
+#include <thread>
 
+#include "base/disk.hpp"
+#include "base/temporary_folder.hpp"
 #include "engine/database.hpp"
 #include "engine/scratch_writer.hpp"
 #include "sql/print.hpp"
@@ -156,6 +159,42 @@ TEST(Snapshot, ItSeesNothingThatWasCommittedAfterItWasTaken) {
   snapshot->commit({});
   EXPECT_EQ(database->count(sql::scan(copy, {"i"})), 3);
   EXPECT_EQ(database->count(rows), 7);
+}
+
+TEST(Snapshot, ACheckpointThatItHeldUpRunsWhenItEnds) {
+  const TemporaryFolder folder;
+  const std::filesystem::path file = folder.path() / "warehouse.duckdb";
+  const auto database = engine::open_duckdb({.file = file, .is_served = true});
+  database->execute_text("CREATE TABLE t AS SELECT 1 AS i, '' AS text");
+  auto snapshot = database->snapshot();
+  database->execute_text("UPDATE t SET i = 2");
+  for (int i = 0; i < 4; ++i)
+    database->execute_text("INSERT INTO t SELECT i, repeat('x', 10000) FROM range(1000) r(i)");
+  ASSERT_GT(file_size(log_of(file)), 40'000'000U);
+  snapshot.reset();
+  EXPECT_TRUE(!exists(log_of(file)) || file_size(log_of(file)) < 1000);
+}
+
+TEST(Engine, SessionsCommitToTheirOwnRowsOfOneTableAtOnce) {
+  const TemporaryFolder folder;
+  const auto database = engine::open_duckdb({.file = folder.path() / "warehouse.duckdb", .is_served = true});
+  database->execute_text("SET checkpoint_threshold = '4KB'; CREATE TABLE t AS SELECT i, 0 AS n FROM range(4) r(i)");
+  const sql::TableName table{"main", "t"};
+  std::vector<std::jthread> threads;
+  for (int64_t i = 0; i < 4; ++i) {
+    threads.emplace_back([&, i, session = database->connect()] {
+      const sql::Expr is_own = sql::eq(col("i"), sql::integer(i));
+      for (int64_t n = 1; n <= 30; ++n) {
+        const sql::Statements update{sql::Update{table, {{"n", sql::integer(n)}}, is_own}};
+        const sql::Statements replace{
+            sql::Delete{table, is_own},
+            sql::Insert{table, sql::values({"i", "n"}, {{sql::integer(i), sql::integer(n)}})}};
+        ASSERT_NO_THROW(session->commit(i % 2 == 0 ? update : replace));
+      }
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(database->query_text("SELECT count(*), min(n) FROM t"), (engine::Rows{{"4", "30"}}));
 }
 
 }  // namespace

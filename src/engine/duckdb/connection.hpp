@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 
 #include "engine/duckdb/instance.hpp"
 
@@ -60,6 +61,9 @@ class Connection {
 
   // Also after an interrupt. Failure is ignored: the transaction is then over already.
   virtual void roll_back() noexcept = 0;
+
+  // Outside a transaction. If the warehouse's log has grown far too long, tries for up to this long to empty it.
+  virtual void await_checkpoint(std::chrono::milliseconds /*longest*/) noexcept {}
 
   virtual void cancel() = 0;
   virtual std::unique_ptr<Appender> appender(const sql::TableName& table) = 0;

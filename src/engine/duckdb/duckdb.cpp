@@ -105,6 +105,17 @@ class Session final : public Database {
     connection_->execute(fmt("USE {}; SET errors_as_json = true", workspace_->warehouse));
   }
 
+  // No checkpoint can run while a snapshot is older than some UPDATE. So if each snapshot were taken before the last
+  // had ended, the log would grow for ever. The longest-lived waits longest, and so outlasts the others.
+  ~Session() override {
+    using namespace std::chrono;
+    if (view_ != View::Snapshot) return;
+    connection_->roll_back();
+    connection_->await_checkpoint(seconds(2) + duration_cast<milliseconds>(steady_clock::now() - started_));
+  }
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
   // With an empty `other_file`, on the instance's own warehouse.
   static std::unique_ptr<Database> first(const std::shared_ptr<Lease>& lease, const std::filesystem::path& other_file) {
     const auto workspace = std::make_shared<Workspace>(
@@ -229,15 +240,10 @@ class Session final : public Database {
 
   void stream(const std::string& select, const std::function<void(const sql::Columns&)>& on_columns,
               const RowHandler& on_row, std::optional<int64_t> most_rows) override {
-    // The engine's own words for one are those of a fault in itself.
-    if (select.find_first_of("?$") != std::string::npos &&
-        parse({select}).at(0).contains(R"("type":"VALUE_PARAMETER")"))
-      throw failed("this SQL takes no parameters", "write the value");
     // query() takes one SELECT and nothing else, whatever comments or semicolons follow it.
     const std::string rows = fmt("FROM query({}){}", quote_text(select), most_rows ? fmt(" LIMIT {}", *most_rows) : "");
     at_one_moment([&] {
-      sql::Columns columns = describe_text(rows);
-      restore_repeated_names(select, columns);
+      const sql::Columns columns = columns_of(select, rows);
       bool started = false;  // a query that fails prints no header
       connection_->run(as_text(rows), Author::User, [&](const Row& row) {
         if (!std::exchange(started, true)) on_columns(columns);
@@ -278,16 +284,28 @@ class Session final : public Database {
 
   Rows read(const std::string& select, Author author) { return connection_->read(as_text(select), author); }
 
-  // As a subquery, a SELECT has its repeated column names numbered.
-  void restore_repeated_names(const std::string& select, sql::Columns& columns) {
+  // `rows` reads the user's `select` as a subquery, which has its repeated column names numbered.
+  sql::Columns columns_of(const std::string& select, const std::string& rows) {
+    sql::Columns columns;
+    try {
+      columns = describe_text(rows);
+    } catch (const SqlError&) {
+      // The engine's own words for a parameter are those of a fault in itself.
+      connection_->roll_back();
+      if (parse({select}).at(0).contains(R"("type":"VALUE_PARAMETER")"))
+        throw failed("this SQL takes no parameters", "write the value");
+      throw;
+    }
     const Names names = connection_->column_names(select);
-    if (names.size() != columns.size()) return;
+    if (names.size() != columns.size()) return columns;
     for (size_t i = 0; i < columns.size(); ++i) columns[i].name = names[i];
+    return columns;
   }
 
   std::shared_ptr<Workspace> workspace_;
   std::unique_ptr<Connection> connection_;
   View view_;
+  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   std::optional<StandIns> stand_ins_;
 };
 

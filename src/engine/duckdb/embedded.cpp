@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include "base/disk.hpp"
+
 namespace granary::engine {
 namespace {
 
@@ -60,7 +62,9 @@ class Embedded final : public Instance {
       attach(*setup, options.file, warehouse_catalog, options.read_only);
       // The file's lock shows that whoever spilled there was killed.
       std::error_code ignored;
-      if (!options.read_only) remove_all(usual_spill_folder(options), ignored);
+      if (options.read_only) return;
+      remove_all(usual_spill_folder(options), ignored);
+      database_.log = log_of(weakly_canonical(absolute(options.file), ignored));
     }
   }
 

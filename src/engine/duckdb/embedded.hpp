@@ -12,6 +12,7 @@ struct EmbeddedDatabase {
   std::shared_ptr<HeldTables> held;  // outlives the database, which calls it
   Owned<duckdb_database, duckdb_close> handle;
   bool has_concurrent_writers = false;
+  std::filesystem::path log;  // the warehouse's, if it is a file that is written
   // Which optimizers run is one setting for all connections. It is changed only while no statement is being planned.
   std::shared_mutex planning;
   std::optional<Author> tuned_for;

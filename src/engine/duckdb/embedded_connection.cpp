@@ -168,9 +168,23 @@ class EmbeddedConnection final : public Connection {
   }
 
   void roll_back() noexcept override {
+    static const std::string statement = "ROLLBACK";
+    const Trace trace(statement);
     const std::shared_lock planning(database_.planning);
-    duckdb_query(handle_.get(), "ROLLBACK", nullptr);
+    duckdb_query(handle_.get(), statement.c_str(), nullptr);
     is_in_transaction_ = false;
+  }
+
+  void await_checkpoint(std::chrono::milliseconds longest) noexcept override {
+    constexpr uintmax_t overdue_bytes = 32 << 20;  // twice that at which a commit tries by itself
+    try {
+      wait_until(longest, [&] {
+        std::error_code is_missing;
+        const uintmax_t bytes = file_size(database_.log, is_missing);
+        return is_missing || bytes < overdue_bytes || try_checkpoint();
+      });
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a fault that lasts fails the next commit
+    }
   }
 
   void cancel() override {
@@ -183,6 +197,16 @@ class EmbeddedConnection final : public Connection {
   }
 
  private:
+  bool try_checkpoint() {
+    try {
+      execute(fmt("CHECKPOINT {}", warehouse_catalog));
+      return true;
+    } catch (const SqlError& error) {
+      if (!std::string_view(error.what()).contains("other write transactions")) throw;
+      return false;
+    }
+  }
+
   std::optional<Held> held_as(const std::string& name, std::unique_ptr<HeldRows> rows, std::vector<int64_t> counts) {
     if (!rows) return std::nullopt;
     const int64_t count = rows->count();
