@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "load/kinds/versions.hpp"
 #include "plan/derive/routes.hpp"
+#include "plan/operators/versions.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::analysis {
@@ -21,7 +21,7 @@ Descent descent_of(const plan::BoundModel& model, const std::map<sql::TableName,
     }
   }
   Names added;
-  for (const std::string& column : descent.columns) added.push_back(load::previous(column));
+  for (const std::string& column : descent.columns) added.push_back(plan::previous(column));
   for (const plan::Role& role : model.layout.roles) {
     if (!sql::common(concat(role.by, {role.time}), descent.columns).empty()) added.push_back(role.column());
   }

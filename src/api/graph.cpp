@@ -7,7 +7,8 @@
 #include "api/cells.hpp"
 #include "base/duration_text.hpp"
 #include "base/json.hpp"
-#include "load/kinds/versions.hpp"
+#include "plan/kinds/kind.hpp"
+#include "plan/operators/versions.hpp"
 #include "publish/selection.hpp"
 #include "runtime/runtime.hpp"
 
@@ -19,9 +20,6 @@ namespace {
 using project::Model;
 using project::ModelKind;
 using runtime::Runtime;
-
-// In the order of ModelKind.
-constexpr std::array model_kinds{"ods", "dimension", "dimension", "fact", "mart", "dimension", "dimension"};
 
 std::string word(const auto& words, auto value) {
   return json::string(words.at(std::to_underlying(value)));
@@ -70,18 +68,8 @@ std::string history_of(const Model& model, const plan::Layout& layout, const std
   if (model.kind != ModelKind::Dimension || contains(concat(layout.key, layout.natural_key), column)) return "null";
   std::map<std::string, int> types;
   for (const sql::Column& each : layout.columns) types[each.name] = declared_history(model, each.name);
-  const bool is_added = sql::find_column(load::added_columns(layout.columns, types), column) != nullptr;
+  const bool is_added = sql::find_column(plan::added_columns(layout.columns, types), column) != nullptr;
   return is_added ? "null" : std::to_string(types.at(column));
-}
-
-std::string type_of(const Model& model) {
-  if (model.kind == ModelKind::DateDimension) return "date";
-  if (model.kind == ModelKind::TimeDimension) return "time";
-  if (model.kind == ModelKind::JunkDimension) return "junk";
-  if (model.periodic) return "periodic";
-  if (!model.milestones.empty()) return "accumulating";
-  if (model.kind == ModelKind::Fact) return "transaction";
-  return model.cube ? "cube" : "";
 }
 
 std::string roles_of(const Model& model) {
@@ -116,8 +104,8 @@ std::string model_node(const plan::Node& compiled, const catalog::ModelState& st
     members.emplace_back("history", history_of(model, layout, column.name));
     columns.push_back(json::object(members));
   }
-  return node(model.name.text(), word(model_kinds, model.kind), compiled.inputs,
-              {{"type", text_or_null(type_of(model))},
+  return node(model.name.text(), json::string(plan::kind_of(compiled).layer()), compiled.inputs,
+              {{"type", text_or_null(plan::kind_of(compiled).variety(model))},
                {"key", json::strings(state.exists ? layout.query_key() : values_of(model.key))},
                {"surrogate", text_or_null(model.is_dimension() ? model.surrogate : "")},
                {"time", text_or_null(model.time.value_or(Text{}).value)},

@@ -4,7 +4,7 @@
 #include "api/cells.hpp"
 #include "api/request.hpp"
 #include "base/json.hpp"
-#include "load/kinds/versions.hpp"
+#include "plan/operators/versions.hpp"
 #include "runtime/runtime.hpp"
 
 // A dimension's members, their versions, and the facts that refer to those. A member is asked for by the surrogate key
@@ -86,7 +86,7 @@ std::string members(const runtime::Context& context, const Parameters& parameter
                               .sorted(order, slice.limit, slice.offset);
   const std::string prefix = "_chosen.";
   const sql::Rel current = rows_of(dimension)
-                               .filter(col(load::is_current))
+                               .filter(col(plan::is_current))
                                .join(sql::JoinKind::Inner, chosen.prefixed(prefix),
                                      sql::all_of({sql::equal_on(layout.natural_key, prefix),
                                                   sql::infix(col(layout.key.front()), ">", sql::integer(0))}))
@@ -109,7 +109,7 @@ std::string member(const runtime::Context& context, const Parameters& parameters
   engine::Engine& engine = runtime.database();
   const int64_t total = engine.count(all);
   if (total == 0) throw invalid({}, fmt("{} has no version with the key {}", dimension.table.text(), key));
-  const Table versions = fetch(engine, all.sorted({{col(load::valid_from), true}}, slice.limit, slice.offset));
+  const Table versions = fetch(engine, all.sorted({{col(plan::valid_from), true}}, slice.limit, slice.offset));
   sql::Exprs keys{sql::null("BIGINT")};
   for (const engine::Row& row : versions.rows) keys.push_back(sql::integer(engine::to_integer(row[0])));
   return json::object({{"total", std::to_string(total)},

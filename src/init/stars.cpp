@@ -8,7 +8,7 @@
 #include "init/guesses.hpp"
 #include "init/naming.hpp"
 #include "init/yaml_text.hpp"
-#include "load/kinds/versions.hpp"
+#include "plan/operators/versions.hpp"
 #include "sql/print.hpp"
 
 namespace granary::init {
@@ -166,7 +166,7 @@ class Stars {
   }
 
   std::string dimension(const Table& table, const std::string& noun) const {
-    Select select(survey_, table, concat({noun + "_key"}, sql::names_of(load::added_columns({}, {}))));
+    Select select(survey_, table, concat({noun + "_key"}, sql::names_of(plan::added_columns({}, {}))));
     const Names key = select.add_all(select.root(), table.key);
     select.add_all(select.root(), attributes_of(table));
     flatten(select, table, select.root(), {});

@@ -1,6 +1,6 @@
 #include "load/decision.hpp"
 
-#include "load/kinds/fact.hpp"
+#include "plan/kinds/kind.hpp"
 
 namespace granary::load {
 namespace {
@@ -27,7 +27,7 @@ std::string feed_reason(const std::string& feed, const catalog::Mark& seen, cons
 
 Decision decide(const plan::Node& node, const catalog::ModelState& state, const plan::Clock& clock,
                 const std::function<Standing(const sql::TableName&)>& standing_of) {
-  const load::ClockEffect effect = load::clock_effect(*node.model, state.tally, clock);
+  const plan::ClockEffect effect = plan::kind_of(node).clock_effect(*node.model, state.tally, clock);
   Decision decision{.full_because = own_reason(node, state, clock), .clock_because = effect.reason};
   if (decision.full_because.empty() && effect.needs_all) decision.full_because = effect.reason;
   for (const sql::TableName& feed : node.feeds) {

@@ -1,22 +1,18 @@
-#include <algorithm>
-
 #include "engine/oracle.hpp"
-#include "engine/recorder.hpp"
-#include "load/kinds/date_dimension.hpp"
-#include "load/kinds/junk_dimension.hpp"
-#include "load/operators/totals.hpp"
+#include "format/tables.hpp"
 #include "operations/operations.hpp"
 #include "plan/derive/routes.hpp"
-#include "plan/periods.hpp"
+#include "plan/kinds/kind.hpp"
+#include "plan/operators/surrogates.hpp"
+#include "plan/plan_text.hpp"
 #include "runtime/bindings.hpp"
-#include "runtime/loader.hpp"
+#include "sql/print.hpp"
 #include "sql/trino/script.hpp"
 
 namespace granary::operations {
 namespace {
 
 using plan::BoundModel;
-using project::ModelKind;
 
 std::string reach_of(const BoundModel& model, const plan::Route& route) {
   const project::Model& declared = *model.node->model;
@@ -40,74 +36,83 @@ std::string effect_of(const BoundModel& model, const plan::Route& route, const s
   return join(effects, "; ");
 }
 
-// Relations that say what they stand for, in place of those that depend on the day's state.
-plan::Feed stand_in(sql::trino::Script& script, const sql::TableName& table, sql::Columns columns, bool over_time,
-                    bool with_changes) {
-  const auto named = [&](const std::string& note, const sql::Columns& shape) {
-    const sql::TableName name{table.schema, note.empty() ? table.name : fmt("{} ({})", table.name, note)};
-    script.declare(name, shape);
-    return sql::scan(name, sql::names_of(shape));
-  };
-  if (over_time) columns.insert(columns.end(), {{plan::from_column, "TIMESTAMP"}, {plan::until_column, "TIMESTAMP"}});
-  sql::Columns with_sign = columns;
-  with_sign.push_back({plan::sign_column, "BIGINT"});
-  const std::string history = over_time ? "history" : "";
-  if (!with_changes) return {.now = named(history, columns)};
-  return {.now = named(history, columns),
-          .before = named(over_time ? "history before" : "before", columns),
-          .changes = named("changes", with_sign)};
-}
+// Derives plans over relations that say what they stand for, in place of those that depend on the day's changes.
+class PlanPrinter {
+ public:
+  PlanPrinter(runtime::Runtime& runtime, plan::Bindings& bindings)
+      : runtime_(runtime),
+        graph_(runtime.graph()),
+        bindings_(bindings),
+        script_(engine::oracle_of(runtime.database())) {}
 
-std::string statements_of(runtime::Runtime& runtime, plan::Bindings& bindings, const BoundModel& model,
-                          const std::vector<plan::Route>& routes, const plan::Clock& clock) {
-  const plan::Graph& graph = runtime.graph();
-  const plan::Node& node = *model.node;
-  sql::trino::Script script(engine::oracle_of(runtime.database()));
-  load::Inputs inputs{.clock = clock};
-  for (const sql::TableName& table : node.feeds) {
-    const auto is_blocked = [&](const plan::Route& route) { return route.table == table && !route.obstacle.empty(); };
-    inputs.feeds[table] =
-        stand_in(script, table, bindings.shape_of(table).columns,
-                 node.model->draws_history() && graph.find(table) == nullptr, std::ranges::none_of(routes, is_blocked));
+  // The plan that a load tries first when each input has a few changes.
+  std::string text_of(const BoundModel& model, const plan::Clock& clock) {
+    const plan::Node& node = *model.node;
+    plan::Inputs inputs{.clock = clock};
+    for (const sql::TableName& feed : node.feeds)
+      inputs.feeds[feed] = feed_of(feed, node.model->draws_history() && graph_.find(feed) == nullptr);
+    const plan::LoadRequest request{model, inputs, table_of(node.name()),
+                                    [&](const sql::TableName& table) { return table_of(table); }};
+    return plan::text_of(first_plan(request), request.table, dialect());
   }
-  std::map<sql::TableName, load::Draft> drafts;
-  const auto draft_of = [&](const sql::TableName& table) {
-    script.declare(table, bindings.shape_of(table).columns);
-    return &drafts.try_emplace(table, table, bindings.of(*graph.find(table)).layout, plan::Tally{}, true).first->second;
-  };
-  engine::Recorder recorder(graph.project().cluster ? &script : nullptr);
-  engine::ScratchSpace scratch(recorder, [](const std::string&) {});
-  load::Draft& draft = *draft_of(node.name());
-  // As if the last load had been a period ago, and rows had expired since.
-  draft.tally.oldest = Instant::min();
-  if (const auto periodic = node.model->periodic)
-    draft.tally.last_period = plan::period_before(periodic->every, plan::period_holding(periodic->every, clock.local));
-  if (node.is(ModelKind::JunkDimension)) {
-    const sql::TableName combinations{node.name().schema, node.name().name + " (new)"};
-    script.declare(combinations, model.layout.columns);
-    load::add_combinations(scratch, draft, sql::scan(combinations, model.layout.natural_key));
-  } else if (node.is(ModelKind::DateDimension)) {
-    load::load_date_dimension(scratch, model, load::years_needed(*node.model, {}), draft);
-  } else {
-    runtime::load_model(scratch, model, inputs, draft, load::Inferred::Keep, draft_of);
+
+ private:
+  plan::LoadPlan first_plan(const plan::LoadRequest& request) {
+    using enum plan::Method;
+    for (const plan::Method method :
+         request.model.full_because.empty() ? std::vector{Changes, Keys} : std::vector{All}) {
+      if (auto derived = plan::kind_of(*request.model.node).derive(request, method)) return std::move(*derived);
+    }
+    // It has no inputs of its own to follow, and the loads of its facts add to it.
+    const plan::Layout& layout = request.table.layout;
+    return plan::adding_members(request.table,
+                                named(request.table.name, "new", layout.columns).select(layout.natural_key));
   }
-  recorder.commit(draft.publication());
-  return join(recorder.statements(), ";\n\n") + ";";
-}
+
+  sql::Rel named(const sql::TableName& table, const std::string& note, const sql::Columns& columns) {
+    const sql::TableName name{table.schema, note.empty() ? table.name : fmt("{} ({})", table.name, note)};
+    script_.declare(name, columns);
+    return sql::scan(name, sql::names_of(columns));
+  }
+
+  plan::Feed feed_of(const sql::TableName& table, bool over_time) {
+    sql::Columns columns = bindings_.shape_of(table).columns;
+    if (over_time) columns.insert(columns.end(), {{plan::from_column, "TIMESTAMP"}, {plan::until_column, "TIMESTAMP"}});
+    sql::Columns with_sign = columns;
+    with_sign.push_back({plan::sign_column, "BIGINT"});
+    return {.now = named(table, over_time ? "history" : "", columns),
+            .before = named(table, over_time ? "history before" : "before", columns),
+            .changes = named(table, "changes", with_sign),
+            .change_count = 1};
+  }
+
+  plan::CurrentTable table_of(const sql::TableName& table) {
+    const plan::Layout& layout = bindings_.of(*graph_.find(table)).layout;
+    script_.declare(format::retired_keys_table.name, format::retired_keys_table.columns);
+    return {table, layout, runtime_.catalog().of(table).tally, named(table, "", layout.columns)};
+  }
+
+  plan::Dialect dialect() {
+    if (runtime_.database().abilities().runs_users_text) {
+      const auto print = [](const auto& tree) { return sql::to_duckdb(tree); };
+      return {print, print, [](const sql::TableName&, const sql::Rel&) {}};
+    }
+    const auto print = [this](const auto& tree) { return script_.print(tree); };
+    return {print, print, [this](const sql::TableName& stage, const sql::Rel& rows) {
+              script_.print(sql::CreateTable{stage, rows});
+            }};
+  }
+
+  runtime::Runtime& runtime_;
+  const plan::Graph& graph_;
+  plan::Bindings& bindings_;
+  sql::trino::Script script_;
+};
 
 std::string why_incremental(const BoundModel& model) {
-  const project::Model& declared = *model.node->model;
-  if (declared.kind == ModelKind::JunkDimension)
-    return "facts add the combinations that their changed rows bring, and one goes with the last row that uses it";
-  std::string reason =
-      fmt("changed rows lead to the values of ({}) that they can touch, and only those are computed again",
-          join(model.grain));
-  if (load::has_adjustable_totals(model))
-    reason += "; where they can be, a group's totals are adjusted by the changed rows alone";
-  if (declared.periodic) reason += ", from the first period that changed; a new period is computed alone";
-  if (declared.keep) reason += "; rows that grow older than `keep` are deleted";
-  if (model.node->query.clock != plan::ClockUse::None) reason += "; it reads the date, so a new day recomputes it";
-  return reason;
+  const std::string how = plan::kind_of(*model.node).how_incremental(model);
+  return model.node->query.clock == plan::ClockUse::None ? how
+                                                         : how + "; it reads the date, so a new day recomputes it";
 }
 
 }  // namespace
@@ -135,11 +140,11 @@ Explanation explain(const runtime::Context& context, const std::string& table) {
     explanation.inputs.push_back(std::move(input));
   }
   for (const plan::Role& role : model.layout.roles) {
-    if (role.kind != ModelKind::Dimension) continue;
+    if (!role.follows_versions()) continue;
     const std::string rekeys = fmt("changes {} in the rows whose version it displaces", role.column());
     explanation.inputs.push_back({role.dimension.text(), role.name, rekeys, rekeys, {{"valid_to", rekeys}}});
   }
-  explanation.sql = statements_of(runtime, bindings, model, routes, clock);
+  explanation.sql = PlanPrinter(runtime, bindings).text_of(model, clock);
   return explanation;
 }
 

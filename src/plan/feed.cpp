@@ -23,7 +23,7 @@ sql::Rel netted(const sql::Rel& signed_rows, const sql::Fields& fields) {
 }
 
 Feed Feed::mapped(const std::function<sql::Rel(const sql::Rel&)>& change) const {
-  return changes ? Feed{change(now), change(before), change(changes)} : Feed{change(now)};
+  return changes ? Feed{change(now), change(before), change(changes), {}, change_count} : Feed{change(now)};
 }
 
 sql::Rel for_all_time(const sql::Rel& rows) {

@@ -28,6 +28,8 @@ struct Role {
   project::ModelKind kind = project::ModelKind::Dimension;  // of the dimension
 
   std::string column() const { return role_column(name); }
+  // Its dimension has a query, and versions that a load may displace.
+  bool follows_versions() const { return kind == project::ModelKind::Dimension; }
   // Its key is worked out from a date or a time, with no lookup.
   bool is_computed() const {
     return kind == project::ModelKind::DateDimension || kind == project::ModelKind::TimeDimension;

@@ -273,7 +273,7 @@ class Loader {
   void shape_junk(LoadedModel& model) {
     const std::optional<Job> job = prepare(model);
     engine::ScratchSpace scratch = scratch_for(runtime_.database(), model);
-    load::shape_junk(scratch, bind(runtime_.database(), *model.node).layout, model.draft);
+    load::shape_junk(scratch, bind(runtime_.database(), *model.node), model.draft);
     if (!job && !model.draft.is_new()) return;
     note_done(model.result.value(), {.full_because = job ? job->inputs.full_because : "its facts' types changed"});
   }

@@ -11,7 +11,7 @@ function(plant fault before action)
   set(code "${code}" PARENT_SCOPE)
 endfunction()
 
-plant(ignore-old-images "const engine::Scratch result = scratch_.stash("
+plant(ignore-old-images "for (sql::Field& field : fields) field.value = sql::typed_col("
       "rows = feed.changes.filter(sql::infix(col(sign_column), \">\", sql::integer(0))).project(fields);")
 plant(mark-no-left-rows "const Rel changed = stored_changes(dependency.core," "return {};")
 plant(group-new-state-only "return either({now, matching(evaluator_.before(rel)," "return now;")

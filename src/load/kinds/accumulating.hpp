@@ -8,8 +8,4 @@ namespace granary::load {
 // opening balance or, if the key comes from some of those, of just them. Empty if there is none.
 std::string first_collect(engine::ScratchSpace& scratch, const plan::BoundModel& model, const Inputs& inputs);
 
-// The query's rows now, each with its milestones, for the keys that `only` picks or for all.
-sql::Rel with_milestones(plan::Evaluator& evaluator, plan::BoundModel model, const plan::Restriction* only,
-                         const std::string& first_collect);
-
 }  // namespace granary::load

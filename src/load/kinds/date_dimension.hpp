@@ -4,11 +4,6 @@
 
 namespace granary::load {
 
-sql::Columns date_columns(const project::Model& dimension);
-
-// YYYYMMDD.
-sql::Expr date_key_of(const sql::Expr& date);
-
 // Brings the years in the tally of a table with roles up to date with its changes, or with all its rows. Throws for a
 // date that no date key can hold.
 void track_years(engine::ScratchSpace& scratch, Draft& fact, bool afresh);

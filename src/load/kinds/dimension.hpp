@@ -12,11 +12,4 @@ enum class Inferred : uint8_t { Keep, Drop };
 Outcome load_dimension(engine::ScratchSpace& scratch, const plan::BoundModel& declared, Inputs inputs, Draft& draft,
                        Inferred inferred, const DimensionOf& dimension_of);
 
-// Makes inferred members of `keys`: distinct natural keys with no real member. Returns all the inferred members.
-sql::Rel infer_members(engine::ScratchSpace& scratch, Draft& dimension, const sql::Rel& keys);
-
-// The columns of Displaced::versions.
-inline const std::string displaced_key = "_displaced.key";
-inline const std::string displaced_since = "_displaced.since";
-
 }  // namespace granary::load

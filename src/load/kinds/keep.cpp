@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "load/operators/row_time.hpp"
+#include "plan/kinds/fact.hpp"
+#include "plan/operators/row_time.hpp"
 
 namespace granary::load {
 namespace {
@@ -10,21 +11,13 @@ namespace {
 using sql::Expr;
 using sql::Rel;
 
-Expr is_older(const plan::BoundModel& model, Instant bound) {
-  return sql::infix(row_time(model.layout, model.time), "<", sql::instant(bound));
-}
-
 Instant oldest_in(engine::ScratchSpace& scratch, const plan::BoundModel& model, const Rel& rows) {
-  const engine::Cell oldest = scratch.summary(rows, {sql::aggregate("min", {row_time(model.layout, model.time)})})[0];
+  const engine::Cell oldest =
+      scratch.summary(rows, {sql::aggregate("min", {plan::row_time(model.layout, model.time)})})[0];
   return parse_instant(oldest.value_or("")).value_or(Instant::max());
 }
 
 }  // namespace
-
-Rel kept(const plan::BoundModel& model, const plan::Clock& clock, const Rel& rows) {
-  const std::optional<Duration>& keep = model.node->model->keep;
-  return keep ? rows.filter(sql::negate(sql::is_true(is_older(model, clock.utc - *keep)))) : rows;
-}
 
 bool expire(engine::ScratchSpace& scratch, const plan::BoundModel& model, const plan::Clock& clock, Draft& draft,
             bool afresh) {
@@ -34,9 +27,9 @@ bool expire(engine::ScratchSpace& scratch, const plan::BoundModel& model, const 
   tally.kept_from = clock.utc - *keep;
   const bool is_due = !afresh && tally.oldest < tally.kept_from;
   if (is_due) {
-    const Expr candidates = may_be_before(model.layout, model.time, tally.kept_from);
+    const Expr candidates = plan::may_be_before(model.layout, model.time, tally.kept_from);
     const Rel rows = candidates ? draft.rows().filter(candidates) : draft.rows();
-    draft.replace(scratch, rows.filter(is_older(model, tally.kept_from)), sql::no_rows(model.layout.columns));
+    draft.replace(scratch, rows.filter(plan::is_older(model, tally.kept_from)), sql::no_rows(model.layout.columns));
   }
   if (is_due || afresh) {
     tally.oldest = oldest_in(scratch, model, draft.rows());

@@ -4,135 +4,66 @@
 
 #include "load/operators/history.hpp"
 #include "plan/calendar/zone.hpp"
-#include "sql/exact.hpp"
-#include "sql/walk.hpp"
+#include "plan/kinds/fact.hpp"
+#include "plan/kinds/periodic.hpp"
 
 namespace granary::load {
 namespace {
 
+using plan::Method;
 using sql::col;
 using sql::Expr;
 using sql::Rel;
 
-// Each scan under the filters that stand directly on it.
-void find_leaves(const Rel& rel, std::vector<Rel>& leaves) {
-  Rel below = rel;
-  while (below->kind == sql::RelKind::Filter && below->outer.empty() && !sql::has_subquery(below->condition))
-    below = below->inputs[0];
-  if (below->kind == sql::RelKind::Scan) {
-    leaves.push_back(rel);
-    return;
+void warn_of_missing_history(const Step& step) {
+  const Instant since = plan::period_holding(project::Period::Day, step.model.node->model->periodic.value().since);
+  for (const auto& [table, history] : step.inputs.recorded) {
+    const Expr start = sql::aggregate("min", {col(plan::from_column)});
+    const std::string day =
+        step.scratch.summary(history, {sql::cast(plan::wall_time(start, step.model.layout.timezone), "DATE")})[0]
+            .value_or("");
+    if (parse_instant(day).value_or(since) <= since) continue;
+    step.scratch.warn(
+        fmt("`since` is earlier than the history of {}, which starts on {}; before that it counts as {}", table.text(),
+            day, std::ranges::contains(step.inputs.undated, table) ? "its opening balance, if it has one" : "empty"));
   }
-  for (const Rel& child : sql::children(rel)) find_leaves(child, leaves);
-}
-
-// Those filters over signed changes in place of the scan.
-Rel over_changes(const Rel& leaf) {
-  if (leaf->kind != sql::RelKind::Scan) return sql::with_inputs(leaf, {over_changes(leaf->inputs[0])});
-  sql::RelNode node = *leaf;
-  node.fields.push_back({plan::sign_column, col(plan::sign_column)});
-  return sql::make(std::move(node));
 }
 
 class PeriodicLoad {
  public:
-  PeriodicLoad(engine::ScratchSpace& scratch, const plan::BoundModel& model, const Inputs& inputs,
-               const project::Periodic& periodic)
-      : scratch_(scratch),
-        model_(model),
-        inputs_(inputs),
-        periodic_(periodic),
-        all_{periodic.every, model.layout.timezone, plan::period_holding(periodic.every, periodic.since),
-             plan::period_holding(periodic.every, inputs.clock.local)} {
-    if (const std::optional<Duration>& keep = model.node->model->keep; keep && model.layout.time_spans) {
-      // A day's slack covers any time zone. The rows themselves are tested later.
-      const Instant oldest = inputs.clock.utc - *keep - std::chrono::days(1);
-      all_.first = std::max(all_.first, plan::period_holding(periodic.every, oldest));
-    }
-    for (const auto& [table, feed] : inputs.feeds)
-      feeds_[table] = periodic.as_of_now ? feed.mapped(plan::for_all_time) : feed;
-  }
+  PeriodicLoad(const Step& step, const Draft& draft) : step_(step), request_(step.request(draft)), plans_(request_) {}
 
-  Instant last_period() const { return all_.last; }
+  const plan::Periods& periods() const { return plans_.all(); }
 
-  Rel everything() {
-    if (all_.first > all_.last) {
-      return sql::no_rows(model_.query_columns).with({{plan::period_column, sql::null("DATE")}});
-    }
-    if (!periodic_.as_of_now) warn_of_missing_history();
-    plan::Evaluator evaluator = over(all_);
-    return rows_of(evaluator, all_, nullptr);
-  }
-
-  // False if nothing has to be computed.
-  bool follow_changes(const Draft& draft) {
-    const plan::Periods held = between(all_.first, draft.tally.last_period);
+  Outcome follow_changes(Draft& draft) {
+    const plan::Periods held = plans_.held();
     const std::vector<Instant> starts = held.first <= held.last ? run_starts(held) : std::vector<Instant>{};
     for (size_t i = 0; i < starts.size(); ++i) {
-      recompute(draft,
-                between(starts[i], i + 1 < starts.size() ? plan::period_before(all_.every, starts[i + 1]) : held.last));
+      const Instant last = i + 1 < starts.size() ? plan::period_before(held.every, starts[i + 1]) : held.last;
+      recompute(plans_.between(starts[i], last));
     }
-    if (const plan::Periods added = between(plan::period_after(all_.every, held.last), all_.last);
-        added.first <= added.last) {
-      plan::Evaluator evaluator = over(added);
-      fresh.push_back(rows_of(evaluator, added, nullptr));
-      if (replaced.empty()) replaced.push_back(sql::no_rows(model_.layout.columns));
-    }
-    return !fresh.empty();
+    if (const plan::Periods added = plans_.added(); added.first <= added.last) compute(added, Method::All);
+    if (new_rows_.empty()) return {};
+    plan::LoadPlan merging;
+    plan::merge_facts(merging, request_, sql::union_all(old_rows_), sql::union_all(new_rows_));
+    Runner runner(step_.scratch, merging.stages);
+    Outcome outcome = carry_out(step_, runner, merging, draft);
+    outcome.full_because = all_keys_because_;
+    return outcome;
   }
-
-  std::vector<Rel> fresh;
-  std::vector<Rel> replaced;
-  std::string all_keys_because;
 
  private:
-  plan::Periods between(Instant first, Instant last) const {
-    return {all_.every, all_.timezone, std::max(first, all_.first), last};
-  }
-
-  plan::Evaluator over(const plan::Periods& periods) const {
-    plan::Feeds feeds;
-    for (const auto& [table, feed] : feeds_) {
-      feeds[table] = periodic_.as_of_now ? feed : feed.mapped([&](const Rel& rows) { return periods.sampled(rows); });
-    }
-    return {scratch_, std::move(feeds), plan::Evaluator::Over::Histories, periods};
-  }
-
-  Rel rows_of(plan::Evaluator& evaluator, const plan::Periods& periods, const plan::Restriction* only) const {
-    return query_history(evaluator, model_, only)
-        .with({{plan::period_column, sql::cast(periods.each(col(plan::from_column), col(plan::until_column)), "DATE")}})
-        .without({plan::from_column, plan::until_column});
-  }
-
-  // The periods in which a change of an input starts or ends, as far as the query reads it. In order.
-  std::vector<Instant> changed_periods(const plan::Periods& periods) {
-    for (auto& [table, feed] : feeds_) {
-      if (feed.changes) feed.changes = scratch_.stash("changes", plan::with_stored_keys(scratch_, feed.changes)).rows;
-    }
-    const plan::Evaluator evaluator = over(periods);
-    const auto changes_of = [&](const sql::TableName& table) { return evaluator.changed_feed(table)->changes; };
-    std::vector<Rel> leaves;
-    find_leaves(model_.rows, leaves);
-    std::vector<Rel> moments;
-    for (const Rel& leaf : leaves) {
-      if (!evaluator.may_change(leaf)) continue;
-      const Rel rows = plan::timeline(scratch_, over_changes(leaf), changes_of, periods);
-      const Rel ends = rows.filter(sql::infix(col(plan::until_column), "<", plan::end_of_time()))
-                           .with({{plan::from_column, col(plan::until_column)},
-                                  {plan::sign_column, sql::infix(sql::integer(0), "-", col(plan::sign_column))}});
-      sql::Columns read{{plan::from_column}};
-      const Rel scan = sql::scans(leaf).front();
-      for (const sql::Field& field : scan->fields) read.push_back({field.name, field.value->type});
-      moments.push_back(
-          plan::netted(sql::union_all({rows, ends}), sql::typed_fields(read)).select({plan::from_column}));
-    }
-    if (moments.empty()) return {};
-    const engine::Scratch stored = scratch_.stash(
-        "periods", sql::union_all(moments).group({{plan::period_column, periods.start_of(col(plan::from_column))}}));
+  // In order.
+  std::vector<Instant> changed_periods() {
+    plan::Stages stages;
+    const Rel changed = plans_.changed_periods(stages);
+    Runner runner(step_.scratch, stages);
+    if (!changed || runner.is_empty(changed)) return {};
+    plans_.reuse_changes([&](const Rel& stage) { return runner.resolved(stage); });
     std::vector<Instant> found;
-    for (const engine::Row& row : scratch_.engine().query(stored.rows.sorted({{col(plan::period_column)}})))
-      found.push_back(parse_instant(row[0].value_or("")).value_or(periods.first));
-    if (found.empty() && stored.count > 0) found = {periods.first};  // an engine that only records
+    for (const engine::Row& row :
+         step_.scratch.engine().query(runner.resolved(changed).sorted({{col(plan::period_column)}})))
+      found.push_back(parse_instant(row[0].value_or("")).value_or(periods().first));
     return found;
   }
 
@@ -142,7 +73,7 @@ class PeriodicLoad {
     constexpr int shrinking = 8;
     std::vector<Instant> changed;
     try {
-      changed = changed_periods(held);
+      changed = changed_periods();
     } catch (const engine::SqlError&) {
       return {held.first};  // a filter can fail on old rows
     }
@@ -154,61 +85,54 @@ class PeriodicLoad {
     return starts;
   }
 
-  void recompute(const Draft& draft, const plan::Periods& periods) {
-    const auto day = [](Instant start) { return sql::cast(sql::instant(start), "DATE"); };
-    const Rel held = draft.rows().filter(sql::all_of({sql::infix(col(plan::period_column), ">=", day(periods.first)),
-                                                      sql::infix(col(plan::period_column), "<=", day(periods.last))}));
-    plan::Evaluator evaluator = over(periods);
-    const auto compute = [&](const plan::Restriction* only) {
-      fresh.push_back(rows_of(evaluator, periods, only));
-      replaced.push_back(only != nullptr ? plan::picked(held, *only) : held);
-    };
-    const std::string obstacle = through_pipe(evaluator, model_, [&](const plan::AffectedKeys& keys) {
-      compute(&keys.restriction);
-      return true;
-    });
-    if (obstacle.empty()) return;
-    all_keys_because = obstacle;
-    compute(nullptr);
-  }
-
-  void warn_of_missing_history() const {
-    const Instant since = plan::period_holding(project::Period::Day, periodic_.since);
-    for (const auto& [table, history] : inputs_.recorded) {
-      const Expr start = sql::aggregate("min", {col(plan::from_column)});
-      const std::string day =
-          scratch_.summary(history, {sql::cast(plan::wall_time(start, all_.timezone), "DATE")})[0].value_or("");
-      if (parse_instant(day).value_or(since) <= since) continue;
-      scratch_.warn(fmt(
-          "`since` is earlier than the history of {}, which starts on {}; before that it counts as {}", table.text(),
-          day, std::ranges::contains(inputs_.undated, table) ? "its opening balance, if it has one" : "empty"));
+  void recompute(const plan::Periods& run) {
+    std::string obstacle = step_.model.full_because;
+    try {
+      if (obstacle.empty()) obstacle = compute(run, Method::Keys);
+    } catch (const engine::SqlError& error) {
+      obstacle = escape_from(error);
     }
+    if (obstacle.empty()) return;
+    all_keys_because_ = obstacle;
+    compute(run, Method::All);
   }
 
-  engine::ScratchSpace& scratch_;
-  const plan::BoundModel& model_;
-  const Inputs& inputs_;
-  const project::Periodic& periodic_;
-  plan::Periods all_;
-  plan::Feeds feeds_;  // as histories of instants
+  // Why the method can't be used, or nothing.
+  std::string compute(const plan::Periods& run, Method method) {
+    if (method == Method::All) expect_many(step_);
+    plan::LoadPlan part;
+    const plan::PeriodRows rows = plans_.rows_of(part, run, method);
+    Runner runner(step_.scratch, part.stages);
+    std::string obstacle = escape_from(runner, part);
+    if (!obstacle.empty() || !rows.new_rows || (part.is_reached && !runner.holds(part.is_reached))) return obstacle;
+    store_history(runner, part, step_.model);
+    new_rows_.push_back(runner.resolved(rows.new_rows));
+    old_rows_.push_back(runner.resolved(rows.old_rows));
+    return {};
+  }
+
+  const Step& step_;
+  plan::LoadRequest request_;
+  plan::PeriodicPlans plans_;
+  std::vector<Rel> new_rows_;
+  std::vector<Rel> old_rows_;
+  std::string all_keys_because_;
 };
 
 }  // namespace
 
-Outcome refresh_periods(engine::ScratchSpace& scratch, const plan::BoundModel& model, const Inputs& inputs,
-                        Draft& draft, const Merge& merge) {
-  PeriodicLoad load(scratch, model, inputs, model.node->model->periodic.value());
-  Outcome outcome{.reached = true, .full_because = inputs.full_because};
-  if (outcome.full_because.empty() && model.node->model->refresh_full) outcome.full_because = model.full_because;
-  if (!outcome.full_because.empty()) {
-    outcome.rows_computed = merge(load.everything(), {}, draft);
-  } else if (load.follow_changes(draft)) {
-    outcome.rows_computed = merge(sql::union_all(load.fresh), sql::union_all(load.replaced), draft);
-    outcome.full_because = load.all_keys_because;
+Outcome refresh_periods(const Step& step, Draft& draft) {
+  const project::Model& model = *step.model.node->model;
+  PeriodicLoad load(step, draft);
+  Outcome outcome;
+  if (step.inputs.full_because.empty() && !model.refresh_full) {
+    expect_changes(step);
+    outcome = load.follow_changes(draft);
   } else {
-    outcome.reached = false;
+    if (model.draws_history() && load.periods().first <= load.periods().last) warn_of_missing_history(step);
+    outcome = refresh(step, draft);
   }
-  draft.tally.last_period = load.last_period();
+  draft.tally.last_period = load.periods().last;
   return outcome;
 }
 

@@ -1,6 +1,8 @@
 #include "load/operators/draft.hpp"
 
 #include <utility>
+
+#include "plan/operators/merge.hpp"
 #include "sql/exact.hpp"
 
 namespace granary::load {
@@ -11,15 +13,13 @@ using sql::Rel;
 
 using engine::hidden_prefix;
 
-Rel net_of(const sql::Columns& columns, const std::vector<Rel>& signed_parts) {
-  return plan::netted(sql::union_all(signed_parts), sql::typed_fields(columns));
-}
-
 }  // namespace
 
 Rel difference(const sql::Columns& columns, const Rel& old_rows, const Rel& new_rows) {
   const Names names = sql::names_of(columns);
-  return net_of(columns, {plan::with_sign(old_rows.select(names), -1), plan::with_sign(new_rows.select(names), 1)});
+  return plan::netted(
+      sql::union_all({plan::with_sign(old_rows.select(names), -1), plan::with_sign(new_rows.select(names), 1)}),
+      sql::typed_fields(columns));
 }
 
 sql::TableName hidden_build(const sql::TableName& table) {
@@ -50,13 +50,13 @@ Rel Draft::rows() const {
 
 plan::Feed Draft::feed() const {
   if (is_new() || !changes_) return {.now = rows()};
-  return {.now = rows(), .before = base_, .changes = changes_};
+  return {.now = rows(), .before = base_, .changes = changes_, .change_count = change_count_};
 }
 
 engine::Scratch Draft::stage(engine::ScratchSpace& scratch, const plan::Layout& next, const Rel& all_rows) const {
   const Rel ordered = all_rows.select(sql::names_of(next.columns));
   if (exists() && next.columns == layout.columns && next.time_kinds == layout.time_kinds)
-    return scratch.stash("rows", ordered);
+    return scratch.stash_table("rows", ordered);
   // Committed by itself, because the engine scans uncommitted rows on one thread.
   const sql::TableName hidden = hidden_build(table_);
   scratch.engine().execute(sql::Drop{hidden});
@@ -79,38 +79,51 @@ void Draft::replace_all(engine::ScratchSpace& scratch, const plan::Layout& next,
     const auto images = [&](const Rel& all, int sign) {
       return plan::with_sign(sql::matching(sql::JoinKind::Semi, all, keys.rows, identity(), true), sign);
     };
-    take(scratch, sql::union_all({images(base_, -1), images(staged.rows, 1)}));
+    take_difference(scratch, sql::union_all({images(base_, -1), images(staged.rows, 1)}));
   }
   base_rows_ = staged.count - counts_.inserted + counts_.deleted;
   tally.rows = staged.count;
 }
 
 void Draft::replace(engine::ScratchSpace& scratch, const Rel& old_rows, const Rel& new_rows) {
-  std::vector<Rel> parts{plan::with_sign(new_rows.select(base_.columns()), 1)};
-  if (old_rows) parts.push_back(plan::with_sign(old_rows, -1));
-  if (changes_) parts.push_back(changes_.filter(plan::is_added()));
-  const Rel net = net_of(layout.columns, parts);
-  take(scratch, changes_ ? sql::union_all({net, changes_.filter(plan::is_removed())}) : net);
+  plan::Stages stages;
+  const plan::Comparison comparison = plan::compare(stages, current(), old_rows, new_rows);
+  Runner runner(scratch, stages);
+  merge(runner, comparison);
 }
 
-void Draft::take(engine::ScratchSpace& scratch, const Rel& changes) {
-  const engine::Scratch stored = scratch.stash("changes", changes);
-  ChangeCounts counts;
-  if (stored.count > 0) {
-    const sql::Expr added = col("_added");
-    const sql::Expr removed = col("_removed");
-    const engine::Row row = scratch.summary(
-        stored.rows.group(sql::fields_of(identity()), {{added->name, sql::count_rows(plan::is_added())},
-                                                       {removed->name, sql::count_rows(plan::is_removed())}}),
-        {sql::aggregate("sum", {added}), sql::aggregate("sum", {removed}),
-         sql::aggregate("sum", {sql::call("least", {added, removed})}), sql::count_rows(sql::any_is_null(identity()))});
-    counts.updated = engine::to_integer(row[2]);
-    counts.inserted = engine::to_integer(row[0]) - counts.updated;
-    counts.deleted = engine::to_integer(row[1]) - counts.updated;
-    has_null_key_ = engine::to_integer(row[3]) > 0;
-    scratch.release(stored.rows);
+void Draft::merge(Runner& runner, const plan::Comparison& comparison) {
+  const ChangeCounts counts{runner.count(comparison.inserted), runner.count(comparison.updated),
+                            runner.count(comparison.deleted)};
+  if (comparison.new_surrogates) tally.last_surrogate += runner.count(comparison.new_surrogates);
+  if (counts.inserted + counts.updated + counts.deleted == 0) {
+    take({}, counts, false);
+    return;
   }
-  changes_ = stored.count > 0 ? stored.rows : Rel{};
+  runner.scratch().release(runner.stored(comparison.stage).rows);
+  take(runner.resolved(comparison.changes), counts, runner.holds(comparison.null_keys));
+}
+
+// Here a key may have several rows on either side.
+void Draft::take_difference(engine::ScratchSpace& scratch, const Rel& changes) {
+  const engine::Scratch stored = scratch.stash("changes", changes);
+  const sql::Expr added = col("_added");
+  const sql::Expr removed = col("_removed");
+  const engine::Row row = scratch.summary(
+      stored.rows.group(sql::fields_of(identity()), {{added->name, sql::count_rows(plan::is_added())},
+                                                     {removed->name, sql::count_rows(plan::is_removed())}}),
+      {sql::aggregate("sum", {added}), sql::aggregate("sum", {removed}),
+       sql::aggregate("sum", {sql::call("least", {added, removed})}), sql::count_rows(sql::any_is_null(identity()))});
+  const int64_t updated = engine::to_integer(row[2]);
+  scratch.release(stored.rows);
+  take(stored.rows, {engine::to_integer(row[0]) - updated, updated, engine::to_integer(row[1]) - updated},
+       engine::to_integer(row[3]) > 0);
+}
+
+void Draft::take(const Rel& changes, ChangeCounts counts, bool has_null_key) {
+  changes_ = changes;
+  change_count_ = counts.inserted + (2 * counts.updated) + counts.deleted;
+  has_null_key_ = has_null_key;
   tally.rows = base_rows_ + counts.inserted - counts.deleted;
   if (is_new()) counts.inserted += base_rows_;
   counts_ = counts;
@@ -120,14 +133,9 @@ sql::Statements Draft::publication() const {
   sql::Statements statements;
   if (is_new()) statements = {sql::Drop{table_}, sql::Rename{base_->table, table_.name}};
   if (!changes_) return statements;
-  const std::string prefix = "_removed.";
-  if (const bool only_adds = counts_.inserted > 0 && counts_.updated + counts_.deleted == 0; !only_adds) {
-    statements.emplace_back(
-        sql::Delete{.table = table_,
-                    .condition = sql::equal_on(identity(), prefix, has_null_key_),
-                    .matches = changes_.filter(plan::is_removed()).select(identity()).prefixed(prefix)});
-  }
-  statements.emplace_back(sql::Insert{table_, changes_.filter(plan::is_added()).select(base_.columns())});
+  if (counts_.updated + counts_.deleted > 0)
+    statements.push_back(plan::removal(table_, identity(), changes_, has_null_key_));
+  if (counts_.inserted + counts_.updated > 0) statements.push_back(plan::insertion(table_, changes_));
   return statements;
 }
 

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "engine/scratch_space.hpp"
-#include "plan/feed.hpp"
-#include "plan/layout.hpp"
+#include "load/runner.hpp"
+#include "plan/load_plan.hpp"
 
 namespace granary::load {
 
@@ -11,6 +10,10 @@ struct ChangeCounts {
   int64_t updated = 0;
   int64_t deleted = 0;
 };
+
+// The columns of Displaced::versions.
+inline const std::string displaced_key = "_displaced.key";
+inline const std::string displaced_since = "_displaced.since";
 
 // The versions of a dimension that no longer hold over all the time that they did.
 struct Displaced {
@@ -33,6 +36,7 @@ class Draft {
   const ChangeCounts& counts() const { return counts_; }
 
   sql::Rel rows() const;
+  plan::CurrentTable current() const { return {table_, layout, tally, rows(), changes_, retired}; }
 
   // Its changes are null if it is new.
   plan::Feed feed() const;
@@ -46,6 +50,9 @@ class Draft {
   // `old_rows` are all its rows with certain keys, and may be null. `new_rows` have those keys, or new ones.
   void replace(engine::ScratchSpace& scratch, const sql::Rel& old_rows, const sql::Rel& new_rows);
 
+  // The same by a comparison that was derived from current().
+  void merge(Runner& runner, const plan::Comparison& comparison);
+
   // What makes the published table equal to rows().
   sql::Statements publication() const;
 
@@ -58,12 +65,14 @@ class Draft {
 
  private:
   Names identity() const;
-  void take(engine::ScratchSpace& scratch, const sql::Rel& changes);
+  void take_difference(engine::ScratchSpace& scratch, const sql::Rel& changes);
+  void take(const sql::Rel& changes, ChangeCounts counts, bool has_null_key);
 
   sql::TableName table_;
   sql::Rel base_;
   int64_t base_rows_ = 0;
   sql::Rel changes_;  // stored, with sign_column; null for none
+  int64_t change_count_ = 0;
   bool has_null_key_ = false;
   ChangeCounts counts_;
 };

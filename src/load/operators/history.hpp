@@ -1,11 +1,12 @@
 #pragma once
 
-#include "load/operators/refresh.hpp"
+#include "load/runner.hpp"
+#include "plan/load_plan.hpp"
 
 namespace granary::load {
 
-// The timeline of the model's query, stored, for the keys that `only` picks or for all. If all of it is wanted and
-// only past rows make it fail, the error says so.
-sql::Rel query_history(plan::Evaluator& evaluator, const plan::BoundModel& model, const plan::Restriction* only);
+// Stores the plan's timeline, if it has one, deriving it in other ways if it fails. If all of it is wanted and only
+// past rows make it fail, the error says so.
+void store_history(Runner& runner, plan::LoadPlan& plan, const plan::BoundModel& model);
 
 }  // namespace granary::load

@@ -1,128 +1,127 @@
 #include "load/operators/refresh.hpp"
 
-#include "load/operators/totals.hpp"
+#include <limits>
+
+#include "load/operators/history.hpp"
+#include "load/operators/surrogates.hpp"
+#include "plan/kinds/kind.hpp"
 
 namespace granary::load {
 namespace {
 
-using sql::Rel;
+using plan::Method;
 
-// Below this, either path takes no time worth saving.
-constexpr int64_t small_table = 1000;
-
-std::string mend_for(const plan::BoundModel& model, const std::string& setting) {
-  const project::Model& declared = *model.node->model;
-  const std::string mend = "mend those rows at the source, or change the query or " + setting;
-  if (!declared.periodic || !declared.draws_history()) return mend;
-  return mend + ". A past period reads the rows as they were then, unless a check on the source table quarantines them";
+void report_findings(Runner& runner, const plan::LoadPlan& plan) {
+  for (const plan::Finding& finding : plan.findings) {
+    if (!runner.holds(finding.when)) continue;
+    const std::string message =
+        finding.message + (finding.examples ? runner.scratch().examples(runner.resolved(finding.examples)) : "");
+    if (!finding.is_warning) throw Error(Failure::Failed, message, finding.mend, finding.where);
+    runner.scratch().warn(message);
+  }
 }
 
-void enforce_grain(engine::ScratchSpace& scratch, const plan::BoundModel& model, const Rel& rows) {
-  if (model.key_is_proved || model.layout.key.empty()) return;
-  const Rel repeated = rows.group(sql::fields_of(model.layout.key), {{"_rows", sql::count_rows()}})
-                           .filter(sql::infix(sql::col("_rows"), ">", sql::integer(1)));
-  const std::string examples = scratch.examples(repeated.select(model.layout.key));
-  if (!examples.empty()) throw repeated_keys(model, examples);
+void find_displaced(Runner& runner, const plan::LoadPlan& plan, Draft& draft) {
+  if (!plan.displaced || (plan.may_displace && !runner.holds(plan.may_displace)) || runner.is_empty(plan.displaced))
+    return;
+  note_displaced(runner.scratch(), draft, runner.stored(plan.displaced).rows);
+}
+
+int64_t replace_all(const Step& step, Runner& runner, const plan::LoadPlan& plan, Draft& draft) {
+  const plan::Layout& next = step.model.layout;
+  // A fact's rows get their missing keys in place. A dimension's rows are made from those that have got theirs.
+  const bool in_place = plan.keyed.stage.node() == plan.all_rows.node();
+  if (!in_place) infer_missing(runner, plan.keyed, false, next, step.dimension_of);
+  if (next.has_surrogates()) carry_keys_over(draft, next);
+  const engine::Scratch staged = draft.stage(step.scratch, next, runner.definition(plan.all_rows));
+  runner.supply(plan.all_rows, staged);
+  if (in_place) infer_missing(runner, plan.keyed, true, next, step.dimension_of);
+  report_findings(runner, plan);
+  if (next.has_surrogates()) count_surrogates(step.scratch, draft, next, staged.rows);
+  find_displaced(runner, plan, draft);
+  draft.replace_all(step.scratch, next, staged);
+  return staged.count;
+}
+
+int64_t replace_some(const Step& step, Runner& runner, const plan::LoadPlan& plan, Draft& draft) {
+  const plan::Comparison& comparison = plan.comparison.value();
+  infer_missing(runner, plan.keyed, false, step.model.layout, step.dimension_of);
+  report_findings(runner, plan);
+  find_displaced(runner, plan, draft);
+  draft.merge(runner, comparison);
+  return runner.count(comparison.computed);
+}
+
+// None if the method doesn't suit, or else with why the next one must be tried.
+std::optional<Outcome> attempt(const Step& step, Method method, Draft& draft) {
+  std::optional<plan::LoadPlan> plan = plan::kind_of(*step.model.node).derive(step.request(draft), method);
+  if (!plan) return std::nullopt;
+  Runner runner(step.scratch, plan->stages);
+  if (std::string reason = escape_from(runner, *plan); !reason.empty())
+    return Outcome{.full_because = std::move(reason)};
+  return carry_out(step, runner, *plan, draft);
 }
 
 }  // namespace
 
-Error repeated_keys(const plan::BoundModel& model, const std::string& examples) {
-  const project::Model& declared = *model.node->model;
-  return {Failure::Failed, "the query gives more than one row for a key: " + examples, mend_for(model, "`key`"),
-          declared.key.empty() ? declared.where : declared.key.front().where};
-}
-
-void enforce_checks(engine::ScratchSpace& scratch, const plan::BoundModel& model, const Rel& rows,
-                    const sql::Expr& is_past) {
-  for (const plan::BoundCheck& check : model.checks) {
-    const Names& key = model.layout.query_key();
-    const auto keys_of = [&](const Rel& some) {
-      return scratch.examples(key.empty() ? some : some.select(key).distinct());
-    };
-    const Rel failing = rows.filter(sql::is_false(check.predicate));
-    const std::string examples = keys_of(failing);
-    if (examples.empty()) continue;
-    const std::string& name = check.declared->name.value;
-    const Location where = check.declared->predicate.at(0);
-    const std::string now = is_past ? keys_of(failing.filter(sql::negate(is_past))) : examples;
-    if (now.empty()) {
-      throw Error(
-          Failure::Failed,
-          fmt("the check '{}' fails only in the past, for an earlier version or a deleted member: {}", name, examples),
-          "mending the source now won't change its history. Put the check on the source table, which "
-          "quarantines the old version, or start it with `not is_current or is_deleted or`",
-          where);
+void expect_changes(const Step& step) {
+  int64_t rows = 0;
+  for (const auto& [table, feed] : step.inputs.feeds) {
+    if (feed.changes && !feed.change_count) {
+      expect_many(step);
+      return;
     }
-    throw Error(Failure::Failed, fmt("the check '{}' fails for {}", name, now), mend_for(model, "the check"), where);
+    rows += feed.change_count.value_or(0);
   }
+  step.scratch.expect_rows(rows);
 }
 
-std::string through_pipe(plan::Evaluator& evaluator, const plan::BoundModel& model,
-                         const std::function<bool(const plan::AffectedKeys&)>& compute) {
-  if (!model.full_because.empty()) return model.full_because;
-  try {
-    const std::optional<plan::AffectedKeys> keys = plan::affected_keys(evaluator, model.rows, model.grain);
-    return !keys || compute(*keys) ? "" : "most of its keys changed";
-  } catch (const plan::ReachesEveryRow& reach) {
-    return reach.what();
-  } catch (const engine::SqlError& error) {
-    // A pipe evaluates old rows, and pairs that never met, so it can fail where the query itself doesn't.
-    return fmt("the incremental load failed: {}", error.what());
+void expect_many(const Step& step) {
+  step.scratch.expect_rows(std::numeric_limits<int64_t>::max());
+}
+
+std::string escape_from(Runner& runner, const plan::LoadPlan& plan) {
+  for (const plan::Escape& escape : plan.escapes) {
+    if (runner.holds(escape.when)) return escape.reason;
   }
+  return {};
 }
 
-Outcome refresh(engine::ScratchSpace& scratch, const plan::BoundModel& model, const Inputs& inputs, Draft& draft,
-                const Recompute& recompute) {
-  const bool over_time = model.node->model->draws_history();
-  plan::Evaluator evaluator(scratch, inputs.feeds,
-                            over_time ? plan::Evaluator::Over::Histories : plan::Evaluator::Over::Rows);
-  const auto attempt = [&](const plan::Restriction* only) {
-    Draft next = draft;
-    const int64_t count = recompute(evaluator, only, next);
-    draft = std::move(next);
-    return count;
-  };
-  Outcome outcome{.full_because = inputs.full_because};
-  if (outcome.full_because.empty()) {
-    outcome.full_because = through_pipe(evaluator, model, [&](const plan::AffectedKeys& keys) {
-      outcome.reached = draft.tally.rows <= small_table || keys.count <= draft.tally.rows / 2;
-      if (outcome.reached) outcome.rows_computed = attempt(&keys.restriction);
-      return outcome.reached;
-    });
+std::string escape_from(const engine::SqlError& error) {
+  return fmt("the incremental load failed: {}", error.what());
+}
+
+Outcome carry_out(const Step& step, Runner& runner, plan::LoadPlan& plan, Draft& draft) {
+  if (plan.is_idle() || (plan.is_reached && !runner.holds(plan.is_reached))) return {};
+  store_history(runner, plan, step.model);
+  Draft next = draft;
+  const int64_t rows = (plan.all_rows ? replace_all : replace_some)(step, runner, plan, next);
+  draft = std::move(next);
+  return {.reached = true, .rows_computed = rows, .is_whole = bool(plan.all_rows)};
+}
+
+Outcome refresh(const Step& step, Draft& draft) {
+  std::string full_because = step.inputs.full_because.empty() ? step.model.full_because : step.inputs.full_because;
+  if (full_because.empty()) {
+    expect_changes(step);
+    for (const Method method : {Method::Changes, Method::Keys}) {
+      try {
+        const std::optional<Outcome> outcome = attempt(step, method, draft);
+        if (outcome && outcome->full_because.empty()) return *outcome;
+        if (outcome) full_because = outcome->full_because;
+      } catch (const engine::SqlError& error) {
+        full_because = escape_from(error);
+      }
+    }
   }
-  if (outcome.full_because.empty()) return outcome;
-  return {.reached = true, .full_because = outcome.full_because, .rows_computed = attempt(nullptr)};
-}
-
-Rel wanted_rows(plan::Evaluator& evaluator, const plan::BoundModel& model, const plan::Restriction* only) {
-  return evaluator.resolve(only != nullptr ? plan::restrict(evaluator, model.rows, *only) : model.rows);
-}
-
-Rel replaced_rows(const Draft& draft, const plan::Restriction* only) {
-  return only != nullptr ? plan::picked(draft.rows(), *only) : Rel{};
-}
-
-int64_t merge_rows(engine::ScratchSpace& scratch, const plan::BoundModel& model, const Rel& rows, const Rel& replaced,
-                   Draft& draft, const std::function<void(const Rel&)>& complete) {
-  const engine::Scratch stored = replaced ? scratch.stash("rows", rows) : draft.stage(scratch, model.layout, rows);
-  enforce_grain(scratch, model, stored.rows);
-  if (complete) complete(stored.rows);
-  enforce_checks(scratch, model, stored.rows);
-  if (replaced) {
-    draft.replace(scratch, replaced, stored.rows);
-  } else {
-    draft.replace_all(scratch, model.layout, stored);
-  }
-  return stored.count;
+  expect_many(step);
+  Outcome outcome = attempt(step, Method::All, draft).value();
+  outcome.full_because = full_because;
+  return outcome;
 }
 
 Outcome load_query(engine::ScratchSpace& scratch, const plan::BoundModel& model, const Inputs& inputs, Draft& draft) {
-  if (const std::optional<Outcome> adjusted = adjust_totals(scratch, model, inputs, draft)) return *adjusted;
-  return refresh(
-      scratch, model, inputs, draft, [&](plan::Evaluator& evaluator, const plan::Restriction* only, Draft& next) {
-        return merge_rows(scratch, model, wanted_rows(evaluator, model, only), replaced_rows(next, only), next);
-      });
+  return refresh({scratch, model, inputs}, draft);
 }
 
 }  // namespace granary::load

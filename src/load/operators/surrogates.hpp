@@ -1,33 +1,21 @@
 #pragma once
 
 #include "load/operators/draft.hpp"
+#include "plan/operators/surrogates.hpp"
 
-// Surrogate keys. A version is known by its natural key and valid_from. It keeps its key while it is in the table, and
-// gets the same one back from meta.retired_keys if it leaves and returns.
+// What a load keeps track of for a dimension's surrogate keys.
 namespace granary::load {
 
-constexpr int64_t unknown_key = -1;
+using plan::retired_keys;
 
-sql::Expr stored_unknown_key();  // in the type of a key column
-sql::Rel without_unknown(const plan::Layout& layout, const sql::Rel& rows);
+// Readies a draft for being built anew as `next`.
+void carry_keys_over(Draft& draft, const plan::Layout& next);
 
-// That of a generated dimension, whose first column is its key.
-sql::Rel unknown_member(const sql::Columns& columns);
+// Brings the tally up to the highest key in `all_rows`.
+void count_surrogates(engine::ScratchSpace& scratch, Draft& draft, const plan::Layout& next, const sql::Rel& all_rows);
 
-// Readies a draft for being built anew as `next`. Whether its rows may keep their keys.
-bool carry_keys_over(Draft& draft, const plan::Layout& next);
-
-// `versions` with the surrogate key of `next`. `held` has the dimension's rows for those members, under the draft's
-// layout, or is null. New keys count on from the draft's tally: pass the stored result to count_surrogates().
-sql::Rel with_surrogates(const Draft& draft, const plan::Layout& next, const sql::Rel& versions, const sql::Rel& held);
-void count_surrogates(engine::ScratchSpace& scratch, Draft& draft, const plan::Layout& next, const sql::Rel& stored);
-
-// The natural key of these rows of the dimension, under the names and types of `next`, and then `others`. A
-// row is left out if those types can't hold its key.
-sql::Rel members_as(const Draft& draft, const plan::Layout& next, const sql::Rel& rows, const Names& others = {});
-
-// These rows of a dimension as rows of meta.retired_keys.
-sql::Rel retired_keys(const sql::TableName& dimension, const plan::Layout& layout, const sql::Rel& rows);
+// Takes the rows of LoadPlan::displaced, which are not empty. Call it while the draft has the layout that they had.
+void note_displaced(engine::ScratchSpace& scratch, Draft& draft, const sql::Rel& displaced);
 
 // What records the keys that the draft retires.
 sql::Statements retirement(const Draft& draft);

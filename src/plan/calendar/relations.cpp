@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "load/kinds/versions.hpp"
 #include "plan/calendar/rewriter.hpp"
+#include "plan/operators/versions.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::plan {
@@ -42,7 +42,7 @@ TimeKinds kinds_of(const Values& columns) {
 Value CalendarRewriter::stored(const sql::TableName& table, const sql::Column& column) const {
   const auto kinds = zoning_.tables.find(table);
   Value value = stored_value(column, kinds == zoning_.tables.end() ? TimeKinds{} : kinds->second);
-  if (value.is_instant() && table.schema == "dw" && contains({load::valid_from, load::valid_to}, column.name))
+  if (value.is_instant() && table.schema == "dw" && contains({valid_from, valid_to}, column.name))
     value.kind = TimeKind::Bound;
   return value;
 }

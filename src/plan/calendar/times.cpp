@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "load/kinds/versions.hpp"
 #include "plan/calendar/zone.hpp"
 #include "plan/derive/parameters.hpp"
 #include "plan/feed.hpp"
+#include "plan/operators/versions.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::plan {
@@ -129,7 +129,7 @@ Value Times::local(const Value& value) const {
   if (!wall) wall = wall_time(time, zone_);
   if (value.kind == TimeKind::Bound) {
     const Expr is_end =
-        sql::any_of({sql::infix(time, "<=", load::first_valid_from()), sql::infix(time, ">=", end_of_time())});
+        sql::any_of({sql::infix(time, "<=", first_valid_from()), sql::infix(time, ">=", end_of_time())});
     wall = sql::if_else(is_end, plain(value), wall);
   }
   return typed_like(value, wall, TimeKind::Local);

@@ -131,8 +131,11 @@ Matches without_null_cases(Matches matches) {
 
 Expr condition_of(const Matches& matches) {
   sql::Exprs parts;
-  for (const Match& match : matches)
-    parts.push_back((match.nulls_match ? sql::same : sql::eq)(match.ours, match.theirs));
+  for (const Match& match : matches) {
+    const Expr test = (match.nulls_match ? sql::same : sql::eq)(match.ours, match.theirs);
+    parts.push_back(match.they_have_nulls ? sql::if_else(match.they_have_nulls, test, sql::eq(match.ours, match.theirs))
+                                          : test);
+  }
   return sql::all_of(parts);
 }
 

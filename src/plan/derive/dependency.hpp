@@ -13,6 +13,8 @@ struct Match {
   bool nulls_match = false;  // IS NOT DISTINCT FROM
   // As under NOT IN: a NULL on either side makes the rows bear on each other though they don't match.
   bool nulls_matter = false;
+  // Matching NULLs is slow. If this guard is set, they match only when it holds.
+  sql::Expr they_have_nulls;
 };
 
 using Matches = std::vector<Match>;

@@ -20,16 +20,25 @@ Rel in_catalog(const Rel& scan, std::string_view catalog) {
   return sql::make(std::move(node));
 }
 
-}  // namespace
+using StoredKeys = std::map<const sql::RelNode*, Rel>;
 
-Rel with_stored_keys(engine::ScratchSpace& scratch, const Rel& changes) {
+Rel keys_stored_once(Stages& stages, const Rel& changes, StoredKeys& stored) {
   if (changes->kind != sql::RelKind::Join || changes->join != sql::JoinKind::Semi)
-    return sql::map_children(changes, [&](const Rel& child) { return with_stored_keys(scratch, child); });
-  return sql::with_inputs(changes, {changes->inputs[0], scratch.stash("keys", changes->inputs[1]).rows});
+    return sql::map_children(changes, [&](const Rel& child) { return keys_stored_once(stages, child, stored); });
+  Rel& keys = stored[changes->inputs[1].node().get()];
+  if (!keys) keys = stages.store("keys", changes->inputs[1]);
+  return sql::with_inputs(changes, {changes->inputs[0], keys});
 }
 
-Evaluator::Evaluator(engine::ScratchSpace& scratch, Feeds feeds, Over over, std::optional<Periods> periods)
-    : scratch_(scratch), feeds_(std::move(feeds)), over_(over), periods_(std::move(periods)) {}
+}  // namespace
+
+Rel with_stored_keys(Stages& stages, const Rel& changes) {
+  StoredKeys stored;
+  return keys_stored_once(stages, changes, stored);
+}
+
+Evaluator::Evaluator(Stages& stages, Feeds feeds, Over over, std::optional<Periods> periods)
+    : stages_(stages), feeds_(std::move(feeds)), over_(over), periods_(std::move(periods)) {}
 
 const Feed* Evaluator::changed_feed(const sql::TableName& table) const {
   const auto found = feeds_.find(table);
@@ -66,28 +75,38 @@ Rel Evaluator::over_rows(const Rel& query) const {
 
 Rel Evaluator::resolve(const Rel& query) {
   if (!reads_histories()) return over_rows(query);
-  return timeline(scratch_, query, histories(), periods_);
+  return timeline(stages_, query, histories(), periods_);
 }
 
 Rel Evaluator::resolve_by_instants(const Rel& query) {
-  return timeline_by_instants(scratch_, query, histories(), periods_);
+  // The stage outlives this evaluator.
+  const HistoryOf tables = [feeds = feeds_](const sql::TableName& table) { return feeds.at(table).now; };
+  return timeline_by_instants(stages_, query, tables, periods_);
 }
 
 Rel Evaluator::latest(const Rel& query) const {
   return as_of(query, histories(), periods_, periods_ ? sql::instant(periods_->last) : just_before(end_of_time()));
 }
 
-Evaluator::Kept Evaluator::keep(std::string_view purpose, const Rel& query) {
-  const Rel stored = scratch_.stash(purpose, resolve(query)).rows;
-  const Rel timeless = sql::scan(stored->table, query.columns());
+Evaluator::Kept Evaluator::standing_for(const Rel& stage, const Names& columns) {
+  const Rel timeless = sql::scan(stage->table, columns);
   if (!reads_histories()) return {timeless, timeless};
   const Rel rows = in_catalog(timeless, kept_catalog);
-  feeds_[rows->table] = {.now = stored};
+  feeds_[rows->table] = {.now = stage};
   return {rows, timeless};
 }
 
-engine::Scratch Evaluator::values(std::string_view purpose, const Rel& query) {
-  return scratch_.stash(purpose, resolve(query).select(query.columns()).distinct());
+Evaluator::Kept Evaluator::keep(std::string purpose, const Rel& query) {
+  return standing_for(stages_.store(std::move(purpose), resolve(query)), query.columns());
+}
+
+Rel Evaluator::choose(const Guard& when, const Rel& query, const Rel& otherwise) {
+  const Rel first = resolve(query);
+  return standing_for(stages_.choose("rows", when, first, resolve(otherwise)), query.columns()).rows;
+}
+
+Rel Evaluator::values(std::string purpose, const Rel& query) {
+  return stages_.store(std::move(purpose), resolve(query).select(query.columns()).distinct());
 }
 
 }  // namespace granary::plan

@@ -9,18 +9,20 @@ using Feeds = std::map<sql::TableName, Feed>;
 
 // A history's changes are its versions that match the changed keys. The engine may take the versions for the smaller
 // side of that join, and hash them all, so the keys are stored first.
-sql::Rel with_stored_keys(engine::ScratchSpace& scratch, const sql::Rel& changes);
+sql::Rel with_stored_keys(Stages& stages, const sql::Rel& changes);
 
-// Runs queries over a model's inputs: over their present rows, or over their histories. The pipes are written against
+// Puts queries over a model's inputs: over their present rows, or over their histories. The pipes are written against
 // this alone, which is how one derivation serves tables and timelines.
 class Evaluator {
  public:
   enum class Over : uint8_t { Rows, Histories };
 
   // Given `periods`, the histories are of those.
-  Evaluator(engine::ScratchSpace& scratch, Feeds feeds, Over over, std::optional<Periods> periods = {});
+  Evaluator(Stages& stages, Feeds feeds, Over over, std::optional<Periods> periods = {});
 
-  engine::ScratchSpace& scratch() { return scratch_; }
+  Stages& stages() { return stages_; }
+  const Feeds& feeds() const { return feeds_; }
+  const std::optional<Periods>& periods() const { return periods_; }
   bool reads_histories() const { return over_ == Over::Histories; }
 
   // Null for a table that has not changed.
@@ -42,17 +44,21 @@ class Evaluator {
     sql::Rel rows;    // stands for the query in later ones
     sql::Rel values;  // its rows, whenever they held
   };
-  Kept keep(std::string_view purpose, const sql::Rel& query);
+  Kept keep(std::string purpose, const sql::Rel& query);
 
-  // The distinct rows that the query has, at any time.
-  engine::Scratch values(std::string_view purpose, const sql::Rel& query);
+  // Stands for one query or the other in later ones.
+  sql::Rel choose(const Guard& when, const sql::Rel& query, const sql::Rel& otherwise);
+
+  // A stage of the distinct rows that the query has, at any time.
+  sql::Rel values(std::string purpose, const sql::Rel& query);
 
  private:
   sql::Rel relation(const sql::TableName& table) const;
   HistoryOf histories() const;
+  Kept standing_for(const sql::Rel& stage, const Names& columns);
   sql::Rel over_rows(const sql::Rel& query) const;
 
-  engine::ScratchSpace& scratch_;
+  Stages& stages_;
   Feeds feeds_;
   Over over_;
   std::optional<Periods> periods_;

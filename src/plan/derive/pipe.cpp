@@ -30,55 +30,68 @@ Names direct_columns(const Rel& rel) {
   return direct;
 }
 
-// Null stands for no rows.
-Rel either(std::vector<Rel> parts, const Names& columns) {
-  std::erase_if(parts, [](const Rel& part) { return !part; });
-  for (Rel& part : parts) part = part.select(columns);
-  return parts.empty() ? Rel{} : sql::union_all(parts);
+bool is_renaming(const Rel& rel) {
+  const sql::Exprs values = sql::expressions(*rel);
+  return rel->kind == RelKind::Project && sql::columns_in(values).size() == rel->inputs[0].columns().size() &&
+         std::ranges::all_of(values, [](const Expr& value) { return value->kind == sql::ExprKind::Column; });
 }
 
+// Whether the changes of an operator lead straight to keys, or are first widened to groups or to the rows that look
+// them up. In the first case a few rows too many cost less than reading another table to rule them out.
+enum class Use : uint8_t { AsKeys, Widened };
+
 // For each operator, bottom up: at least every row that it gave before and no longer gives, or the reverse, cut down
-// to the columns that are wanted of it. Over histories that means at any instant.
+// to the columns that are wanted of it. Over histories that means at any instant. Null stands for no rows.
 class Deriver {
  public:
   Deriver(Evaluator& evaluator, const Rel& query)
-      : evaluator_(evaluator), scratch_(evaluator.scratch()), reads_loose_(sql::reads_loose(query)) {}
+      : evaluator_(evaluator), stages_(evaluator.stages()), reads_loose_(sql::reads_loose(query)) {}
 
-  Rel changes(const Rel& rel, const Names& wanted) {
+  Rel changes(const Rel& rel, const Names& wanted, Use use) {
     if (!evaluator_.may_change(rel)) return {};
     if (rel->kind == RelKind::Scan) return scan(rel, wanted);
-    if (rel->kind == RelKind::Union) return union_of(rel, wanted);
+    if (rel->kind == RelKind::Union) return union_of(rel, wanted, use);
     if (const std::string cause = obstacle(rel); !cause.empty()) {
-      if (std::ranges::any_of(rel->inputs, [&](const Rel& input) { return bool(stored_changes(input, {})); })) {
-        throw ReachesEveryRow(cause);
+      for (const Rel& input : rel->inputs) {
+        if (const Rel changed = stored_changes(input, {})) escape(stages_.any(changed), cause);
       }
       return {};
     }
     if (rel->kind == RelKind::Aggregate || rel->kind == RelKind::Window) return grouped(rel, wanted);
-    return is_plain_inner_join(rel) ? inner_join(rel, wanted) : row_by_row(rel, wanted);
+    return is_plain_inner_join(rel) ? inner_join(rel, wanted, use) : row_by_row(rel, wanted, use);
   }
 
+  // The stored rows, if they are a scan's changes under other names. Otherwise null.
+  Rel stored_as_they_are(const Rel& rows) {
+    Rel below = rows;
+    while (is_renaming(below)) below = Rel(below->inputs[0]);
+    if (!std::ranges::contains(of_scans_, below.node(), &Rel::node)) return {};
+    stages_.promote(below);
+    return rows;
+  }
+
+  Escapes escapes;
+
  private:
-  // What is computed from two variants of a value may differ, so both must stay.
-  engine::Scratch exact_values(const Rel& query) {
-    const Rel rows = evaluator_.resolve(query).select(query.columns());
-    const sql::Columns columns = rows.columns().empty() ? sql::Columns{} : scratch_.engine().describe(rows);
-    return scratch_.stash("changes",
-                          columns.empty() ? rows.distinct() : sql::group_exactly(rows, sql::typed_fields(columns)));
+  void escape(const Guard& when, const std::string& through) {
+    escapes.push_back({when, "a change reaches every row through " + through});
   }
 
   Rel stored(const Rel& rows) {
-    if (!rows || rows->kind == RelKind::Scan) return rows;
-    const engine::Scratch result = reads_loose_ ? exact_values(rows) : evaluator_.values("changes", rows);
-    return result.count == 0 ? Rel{} : result.rows;
+    if (!rows) return rows;
+    if (Rel same = stored_as_they_are(rows)) return same;
+    if (!reads_loose_ || rows.columns().empty()) return evaluator_.values("changes", rows);
+    // What is computed from two variants of a value may differ, so both must stay.
+    return stages_.add("changes", StageKind::Variants, evaluator_.resolve(rows).select(rows.columns()));
   }
 
-  Rel stored_changes(const Rel& rel, const Names& wanted) { return stored(changes(rel, wanted)); }
+  Rel stored_changes(const Rel& rel, const Names& wanted) { return stored(changes(rel, wanted, Use::Widened)); }
 
   // The present rows of `rel` that match one of `others`.
   Rel matching(const Rel& rel, const Names& wanted, const Rel& others, const Matches& matches) {
     const Rel narrow = prune(rel, sql::united(wanted, sql::columns_in(our_side(matches))));
-    return matches.empty() ? narrow : restrict(evaluator_, narrow, restriction(scratch_, others, matches));
+    if (matches.empty()) return narrow.filter(stages_.any(others));
+    return restrict(evaluator_, narrow, restriction(stages_, others, matches));
   }
 
   Rel scan(const Rel& rel, const Names& wanted) {
@@ -90,35 +103,39 @@ class Deriver {
     };
     Rel rows;
     if (feed.changed_keys && std::ranges::all_of(fields, is_key)) {
-      rows = feed.changed_keys.project(fields).distinct();
+      rows = feed.changed_keys.project(fields);
     } else {
       // An update that touches no column that is read cancels out here.
       sql::Fields read = rel->fields;
       if (evaluator_.reads_histories()) {
         for (const std::string& bound : {from_column, until_column}) read.push_back({bound, col(bound)});
       }
-      rows = netted(with_stored_keys(scratch_, feed.changes), read);
+      rows = netted(with_stored_keys(stages_, feed.changes), read);
     }
-    const engine::Scratch result = scratch_.stash("changes", rows.select(wanted));
-    return result.count == 0 ? Rel{} : result.rows;
+    for (sql::Field& field : fields) field.value = sql::typed_col({field.name, field.value->type});
+    rows = fields.empty() ? rows.select({}).distinct() : sql::group_exactly(rows, fields);
+    return of_scans_.emplace_back(stages_.add("changes", StageKind::Inline, rows.select(wanted)));
   }
 
-  Rel union_of(const Rel& rel, const Names& wanted) {
+  Rel union_of(const Rel& rel, const Names& wanted, Use use) {
     std::vector<Rel> parts;
-    for (const Rel& branch : rel->inputs) parts.push_back(changes(branch.renamed(rel.columns()), wanted));
+    for (const Rel& branch : rel->inputs) parts.push_back(changes(branch.renamed(rel.columns()), wanted, use));
     return either(parts, wanted);
   }
 
   // A row that was there before and isn't now is among the changes, so the present rows and the changes cover both.
-  Rel inner_join(const Rel& rel, const Names& wanted) {
+  Rel inner_join(const Rel& rel, const Names& wanted, Use use) {
     const Names needed = sql::united(wanted, sql::columns_in(rel->condition));
     const Names of_left = sql::common(rel->inputs[0].columns(), needed);
     const Names of_right = sql::common(rel->inputs[1].columns(), needed);
-    const Rel left = stored_changes(rel->inputs[0], of_left);
-    const Rel right = stored_changes(rel->inputs[1], of_right);
     const Matches matches = matches_of(rel);
+    const bool left_suffices = use == Use::AsKeys && sql::is_subset(wanted, of_left);
+    const Rel left = left_suffices ? changes(rel->inputs[0], wanted, use) : stored_changes(rel->inputs[0], of_left);
+    const Rel right = stored_changes(rel->inputs[1], of_right);
     std::vector<Rel> parts;
-    if (left) {
+    if (left_suffices) {
+      parts.push_back(left);
+    } else if (left) {
       const Rel partners = either({matching(rel->inputs[1], of_right, left, reversed(matches)), right}, of_right);
       parts.push_back(left.join(JoinKind::Inner, partners, rel->condition));
     }
@@ -132,20 +149,28 @@ class Deriver {
   Rel marked(const Rel& rel, const Dependency& dependency, const Names& wanted) {
     const Rel changed = stored_changes(dependency.core, sql::columns_in(their_side(dependency.matches)));
     if (!changed) return {};
-    if (const std::string cause = obstacle(rel, dependency); !cause.empty()) throw ReachesEveryRow(cause);
+    if (const std::string cause = obstacle(rel, dependency); !cause.empty()) {
+      escape(stages_.any(changed), cause);
+      return {};
+    }
     const Rel& input = rel->inputs[0];
     const Expr their_null = any_null(dependency.matches, &Match::theirs);
     if (!their_null) return matching(input, wanted, changed, dependency.matches);
 
     const Matches rest = without_null_cases(dependency.matches);
-    if (!scratch_.engine().query(changed.filter(their_null).first(1)).empty()) {
-      if (rest.empty()) throw ReachesEveryRow("a NULL under NOT IN");
-      return matching(input, wanted, changed, rest);
-    }
     const Expr our_null = any_null(dependency.matches, &Match::ours);
-    return either({matching(input, wanted, changed, dependency.matches),
-                   matching(input, sql::united(wanted, sql::columns_in(our_null)), changed, rest).filter(our_null)},
-                  wanted);
+    const Guard has_null = stages_.any(changed, their_null);
+    const Rel without_null =
+        either({matching(input, wanted, changed, dependency.matches),
+                matching(input, sql::united(wanted, sql::columns_in(our_null)), changed, rest).filter(our_null)},
+               wanted);
+    if (!rest.empty()) {
+      return either(
+          {matching(input, wanted, changed, rest).filter(has_null), without_null.filter(sql::negate(has_null))},
+          wanted);
+    }
+    escape(has_null, "a NULL under NOT IN");
+    return without_null;
   }
 
   // As much of the operator as the wanted columns call for. Leaving a test out only lets more rows through.
@@ -165,7 +190,7 @@ class Deriver {
   }
 
   // Filters, projections, and the joins that take the left rows one at a time.
-  Rel row_by_row(const Rel& rel, const Names& wanted) {
+  Rel row_by_row(const Rel& rel, const Names& wanted, Use use) {
     const Rel& input = rel->inputs[0];
     const Rel op = reduced(rel, wanted);
     const bool is_needed = op.node() != input.node();
@@ -174,7 +199,7 @@ class Deriver {
     if (is_needed && op->kind == RelKind::Join) needed = sql::united(needed, op->inputs[1]->outer);
     needed = sql::common(input.columns(), needed);
 
-    std::vector<Rel> parts{changes(input, needed)};
+    std::vector<Rel> parts{changes(input, needed, use)};
     for (const Dependency& dependency : dependencies(rel)) parts.push_back(marked(rel, dependency, needed));
     const Rel rows = either(parts, needed);
     if (!rows || !is_needed) return either({rows}, wanted);
@@ -185,7 +210,6 @@ class Deriver {
       return sql::with_inputs(op, inputs).select(wanted);
     }
     const Rel driver = stored(rows);
-    if (!driver) return {};
     const bool differed =
         std::ranges::any_of(lookups, [&](const Dependency& d) { return evaluator_.may_change(d.core); });
     const auto evaluated = [&](const Rel& state) { return driven_by(evaluator_, state, {driver, driver}); };
@@ -220,8 +244,9 @@ class Deriver {
   }
 
   Evaluator& evaluator_;
-  engine::ScratchSpace& scratch_;
+  Stages& stages_;
   bool reads_loose_;
+  std::vector<Rel> of_scans_;  // stages that are stored only if something looks rows up by them
 };
 
 }  // namespace
@@ -239,14 +264,15 @@ std::string obstacle(const Rel& op, const Dependency& dependency) {
   return op->kind == RelKind::Join ? "a join with no equality" : "a subquery that no equality ties to the row";
 }
 
-std::optional<AffectedKeys> affected_keys(Evaluator& evaluator, const Rel& query, const Names& key) {
-  const Rel changed = Deriver(evaluator, query).changes(query, key);
-  if (!changed) return std::nullopt;
-  const engine::Scratch keys = evaluator.values("keys", changed);
-  if (keys.count == 0) return std::nullopt;
+AffectedKeys affected_keys(Evaluator& evaluator, const Rel& query, const Names& key) {
+  Deriver deriver(evaluator, query);
+  const Rel changed = deriver.changes(query, key, Use::AsKeys);
+  if (!changed) return {.escapes = deriver.escapes};
+  Rel keys = deriver.stored_as_they_are(changed);
+  if (!keys) keys = evaluator.values("keys", changed);
   Matches matches;
   for (const std::string& column : key) matches.push_back({col(column), col(column), true});
-  return AffectedKeys{restriction(evaluator.scratch(), keys.rows, matches), keys.count};
+  return {keys, restriction(evaluator.stages(), keys, matches), deriver.escapes};
 }
 
 }  // namespace granary::plan

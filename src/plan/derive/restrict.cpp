@@ -98,13 +98,12 @@ class Pusher {
     sql::Fields keys;
     Matches matches;
     for (const Expr& value : partition) {
-      keys.push_back({evaluator_.scratch().fresh("key"), value});
+      keys.push_back({evaluator_.stages().fresh("key"), value});
       matches.push_back({value, sql::col(keys.back().name), true});
     }
     const Names read = sql::united(sql::columns_in(partition), sql::columns_in(our_side(testable.matches)));
-    const Rel held =
-        evaluator_.values("partitions", restrict(evaluator_, prune(input, read), testable).project(keys)).rows;
-    return {sql::with_inputs(rel, {restrict(evaluator_, input, restriction(evaluator_.scratch(), held, matches))})};
+    const Rel held = evaluator_.values("partitions", restrict(evaluator_, prune(input, read), testable).project(keys));
+    return {sql::with_inputs(rel, {restrict(evaluator_, input, restriction(evaluator_.stages(), held, matches))})};
   }
 
   static bool is_constant_in(const Expr& value, const sql::Exprs& partition) {
@@ -119,22 +118,28 @@ class Pusher {
     const Restriction on_left = part_for(by, left.columns());
     if (!on_left.matches.empty() || is_lateral(rel)) return through(rel, by, on_left);
     const Restriction on_right = part_for(by, right.columns());
-    if (on_right.matches.empty() || (rel->join == JoinKind::Left && picks_padding(right, on_right))) return {rel};
-    // Only rows that have a match can be picked, so the sides can change places.
+    if (on_right.matches.empty()) return {rel};
+    // Unless the padding of a left join is picked, only rows that have a match can be, so the sides can change places.
     const Narrowed swapped = through(right.join(JoinKind::Inner, left, rel->condition), by, on_right);
-    return {swapped.rows.select(rel.columns()), swapped.exact};
+    const Rel rows = swapped.rows.select(rel.columns());
+    const Guard needs_all = rel->join == JoinKind::Left ? picks_padding(right, on_right) : Guard{};
+    if (!needs_all) return {rows, swapped.exact};
+    return {evaluator_.choose(needs_all, swapped.exact ? picked(rel, by) : rel, rows), swapped.exact};
   }
 
-  // Whether the row of NULLs that stands for no match is one that the restriction picks.
-  bool picks_padding(const Rel& right, const Restriction& by) {
-    const auto cannot = [](const Match& match) {
-      return match.ours->kind == sql::ExprKind::Column && !match.nulls_match;
-    };
-    if (std::ranges::any_of(by.matches, cannot)) return false;
+  // Whether the row of NULLs that stands for no match is one that the restriction picks. Null if it can't be.
+  Guard picks_padding(const Rel& right, const Restriction& by) {
+    sql::Exprs guards;
+    for (const Match& match : by.matches) {
+      if (match.ours->kind != sql::ExprKind::Column) continue;
+      if (!match.nulls_match) return {};
+      guards.push_back(match.they_have_nulls);
+    }
     const Rel none =
         evaluator_.resolve(prune(right, sql::columns_in(our_side(by.matches)))).filter(sql::boolean(false));
     const Rel padding = sql::unit().join(JoinKind::Left, none, sql::boolean(true));
-    return !evaluator_.scratch().engine().query(picked(padding, by)).empty();
+    guards.push_back(evaluator_.stages().any(picked(padding, by)));
+    return sql::all_of(guards);
   }
 
   Evaluator& evaluator_;
@@ -142,18 +147,12 @@ class Pusher {
 
 }  // namespace
 
-Restriction restriction(engine::ScratchSpace& scratch, const Rel& stored, Matches matches) {
+Restriction restriction(Stages& stages, const Rel& stored, Matches matches) {
   sql::Fields keys;
-  sql::Exprs null_counts;
   for (Match& match : matches) {
-    keys.push_back({scratch.fresh("key"), match.theirs});
-    if (match.nulls_match) null_counts.push_back(sql::count_rows(sql::is_null(match.theirs)));
+    keys.push_back({stages.fresh("key"), match.theirs});
+    if (match.nulls_match) match.they_have_nulls = stages.any(stored, sql::is_null(match.theirs));
     match.theirs = sql::col(keys.back().name);
-  }
-  const engine::Row counts = null_counts.empty() ? engine::Row{} : scratch.summary(stored, null_counts);
-  size_t next = 0;
-  for (Match& match : matches) {
-    if (match.nulls_match) match.nulls_match = engine::to_integer(counts[next++]) > 0;
   }
   return {stored.project(keys), std::move(matches)};
 }
@@ -171,7 +170,7 @@ Rel driven_by(Evaluator& evaluator, const Rel& op, const Evaluator::Kept& driver
   const Rel narrowed = map_dependencies(op, [&](const Dependency& dependency) {
     const Matches matches = reversed(without_null_cases(dependency.matches));
     if (matches.empty()) return dependency.core;
-    return restrict(evaluator, dependency.core, restriction(evaluator.scratch(), driver.values, matches));
+    return restrict(evaluator, dependency.core, restriction(evaluator.stages(), driver.values, matches));
   });
   std::vector<Rel> inputs = narrowed->inputs;
   inputs[0] = driver.rows;

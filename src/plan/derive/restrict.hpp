@@ -12,7 +12,7 @@ struct Restriction {
 };
 
 // `theirs` of each match reads `stored`. Matching NULLs is slow, so it is kept only where the keys have one.
-Restriction restriction(engine::ScratchSpace& scratch, const sql::Rel& stored, Matches matches);
+Restriction restriction(Stages& stages, const sql::Rel& stored, Matches matches);
 
 // The rows of `query` that the restriction picks, from a tree that reads no more of each table than those need.
 // The engine can't do this by itself: it pushes a join neither through a window nor across to another table.

@@ -12,47 +12,69 @@ using sql::Expr;
 using sql::Fields;
 using sql::Rel;
 
-bool has_shortcut(engine::ScratchSpace& scratch, const Rel& aggregate, Floats floats) {
+// The aggregates that are sums or averages. None if some aggregate has no shortcut.
+std::optional<Names> sums_of(const Rel& aggregate) {
   Names sums;
   for (size_t i = aggregate->group_count; i < aggregate->fields.size(); ++i) {
     const sql::ExprNode& total = *aggregate->fields[i].value;
-    if (total.kind != sql::ExprKind::Aggregate || total.distinct || total.args.size() > 1) return false;
-    if (!contains({"count", "sum", "avg", "min", "max"}, total.name)) return false;
+    if (total.kind != sql::ExprKind::Aggregate || total.distinct || total.args.size() > 1) return std::nullopt;
+    if (!contains({"count", "sum", "avg", "min", "max"}, total.name)) return std::nullopt;
     if (total.name == "sum" || total.name == "avg") sums.push_back(aggregate->fields[i].name);
   }
-  return sums.empty() ||
-         std::ranges::all_of(scratch.engine().describe(aggregate.select(sums)), [&](const sql::Column& sum) {
-           return is_exact_sum(sum.type) || (sum.type == "DOUBLE" && floats == Floats::MayRound);
-         });
+  return sums;
 }
 
 // The aggregates are split into parts, each of which can be taken over some rows and then merged.
 class RunningTotals {
  public:
-  RunningTotals(engine::ScratchSpace& scratch, const Rel& aggregate, const Timed& input)
-      : scratch_(scratch), aggregate_(aggregate), from_(input.from), until_(input.until) {
+  RunningTotals(Stages& stages, const Rel& aggregate, const Timed& input)
+      : stages_(stages), aggregate_(aggregate), from_(input.from), until_(input.until) {
     Fields groups(aggregate->fields.begin(), aggregate->fields.begin() + std::ptrdiff_t(aggregate->group_count));
     for (const sql::Field& group : groups) keys_.push_back(group.name);
     rows_ = part(sql::count_rows());
     for (size_t i = keys_.size(); i < aggregate->fields.size(); ++i) add(aggregate->fields[i]);
     groups.insert(groups.end(), {{from_, col(from_)}, {until_, col(until_)}});
-    parts_by_interval_ = scratch.stash("totals", input.rows.group(groups, parts_)).rows;
+    parts_by_interval_ = stages.store("totals", input.rows.group(groups, parts_));
   }
 
   Timed history(const ByCutting& by_cutting) {
-    const Rel& all = parts_by_interval_;
-    const Rel ended = all.filter(sql::infix(col(until_), "<", end_of_time()));
-    if (scratch_.engine().query(ended.first(1)).empty()) return {finished(running(all), results_), from_, until_};
-    if (is_reversible()) {
-      Fields taken_back{{from_, col(until_)}};
-      for (const sql::Field& part : parts_)
-        taken_back.push_back({part.name, sql::infix(sql::integer(0), "-", col(part.name))});
-      Rel totals = running(sql::union_all({all, ended.with(taken_back)}), true);
-      if (!keys_.empty()) totals = totals.filter(sql::infix(rows_, ">", sql::integer(0)));
-      return {finished(totals, results_after_loss_), from_, until_};
+    const Timed growing{finished(running(parts_by_interval_), results_), from_, until_};
+    return choose(stages_, stages_.any(parts_by_interval_, has_ended()), after_losses(by_cutting), growing,
+                  aggregate_.columns());
+  }
+
+ private:
+  Expr has_ended() const { return sql::infix(col(until_), "<", end_of_time()); }
+
+  Timed after_losses(const ByCutting& by_cutting) {
+    Names sums;
+    for (const sql::Field& part : parts_) {
+      if (part.value->name == "min" || part.value->name == "max") return with_losers_cut(by_cutting);
+      if (part.value->name == "sum") sums.push_back(part.name);
     }
-    // An extreme can't be taken back, nor a float exactly, so the groups that have lost a row are cut after all.
-    const auto groups = [&](sql::JoinKind kind) { return sql::matching(kind, all, ended, keys_, true); };
+    if (sums.empty()) return with_losses_taken_back();
+    const Guard is_exact =
+        stages_.has_types(parts_by_interval_.select(sums), "the sums are exact",
+                          [](const auto& all) { return std::ranges::all_of(all, is_exact_sum, &sql::Column::type); });
+    return choose(stages_, is_exact, with_losses_taken_back(), with_losers_cut(by_cutting), aggregate_.columns());
+  }
+
+  Timed with_losses_taken_back() const {
+    const Rel& all = parts_by_interval_;
+    Fields taken_back{{from_, col(until_)}};
+    for (const sql::Field& part : parts_)
+      taken_back.push_back({part.name, sql::infix(sql::integer(0), "-", col(part.name))});
+    Rel totals = running(sql::union_all({all, all.filter(has_ended()).with(taken_back)}), true);
+    if (!keys_.empty()) totals = totals.filter(sql::infix(rows_, ">", sql::integer(0)));
+    return {finished(totals, results_after_loss_), from_, until_};
+  }
+
+  // An extreme can't be taken back, nor a float exactly, so the groups that have lost a row are cut after all.
+  Timed with_losers_cut(const ByCutting& by_cutting) const {
+    const Rel& all = parts_by_interval_;
+    const auto groups = [&](sql::JoinKind kind) {
+      return sql::matching(kind, all, all.filter(has_ended()), keys_, true);
+    };
     const Rel eventful = keys_.empty() ? all : groups(sql::JoinKind::Semi);
     const Timed cut = by_cutting(eventful.group(sql::fields_of(keys_), merges_), {eventful, from_, until_});
     std::vector<Rel> branches{finished(cut.rows.with({{from_, col(cut.from)}, {until_, col(cut.until)}}), results_)};
@@ -60,9 +82,8 @@ class RunningTotals {
     return {sql::union_all(branches), from_, until_};
   }
 
- private:
   Expr part(const Expr& total) {
-    const std::string name = scratch_.fresh("part");
+    const std::string name = stages_.fresh("part");
     parts_.push_back({name, total});
     merges_.push_back({name, sql::aggregate(total->name == "count" ? "sum" : total->name, {col(name)})});
     return col(name);
@@ -81,14 +102,6 @@ class RunningTotals {
     }
     results_.push_back({field.name, result});
     results_after_loss_.push_back({field.name, after_loss});
-  }
-
-  bool is_reversible() {
-    const sql::Columns columns = scratch_.engine().describe(parts_by_interval_);
-    return std::ranges::all_of(parts_, [&](const sql::Field& part) {
-      return part.value->name == "count" ||
-             (part.value->name == "sum" && is_exact_sum(sql::find_column(columns, part.name)->type));
-    });
   }
 
   // Each part merged over all the changes so far. `repeats` says that a group may have several changes at one instant.
@@ -117,7 +130,7 @@ class RunningTotals {
     return merged.with(results).select(concat(aggregate_.columns(), {from_, until_}));
   }
 
-  engine::ScratchSpace& scratch_;
+  Stages& stages_;
   const Rel& aggregate_;
   std::string from_;
   std::string until_;
@@ -132,14 +145,22 @@ class RunningTotals {
 
 }  // namespace
 
-bool is_exact_sum(const std::string& type) {
-  return type == "HUGEINT" || type.starts_with("DECIMAL");
+bool is_exact_sum(const sql::Type& type) {
+  return type == "HUGEINT" || type.is(sql::Family::Decimal);
 }
 
-Timed running_totals(engine::ScratchSpace& scratch, const Rel& aggregate, const Timed& input, Floats floats,
+Timed running_totals(Stages& stages, const Rel& aggregate, const Timed& input, Floats floats,
                      const ByCutting& by_cutting) {
-  if (!has_shortcut(scratch, aggregate, floats)) return by_cutting(aggregate, input);
-  return RunningTotals(scratch, aggregate, input).history(by_cutting);
+  const std::optional<Names> sums = sums_of(aggregate);
+  if (!sums) return by_cutting(aggregate, input);
+  Timed carried = RunningTotals(stages, aggregate, input).history(by_cutting);
+  if (sums->empty()) return carried;
+  const auto can_carry = [floats](const sql::Column& sum) {
+    return is_exact_sum(sum.type) || (sum.type.is(sql::Family::Float) && floats == Floats::MayRound);
+  };
+  const Guard can_carry_all = stages.has_types(aggregate.select(*sums), "the sums can be carried forward",
+                                               [=](const auto& all) { return std::ranges::all_of(all, can_carry); });
+  return choose(stages, can_carry_all, carried, by_cutting(aggregate, input), aggregate.columns());
 }
 
 }  // namespace granary::plan

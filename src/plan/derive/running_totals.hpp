@@ -1,6 +1,5 @@
 #pragma once
 
-#include "engine/scratch_space.hpp"
 #include "plan/derive/timed.hpp"
 
 // A shortcut for the history of a GROUP BY. Cutting each row wherever its group changes costs the square of the group's
@@ -8,7 +7,7 @@
 namespace granary::plan {
 
 // Whether a term can be taken back from a sum of this type with no trace.
-bool is_exact_sum(const std::string& type);
+bool is_exact_sum(const sql::Type& type);
 
 // The history of an Aggregate whose input is these rows, by the usual way.
 using ByCutting = std::function<Timed(const sql::Rel& aggregate, const Timed& input)>;
@@ -17,7 +16,7 @@ using ByCutting = std::function<Timed(const sql::Rel& aggregate, const Timed& in
 enum class Floats : uint8_t { MustHoldStill, MayRound };
 
 // The same by the shortcut, as far as it applies.
-Timed running_totals(engine::ScratchSpace& scratch, const sql::Rel& aggregate, const Timed& input, Floats floats,
+Timed running_totals(Stages& stages, const sql::Rel& aggregate, const Timed& input, Floats floats,
                      const ByCutting& by_cutting);
 
 }  // namespace granary::plan

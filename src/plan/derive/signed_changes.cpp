@@ -11,73 +11,105 @@ namespace {
 using sql::Rel;
 using sql::RelKind;
 
-Rel stored_changes(Evaluator& evaluator, const Rel& rel) {
-  Rel rows = signed_changes(evaluator, rel);
-  if (!rows || rows->kind == RelKind::Scan) return rows;
-  const engine::Scratch result = evaluator.scratch().stash("changes", evaluator.resolve(rows));
-  return result.count == 0 ? Rel{} : result.rows;
-}
+class Deriver {
+ public:
+  explicit Deriver(Evaluator& evaluator) : evaluator_(evaluator), stages_(evaluator.stages()) {}
 
-// The operator over signed rows in place of its first input.
-Rel applied(Evaluator& evaluator, const Rel& op, const Rel& signed_rows) {
-  sql::RelNode node = *op;
-  if (node.kind == RelKind::Project) node.fields.push_back({sign_column, sql::col(sign_column)});
-  return driven_by(evaluator, sql::make(std::move(node)), {signed_rows, signed_rows});
-}
-
-// The changed left rows meet the right as it is now, and the left as it was meets the right's changes.
-std::vector<Rel> through_inner_join(Evaluator& evaluator, const Rel& join) {
-  std::vector<Rel> parts;
-  if (const Rel left = stored_changes(evaluator, join->inputs[0])) parts.push_back(applied(evaluator, join, left));
-  if (const Rel right = stored_changes(evaluator, join->inputs[1])) {
-    const Rel swapped = join->inputs[1].join(sql::JoinKind::Inner, evaluator.before(join->inputs[0]), join->condition);
-    parts.push_back(applied(evaluator, swapped, right));
+  Rel changes(const Rel& rel, Netting netting) {
+    if (!evaluator_.may_change(rel)) return {};
+    if (rel->kind == RelKind::Scan) return scan(rel, netting);
+    std::vector<Rel> parts;
+    if (rel->kind == RelKind::Union) {
+      for (const Rel& branch : rel->inputs) parts.push_back(changes(branch.renamed(rel.columns()), netting));
+    } else {
+      parts = is_plain_inner_join(rel) ? inner_join(rel) : row_by_row(rel, netting);
+    }
+    return either(parts, concat(rel.columns(), {sign_column}));
   }
-  return parts;
-}
 
-// Likewise, but an old row that a changed lookup bears on is evaluated twice: to take it back, and to give it anew.
-std::vector<Rel> row_by_row(Evaluator& evaluator, const Rel& op) {
-  std::vector<Rel> parts;
-  for (const Dependency& dependency : dependencies(op)) {
-    const Rel changed = stored_changes(evaluator, dependency.core);
-    if (!changed) continue;
-    if (!parts.empty() || dependency.matches.empty() || any_null(dependency.matches, &Match::theirs))
-      throw NeedsWholeGroups();
-    const Restriction by = restriction(evaluator.scratch(), changed, dependency.matches);
-    const Rel marked = evaluator.keep("rows", restrict(evaluator, evaluator.before(op->inputs[0]), by)).rows;
-    parts.push_back(applied(evaluator, op, with_sign(marked, 1)));
-    parts.push_back(applied(evaluator, evaluator.before(op), with_sign(marked, -1)));
+  SignedChanges result;
+
+ private:
+  Rel scan(const Rel& rel, Netting netting) {
+    const Feed& feed = *evaluator_.changed_feed(rel->table);
+    sql::Fields fields = rel->fields;
+    fields.push_back({sign_column, sql::col(sign_column)});
+    const Rel rows = feed.changes.project(fields);
+    if (netting == Netting::ByTheCaller && feed.change_count) return stages_.add("changes", StageKind::Inline, rows);
+    // An update that touches no column that is read cancels out here.
+    Names read;
+    for (const sql::Field& field : fields) read.push_back(field.value->name);
+    const bool reads_all = sql::is_subset(feed.changes.columns(), read);
+    return result.of_feeds.emplace_back(stages_.store("changes", reads_all ? rows : netted(feed.changes, rel->fields)));
   }
-  const Rel rows =
-      dependencies(op).empty() ? signed_changes(evaluator, op->inputs[0]) : stored_changes(evaluator, op->inputs[0]);
-  if (rows) parts.push_back(applied(evaluator, op, rows));
-  return parts;
-}
+
+  Rel stored_changes(const Rel& rel) {
+    Rel rows = changes(rel, Netting::AtTheScans);
+    return !rows || stages_.is_stored(rows) ? rows : stages_.store("changes", evaluator_.resolve(rows));
+  }
+
+  // The operator over signed rows in place of its first input.
+  Rel applied(const Rel& op, const Rel& signed_rows) {
+    sql::RelNode node = *op;
+    if (node.kind == RelKind::Project) node.fields.push_back({sign_column, sql::col(sign_column)});
+    return driven_by(evaluator_, sql::make(std::move(node)), {signed_rows, signed_rows});
+  }
+
+  // The changed left rows meet the right as it is now, and the left as it was meets the right's changes.
+  std::vector<Rel> inner_join(const Rel& join) {
+    std::vector<Rel> parts;
+    if (const Rel left = stored_changes(join->inputs[0])) parts.push_back(applied(join, left));
+    if (const Rel right = stored_changes(join->inputs[1])) {
+      const Rel old_left = evaluator_.before(join->inputs[0]);
+      parts.push_back(applied(join->inputs[1].join(sql::JoinKind::Inner, old_left, join->condition), right));
+    }
+    return parts;
+  }
+
+  // Likewise, but an old row that a changed lookup bears on is evaluated twice: to take it back, and to give it anew.
+  std::vector<Rel> row_by_row(const Rel& op, Netting netting) {
+    const std::vector<Dependency> lookups = dependencies(op);
+    std::vector<Rel> parts;
+    std::vector<Guard> earlier;
+    for (const Dependency& dependency : lookups) {
+      const Rel changed = stored_changes(dependency.core);
+      if (!changed) continue;
+      const Guard has_changed = stages_.any(changed);
+      if (dependency.matches.empty() || any_null(dependency.matches, &Match::theirs)) {
+        result.escapes.push_back({has_changed, "a change may bear on rows that no equality ties to it"});
+        continue;
+      }
+      for (const Guard& other : earlier)
+        result.escapes.push_back({sql::all_of({other, has_changed}), "two lookups of one row may have changed"});
+      earlier.push_back(has_changed);
+      const Restriction by = restriction(stages_, changed, dependency.matches);
+      const Rel marked = evaluator_.keep("rows", restrict(evaluator_, evaluator_.before(op->inputs[0]), by)).rows;
+      parts.push_back(applied(op, with_sign(marked, 1)));
+      parts.push_back(applied(evaluator_.before(op), with_sign(marked, -1)));
+    }
+    const Rel rows = lookups.empty() ? changes(op->inputs[0], netting) : stored_changes(op->inputs[0]);
+    if (rows) parts.push_back(applied(op, rows));
+    return parts;
+  }
+
+  Evaluator& evaluator_;
+  Stages& stages_;
+};
 
 }  // namespace
 
-Rel signed_changes(Evaluator& evaluator, const Rel& query) {
-  if (!evaluator.may_change(query)) return {};
-  std::vector<Rel> parts;
-  if (query->kind == RelKind::Scan) {
-    const engine::Scratch net =
-        evaluator.scratch().stash("changes", netted(evaluator.changed_feed(query->table)->changes, query->fields));
-    return net.count == 0 ? Rel{} : net.rows;
-  }
-  if (query->kind == RelKind::Union) {
-    for (const Rel& branch : query->inputs) {
-      if (const Rel rows = signed_changes(evaluator, branch.renamed(query.columns()))) parts.push_back(rows);
-    }
-  } else if (is_plain_inner_join(query)) {
-    parts = through_inner_join(evaluator, query);
-  } else if (query->kind == RelKind::Join || query->kind == RelKind::Filter || query->kind == RelKind::Project) {
-    parts = row_by_row(evaluator, query);
-  } else {
-    throw NeedsWholeGroups();
-  }
-  for (Rel& part : parts) part = part.select(concat(query.columns(), {sign_column}));
-  return parts.empty() ? Rel{} : sql::union_all(parts);
+bool has_signed_changes(const Evaluator& evaluator, const Rel& query) {
+  if (query->kind == RelKind::Scan || !evaluator.may_change(query)) return true;
+  const auto has_them = [&](const Rel& below) { return has_signed_changes(evaluator, below); };
+  if (query->kind == RelKind::Union || is_plain_inner_join(query)) return std::ranges::all_of(query->inputs, has_them);
+  if (query->kind != RelKind::Join && query->kind != RelKind::Filter && query->kind != RelKind::Project) return false;
+  return has_them(query->inputs[0]) && std::ranges::all_of(dependencies(query), has_them, &Dependency::core);
+}
+
+SignedChanges signed_changes(Evaluator& evaluator, const Rel& query, Netting netting) {
+  Deriver deriver(evaluator);
+  deriver.result.rows = deriver.changes(query, netting);
+  return std::move(deriver.result);
 }
 
 }  // namespace granary::plan

@@ -22,20 +22,22 @@ Expr guarded(const Expr& key) {
 }
 
 // Whether equal values of the two types stay equal in one column, as '01' and 1 would not.
-bool are_alike(const std::string& a, const std::string& b) {
-  const Names integers{"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT"};
-  return a == b || (contains(integers, a) && contains(integers, b));
+bool are_alike(const sql::Columns& pair) {
+  // The widest have no integer type in common.
+  const auto is_narrow = [](const sql::Type& type) { return type.is(sql::Family::Integer) && type.digits() <= 20; };
+  return pair[0].type == pair[1].type || (is_narrow(pair[0].type) && is_narrow(pair[1].type));
 }
 
 struct Side {
-  Timed timed;  // with no `until` if only its start matters
-  Fields key;   // under the same names on both sides
+  Timed timed;    // with no `until` if only its start matters
+  Fields key;     // under the same names on both sides
+  Rel uncrowded;  // the rows of `timed` before they are stored
 };
 
 class Slicer {
  public:
-  Slicer(engine::ScratchSpace& scratch, const Timed& ours, const Timed& theirs, const Matches& matches)
-      : scratch_(scratch), ours_{ours}, theirs_{theirs} {
+  Slicer(Stages& stages, const Timed& ours, const Timed& theirs, const Matches& matches)
+      : stages_(stages), ours_{ours}, theirs_{theirs} {
     for (const Match& match : without_null_cases(matches)) {
       const std::string name = fmt("_slice.key{}", ours_.key.size());
       ours_.key.push_back({name, guarded(match.ours)});
@@ -43,16 +45,29 @@ class Slicer {
     }
   }
 
-  Sliced result() {
-    if (!find_slices()) return {ours_.timed, theirs_.timed};
+  Sliced result(const Guard& is_worth_it) {
+    if (ours_.key.empty()) return {ours_.timed, theirs_.timed};
+    sql::Exprs guards;
+    if (is_worth_it) guards.push_back(is_worth_it);
+    if (stages_.is_stored(theirs_.timed.rows)) guards.push_back(stages_.more_than(theirs_.timed.rows, uncrowded_rows));
+    guards.push_back(stages_.any(their_crowded_keys()));
+    is_crowded_ = sql::all_of(guards);
+    for (Side* side : {&ours_, &theirs_}) {
+      side->uncrowded = side->timed.rows;
+      side->timed.rows = stages_.store("crowded", side->uncrowded);
+    }
+    drop_unlike_keys();
+    find_slices();
+    is_sliced_ = sql::all_of({is_crowded_, stages_.any(slices_)});
+    const auto if_sliced = [&](const Expr& test) { return sql::if_else(is_sliced_, test, sql::boolean(true)); };
     const Copies ours = copies(ours_);
     const Copies theirs = copies(theirs_);
     const Expr same = sql::eq(ours.slice, theirs.slice);
-    if (ours.timed.until.empty()) return {ours.timed, theirs.timed, {same}};
+    if (ours.timed.until.empty()) return {ours.timed, theirs.timed, {if_sliced(same)}};
     // A pair meets first in a slice that is the first of either. Written with OR, a left join would try all pairs.
     const Expr is_first = sql::eq(ours.slice, ours.first);
     const Expr is_either_first = sql::infix(is_first, ">=", sql::infix(theirs.slice, ">", theirs.first));
-    return {ours.timed, theirs.timed, {same, is_either_first}, is_first};
+    return {ours.timed, theirs.timed, {if_sliced(sql::all_of({same, is_either_first}))}, if_sliced(is_first)};
   }
 
  private:
@@ -76,20 +91,18 @@ class Slicer {
   }
 
   void drop_unlike_keys() {
-    const sql::Columns ours = scratch_.engine().describe(ours_.timed.rows.project(ours_.key));
-    const sql::Columns theirs = scratch_.engine().describe(theirs_.timed.rows.project(theirs_.key));
-    for (auto i = std::ssize(ours); i-- > 0;) {
-      if (are_alike(ours[static_cast<size_t>(i)].type, theirs[static_cast<size_t>(i)].type)) continue;
-      for (Side* side : {&ours_, &theirs_}) side->key.erase(side->key.begin() + i);
+    for (size_t i = 0; i < ours_.key.size(); ++i) {
+      const Rel pair = ours_.timed.rows.project({{"ours", ours_.key[i].value}})
+                           .join(sql::JoinKind::Inner, theirs_.timed.rows.project({{"theirs", theirs_.key[i].value}}),
+                                 sql::boolean(true));
+      const Guard is_alike = stages_.has_types(pair, "the two sides of the key have like types", are_alike);
+      for (Side* side : {&ours_, &theirs_})
+        side->key[i].value = sql::if_else(is_alike, side->key[i].value, sql::integer(0));
     }
   }
 
   // A slice ends once both sides have started some rows, so a long row is copied only as often as it is worth.
-  bool find_slices() {
-    if (ours_.key.empty() || scratch_.engine().query(their_crowded_keys().first(1)).empty()) return false;
-    drop_unlike_keys();
-    if (ours_.key.empty()) return false;
-    for (Side* side : {&ours_, &theirs_}) side->timed.rows = scratch_.stash("crowded", side->timed.rows).rows;
+  void find_slices() {
     const Rel our_keys = crowded_keys(ours_.timed.rows, ours_.key);
     const Names& key = our_keys.columns();
     const Rel crowded = sql::matching(sql::JoinKind::Semi, our_keys, their_crowded_keys(), key, true);
@@ -113,14 +126,11 @@ class Slicer {
       so_far.push_back(sql::over(sums.back().value, sql::cols(key), {{col(at_)}}, sql::rows_so_far()));
     }
     const Expr started = sql::cast(sql::call("least", {col("_slice.a"), col("_slice.b")}), "BIGINT");
-    const engine::Scratch slices =
-        scratch_.stash("slices", sql::matching(sql::JoinKind::Semi, sql::union_all(bounds), crowded, key, true)
-                                     .group(sql::fields_of(concat(key, {at_})), sums)
-                                     .window({{"_slice.a", so_far[0]}, {"_slice.b", so_far[1]}})
-                                     .with({{number_, sql::infix(started, "//", sql::integer(starts_in_a_slice))}})
-                                     .select(concat(key, {at_, number_})));
-    slices_ = slices.rows;
-    return slices.count > 0;
+    slices_ = stages_.store("slices", sql::matching(sql::JoinKind::Semi, sql::union_all(bounds), crowded, key, true)
+                                          .group(sql::fields_of(concat(key, {at_})), sums)
+                                          .window({{"_slice.a", so_far[0]}, {"_slice.b", so_far[1]}})
+                                          .with({{number_, sql::infix(started, "//", sql::integer(starts_in_a_slice))}})
+                                          .select(concat(key, {at_, number_})));
   }
 
   // Adds the number of the slice that holds `bound`. A key that is not crowded has just one.
@@ -134,18 +144,26 @@ class Slicer {
 
   Copies copies(const Side& side) {
     Timed timed = side.timed;
-    const Expr first = col(scratch_.fresh("first"));
+    const Expr first = col(stages_.fresh("first"));
+    Expr slice = first;
     timed.rows = with_slice(timed.rows, side.key, timed.from, first);
-    if (timed.until.empty()) return {timed, first, first};
-    const Expr slice = col(scratch_.fresh("slice"));
-    timed.rows = with_slice(timed.rows, side.key, timed.until, slice)
-                     .with({{slice->name, sql::call("unnest", {sql::call("generate_series", {first, slice})})}});
-    // Stored, so that the engine sees plain columns to hash.
-    timed.rows = scratch_.stash("sliced", timed.rows).rows;
+    Fields one_slice{{first->name, sql::integer(0)}};
+    if (!timed.until.empty()) {
+      slice = col(stages_.fresh("slice"));
+      timed.rows = with_slice(timed.rows, side.key, timed.until, slice)
+                       .with({{slice->name, sql::call("unnest", {sql::call("generate_series", {first, slice})})}});
+      // Stored, so that the engine sees plain columns to hash.
+      timed.rows = stages_.store("sliced", timed.rows);
+      one_slice.push_back({slice->name, sql::integer(0)});
+    }
+    const Rel unsliced = stages_.choose("unsliced", is_crowded_, side.timed.rows, side.uncrowded).with(one_slice);
+    timed.rows = stages_.choose("side", is_sliced_, timed.rows, unsliced);
     return {timed, first, slice};
   }
 
-  engine::ScratchSpace& scratch_;
+  Stages& stages_;
+  Guard is_crowded_;  // some key of theirs is
+  Guard is_sliced_;   // and of ours too
   Side ours_;
   Side theirs_;
   std::string at_ = "_slice.at";
@@ -160,14 +178,15 @@ Expr Sliced::meet(sql::Exprs conditions) const {
   return sql::all_of(std::move(conditions));
 }
 
-Sliced sliced_by_interval(engine::ScratchSpace& scratch, const Timed& ours, const Timed& theirs,
-                          const Matches& matches) {
-  return Slicer(scratch, ours, theirs, matches).result();
+Sliced sliced_by_interval(Stages& stages, const Timed& ours, const Timed& theirs, const Matches& matches,
+                          const Guard& is_worth_it) {
+  return Slicer(stages, ours, theirs, matches).result(is_worth_it);
 }
 
-Sliced sliced_by_start(engine::ScratchSpace& scratch, Timed ours, const Timed& theirs, const Matches& matches) {
+Sliced sliced_by_start(Stages& stages, Timed ours, const Timed& theirs, const Matches& matches,
+                       const Guard& is_worth_it) {
   const std::string until = std::exchange(ours.until, {});
-  Sliced sliced = Slicer(scratch, ours, theirs, matches).result();
+  Sliced sliced = Slicer(stages, ours, theirs, matches).result(is_worth_it);
   sliced.ours.until = until;
   return sliced;
 }

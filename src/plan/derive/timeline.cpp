@@ -31,19 +31,12 @@ Expr overlap(const Timed& a, const Timed& b) {
   return sql::all_of({sql::infix(col(a.from), "<", col(b.until)), sql::infix(col(b.from), "<", col(a.until))});
 }
 
-bool is_cheap_to_repeat(const Rel& rel) {
-  return !sql::any_node(rel, [](const sql::RelNode& node) {
-    return node.kind != RelKind::Scan && node.kind != RelKind::Filter && node.kind != RelKind::Project &&
-           node.kind != RelKind::Values;
-  }) && sql::scans(rel).size() <= 1;
-}
-
 // Every operator is handled in one of two ways. Where rows meet one to one, their intervals intersect. Where a row
 // depends on a set of others, it is first cut wherever that set changes, and each piece is then an ordinary row.
 class Rewriter {
  public:
-  Rewriter(engine::ScratchSpace& scratch, const HistoryOf& history_of, const std::optional<Periods>& periods)
-      : scratch_(scratch), history_of_(history_of), periods_(periods ? &*periods : nullptr) {}
+  Rewriter(Stages& stages, const HistoryOf& history_of, const std::optional<Periods>& periods)
+      : stages_(stages), history_of_(history_of), periods_(periods ? &*periods : nullptr) {}
 
   Timed rewrite(const Rel& rel) {
     if (!varies(rel)) return stamped(rel, beginning_of_time(), end_of_time());
@@ -74,7 +67,7 @@ class Rewriter {
   }
 
   Timed stamped(const Rel& rows, Expr from, Expr until) {
-    Timed timed{{}, scratch_.fresh("from"), scratch_.fresh("until")};
+    Timed timed{{}, stages_.fresh("from"), stages_.fresh("until")};
     timed.rows = rows.with({{timed.from, std::move(from)}, {timed.until, std::move(until)}});
     return timed;
   }
@@ -85,7 +78,7 @@ class Rewriter {
   }
 
   Timed reusable(Timed timed) {
-    if (!is_cheap_to_repeat(timed.rows)) timed.rows = scratch_.stash("history", timed.rows).rows;
+    if (!stages_.is_stored(timed.rows)) timed.rows = stages_.add("history", StageKind::Shared, timed.rows);
     return timed;
   }
 
@@ -98,7 +91,7 @@ class Rewriter {
 
   Timed overlapping(const Timed& left, const Timed& right, const Matches& matches, const Expr& condition,
                     const Names& columns) {
-    const Sliced sides = sliced_by_interval(scratch_, left, right, matches);
+    const Sliced sides = sliced_by_interval(stages_, left, right, matches);
     const Expr meet = sides.meet({condition, overlap(left, right)});
     return intersected(sides.ours.rows.join(JoinKind::Inner, sides.theirs.rows, meet), left, right, columns);
   }
@@ -107,7 +100,7 @@ class Rewriter {
   Timed split(Timed timed, const Expr& start) {
     const Expr from = col(timed.from);
     const Expr until = col(timed.until);
-    const Expr at = col(scratch_.fresh("turn"));
+    const Expr at = col(stages_.fresh("turn"));
     const auto both = [](const Expr& a, const Expr& b) {
       return sql::call("unnest", {sql::call("list_value", {a, b})});
     };
@@ -138,7 +131,7 @@ class Rewriter {
       const auto points = in_lateral ? std::nullopt : turning_points(own, input.rows.columns(), *periods_);
       if (!points) input = by_period(input);
       for (const Expr& point : points.value_or(sql::Exprs{})) input = split(input, point);
-      const Expr start = col(scratch_.fresh("period"));
+      const Expr start = col(stages_.fresh("period"));
       input.rows = input.rows.with({{start->name, periods_->start_of(col(input.from))}});
       node = *sql::map_expressions(op, [&](const Expr& expr) { return in_period(expr, *periods_, start); });
       if (in_lateral) node.inputs[1] = in_period(node.inputs[1], *periods_, start);
@@ -151,7 +144,7 @@ class Rewriter {
   }
 
   Timed scan(const Rel& rel) {
-    Timed timed{{}, scratch_.fresh("from"), scratch_.fresh("until")};
+    Timed timed{{}, stages_.fresh("from"), stages_.fresh("until")};
     Fields fields = rel->fields;
     fields.push_back({timed.from, col(from_column)});
     fields.push_back({timed.until, col(until_column)});
@@ -167,7 +160,7 @@ class Rewriter {
       if (branches.empty()) first = branch;
       branches.push_back(branch.rows);
     }
-    return {sql::union_all(branches), first.from, first.until};
+    return {sql::with_inputs(rel, branches), first.from, first.until};
   }
 
   Timed inner(const Rel& rel) {
@@ -183,7 +176,7 @@ class Rewriter {
 
   Fields named(const sql::Exprs& values) {
     Fields fields;
-    for (const Expr& value : values) fields.push_back({scratch_.fresh("key"), value});
+    for (const Expr& value : values) fields.push_back({stages_.fresh("key"), value});
     return fields;
   }
 
@@ -196,7 +189,7 @@ class Rewriter {
       same_key.push_back({key.value, col(key.name), true});
     }
     // Each key that has a boundary gets segments that tile all time.
-    Timed segments{{}, scratch_.fresh("from"), scratch_.fresh("until")};
+    Timed segments{{}, stages_.fresh("from"), stages_.fresh("until")};
     Fields starts = sql::fields_of(key_names);
     const Expr bounds = sql::call("list_value", {beginning_of_time(), col(marks.from), col(marks.until)});
     starts.push_back({segments.from, sql::call("unnest", {bounds})});
@@ -204,20 +197,17 @@ class Rewriter {
                                 sql::cols(key_names), {{col(segments.from)}});
     const Expr is_bounded = sql::any_of(
         {sql::infix(col(marks.from), ">", beginning_of_time()), sql::infix(col(marks.until), "<", end_of_time())});
-    const engine::Scratch stored =
-        scratch_.stash("segments", marks.rows.filter(is_bounded)
-                                       .project(starts)
-                                       .filter(sql::infix(col(segments.from), "<", end_of_time()))
-                                       .distinct()
-                                       .window({{segments.until, next}}));
-    if (stored.count == 0) return timed;
-    segments.rows = stored.rows;
-    const Sliced sides = stored.count > uncrowded_rows ? sliced_by_interval(scratch_, timed, segments, same_key)
-                                                       : Sliced{timed, segments};
+    segments.rows = stages_.store("segments", marks.rows.filter(is_bounded)
+                                                  .project(starts)
+                                                  .filter(sql::infix(col(segments.from), "<", end_of_time()))
+                                                  .distinct()
+                                                  .window({{segments.until, next}}));
+    const Sliced sides = sliced_by_interval(stages_, timed, segments, same_key);
     const Expr meet = sides.meet({condition_of(same_key), overlap(timed, segments)});
     Rel joined = sides.ours.rows.join(JoinKind::Left, sides.theirs.rows, meet);
     if (sides.is_first) joined = joined.filter(sql::any_of({sides.is_first, sql::not_null(col(segments.from))}));
-    return intersected(joined, timed, segments, sql::excluding(timed.rows.columns(), {timed.from, timed.until}));
+    const Names columns = sql::excluding(timed.rows.columns(), {timed.from, timed.until});
+    return choose(stages_, stages_.any(segments.rows), intersected(joined, timed, segments, columns), timed, columns);
   }
 
   // The keys are our own values, not theirs: two of theirs can equal one of ours, as '01' and '1' equal 1.
@@ -251,7 +241,7 @@ class Rewriter {
 
   // Parameters cut the pieces again, which would leave them in the wrong slices.
   Sliced at_start(const Timed& pieces, const Timed& history, const Matches& matches, bool has_parameters) {
-    return has_parameters ? Sliced{pieces, history} : sliced_by_start(scratch_, pieces, history, matches);
+    return has_parameters ? Sliced{pieces, history} : sliced_by_start(stages_, pieces, history, matches);
   }
 
   Timed looked_up(JoinKind kind, const Timed& left, const Timed& right, const Matches& matches, const Expr& condition,
@@ -281,9 +271,9 @@ class Rewriter {
     const Names names = timed.rows.project(keys).columns();
     const Expr from = col(timed.from);
     const Expr latest = sql::aggregate("max", {col(timed.until)});
-    const Expr reached = col(scratch_.fresh("reached"));
-    const Expr last = col(scratch_.fresh("last"));
-    const Timed stretches{{}, timed.from, scratch_.fresh("until")};
+    const Expr reached = col(stages_.fresh("reached"));
+    const Expr last = col(stages_.fresh("last"));
+    const Timed stretches{{}, timed.from, stages_.fresh("until")};
     const auto in_key = [&](const Expr& function, const sql::Frame& frame) {
       return sql::over(function, sql::cols(names), {{from}, {col(timed.until)}}, frame);
     };
@@ -326,7 +316,7 @@ class Rewriter {
     };
     const Timed input{whole.rows->inputs[0], whole.from, whole.until};
     if (rel->kind != RelKind::Aggregate) return by_cutting(whole.rows, input);
-    return running_totals(scratch_, whole.rows, input, periods_ != nullptr ? Floats::MayRound : Floats::MustHoldStill,
+    return running_totals(stages_, whole.rows, input, periods_ != nullptr ? Floats::MayRound : Floats::MustHoldStill,
                           by_cutting);
   }
 
@@ -356,7 +346,7 @@ class Rewriter {
     return {rows, all_time.from, all_time.until};
   }
 
-  engine::ScratchSpace& scratch_;
+  Stages& stages_;
   const HistoryOf& history_of_;
   const Periods* periods_;  // null for a history of instants
 };
@@ -374,14 +364,13 @@ Rel as_of(const Rel& query, const HistoryOf& history_of, const std::optional<Per
   return tables_as_of(periods ? in_period(query, *periods, periods->start_of(instant)) : query, history_of, instant);
 }
 
-Rel timeline(engine::ScratchSpace& scratch, const Rel& query, const HistoryOf& history_of,
-             const std::optional<Periods>& periods) {
-  const Timed timed = Rewriter(scratch, history_of, periods).rewrite(query);
+Rel timeline(Stages& stages, const Rel& query, const HistoryOf& history_of, const std::optional<Periods>& periods) {
+  const Timed timed = Rewriter(stages, history_of, periods).rewrite(query);
   return timed.rows.select(concat(query.columns(), {timed.from, timed.until}))
       .renamed(concat(query.columns(), {from_column, until_column}));
 }
 
-Rel timeline_by_instants(engine::ScratchSpace& scratch, const Rel& query, const HistoryOf& history_of,
+Rel timeline_by_instants(Stages& stages, const Rel& query, const HistoryOf& history_of,
                          const std::optional<Periods>& periods) {
   std::vector<Rel> bounds{sql::values({from_column}, {{beginning_of_time()}, {end_of_time()}})};
   for (const Rel& leaf : sql::scans(query)) {
@@ -392,27 +381,15 @@ Rel timeline_by_instants(engine::ScratchSpace& scratch, const Rel& query, const 
     const Rel starts = sql::unit().project({{from_column, periods->each(beginning_of_time(), end_of_time())}});
     bounds.push_back(starts.with({{from_column, periods->as_bound(col(from_column))}}));
   }
-  sql::Exprs instants;
-  for (const engine::Row& row :
-       scratch.engine().query(sql::union_all(bounds).distinct().sorted({{col(from_column)}}))) {
-    instants.push_back(sql::literal(row[0].value_or(""), "TIMESTAMP"));
-  }
-  if (instants.empty()) instants = {beginning_of_time(), end_of_time()};  // an engine that only records
-  if (!periods || instants.size() > 2) {
-    scratch.warn(fmt("its history takes one run of the query for each of {}; `granary explain` says why",
-                     counted(std::ssize(instants) - 1, periods ? "period" : "instant")));
-  }
-  Rel result;
-  for (size_t i = 0; i + 1 < instants.size(); ++i) {
-    const Rel rows = as_of(query, history_of, periods, instants[i])
-                         .with({{from_column, instants[i]}, {until_column, instants[i + 1]}});
-    if (i == 0) {
-      result = scratch.stash("history", rows).rows;
-    } else {
-      scratch.engine().execute(sql::Insert{result->table, rows});
-    }
-  }
-  return result;
+  const auto between = [=](const Expr& from, const Expr& until) {
+    return as_of(query, history_of, periods, from).with({{from_column, from}, {until_column, until}});
+  };
+  return stages.add({.purpose = "history",
+                     .kind = StageKind::ByInstant,
+                     .rows = sql::union_all(bounds).distinct().sorted({{col(from_column)}}),
+                     .between = between,
+                     .counts_periods = periods.has_value()},
+                    concat(query.columns(), {from_column, until_column}));
 }
 
 }  // namespace granary::plan

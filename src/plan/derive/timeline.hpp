@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/scratch_space.hpp"
 #include "plan/periods.hpp"
+#include "plan/stages.hpp"
 
 namespace granary::plan {
 
@@ -12,11 +12,12 @@ using HistoryOf = std::function<sql::Rel(const sql::TableName&)>;
 // until_column; at each instant, the rows that hold are those that the query gives over the tables as they were then.
 // A row may be cut into neighbouring pieces. The query holds no opaque node. Given `periods`, the histories are of
 // those, and the query may have their parameters.
-sql::Rel timeline(engine::ScratchSpace& scratch, const sql::Rel& query, const HistoryOf& history_of,
+sql::Rel timeline(Stages& stages, const sql::Rel& query, const HistoryOf& history_of,
                   const std::optional<Periods>& periods);
 
-// The same for any query, by running it once for each instant at which an input changed.
-sql::Rel timeline_by_instants(engine::ScratchSpace& scratch, const sql::Rel& query, const HistoryOf& history_of,
+// The same for any query, by running it once for each instant at which an input changed. The stage keeps
+// `history_of`.
+sql::Rel timeline_by_instants(Stages& stages, const sql::Rel& query, const HistoryOf& history_of,
                               const std::optional<Periods>& periods);
 
 // The query over the tables as they were at one instant.

@@ -3,30 +3,12 @@
 #include <algorithm>
 
 #include "plan/bind/expression.hpp"
-#include "plan/model.hpp"
+#include "plan/kinds/kind.hpp"
 
 namespace granary::plan {
 namespace {
 
 using project::ModelKind;
-
-// Of the layers, in the order in which they load.
-int rank_of(const Node* node) {
-  switch (node->model->kind) {
-    case ModelKind::Ods:
-    case ModelKind::Dimension:
-    case ModelKind::TimeDimension:
-      return 0;
-    case ModelKind::Fact:
-      return 1;
-    case ModelKind::DateDimension:
-    case ModelKind::JunkDimension:
-      return 2;
-    case ModelKind::Mart:
-      return 3;
-  }
-  return 0;
-}
 
 // Each value has its length before it, so that no two lists give one text.
 void append(std::string& text, std::string_view label, const Names& values) {
@@ -120,7 +102,7 @@ Graph::Graph(const project::Project& project, engine::Syntax& syntax) : project_
   }
   std::vector<const Node*> path;
   for (const project::Model& model : project.models) visit(nodes_.at(model.name), path);
-  std::ranges::stable_sort(order_, {}, rank_of);
+  std::ranges::stable_sort(order_, {}, [](const Node* node) { return kind_of(*node).phase(); });
 }
 
 sql::TableName Graph::table_read(const Node& node, const TableUse& use) const {

@@ -1,13 +1,15 @@
-#include "load/operators/totals.hpp"
+#include "plan/operators/totals.hpp"
 
 #include <algorithm>
 
 #include "plan/derive/running_totals.hpp"
 #include "plan/derive/signed_changes.hpp"
+#include "plan/operators/merge.hpp"
+#include "plan/operators/scope.hpp"
 #include "sql/exact.hpp"
 #include "sql/walk.hpp"
 
-namespace granary::load {
+namespace granary::plan {
 namespace {
 
 using sql::col;
@@ -16,6 +18,7 @@ using sql::Fields;
 using sql::Rel;
 
 const std::string old_prefix = "_old.";
+const std::string held_prefix = "_held.";
 const std::string existed = old_prefix + "exists";
 const std::string net_rows = "_totals.rows";
 const std::string is_empty = "_totals.empty";
@@ -28,14 +31,14 @@ struct Totals {
   Fields stored;   // the Aggregate's columns, over the table's
 };
 
-bool is_adjustable(const Expr& total, const std::string& type) {
+bool is_adjustable(const Expr& total, const sql::Type& type) {
   if (total->kind != sql::ExprKind::Aggregate || total->distinct || total->args.size() > 1) return false;
-  if (total->name == "sum") return plan::is_exact_sum(type);
-  if (sql::is_loose(type) && type != "DOUBLE" && type != "FLOAT") return false;  // least() takes either of two equals
+  if (total->name == "sum") return is_exact_sum(type);
+  if (sql::is_loose(type) && !type.is(sql::Family::Float)) return false;  // least() takes either of two equals
   return total->name == "count" || total->name == "min" || total->name == "max";
 }
 
-std::optional<Totals> totals_of(const plan::BoundModel& model) {
+std::optional<Totals> totals_of(const BoundModel& model) {
   Totals totals{model.rows, sql::fields_of(model.rows.columns())};
   for (; totals.groups->kind == sql::RelKind::Project; totals.groups = totals.groups->inputs[0]) {
     const sql::Exprs computed = sql::expressions(*totals.groups);
@@ -65,7 +68,7 @@ Expr against_zero(const Expr& value, const char* op) {
 // For each group that the changes touch: its new totals, and whether they can be trusted.
 class Adjustment {
  public:
-  Adjustment(const Totals& totals, const plan::Layout& layout) : totals_(totals) {
+  Adjustment(const Totals& totals, const Layout& layout) : totals_(totals) {
     const Fields& fields = totals.groups->fields;
     for (size_t i = totals.groups->group_count; i < fields.size(); ++i)
       add(fields[i], layout.type_of(totals.stored[i].value->name));
@@ -98,9 +101,9 @@ class Adjustment {
     return col(partials_.back().name);
   }
 
-  void add(const sql::Field& total, const std::string& type) {
+  void add(const sql::Field& total, const sql::Type& type) {
     const sql::ExprNode& function = *total.value;
-    const Expr sign = col(plan::sign_column);
+    const Expr sign = col(sign_column);
     const Expr old = col(old_prefix + total.name);
     const Expr has_value = function.args.empty() ? Expr{} : sql::not_null(function.args[0]);
     const auto plus_old = [&](const Expr& change) {
@@ -113,15 +116,15 @@ class Adjustment {
     } else if (function.name == "sum") {
       value = plus_old(partial("sum", sql::infix(sql::cast(function.args[0], type), "*", sign), {function.filter}));
       // A sum of nothing is NULL, not zero.
-      const Expr lost = partial("count", sign, {function.filter, has_value, plan::is_removed()});
+      const Expr lost = partial("count", sign, {function.filter, has_value, is_removed()});
       doubts_.push_back(sql::all_of({against_zero(lost, ">"), against_zero(value, "=")}));
     } else {
       const auto extreme = [&](const Expr& side) {
         return partial(function.name.c_str(), function.args[0], {function.filter, side});
       };
       const bool is_min = function.name == "min";
-      value = sql::call(is_min ? "least" : "greatest", {old, extreme(plan::is_added())});
-      doubts_.push_back(sql::infix(extreme(plan::is_removed()), is_min ? "<=" : ">=", value));
+      value = sql::call(is_min ? "least" : "greatest", {old, extreme(is_added())});
+      doubts_.push_back(sql::infix(extreme(is_removed()), is_min ? "<=" : ">=", value));
     }
     signs_of_rows_.push_back(function.name == "count" || function.name == "sum" ? against_zero(value, "<>")
                                                                                 : sql::not_null(value));
@@ -129,66 +132,58 @@ class Adjustment {
   }
 
   const Totals& totals_;
-  Fields partials_{{net_rows, sql::aggregate("sum", {col(plan::sign_column)})}};
+  Fields partials_{{net_rows, sql::aggregate("sum", {col(sign_column)})}};
   Fields adjusted_;
   sql::Exprs doubts_;
   sql::Exprs signs_of_rows_;  // any of them shows that the group still has a row
   Expr row_count_;
 };
 
-Outcome adjust(plan::Evaluator& evaluator, const plan::BoundModel& model, const Totals& totals, Draft& draft) {
-  engine::ScratchSpace& scratch = evaluator.scratch();
-  const Rel changes = plan::signed_changes(evaluator, totals.groups->inputs[0]);
-  if (!changes) return {};
+void adjust(LoadPlan& plan, Evaluator& evaluator, const LoadRequest& request, const Totals& totals) {
+  Stages& stages = plan.stages;
+  const BoundModel& model = request.model;
+  const SignedChanges changes = signed_changes(evaluator, totals.groups->inputs[0], Netting::AtTheScans);
+  plan.escapes = changes.escapes;
+  if (!changes.rows) return;
   const Adjustment adjustment(totals, model.layout);
-  const engine::Scratch touched = scratch.stash("groups", adjustment.changes_by_group(evaluator.resolve(changes)));
-  if (touched.count == 0) return {};
+  const Rel touched = stages.store("groups", adjustment.changes_by_group(evaluator.resolve(changes.rows)));
+  plan.is_reached = stages.any(touched);
 
   Names groups;
-  plan::Matches by_key;
+  Matches by_key;
   for (size_t i = 0; i < totals.groups->group_count; ++i) {
     groups.push_back(totals.stored[i].name);
     by_key.push_back({totals.stored[i].value, col(groups.back()), true});
   }
-  const Rel held =
-      scratch.stash("held", plan::picked(draft.rows(), plan::restriction(scratch, touched.rows, by_key))).rows;
-  const Rel old = held.project(totals.stored).prefixed(old_prefix).with({{existed, sql::boolean(true)}});
-  const Rel adjusted = scratch
-                           .stash("totals", adjustment.applied(touched.rows.join(
-                                                sql::JoinKind::Left, old, sql::equal_on(groups, old_prefix, true))))
-                           .rows;
-  std::vector<Rel> parts{
-      adjusted.filter(sql::negate(sql::any_of({col(is_empty), col(in_doubt)}))).project(totals.outputs)};
-  if (const engine::Scratch doubtful = scratch.stash("keys", adjusted.filter(col(in_doubt)).select(groups));
-      doubtful.count > 0) {
-    const plan::Restriction only = plan::restriction(scratch, doubtful.rows, by_key);
-    parts.push_back(wanted_rows(evaluator, model, &only));
-  }
-  const engine::Scratch rows = scratch.stash("rows", sql::union_all(parts));
-  enforce_checks(scratch, model, rows.rows);
-  draft.replace(scratch, held, rows.rows);
-  return {.reached = true, .rows_computed = rows.count};
+  // Each group carries its stored row along, so that the table is read once.
+  const Rel held = picked(request.table.rows, restriction(stages, touched, by_key));
+  Fields carried = held.prefixed(held_prefix)->fields;
+  for (const sql::Field& total : totals.stored) carried.push_back({old_prefix + total.name, total.value});
+  carried.push_back({existed, sql::boolean(true)});
+  const Rel adjusted =
+      stages.store("totals", adjustment.applied(touched.join(sql::JoinKind::Left, held.project(carried),
+                                                             sql::equal_on(groups, old_prefix, true))));
+  const Rel doubtful =
+      stages.store("keys", adjusted.filter(stages.any(adjusted, col(in_doubt))).filter(col(in_doubt)).select(groups));
+  const Rel settled = adjusted.filter(sql::negate(sql::any_of({col(is_empty), col(in_doubt)}))).project(totals.outputs);
+  const Rel recomputed = Scope{restriction(stages, doubtful, by_key)}.rows_of(evaluator, model.rows);
+  merge_rows(plan, request, adjusted.filter(col(existed)).project(sql::fields_of(held.columns(), held_prefix)),
+             either({settled, recomputed.filter(stages.any(doubtful))}, model.rows.columns()));
 }
 
 }  // namespace
 
-bool has_adjustable_totals(const plan::BoundModel& model) {
-  const bool is_plain_query = model.node->is(project::ModelKind::Ods) || model.node->is(project::ModelKind::Mart);
-  return is_plain_query && model.full_because.empty() && totals_of(model);
+bool has_adjustable_totals(const BoundModel& model) {
+  return model.full_because.empty() && totals_of(model);
 }
 
-std::optional<Outcome> adjust_totals(engine::ScratchSpace& scratch, const plan::BoundModel& model, const Inputs& inputs,
-                                     Draft& draft) {
-  if (!inputs.full_because.empty() || !has_adjustable_totals(model)) return std::nullopt;
-  plan::Evaluator evaluator(scratch, inputs.feeds, plan::Evaluator::Over::Rows);
-  try {
-    return adjust(evaluator, model, totals_of(model).value(), draft);
-  } catch (const plan::NeedsWholeGroups&) {
-    return std::nullopt;
-  } catch (const engine::SqlError&) {
-    // Old rows meet new ones here, in pairs that the query never sees and may not be able to evaluate.
-    return std::nullopt;
-  }
+std::optional<LoadPlan> adjusting_totals(const LoadRequest& request) {
+  const std::optional<Totals> totals = totals_of(request.model);
+  LoadPlan plan;
+  Evaluator evaluator(plan.stages, request.inputs.feeds, Evaluator::Over::Rows);
+  if (!totals || !has_signed_changes(evaluator, totals->groups->inputs[0])) return std::nullopt;
+  adjust(plan, evaluator, request, *totals);
+  return plan;
 }
 
-}  // namespace granary::load
+}  // namespace granary::plan

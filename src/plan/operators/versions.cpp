@@ -1,14 +1,14 @@
-#include "load/kinds/versions.hpp"
+#include "plan/operators/versions.hpp"
 
 #include <algorithm>
 
-#include "load/operators/refresh.hpp"
-#include "load/operators/surrogates.hpp"
 #include "plan/feed.hpp"
+#include "plan/operators/merge.hpp"
+#include "plan/operators/surrogates.hpp"
 #include "sql/exact.hpp"
 #include "sql/walk.hpp"
 
-namespace granary::load {
+namespace granary::plan {
 namespace {
 
 using sql::col;
@@ -21,45 +21,47 @@ const std::string first_seen_at = "first_seen_at";
 
 // A member's only version, for all time.
 Fields lone_version(bool inferred, Expr first_seen) {
-  return {{valid_from, first_valid_from()},      {valid_to, plan::end_of_time()},
+  return {{valid_from, first_valid_from()},      {valid_to, end_of_time()},
           {is_current, sql::boolean(true)},      {is_deleted, sql::boolean(false)},
           {is_inferred, sql::boolean(inferred)}, {first_seen_at, std::move(first_seen)}};
 }
 
 Expr unless_opening(const Expr& instant) {
-  return sql::call("nullif", {instant, plan::beginning_of_time()});
+  return sql::call("nullif", {instant, beginning_of_time()});
 }
 
 class VersionMaker {
  public:
-  VersionMaker(engine::ScratchSpace& scratch, const plan::BoundModel& model)
-      : scratch_(scratch),
+  VersionMaker(LoadPlan& plan, const BoundModel& model)
+      : plan_(plan),
+        stages_(plan.stages),
         model_(model),
         key_(model.layout.natural_key),
         columns_(sql::excluding(sql::names_of(model.layout.columns), model.layout.key)) {}
 
   // Sorting every member's states is the main cost of a first build, so those that have just one go round it.
   Rel split(const Rel& stored) {
-    const Expr is_eventful =
-        sql::any_of({sql::infix(col("_rows"), ">", sql::integer(1)),
-                     sql::infix(col(plan::until_column), "<", plan::end_of_time()), has_null_key()});
-    const engine::Scratch eventful = scratch_.stash(
-        "eventful",
-        stored
-            .group(sql::fields_of(key_), {{"_rows", sql::count_rows()},
-                                          {plan::until_column, sql::aggregate("min", {col(plan::until_column)})}})
-            .filter(is_eventful)
-            .select(key_));
-    if (eventful.count == 0) return steady(stored);
-    return sql::union_all({steady(sql::matching(JoinKind::Anti, stored, eventful.rows, key_, true)),
-                           versions(sql::matching(JoinKind::Semi, stored, eventful.rows, key_, true))});
+    const Expr is_eventful = sql::any_of({sql::infix(col("_rows"), ">", sql::integer(1)),
+                                          sql::infix(col(until_column), "<", end_of_time()), has_null_key()});
+    const Rel eventful = stages_.store(
+        "eventful", stored
+                        .group(sql::fields_of(key_), {{"_rows", sql::count_rows()},
+                                                      {until_column, sql::aggregate("min", {col(until_column)})}})
+                        .filter(is_eventful)
+                        .select(key_));
+    const Guard has_events = stages_.any(eventful);
+    const Rel of_eventful = versions(sql::matching(JoinKind::Semi, stored, eventful, key_, true));
+    return stages_.choose(
+        "versions", has_events,
+        sql::union_all({steady(sql::matching(JoinKind::Anti, stored, eventful, key_, true)), of_eventful}),
+        steady(stored));
   }
 
   Rel versions(const Rel& timeline) {
-    const Rel rows =
-        scratch_.stash("timeline", timeline.window({{row_, sql::over(sql::call("row_number", {}), {})}})).rows;
-    const Rel moments = scratch_.stash("moments", moments_of(rows)).rows;
-    report_faults(moments);
+    const Rel rows = stages_.store("numbered", timeline.window({{row_, sql::over(sql::call("row_number", {}), {})}}));
+    if (stages_.is(StageKind::Inline, timeline) && plan_.history) plan_.history->stored_in = rows;
+    const Rel moments = stages_.store("moments", moments_of(rows));
+    find_faults(moments);
     return from_states(states(rows, moments));
   }
 
@@ -75,7 +77,7 @@ class VersionMaker {
   }
 
   Rel steady(const Rel& timeline) const {
-    Fields fields = lone_version(false, unless_opening(col(plan::from_column)));
+    Fields fields = lone_version(false, unless_opening(col(from_column)));
     for (const auto& [column, type] : model_.history) {
       if (type == 3) fields.push_back({previous(column), sql::null(model_.layout.type_of(column))});
     }
@@ -92,9 +94,9 @@ class VersionMaker {
           {{at_, col(bound)}, {count_, sql::integer(sign)}, {row_, sql::infix(col(row_), "*", sql::integer(sign))}});
       return some.project(fields);
     };
-    const Rel ended = rows.filter(sql::infix(col(plan::until_column), "<", plan::end_of_time()));
+    const Rel ended = rows.filter(sql::infix(col(until_column), "<", end_of_time()));
     const Fields sums{{count_, sql::aggregate("sum", {col(count_)})}, {row_, sql::aggregate("sum", {col(row_)})}};
-    return sql::union_all({events(rows, plan::from_column, 1), events(ended, plan::until_column, -1)})
+    return sql::union_all({events(rows, from_column, 1), events(ended, until_column, -1)})
         .group(sql::fields_of(concat(key_, {at_})), sums)
         .window({{holding_, in_member(sums[0].value, sql::rows_so_far())},
                  {held_, in_member(sums[1].value, sql::rows_so_far())},
@@ -102,22 +104,22 @@ class VersionMaker {
         .without({count_, row_});
   }
 
-  void report_faults(const Rel& moments) {
+  void find_faults(const Rel& moments) {
     const Expr clashes = sql::all_of({sql::infix(col(holding_), ">", sql::integer(1)), sql::negate(has_null_key())});
-    const engine::Row faults = scratch_.summary(moments, {sql::count_rows(clashes), sql::count_rows(has_null_key())});
-    if (engine::to_integer(faults[0]) > 0) {
-      const Rel clashing = moments.filter(clashes);
-      const std::string now = scratch_.examples(clashing.filter(sql::is_null(col(next_))).select(key_));
-      if (!now.empty()) throw repeated_keys(model_, now);
-      scratch_.warn(
-          "for a time in the past the query gives more than one row for a key, so the member keeps its "
-          "previous state over that time: " +
-          scratch_.examples(clashing.select(key_).distinct()));
-    }
-    if (engine::to_integer(faults[1]) > 0) {
-      scratch_.warn(
-          fmt("rows with a NULL in their key ({}) are left out; filter them in the query to silence this", join(key_)));
-    }
+    const Expr clashes_now = sql::all_of({clashes, sql::is_null(col(next_))});
+    plan_.findings.push_back(
+        repeated_keys(model_, stages_.any(moments, clashes_now), moments.filter(clashes_now).select(key_)));
+    plan_.findings.push_back(
+        {.when = stages_.any(moments, clashes),
+         .examples = moments.filter(clashes).select(key_).distinct(),
+         .message = "for a time in the past the query gives more than one row for a key, so the member keeps its "
+                    "previous state over that time: ",
+         .is_warning = true});
+    plan_.findings.push_back(
+        {.when = stages_.any(moments, has_null_key()),
+         .message = fmt("rows with a NULL in their key ({}) are left out; filter them in the query to silence this",
+                        join(key_)),
+         .is_warning = true});
   }
 
   // What each member is from each moment on. One that has left keeps its last values.
@@ -156,18 +158,19 @@ class VersionMaker {
     // What changed before the first valid_from is over by the time that versions start.
     const Expr start = sql::call("greatest", {col(at_), first_valid_from()});
     shown.push_back({valid_from, sql::if_else(sql::is_null(col(starts)), first_valid_from(), start)});
-    shown.push_back({is_current, sql::eq(col(valid_to), plan::end_of_time())});
+    shown.push_back({is_current, sql::eq(col(valid_to), end_of_time())});
     return states.window(windows)
         .window(previous_values)
         .filter(sql::any_of(changes))
-        .window({{valid_to, in_member(sql::call("lead", {start, sql::integer(1), plan::end_of_time()}))}})
+        .window({{valid_to, in_member(sql::call("lead", {start, sql::integer(1), end_of_time()}))}})
         .with(shown)
         .filter(sql::infix(col(valid_from), "<", col(valid_to)))
         .select(columns_);
   }
 
-  engine::ScratchSpace& scratch_;
-  const plan::BoundModel& model_;
+  LoadPlan& plan_;
+  Stages& stages_;
+  const BoundModel& model_;
   const Names& key_;
   Names columns_;
   std::string row_ = "_version.row";
@@ -200,27 +203,26 @@ sql::Columns added_columns(const sql::Columns& query_columns, const std::map<std
   return added;
 }
 
-Rel versions_of(engine::ScratchSpace& scratch, const plan::BoundModel& model, const Rel& timeline,
-                bool mostly_unchanged) {
-  VersionMaker maker(scratch, model);
+Rel versions_of(LoadPlan& plan, const BoundModel& model, const Rel& timeline, bool mostly_unchanged) {
+  VersionMaker maker(plan, model);
   return mostly_unchanged ? maker.split(timeline) : maker.versions(timeline);
 }
 
 Expr unknown_value(const sql::Column& column) {
-  return column.type == "VARCHAR" ? sql::text("Unknown") : sql::null(column.type);
+  return column.type.is(sql::Family::Text) ? sql::text("Unknown") : sql::null(column.type);
 }
 
-Rel placeholders(const plan::Layout& layout, const Rel& keys) {
+Rel placeholders(const Layout& layout, const Rel& keys) {
   Fields fields;
   for (const sql::Column& column : layout.columns) {
     if (contains(layout.key, column.name)) continue;
     const Expr key_part = keys ? col(column.name) : sql::null(column.type);
     fields.push_back({column.name, contains(layout.natural_key, column.name) ? key_part : unknown_value(column)});
   }
-  for (const plan::Role& role : layout.roles) {
+  for (const Role& role : layout.roles) {
     std::ranges::find(fields, role.column(), &sql::Field::name)->value = stored_unknown_key();
   }
   return (keys ? keys : sql::unit()).project(fields).with(lone_version(bool(keys), sql::null("TIMESTAMP")));
 }
 
-}  // namespace granary::load
+}  // namespace granary::plan

@@ -1,0 +1,58 @@
+#include "plan/kinds/query.hpp"
+
+#include "plan/operators/merge.hpp"
+#include "plan/operators/scope.hpp"
+#include "plan/operators/totals.hpp"
+
+namespace granary::plan {
+namespace {
+
+class QueryKind : public Kind {
+ public:
+  std::optional<LoadPlan> derive(const LoadRequest& request, Method method) const override {
+    const BoundModel& model = request.model;
+    LoadPlan plan;
+    if (method == Method::Changes) {
+      if (!can_follow_changes(request)) return adjusting_totals(request);
+      if (const sql::Rel changes = followed_changes(plan, request)) merge_changes(plan, request, changes);
+      return plan;
+    }
+    Evaluator evaluator(plan.stages, request.inputs.feeds, Evaluator::Over::Rows);
+    if (const std::optional<Scope> scope = scope_of(plan, evaluator, model, method, request.table.tally.rows))
+      merge_rows(plan, request, scope->among(request.table.rows), scope->rows_of(evaluator, model.rows));
+    return plan;
+  }
+
+  std::string how_incremental(const BoundModel& model) const override {
+    const std::string how = Kind::how_incremental(model);
+    if (!has_adjustable_totals(model)) return how;
+    return how + "; where they can be, a group's totals are adjusted by the changed rows alone";
+  }
+};
+
+class OdsKind final : public QueryKind {
+ public:
+  Phase phase() const override { return Phase::Entities; }
+  std::string layer() const override { return "ods"; }
+};
+
+class MartKind final : public QueryKind {
+ public:
+  Phase phase() const override { return Phase::Marts; }
+  std::string layer() const override { return "mart"; }
+  std::string variety(const project::Model& model) const override { return model.cube ? "cube" : ""; }
+};
+
+}  // namespace
+
+const Kind& ods_kind() {
+  static const OdsKind kind;
+  return kind;
+}
+
+const Kind& mart_kind() {
+  static const MartKind kind;
+  return kind;
+}
+
+}  // namespace granary::plan

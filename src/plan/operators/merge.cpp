@@ -1,0 +1,167 @@
+#include "plan/operators/merge.hpp"
+
+#include "plan/operators/surrogates.hpp"
+#include "plan/operators/versions.hpp"
+#include "sql/exact.hpp"
+
+namespace granary::plan {
+namespace {
+
+using sql::col;
+using sql::Expr;
+using sql::Rel;
+
+// Of a row of a comparison: how often the query gave it, and the sums of that and of the sign over its key.
+const std::string times_given = "_merge.given";
+const std::string given_in_key = "_merge.given_in_key";
+const std::string sign_of_key = "_merge.sign_of_key";
+
+Expr against(const std::string& column, const char* op, int64_t value = 0) {
+  return sql::infix(col(column), op, sql::integer(value));
+}
+
+Rel weighted(const Rel& rows, const Names& columns, const Expr& sign, const Expr& given) {
+  sql::Fields fields = sql::fields_of(columns);
+  fields.insert(fields.end(), {{sign_column, sign}, {times_given, given}});
+  return rows.project(fields);
+}
+
+// One statement nets the rows and, as it stores them, counts all that the load wants to know of them.
+Comparison compared(Stages& stages, const CurrentTable& table, std::vector<Rel> parts, bool keys_may_repeat) {
+  const Names columns = sql::names_of(table.layout.columns);
+  const Expr sign = col(sign_column);
+  const Expr none = sql::integer(0);
+  const auto total = [](const std::string& column) { return sql::aggregate("sum", {col(column)}); };
+  if (table.pending) parts.push_back(weighted(table.pending.filter(is_added()), columns, sql::integer(1), none));
+  Rel rows = sql::group_exactly(sql::union_all(parts), sql::typed_fields(table.layout.columns),
+                                {{sign_column, sql::cast(total(sign_column), "BIGINT")},
+                                 {times_given, sql::cast(total(times_given), "BIGINT")}})
+                 .filter(sql::any_of({against(sign_column, "<>"), against(times_given, ">")}));
+  if (table.pending) rows = sql::union_all({rows, weighted(table.pending.filter(is_removed()), columns, sign, none)});
+  const auto in_key = [&](const std::string& column) { return sql::over(total(column), sql::cols(table.identity())); };
+  sql::Fields of_key{{sign_of_key, in_key(sign_column)}};
+  if (keys_may_repeat) of_key.push_back({given_in_key, in_key(times_given)});
+  sql::Fields narrowed;
+  for (const sql::Field& field : of_key) narrowed.push_back({field.name, sql::cast(col(field.name), "BIGINT")});
+  const Rel stage = stages.store("merged", rows.window(of_key).with(narrowed));
+  const auto counting = [&](sql::Exprs conditions) { return stages.any(stage, sql::all_of(std::move(conditions))); };
+  Comparison comparison{.stage = stage,
+                        .changes = stage.filter(against(sign_column, "<>")).select(concat(columns, {sign_column})),
+                        .computed = counting({against(times_given, ">")}),
+                        .inserted = counting({is_added(), against(sign_of_key, ">")}),
+                        .updated = counting({is_added(), against(sign_of_key, "<=")}),
+                        .deleted = counting({is_removed(), against(sign_of_key, "<")}),
+                        .null_keys = counting({sql::any_is_null(table.identity())})};
+  if (table.layout.has_surrogates())
+    comparison.new_surrogates = counting({against(table.layout.key.front(), ">", table.tally.last_surrogate)});
+  return comparison;
+}
+
+std::vector<Rel> parts_of(const CurrentTable& table, const Rel& old_rows, const Rel& new_rows) {
+  const Names columns = sql::names_of(table.layout.columns);
+  std::vector<Rel> parts{weighted(new_rows, columns, sql::integer(1), sql::integer(1))};
+  if (old_rows) parts.push_back(weighted(old_rows, columns, sql::integer(-1), sql::integer(0)));
+  return parts;
+}
+
+std::string mend_for(const BoundModel& model, const std::string& setting) {
+  const project::Model& declared = *model.node->model;
+  const std::string mend = "mend those rows at the source, or change the query or " + setting;
+  if (!declared.periodic || !declared.draws_history()) return mend;
+  return mend + ". A past period reads the rows as they were then, unless a check on the source table quarantines them";
+}
+
+// A dimension's own keys are given by Granary, and the versions are checked as they are made.
+bool may_repeat_keys(const BoundModel& model) {
+  return !model.key_is_proved && !model.layout.key.empty() && !model.layout.has_surrogates();
+}
+
+// Of the rows of `stage` for which `is_new` holds.
+void add_checks(LoadPlan& plan, const BoundModel& model, const Rel& stage, sql::Exprs is_new) {
+  const Layout& layout = model.layout;
+  if (layout.has_surrogates()) is_new.insert(is_new.end(), {is_known_member(layout), sql::negate(col(is_inferred))});
+  const auto add = [&](const Expr& fails, const std::string& message, const std::string& mend, const Location& where) {
+    // A predicate is never evaluated for a row that it isn't about.
+    const Expr test = is_new.empty() ? fails : sql::if_else(sql::all_of(is_new), fails, sql::boolean(false));
+    const Rel failing = stage.filter(test);
+    const Names& key = layout.query_key();
+    plan.findings.push_back(
+        {plan.stages.any(stage, test), key.empty() ? failing : failing.select(key).distinct(), message, mend, where});
+  };
+  for (const BoundCheck& check : model.checks) {
+    const Expr fails = sql::is_false(check.predicate);
+    const std::string& name = check.declared->name.value;
+    const Location where = check.declared->predicate.at(0);
+    const Expr fails_now =
+        layout.has_surrogates() ? sql::all_of({fails, col(is_current), sql::negate(col(is_deleted))}) : fails;
+    add(fails_now, fmt("the check '{}' fails for ", name), mend_for(model, "the check"), where);
+    if (!layout.has_surrogates()) continue;
+    add(fails, fmt("the check '{}' fails only in the past, for an earlier version or a deleted member: ", name),
+        "mending the source now won't change its history. Put the check on the source table, which "
+        "quarantines the old version, or start it with `not is_current or is_deleted or`",
+        where);
+  }
+}
+
+void merge_parts(LoadPlan& plan, const LoadRequest& request, std::vector<Rel> parts) {
+  const BoundModel& model = request.model;
+  const Rel stage =
+      plan.comparison.emplace(compared(plan.stages, request.table, std::move(parts), may_repeat_keys(model))).stage;
+  if (may_repeat_keys(model)) {
+    const Expr repeats = against(given_in_key, ">", 1);
+    plan.findings.push_back(repeated_keys(model, plan.stages.any(stage, repeats),
+                                          stage.filter(repeats).select(model.layout.key).distinct()));
+  }
+  add_checks(plan, model, stage, {against(times_given, ">")});
+}
+
+void merge_all(LoadPlan& plan, const BoundModel& model, const Rel& rows) {
+  const Names columns = sql::names_of(model.layout.columns);
+  const bool is_staged = plan.stages.is(StageKind::Stored, rows) && rows.columns() == columns;
+  plan.all_rows = is_staged ? rows : plan.stages.store("rows", rows.select(columns));
+  if (may_repeat_keys(model)) {
+    const Rel repeated = plan.all_rows.group(sql::fields_of(model.layout.key), {{times_given, sql::count_rows()}})
+                             .filter(against(times_given, ">", 1))
+                             .select(model.layout.key);
+    plan.findings.push_back(repeated_keys(model, plan.stages.any(repeated), repeated));
+  }
+  add_checks(plan, model, plan.all_rows, {});
+}
+
+}  // namespace
+
+Comparison compare(Stages& stages, const CurrentTable& table, const Rel& old_rows, const Rel& new_rows) {
+  return compared(stages, table, parts_of(table, old_rows, new_rows), false);
+}
+
+void merge_rows(LoadPlan& plan, const LoadRequest& request, const Rel& old_rows, const Rel& new_rows) {
+  if (old_rows) {
+    merge_parts(plan, request, parts_of(request.table, old_rows, new_rows));
+  } else {
+    merge_all(plan, request.model, new_rows);
+  }
+}
+
+void merge_changes(LoadPlan& plan, const LoadRequest& request, const Rel& signed_rows) {
+  const Expr sign = col(sign_column);
+  merge_parts(plan, request, {weighted(signed_rows, sql::names_of(request.table.layout.columns), sign, sign)});
+}
+
+Finding repeated_keys(const BoundModel& model, const Guard& when, const Rel& examples) {
+  const project::Model& declared = *model.node->model;
+  return {when, examples, "the query gives more than one row for a key: ", mend_for(model, "`key`"),
+          declared.key.empty() ? declared.where : declared.key.front().where};
+}
+
+sql::Statement removal(const sql::TableName& table, const Names& identity, const Rel& changes, bool has_null_key) {
+  const std::string prefix = "_removed.";
+  return sql::Delete{.table = table,
+                     .condition = sql::equal_on(identity, prefix, has_null_key),
+                     .matches = changes.filter(is_removed()).select(identity).prefixed(prefix)};
+}
+
+sql::Statement insertion(const sql::TableName& table, const Rel& changes) {
+  return sql::Insert{table, changes.filter(is_added()).without({sign_column})};
+}
+
+}  // namespace granary::plan
