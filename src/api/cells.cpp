@@ -16,16 +16,10 @@ engine::Cell null_if_empty(const std::string& text) {
   return text.empty() ? std::nullopt : std::optional(text);
 }
 
-bool is_number(std::string_view type) {
-  if (type.ends_with(']')) return false;
-  return type.ends_with("INT") || type.ends_with("INTEGER") || type.starts_with("DECIMAL") || type == "DOUBLE" ||
-         type == "FLOAT";
-}
-
-std::string to_json(const engine::Cell& cell, const std::string& type) {
+std::string to_json(const engine::Cell& cell, const sql::Type& type) {
   if (!cell) return "null";
-  if (type == "BOOLEAN") return *cell;
-  if (!is_number(type) || cell->contains('n')) return json::string(*cell);  // JSON has no nan or inf
+  if (type.is(sql::Family::Boolean)) return *cell;
+  if (!type.is_number() || cell->contains('n')) return json::string(*cell);  // JSON has no nan or inf
   const size_t start = cell->starts_with('-') ? 1 : 0;
   return (*cell)[start] == '.' ? std::string(*cell).insert(start, "0") : *cell;
 }
@@ -49,10 +43,10 @@ std::string to_json(const Table& table) {
 std::string to_grid(const Table& table) {
   Names types;
   Names rows;
-  for (const sql::Column& column : table.columns) types.push_back(column.type);
+  for (const sql::Column& column : table.columns) types.push_back(column.type.name());
   for (const engine::Row& row : table.rows) {
     Names values;
-    for (size_t i = 0; i < row.size(); ++i) values.push_back(to_json(row[i], types[i]));
+    for (size_t i = 0; i < row.size(); ++i) values.push_back(to_json(row[i], table.columns[i].type));
     rows.push_back(json::array(values));
   }
   return json::object({{"columns", json::strings(sql::names_of(table.columns))},

@@ -16,9 +16,7 @@ sql::Column text_column(std::string name);
 sql::Column number_column(std::string name);
 engine::Cell null_if_empty(const std::string& text);
 
-bool is_number(std::string_view type);
-
-std::string to_json(const engine::Cell& cell, const std::string& type);
+std::string to_json(const engine::Cell& cell, const sql::Type& type);
 
 // An object, and its members.
 std::string to_json(const sql::Columns& columns, const engine::Row& row);

@@ -39,7 +39,7 @@ sql::Rel rows_of(const ModelState& model) {
 sql::Expr mentions(const Layout& layout, const std::string& text) {
   sql::Exprs tests;
   for (const sql::Column& column : layout.columns) {
-    if (column.type != "VARCHAR" && !contains(layout.natural_key, column.name)) continue;
+    if (!column.type.is(sql::Family::Text) && !contains(layout.natural_key, column.name)) continue;
     tests.push_back(sql::call("contains", {sql::call("lower", {sql::cast(col(column.name), "VARCHAR")}),
                                            sql::call("lower", {sql::text(text)})}));
   }

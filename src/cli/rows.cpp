@@ -104,8 +104,8 @@ void RowPrinter::print_held_rows() {
 void RowPrinter::print_aligned(const Names& cells) const {
   Names padded;
   for (size_t i = 0; i < cells.size(); ++i) {
-    padded.push_back(api::is_number(columns_[i].type.name()) ? fmt("{:>{}}", cells[i], widths_[i])
-                                                             : fmt("{:<{}}", cells[i], widths_[i]));
+    padded.push_back(columns_[i].type.is_number() ? fmt("{:>{}}", cells[i], widths_[i])
+                                                  : fmt("{:<{}}", cells[i], widths_[i]));
   }
   const std::string line = join(padded, "  ");
   print_line(std::string_view(line).substr(0, line.find_last_not_of(' ') + 1));

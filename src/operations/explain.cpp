@@ -1,13 +1,11 @@
-#include "engine/oracle.hpp"
 #include "format/tables.hpp"
 #include "operations/operations.hpp"
 #include "plan/derive/routes.hpp"
 #include "plan/kinds/kind.hpp"
 #include "plan/operators/surrogates.hpp"
 #include "plan/plan_text.hpp"
+#include "project/dialect.hpp"
 #include "runtime/bindings.hpp"
-#include "sql/print.hpp"
-#include "sql/trino/script.hpp"
 
 namespace granary::operations {
 namespace {
@@ -43,7 +41,7 @@ class PlanPrinter {
       : runtime_(runtime),
         graph_(runtime.graph()),
         bindings_(bindings),
-        script_(engine::oracle_of(runtime.database())) {}
+        script_(project::dialect_of(graph_.project()).script(runtime.database())) {}
 
   // The plan that a load tries first when each input has a few changes.
   std::string text_of(const BoundModel& model, const plan::Clock& clock) {
@@ -53,7 +51,7 @@ class PlanPrinter {
       inputs.feeds[feed] = feed_of(feed, node.model->draws_history() && graph_.find(feed) == nullptr);
     const plan::LoadRequest request{model, inputs, table_of(node.name()),
                                     [&](const sql::TableName& table) { return table_of(table); }};
-    return plan::text_of(first_plan(request), request.table, dialect());
+    return plan::text_of(first_plan(request), request.table, *script_);
   }
 
  private:
@@ -71,7 +69,7 @@ class PlanPrinter {
 
   sql::Rel named(const sql::TableName& table, const std::string& note, const sql::Columns& columns) {
     const sql::TableName name{table.schema, note.empty() ? table.name : fmt("{} ({})", table.name, note)};
-    script_.declare(name, columns);
+    script_->declare(name, columns);
     return sql::scan(name, sql::names_of(columns));
   }
 
@@ -88,25 +86,14 @@ class PlanPrinter {
 
   plan::CurrentTable table_of(const sql::TableName& table) {
     const plan::Layout& layout = bindings_.of(*graph_.find(table)).layout;
-    script_.declare(format::retired_keys_table.name, format::retired_keys_table.columns);
+    script_->declare(format::retired_keys_table.name, format::retired_keys_table.columns);
     return {table, layout, runtime_.catalog().of(table).tally, named(table, "", layout.columns)};
-  }
-
-  plan::Dialect dialect() {
-    if (runtime_.database().abilities().runs_users_text) {
-      const auto print = [](const auto& tree) { return sql::to_duckdb(tree); };
-      return {print, print, [](const sql::TableName&, const sql::Rel&) {}};
-    }
-    const auto print = [this](const auto& tree) { return script_.print(tree); };
-    return {print, print, [this](const sql::TableName& stage, const sql::Rel& rows) {
-              script_.print(sql::CreateTable{stage, rows});
-            }};
   }
 
   runtime::Runtime& runtime_;
   const plan::Graph& graph_;
   plan::Bindings& bindings_;
-  sql::trino::Script script_;
+  std::unique_ptr<sql::Script> script_;
 };
 
 std::string why_incremental(const BoundModel& model) {

@@ -8,6 +8,7 @@
 #include "plan/derive/routes.hpp"
 #include "plan/derive/unique.hpp"
 #include "plan/kinds/shaping.hpp"
+#include "project/dialect.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::plan {
@@ -46,7 +47,7 @@ class QueryBinder {
       zoning.tables[view->view] = zoning.tables[view->dimension];
     }
     BoundQuery query = bind_query(syntax_, node.query, shapes, clock_, zoning);
-    if (graph_.project().cluster) require_translatable(syntax_, node.query, query, shapes);
+    require_translatable(project::dialect_of(graph_.project()), syntax_, node.query, query, shapes);
     if (query.opaque_because.empty()) query.opaque_because = opaque_because;
     if (!definitions.empty()) query.rows = written_out(query.rows, definitions);
     return query;

@@ -18,7 +18,7 @@ using sql::Rel;
 // Each part of the text comes after the stages that it names.
 class Writer {
  public:
-  Writer(const Stages& stages, const Dialect& dialect) : stages_(stages), dialect_(dialect) {}
+  Writer(const Stages& stages, sql::Script& script) : stages_(stages), script_(script) {}
 
   std::string text() const { return join(parts_, "\n\n"); }
 
@@ -75,7 +75,7 @@ class Writer {
     if (test.of_types) return test.wording;
     const std::string name = test.stage ? define(*test.stage) : fmt("test_{}", index + 1);
     if (!test.stage && defined_.insert(name).second)
-      apart([&] { add(name + " is asked only for its first rows.", dialect_.query(shown(test.rows))); });
+      apart([&] { add(name + " is asked only for its first rows.", script_.print(shown(test.rows))); });
     const std::string rows = test.more_than == 0 ? "a row" : fmt("more than {} rows", test.more_than);
     return fmt("{} has {}{}", name, rows, test.condition ? " where " + sql::to_duckdb(test.condition) : "");
   }
@@ -96,9 +96,9 @@ class Writer {
   void write(const std::string& name, const Stage& stage) {
     const bool by_instant = stage.kind == StageKind::ByInstant;
     const Rel rows = shown(by_instant ? stage.between(beginning_of_time(), end_of_time()) : stage.rows);
-    dialect_.declare({.name = name}, rows);
+    script_.print(sql::CreateTable{{.name = name}, rows});  // so that it knows the columns of what later parts read
     if (!stage.when) {
-      add(fmt("{} {}", name, storage_of(stage.kind)), dialect_.query(rows));
+      add(fmt("{} {}", name, storage_of(stage.kind)), script_.print(rows));
       return;
     }
     Rel otherwise;
@@ -107,9 +107,9 @@ class Writer {
       otherwise = shown(stage.otherwise);
       notes = notes_;
     });
-    add(fmt("{} stands for this if {}:", name, wording(stage.when)), dialect_.query(rows));
+    add(fmt("{} stands for this if {}:", name, wording(stage.when)), script_.print(rows));
     notes_ = notes;
-    add("And otherwise for this:", dialect_.query(otherwise));
+    add("And otherwise for this:", script_.print(otherwise));
   }
 
   static std::string_view storage_of(StageKind kind) {
@@ -128,7 +128,7 @@ class Writer {
   }
 
   const Stages& stages_;
-  const Dialect& dialect_;
+  sql::Script& script_;
   Names parts_;
   Names notes_;  // for the next part
   std::set<std::string> defined_;
@@ -136,8 +136,8 @@ class Writer {
 
 }  // namespace
 
-std::string text_of(const LoadPlan& plan, const CurrentTable& table, const Dialect& dialect) {
-  Writer writer(plan.stages, dialect);
+std::string text_of(const LoadPlan& plan, const CurrentTable& table, sql::Script& script) {
+  Writer writer(plan.stages, script);
   for (const Escape& escape : plan.escapes)
     writer.add(fmt("If {}, more is computed instead: {}.", writer.wording(escape.when), escape.reason));
   if (plan.is_reached) writer.add(fmt("The load ends here unless {}.", writer.wording(plan.is_reached)));
@@ -155,8 +155,8 @@ std::string text_of(const LoadPlan& plan, const CurrentTable& table, const Diale
     writer.add(fmt("The facts that used the versions in {} get new keys.", writer.shown(plan.displaced)->table.name));
   if (plan.comparison) {
     const Rel changes = writer.shown(plan.comparison->changes);
-    writer.add("In the commit:", dialect.statement(removal(table.name, table.identity(), changes, false)));
-    writer.add("", dialect.statement(insertion(table.name, changes)));
+    writer.add("In the commit:", script.print(removal(table.name, table.identity(), changes, false)));
+    writer.add("", script.print(insertion(table.name, changes)));
   }
   return writer.text();
 }

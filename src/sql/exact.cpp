@@ -6,27 +6,27 @@
 
 namespace granary::sql {
 
-bool is_loose(const std::string& type) {
-  return type.contains("INTERVAL") || type.contains("DOUBLE") || type.contains("FLOAT");
+bool is_loose(const Type& type) {
+  return type.holds(Family::Interval) || type.holds(Family::Float);
 }
 
-Expr variant_of(const Expr& value, const std::string& type) {
+Expr variant_of(const Expr& value, const Type& type) {
   if (!is_loose(type)) return {};
   // Unlike signbit(), Trino has this.
-  if (type == "DOUBLE" || type == "FLOAT")
+  if (type.is(Family::Float))
     return if_else(eq(value, integer(0)), infix(call("atan2", {value, integer(-1)}), "<", integer(0)), boolean(false));
-  if (type != "INTERVAL") return cast(call("to_json", {value}), "VARCHAR");
+  if (!type.is(Family::Interval)) return cast(call("to_json", {value}), "VARCHAR");
   // Given its length, an interval's months and days decide the rest.
   const Expr months = infix(infix(call("year", {value}), "*", integer(12)), "+", call("month", {value}));
   return infix(infix(months, "*", literal("2147483648", "BIGINT")), "+", call("day", {value}));
 }
 
-Expr identical(const Expr& left, const Expr& right, const std::string& type) {
+Expr identical(const Expr& left, const Expr& right, const Type& type) {
   if (!is_loose(type)) return same(left, right);
   return all_of({same(left, right), same(variant_of(left, type), variant_of(right, type))});
 }
 
-Expr not_identical(const Expr& left, const Expr& right, const std::string& type) {
+Expr not_identical(const Expr& left, const Expr& right, const Type& type) {
   return is_loose(type) ? negate(identical(left, right, type)) : differs(left, right);
 }
 

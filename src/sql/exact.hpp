@@ -6,14 +6,14 @@
 // too. Whatever asks if a value has changed must tell those apart. For any other type, all this adds nothing.
 namespace granary::sql {
 
-bool is_loose(const std::string& type);
+bool is_loose(const Type& type);
 
 // A value that differs between any two that are equal but not the same. Null unless the type is loose.
-Expr variant_of(const Expr& value, const std::string& type);
+Expr variant_of(const Expr& value, const Type& type);
 
 // same() and differs(), telling variants apart.
-Expr identical(const Expr& left, const Expr& right, const std::string& type);
-Expr not_identical(const Expr& left, const Expr& right, const std::string& type);
+Expr identical(const Expr& left, const Expr& right, const Type& type);
+Expr not_identical(const Expr& left, const Expr& right, const Type& type);
 
 // A column that knows its type, as those of a model's scans do.
 Expr typed_col(const Column& column);

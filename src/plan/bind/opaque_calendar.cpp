@@ -91,7 +91,7 @@ class SyntaxCalendar {
         columns.add(part, {.type = "VARCHAR"});
       return columns;
     }
-    if (name != "unnest") rows.type.resize(std::min(rows.type.size(), rows.type.rfind('[')));
+    if (name != "unnest") rows.type = rows.type.element();
     columns.add(name, rows);
     if (text_at(node, "with_ordinality") == "WITH_ORDINALITY") columns.add("ordinality", {.type = "BIGINT"});
     return columns;
@@ -213,7 +213,7 @@ class SyntaxCalendar {
     if (!is_alias && has(item, "column_names")) name = item["column_names"].back();
     const Value value = expression(item);
     if (is_alias) levels_.back().aliases.add(name, value);
-    if (!stars.empty() || (unnests && value.type.starts_with("STRUCT"))) columns.is_whole = false;
+    if (!stars.empty() || (unnests && value.type.element().is(sql::Family::Struct))) columns.is_whole = false;
     columns.add(name, value);
   }
 
@@ -279,8 +279,7 @@ class SyntaxCalendar {
       const Values written{match->value.as_column("_value"), right.columns[r].value.as_column("_value")};
       Value& result = columns.columns[l].value = either(match->value, written[1]);
       const auto is_vague = [](const Value& value) {
-        return value.type.empty() || value.kind == TimeKind::Unknown || value.type.ends_with(']') ||
-               value.type.ends_with(')');
+        return value.type.empty() || value.kind == TimeKind::Unknown || value.type.is_nested();
       };
       if (!is_whole || result.kind != TimeKind::Unknown || std::ranges::any_of(written, is_vague)) continue;
       Values merged = written;

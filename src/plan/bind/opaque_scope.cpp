@@ -6,7 +6,7 @@ namespace granary::plan {
 namespace {
 
 bool is_blank(const Value& value) {
-  return value.type == "\"NULL\"" || (value.type.empty() && value.kind == TimeKind::None);
+  return value.type.is(sql::Family::Null) || (value.type.empty() && value.kind == TimeKind::None);
 }
 
 // An entry of EXCLUDE or RENAME is a name, or a table and a name.
@@ -96,7 +96,7 @@ void Listing::add_star(const Json& star, const Listing& from, const std::map<std
 Value either(const Value& a, const Value& b) {
   if (is_blank(a) || is_blank(b)) return (is_blank(a) ? b : a).as_column(a.expr->name);
   if (a.is_instant() != b.is_instant() || b.kind == TimeKind::Unknown) return {a.expr, "", TimeKind::Unknown};
-  return (b.kind > a.kind || b.type == "DATE" ? b : a).as_column(a.expr->name);
+  return (b.kind > a.kind || b.type.is(sql::Family::Date) ? b : a).as_column(a.expr->name);
 }
 
 Listing pivoted(const Json& pivot, const Listing& source, const Values& aggregates) {
@@ -141,7 +141,7 @@ Listing unpivoted(const Json& pivot, const Listing& source) {
   result.is_whole = result.is_whole && is_whole;
   for (const Json& name : axis["unpivot_names"]) result.add(name, {.type = "VARCHAR"});
   for (size_t i = 0; i < values.size(); ++i) {
-    if (!is_whole) values[i].type.clear();
+    if (!is_whole) values[i].type = {};
     result.add(pivot["unpivot_names"][i], values[i]);
   }
   return result;

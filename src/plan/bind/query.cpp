@@ -43,7 +43,7 @@ TypesOf types_over(engine::Syntax& syntax, const Shapes& tables) {
   return [&syntax, &tables](const Rel& rows, const sql::Exprs& values) {
     sql::Fields fields;
     for (const sql::Expr& value : values) fields.push_back({fmt("_value.{}", fields.size()), value});
-    Names types;
+    std::vector<sql::Type> types;
     if (const Rel probe = rows.project(fields); !fields.empty() && probe->outer.empty()) {
       try {
         for (const sql::Column& column : syntax.describe_over(tables, sql::to_duckdb(probe)))
@@ -51,7 +51,7 @@ TypesOf types_over(engine::Syntax& syntax, const Shapes& tables) {
       } catch (const engine::SqlError&) {  // NOLINT(bugprone-empty-catch): the whole query is described later
       }
     }
-    return types.size() == values.size() ? types : Names{};
+    return types.size() == values.size() ? types : std::vector<sql::Type>{};
   };
 }
 
@@ -175,7 +175,7 @@ Names numbered(const sql::Columns& columns) {
 void store_text_uncollated(BoundQuery& query) {
   sql::Fields plain;
   for (const sql::Column& column : query.columns) {
-    if (column.type != "VARCHAR") continue;
+    if (!column.type.is(sql::Family::Text)) continue;
     plain.push_back(
         {column.name, sql::make({.kind = sql::ExprKind::Collate, .name = "C", .args = {sql::col(column.name)}})});
   }
@@ -185,8 +185,8 @@ void store_text_uncollated(BoundQuery& query) {
 void store_instants_as_utc(BoundQuery& query) {
   sql::Fields casts;
   for (sql::Column& column : query.columns) {
-    if (column.type == "\"NULL\"") column.type = "INTEGER";  // as a table would store it
-    if (column.type != "TIMESTAMP WITH TIME ZONE") continue;
+    if (column.type.is(sql::Family::Null)) column.type = "INTEGER";  // as a table would store it
+    if (!column.type.has_zone()) continue;
     column.type = "TIMESTAMP";
     casts.push_back({column.name, sql::cast(sql::col(column.name), column.type)});
   }

@@ -21,7 +21,7 @@ struct Search {
     for (auto& [table, shape] : sources) {
       for (sql::Column& column : shape.columns) {
         if (!contains(shape.untyped, column.name) || !is_in_a_query(column.name)) continue;
-        const std::string was = column.type;
+        const sql::Type was = column.type;
         std::erase(shape.untyped, column.name);
         for (const char* type : {"BIGINT", "DATE", "TIMESTAMP", "BOOLEAN", "VARCHAR"}) {
           if (type == was || --tries_left < 0) continue;

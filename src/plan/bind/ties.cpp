@@ -83,12 +83,8 @@ Expr settle(const Expr& expr, const Names& columns) {
   return sql::make(std::move(node));
 }
 
-bool is_float(const std::string& type) {
-  return type == "DOUBLE" || type == "FLOAT";
-}
-
 // -0.0 + 0 is 0.0.
-Expr with_one_zero(const Expr& value, const std::string& type) {
+Expr with_one_zero(const Expr& value, const sql::Type& type) {
   return sql::infix(value, "+", sql::literal("0", type));
 }
 
@@ -100,7 +96,7 @@ class Variants {
   void append_to(Order& order) const {
     sql::Exprs values;
     for (const sql::SortKey& key : order) values.push_back(key.value);
-    const Names types = types_of_(rows_, values);
+    const std::vector<sql::Type> types = types_of_(rows_, values);
     for (size_t i = 0; i < types.size(); ++i) {
       if (const Expr variant = sql::variant_of(values[i], types[i])) order.push_back({variant});
     }
@@ -114,9 +110,9 @@ class Variants {
     const bool is_extreme = contains({"min", "max"}, node.name) && node.args.size() == 1;
     const bool picks = is_extreme || node.distinct || contains({"median", "mode", "quantile_disc"}, node.name);
     if (!picks || node.args.empty() || node.name == "count") return sql::make(std::move(node));
-    const Names types = types_of_(rows_, {node.args[0]});
+    const std::vector<sql::Type> types = types_of_(rows_, {node.args[0]});
     if (types.empty() || !sql::is_loose(types[0])) return sql::make(std::move(node));
-    if (is_float(types[0])) {
+    if (types[0].is(sql::Family::Float)) {
       for (sql::SortKey& key : node.argument_order) {
         if (sql::equal(key.value, node.args[0])) key.value = with_one_zero(key.value, types[0]);
       }
@@ -133,9 +129,9 @@ class Variants {
     sql::RelNode node = *groups;
     sql::Exprs keys = sql::expressions(node);
     keys.resize(node.group_count);
-    const Names types = types_of_(rows_, keys);
+    const std::vector<sql::Type> types = types_of_(rows_, keys);
     for (size_t i = 0; i < types.size(); ++i) {
-      if (is_float(types[i])) {
+      if (types[i].is(sql::Family::Float)) {
         node.fields[i].value = with_one_zero(keys[i], types[i]);
       } else if (sql::is_loose(types[i])) {
         const std::string name = std::exchange(node.fields[i].name, "_group." + node.fields[i].name);
@@ -156,8 +152,8 @@ class Variants {
           call.distinct || contains({"histogram", "median", "mode", "quantile", "quantile_disc"}, call.name);
       if (call.kind != sql::ExprKind::Aggregate || !picks || call.args.empty() || call.name == "count") continue;
       const Expr value = call.args[0];
-      const Names types = types_of_(rows_, {value});
-      if (types.empty() || !types[0].contains("INTERVAL")) continue;
+      const std::vector<sql::Type> types = types_of_(rows_, {value});
+      if (types.empty() || !types[0].holds(sql::Family::Interval)) continue;
       sql::Exprs partition = keys;
       partition.push_back(value);
       const Expr least = sql::aggregate("arg_min", {value, sql::variant_of(value, types[0])}, call.filter);
@@ -176,10 +172,10 @@ class Variants {
     sql::Fields variants;
     sql::Rel told = sql::map_children(rel, [&](const sql::Rel& child) {
       const Names outer = sql::common(child->outer, rows_.columns());
-      const Names types = types_of_(rows_, sql::cols(outer));
+      const std::vector<sql::Type> types = types_of_(rows_, sql::cols(outer));
       sql::Rel reader = child;
       for (size_t i = 0; i < types.size(); ++i) {
-        if (!types[i].contains("INTERVAL")) continue;
+        if (!types[i].holds(sql::Family::Interval)) continue;
         const Expr variant = sql::col("_variant." + outer[i]);
         if (!std::ranges::contains(variants, variant->name, &sql::Field::name))
           variants.push_back({variant->name, sql::variant_of(sql::col(outer[i]), types[i])});

@@ -7,7 +7,7 @@
 namespace granary::plan {
 
 // The types of these values over these rows. None if they can't be told.
-using TypesOf = std::function<Names(const sql::Rel& rows, const sql::Exprs& values)>;
+using TypesOf = std::function<std::vector<sql::Type>(const sql::Rel& rows, const sql::Exprs& values)>;
 
 // Where SQL leaves a result to the order in which rows happen to arrive (row_number() among equals, string_agg()
 // or LIMIT with no full ORDER BY), lets the rows' values decide. Otherwise a load could differ from a rebuild.

@@ -1,8 +1,6 @@
 #include "plan/bind/translation.hpp"
 
-#include "engine/oracle.hpp"
 #include "plan/bind/syntax_tree.hpp"
-#include "sql/trino/print.hpp"
 
 namespace granary::plan {
 namespace {
@@ -14,11 +12,6 @@ const std::vector<std::pair<std::string_view, std::string_view>> keywords{
     {"grouping", "group"},      {"rollup", "rollup"},         {"except", "except"},
     {"intersect", "intersect"}, {"limit", "limit"},           {"order by", "order"},
     {" on ", " on "},           {"columns", "columns"},       {"unnest", "unnest"}};
-
-Error refusal(const Location& where, const std::string& construct) {
-  return invalid(where, fmt("{} can't be translated for Trino", construct),
-                 "write it with what docs/trino-sql.md lists");
-}
 
 Location word_in(const Text& text, std::string_view word) {
   const size_t found = lower(text.value).find(lower(word));
@@ -35,37 +28,26 @@ Location place_of(const ParsedQuery& query, const std::string& word) {
   return place.value_or(word_in(query.text, word));
 }
 
-void print(engine::Syntax& syntax, const sql::Rel& rows, const Shapes& tables) {
-  sql::trino::Oracle oracle = engine::oracle_of(syntax);
-  sql::trino::Printer(oracle, [&](const sql::TableName& table) {
-    return sql::trino::Table{"t", tables.at(table)};
-  }).select(rows);
-}
-
 }  // namespace
 
-void require_translatable(engine::Syntax& syntax, const ParsedQuery& written, const BoundQuery& query,
-                          const Shapes& tables) {
-  if (const std::string construct = lower(query.opaque_because); !construct.empty()) {
+void require_translatable(const engine::Dialect& dialect, engine::Syntax& syntax, const ParsedQuery& written,
+                          const BoundQuery& query, const Shapes& tables) {
+  if (const std::string construct = lower(query.opaque_because); !construct.empty() && !dialect.runs_opaque_queries()) {
     const auto keyword =
         std::ranges::find_if(keywords, [&](const auto& each) { return construct.contains(each.first); });
-    throw refusal(word_in(written.text, keyword == keywords.end() ? "" : keyword->second), query.opaque_because);
+    throw dialect.refusal(word_in(written.text, keyword == keywords.end() ? "" : keyword->second),
+                          query.opaque_because);
   }
-  try {
-    print(syntax, query.rows, tables);
-  } catch (const sql::trino::Untranslatable& construct) {
-    throw refusal(place_of(written, construct.word), construct.what());
-  }
+  if (const auto found = dialect.unsupported_in(syntax, query.rows, tables))
+    throw dialect.refusal(place_of(written, found->word), found->construct);
 }
 
-void require_translatable(engine::Syntax& syntax, const Text& written, const sql::Expr& value,
-                          const sql::Columns& columns) {
+void require_translatable(const engine::Dialect& dialect, engine::Syntax& syntax, const Text& written,
+                          const sql::Expr& value, const sql::Columns& columns) {
   const sql::TableName table{"some", "rows"};
-  try {
-    print(syntax, sql::scan(table, sql::names_of(columns)).project({{"value", value}}), {{table, columns}});
-  } catch (const sql::trino::Untranslatable& construct) {
-    throw refusal(word_in(written, construct.word), construct.what());
-  }
+  const sql::Rel rows = sql::scan(table, sql::names_of(columns)).project({{"value", value}});
+  if (const auto found = dialect.unsupported_in(syntax, rows, {{table, columns}}))
+    throw dialect.refusal(word_in(written, found->word), found->construct);
 }
 
 }  // namespace granary::plan

@@ -1,15 +1,21 @@
 #pragma once
 
+#include "engine/dialect.hpp"
 #include "plan/bind/query.hpp"
 
-// For a project whose warehouse is on Trino. Both throw an Error of kind Invalid that points at what Trino can't run.
+// Both throw an Error of kind Invalid that points at what the warehouse's engine can't run.
 namespace granary::plan {
 
-void require_translatable(engine::Syntax& syntax, const ParsedQuery& written, const BoundQuery& query,
-                          const Shapes& tables);
+void require_translatable(const engine::Dialect& dialect, engine::Syntax& syntax, const ParsedQuery& written,
+                          const BoundQuery& query, const Shapes& tables);
 
 // An expression over these columns.
-void require_translatable(engine::Syntax& syntax, const Text& written, const sql::Expr& value,
-                          const sql::Columns& columns);
+void require_translatable(const engine::Dialect& dialect, engine::Syntax& syntax, const Text& written,
+                          const sql::Expr& value, const sql::Columns& columns);
+
+inline void require_translatable(engine::Syntax& syntax, const Text& written, const sql::Expr& value,
+                                 const sql::Columns& columns) {
+  require_translatable(engine::trino_dialect(), syntax, written, value, columns);
+}
 
 }  // namespace granary::plan

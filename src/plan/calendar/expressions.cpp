@@ -13,7 +13,17 @@ namespace {
 using sql::Expr;
 using sql::ExprKind;
 
-const std::string no_type = "\"NULL\"";
+const sql::Type no_type = "\"NULL\"";
+
+bool holds_zone(const sql::Type& type) {
+  return type.has_zone() || std::ranges::any_of(type.parts(), holds_zone);
+}
+
+// A date or a time of day with no zone, or a list of them.
+bool is_part_of_day(const sql::Type& type) {
+  const sql::Type part = type.element();
+  return part.is(sql::Family::Date) || (part.is(sql::Family::Time) && part != "TIME WITH TIME ZONE");
+}
 
 // The node over these arguments. Its own Named and absent ones stay so.
 Expr with_arguments(const Expr& expr, const Values& args) {
@@ -44,13 +54,13 @@ TimeKind kind_of_interval(const sql::ExprNode& node, Values args) {
   if (contains({"to_hours", "to_minutes", "to_seconds", "to_milliseconds", "to_microseconds"}, node.name))
     return TimeKind::Elapsed;
   if (contains({"-", "subtract"}, node.name) && args[0].is_timestamp()) return TimeKind::Elapsed;
-  std::erase_if(args, [](const Value& arg) { return arg.type != "INTERVAL"; });
+  std::erase_if(args, [](const Value& arg) { return !arg.type.is(sql::Family::Interval); });
   const auto is_elapsed = [](const Value& arg) { return arg.kind == TimeKind::Elapsed; };
   return !args.empty() && std::ranges::all_of(args, is_elapsed) ? TimeKind::Elapsed : TimeKind::None;
 }
 
 TimeKind kind_of_result(const sql::ExprNode& node, const Value& result, Values args) {
-  if (result.type == "INTERVAL") return kind_of_interval(node, args);
+  if (result.type.is(sql::Family::Interval)) return kind_of_interval(node, args);
   if (!result.holds_times()) return TimeKind::None;
   // The rest only pick among the first one's values, or are what a lambda is given.
   const bool picks = node.kind == ExprKind::Aggregate || node.kind == ExprKind::Window;
@@ -60,7 +70,7 @@ TimeKind kind_of_result(const sql::ExprNode& node, const Value& result, Values a
   if (std::ranges::any_of(args, &Value::holds_times)) return TimeKind::None;
   const bool counts_from_epoch = node.name.starts_with("epoch") || (node.name.starts_with("make_") && args.size() == 1);
   const bool reads_utc = node.name.ends_with("strptime") && spelling_of(args.back().expr).ends_with('Z');
-  return counts_from_epoch || reads_utc || result.type.contains(zoned_type) ? TimeKind::Instant : TimeKind::Wall;
+  return counts_from_epoch || reads_utc || holds_zone(result.type) ? TimeKind::Instant : TimeKind::Wall;
 }
 
 bool is_epoch(const Expr& expr) {
@@ -72,7 +82,7 @@ bool is_epoch(const Expr& expr) {
 }  // namespace
 
 // The engine is asked, with a column in the place of each argument but a constant.
-std::string CalendarRewriter::type_of(const sql::ExprNode& node, const Values& args) {
+sql::Type CalendarRewriter::type_of(const sql::ExprNode& node, const Values& args) {
   if (is_test(node)) return "BOOLEAN";
   sql::Columns columns{{"_row", "INTEGER"}};
   Values stand_ins = args;
@@ -117,19 +127,19 @@ Value CalendarRewriter::column(const Expr& expr, const Values& scope) {
 }
 
 Value CalendarRewriter::cast(const Expr& expr, const Value& operand) {
-  const std::string type = type_of(*expr, {{sql::null(), no_type}});
+  const sql::Type type = type_of(*expr, {{sql::null(), no_type}});
   Value result{.type = type};
   Value source = operand;
   const bool is_literal = !spelling_of(operand.expr).empty();
   if (is_parameter(*expr) || operand.type == type) {
     if (is_parameter(*expr)) source = {operand.expr, type, TimeKind::Instant};
-  } else if (contains({"DATE", "TIME", "TIME_NS", "DATE[]", "TIME[]"}, type)) {
+  } else if (is_part_of_day(type)) {
     source = times_.local(operand.is_text_of_instant() ? times_.instant(operand) : operand);
-  } else if (type == zoned_type && operand.type == "VARCHAR" && spells_date(expr) && !spells_offset(expr)) {
+  } else if (type == zoned_type && operand.type.is(sql::Family::Text) && spells_date(expr) && !spells_offset(expr)) {
     source = times_.instant({sql::cast(operand.expr, "TIMESTAMP"), "TIMESTAMP", TimeKind::Wall});
   } else if (type == zoned_type || (result.is_timestamp() && (operand.is_text_of_instant() || spells_offset(expr)))) {
     source = times_.instant(operand, expr->kind == ExprKind::TryCast);
-  } else if (result.is_timestamp() && operand.type == "VARCHAR" && !is_literal) {
+  } else if (result.is_timestamp() && operand.type.is(sql::Family::Text) && !is_literal) {
     return {with_arguments(expr, {operand}), type, TimeKind::Fixed, operand.expr, true};
   } else if (result.is_timestamp() && operand.expr->kind == ExprKind::Literal && spells_instant(expr)) {
     return {expr, type, TimeKind::Fixed};
@@ -139,14 +149,14 @@ Value CalendarRewriter::cast(const Expr& expr, const Value& operand) {
     const bool keeps_kind = source.holds_times() || source.type == no_type || source.kind == TimeKind::Local;
     result.is_parsed = source.is_parsed;
     result.is_of_named_zone = source.is_of_named_zone;
-    result.kind = keeps_kind ? source.kind : type.contains(zoned_type) ? TimeKind::Instant : TimeKind::Wall;
-  } else if (type == "DATE" && source.kind == TimeKind::Local && !operand.is_parsed) {
+    result.kind = keeps_kind ? source.kind : holds_zone(type) ? TimeKind::Instant : TimeKind::Wall;
+  } else if (type.is(sql::Family::Date) && source.kind == TimeKind::Local && !operand.is_parsed) {
     result.kind = TimeKind::Local;
-  } else if (type == "INTERVAL" && is_literal) {
+  } else if (type.is(sql::Family::Interval) && is_literal) {
     if (syntax_.query_text("SELECT " + sql::to_duckdb(has_no_days(sql::try_cast(operand.expr, type)))).at(0).at(0) ==
         "true")
       result.kind = TimeKind::Elapsed;
-  } else if (type == operand.type || (type == "VARCHAR" && operand.is_instant() && operand.is_timestamp())) {
+  } else if (type == operand.type || (type.is(sql::Family::Text) && operand.is_instant() && operand.is_timestamp())) {
     result.kind = operand.kind;
   }
   return result;
@@ -190,7 +200,7 @@ Value CalendarRewriter::in_named_zone(const Expr& expr, const Values& scope) {
   Value result{call.expr, call.type};
   if (result.type == zoned_type) {
     const bool is_spelled = time.is_on_a_wall() || time.is_parsed || spells_date(time.expr);
-    result.kind = (time.type == "DATE" ? !is_utc : is_spelled) ? TimeKind::Instant : TimeKind::Fixed;
+    result.kind = (time.type.is(sql::Family::Date) ? !is_utc : is_spelled) ? TimeKind::Instant : TimeKind::Fixed;
   } else if (result.holds_times()) {
     result.is_of_named_zone = !is_utc && !result.type.empty();
     result.kind = result.is_of_named_zone ? TimeKind::Wall : TimeKind::Fixed;
@@ -221,7 +231,7 @@ Values CalendarRewriter::arguments(const sql::ExprNode& node, const Values& scop
       continue;
     }
     const Value& list = args.at(0);
-    const std::string element = list.type.substr(0, list.type.rfind('['));
+    const sql::Type element = list.type.element();
     Values inner;
     for (size_t i = 0; i + 1 < arg->args.size(); ++i) {
       const bool is_index = i == (node.name.ends_with("reduce") ? 2U : 1U);

@@ -91,10 +91,11 @@ bool is_below_minute(const std::string& unit) {
 
 // Whether the result is the same in every zone, or is of a zone that the call itself names.
 bool needs_no_zone(const std::string& function, const Values& args) {
-  if (function == "time_bucket") return args.size() == 3 && args[2].type == "VARCHAR" && !spells_date(args[2].expr);
+  if (function == "time_bucket")
+    return args.size() == 3 && args[2].type.is(sql::Family::Text) && !spells_date(args[2].expr);
   if (function == "strftime") {
     return std::ranges::any_of(args, [](const Value& arg) {
-      const std::string format = arg.type == "VARCHAR" ? spelling_of(arg.expr) : "";
+      const std::string format = arg.type.is(sql::Family::Text) ? spelling_of(arg.expr) : "";
       return format.ends_with('Z') || lower(format).contains("%z") || format.contains("UTC") || format.contains("+00");
     });
   }
@@ -107,9 +108,9 @@ bool needs_no_zone(const std::string& function, const Values& args) {
 
 // Days and months are the calendar's, and hours are exact.
 Value CalendarRewriter::arithmetic(const Expr& expr, Values args) {
-  const auto interval = std::ranges::find(args, "INTERVAL", &Value::type);
+  const auto interval = std::ranges::find(args, sql::Type("INTERVAL"), &Value::type);
   if (interval == args.end()) {
-    const auto is_whole = [](const Value& arg) { return arg.type.ends_with("INT") || arg.type == "INTEGER"; };
+    const auto is_whole = [](const Value& arg) { return arg.type.is(sql::Family::Integer); };
     if (std::ranges::none_of(args, is_whole) && !has_named_zone(args)) times_.merge(args);
     return applied(expr, args);
   }
@@ -149,7 +150,8 @@ Value CalendarRewriter::function(const Expr& expr, Values args) {
   if (contains({"+", "-", "add", "subtract", "date_add"}, name) && args.size() == 2) return arithmetic(expr, args);
   if (contains({"date_diff", "datediff", "date_sub", "datesub"}, name) && args.size() == 3)
     return difference(expr, args);
-  const bool is_series = contains({"range", "generate_series"}, name) && args.size() == 3 && args[2].type == "INTERVAL";
+  const bool is_series =
+      contains({"range", "generate_series"}, name) && args.size() == 3 && args[2].type.is(sql::Family::Interval);
   if (compares(*expr)) {
     times_.compare(args);
   } else if (cuts_text(*expr) && args[0].is_text_of_instant()) {
@@ -165,7 +167,7 @@ Value CalendarRewriter::function(const Expr& expr, Values args) {
   } else if (reads_calendar(name) || name.starts_with("epoch")) {
     const bool counts = name.starts_with("epoch") || unit_of(args) == "epoch";
     for (Value& arg : args) {
-      if (arg.kind == TimeKind::Local && !name.ends_with("trunc") && (counts || arg.type != "DATE"))
+      if (arg.kind == TimeKind::Local && !name.ends_with("trunc") && (counts || !arg.type.is(sql::Family::Date)))
         arg = times_.instant(arg);
     }
   } else if (name == "make_timestamptz" && args.size() == 6) {

@@ -75,8 +75,7 @@ CalendarRewriter::Rows CalendarRewriter::listed(const Rel& rel, const Values& ou
     for (size_t row = 0; row < values.size(); ++row) node.rows[row][i] = values[row].expr;
     columns.push_back(holding(node.columns[i], values));
   }
-  if (node.kind == RelKind::Function && node.rows[0][0]->name != "unnest")
-    columns[0].type = sql::Type(columns[0].type).element();
+  if (node.kind == RelKind::Function && node.rows[0][0]->name != "unnest") columns[0].type = columns[0].type.element();
   if (node.ordinality) columns.push_back({sql::col(node.columns.back()), "BIGINT"});
   return {node.rows == rel->rows ? rel : sql::make(std::move(node)), columns};
 }

@@ -40,7 +40,7 @@ class CalendarRewriter {
   Value between_epochs(const sql::Expr& expr, const Values& scope);
   Values arguments(const sql::ExprNode& node, const Values& scope);
   Value applied(const sql::Expr& expr, const Values& args);
-  std::string type_of(const sql::ExprNode& node, const Values& args);
+  sql::Type type_of(const sql::ExprNode& node, const Values& args);
 
   // functions.cpp
   Value function(const sql::Expr& expr, Values args);
@@ -54,7 +54,7 @@ class CalendarRewriter {
   engine::Syntax& syntax_;
   const Zoning& zoning_;
   Times times_;
-  std::map<std::string, std::string> types_;
+  std::map<std::string, sql::Type> types_;
 };
 
 }  // namespace granary::plan

@@ -37,7 +37,7 @@ Expr by_offset(const Expr& text, bool is_lenient) {
 }
 
 bool is_temporal(const Value& value) {
-  return value.type == "DATE" || value.type.contains("TIMESTAMP") || spells_date(value.expr);
+  return value.type.is(sql::Family::Date) || value.type.holds(sql::Family::Timestamp) || spells_date(value.expr);
 }
 
 // Whether there is anything to convert.
@@ -110,9 +110,10 @@ TimeKind joint_kind(const Values& values) {
 }
 
 Value holding(const std::string& name, const Values& values) {
-  auto widest = std::ranges::find_if(values, [](const Value& value) { return value.type.contains("TIMESTAMP"); });
+  auto widest =
+      std::ranges::find_if(values, [](const Value& value) { return value.type.holds(sql::Family::Timestamp); });
   if (widest != values.end()) return {sql::col(name), widest->type, joint_kind(values)};
-  widest = std::ranges::find_if(values, [](const Value& value) { return value.type != "\"NULL\""; });
+  widest = std::ranges::find_if(values, [](const Value& value) { return !value.type.is(sql::Family::Null); });
   return {sql::col(name), (widest == values.end() ? values.front() : *widest).type};
 }
 
@@ -139,15 +140,15 @@ Value Times::instant(const Value& value, bool is_lenient) const {
   if (value.holds_times() && value.kind == TimeKind::Unknown) throw Underivable();
   if (value.parsed_from) return instant({value.parsed_from, "VARCHAR"}, value.expr->kind == sql::ExprKind::TryCast);
   if (value.is_text_of_instant()) return {by_offset(value.expr, is_lenient), "TIMESTAMP", value.kind};
-  if (value.type == "VARCHAR") {
+  if (value.type.is(sql::Family::Text)) {
     const Expr wall = (is_lenient ? sql::try_cast : sql::cast)(value.expr, "TIMESTAMP");
     Expr time = sql::if_else(has_offset(value.expr), by_offset(value.expr, is_lenient), start_of_day(wall, zone_));
     if (!spelling_of(value.expr).empty())
       time = spells_instant(value.expr) ? by_offset(value.expr, is_lenient) : start_of_day(wall, zone_);
     return {time, "TIMESTAMP", TimeKind::Instant};
   }
-  if (value.type != "DATE" && !value.is_on_a_wall()) return value;
-  if (value.type != "DATE" && !value.is_timestamp()) throw Underivable();
+  if (!value.type.is(sql::Family::Date) && !value.is_on_a_wall()) return value;
+  if (!value.type.is(sql::Family::Date) && !value.is_timestamp()) throw Underivable();
   return typed_like(value, spells_epoch(value.expr) ? plain(value) : start_of_day(plain(value), zone_),
                     TimeKind::Instant);
 }
@@ -159,7 +160,7 @@ void Times::compare(Values& values) const {
     return has_parameter(value.expr) && sql::columns_in(value.expr).empty();
   };
   const auto can_be_local = [&](const Value& value) {
-    return value.is_instant() ? is_bound(value) : value.type == "DATE" || value.is_on_a_wall();
+    return value.is_instant() ? is_bound(value) : value.type.is(sql::Family::Date) || value.is_on_a_wall();
   };
   const bool as_days = std::ranges::all_of(values, can_be_local) && !std::ranges::all_of(values, &Value::is_instant);
   const bool has_ends = std::ranges::contains(values, TimeKind::Bound, &Value::kind);
@@ -173,7 +174,7 @@ void Times::merge(Values& values) const {
   for (Value& value : values) {
     if (spells_end_of_time(value.expr)) {
       value = {plain(value), "TIMESTAMP", TimeKind::Bound};
-    } else if (value.type != "VARCHAR" || spells_date(value.expr)) {
+    } else if (!value.type.is(sql::Family::Text) || spells_date(value.expr)) {
       value = instant(value);
     }
   }

@@ -5,11 +5,12 @@
 #include "base/error.hpp"
 #include "plan/calendar/time_kind.hpp"
 #include "sql/expr.hpp"
+#include "sql/type.hpp"
 
 // Values that know what their times stand for, and the conversions between instants and the project's wall clock.
 namespace granary::plan {
 
-inline const std::string zoned_type = "TIMESTAMP WITH TIME ZONE";
+inline const sql::Type zoned_type = "TIMESTAMP WITH TIME ZONE";
 
 // It can't be told whether a value is an instant or a local time.
 class Underivable : public std::runtime_error {
@@ -21,7 +22,7 @@ class Underivable : public std::runtime_error {
 
 struct Value {
   sql::Expr expr;
-  std::string type;  // empty if it isn't known
+  sql::Type type;  // empty if it isn't known
   TimeKind kind = TimeKind::None;
   sql::Expr parsed_from;          // the text that it is a cast of, each value of which may have an offset or none
   bool is_parsed = false;         // it comes of such a cast
@@ -31,11 +32,11 @@ struct Value {
   // The column that holds it.
   Value as_column(const std::string& name) const;
 
-  bool holds_times() const { return type.empty() || type.contains("TIMESTAMP"); }
-  bool is_timestamp() const { return type.starts_with("TIMESTAMP") && !type.ends_with(']'); }
+  bool holds_times() const { return type.empty() || type.holds(sql::Family::Timestamp); }
+  bool is_timestamp() const { return type.is(sql::Family::Timestamp); }
   bool is_instant() const { return holds_times() && (kind == TimeKind::Instant || kind == TimeKind::Bound); }
   bool is_on_a_wall() const { return holds_times() && (kind == TimeKind::Wall || kind == TimeKind::Local); }
-  bool is_text_of_instant() const { return type == "VARCHAR" && kind >= TimeKind::Instant; }
+  bool is_text_of_instant() const { return type.is(sql::Family::Text) && kind >= TimeKind::Instant; }
 };
 
 using Values = std::vector<Value>;

@@ -21,7 +21,7 @@ Names passed_from(const Rel& rel, const Names& columns) {
 }
 
 // Empty unless the value is a stored column, passed on as it is.
-std::string stored_type(const Rel& rel, const std::string& column, const TableShapes& tables) {
+sql::Type stored_type(const Rel& rel, const std::string& column, const TableShapes& tables) {
   const bool names_anew =
       rel->kind == RelKind::Scan || rel->kind == RelKind::Project || rel->kind == RelKind::Aggregate;
   const Names below = names_anew ? passed_from(rel, {column}) : Names{column};
@@ -41,7 +41,7 @@ bool joins_to_one(const Rel& join, const Names& columns, const TableShapes& tabl
   for (const Match& match : found[0].matches) {
     if (match.ours->kind != sql::ExprKind::Column || match.theirs->kind != sql::ExprKind::Column) continue;
     // Across types, two different values can both equal a third.
-    const std::string type = stored_type(join->inputs[0], match.ours->name, tables);
+    const sql::Type type = stored_type(join->inputs[0], match.ours->name, tables);
     if (!type.empty() && type == stored_type(join->inputs[1], match.theirs->name, tables)) {
       fixed.push_back(match.theirs->name);
     }

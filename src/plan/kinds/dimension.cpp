@@ -85,7 +85,7 @@ void find_displaced(LoadPlan& plan, const LoadRequest& request, const Rel& old_r
                        .filter(sql::any_of({sql::is_null(end), sql::infix(end, "<", col(valid_to))})));
 }
 
-void load_some(LoadPlan& plan, const LoadRequest& request, const Rel& timeline, const Scope& scope) {
+void load_some(LoadPlan& plan, const LoadRequest& request, const Rel& timeline, const KeyScope& scope) {
   const Layout& layout = request.table.layout;
   const Rel versions = versions_of(plan, request.model, timeline, false);
   const Rel held = plan.stages.store("held", scope.among(without_unknown(layout, request.table.rows)));
@@ -150,7 +150,7 @@ class DimensionKind final : public Kind {
     const BoundModel model = with_parents(request.model, feeds, request.dimension_of);
     LoadPlan plan;
     Evaluator evaluator(plan.stages, std::move(feeds), Evaluator::Over::Histories);
-    const std::optional<Scope> scope = scope_of(plan, evaluator, model, method, request.table.tally.rows);
+    const std::optional<KeyScope> scope = scope_of(plan, evaluator, model, method, request.table.tally.rows);
     if (!scope) return plan;
     const bool is_read_once = scope->only && model.layout.roles.empty();
     const Rel timeline =

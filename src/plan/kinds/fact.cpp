@@ -28,7 +28,7 @@ sql::Columns snapshot_columns(const project::Model& model) {
 }
 
 // The query's rows now, each with its milestones.
-Rel with_milestones(LoadPlan& plan, Evaluator& evaluator, const BoundModel& model, const Scope& scope,
+Rel with_milestones(LoadPlan& plan, Evaluator& evaluator, const BoundModel& model, const KeyScope& scope,
                     const std::string& first_collect) {
   const std::string prefix = "_reached.";
   const sql::Expr opening = first_collect.empty() ? first_valid_from() : sql::literal(first_collect, "TIMESTAMP");
@@ -145,7 +145,7 @@ class FactKind final : public Kind {
     LoadPlan plan;
     Evaluator evaluator(plan.stages, request.inputs.feeds,
                         model.milestones.empty() ? Evaluator::Over::Rows : Evaluator::Over::Histories);
-    const std::optional<Scope> scope = scope_of(plan, evaluator, model, method, request.table.tally.rows);
+    const std::optional<KeyScope> scope = scope_of(plan, evaluator, model, method, request.table.tally.rows);
     if (!scope) return plan;
     const Rel rows = model.milestones.empty()
                          ? scope->rows_of(evaluator, model.rows)

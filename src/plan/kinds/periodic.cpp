@@ -95,7 +95,7 @@ void PeriodicPlans::reuse_changes(const std::function<Rel(const Rel&)>& stored) 
 PeriodRows PeriodicPlans::rows_of(LoadPlan& plan, const Periods& periods, Method method) const {
   const BoundModel& model = request_.model;
   Evaluator evaluator = over(plan.stages, feeds_, periods);
-  const std::optional<Scope> scope = scope_of(plan, evaluator, model, method, std::nullopt);
+  const std::optional<KeyScope> scope = scope_of(plan, evaluator, model, method, std::nullopt);
   if (!scope) return {};
   PeriodRows rows{add_history(plan, evaluator, model, model.rows, *scope)
                       .with({{period_column, sql::cast(periods.each(col(from_column), col(until_column)), "DATE")}})

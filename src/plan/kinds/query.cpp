@@ -18,7 +18,7 @@ class QueryKind : public Kind {
       return plan;
     }
     Evaluator evaluator(plan.stages, request.inputs.feeds, Evaluator::Over::Rows);
-    if (const std::optional<Scope> scope = scope_of(plan, evaluator, model, method, request.table.tally.rows))
+    if (const std::optional<KeyScope> scope = scope_of(plan, evaluator, model, method, request.table.tally.rows))
       merge_rows(plan, request, scope->among(request.table.rows), scope->rows_of(evaluator, model.rows));
     return plan;
   }

@@ -4,6 +4,7 @@
 #include "plan/bind/expression.hpp"
 #include "plan/bind/translation.hpp"
 #include "plan/calendar/times.hpp"
+#include "project/dialect.hpp"
 #include "sql/print.hpp"
 #include "sql/walk.hpp"
 
@@ -74,7 +75,7 @@ sql::Expr bind_over(const Binding& binding, const Text& text, const sql::Columns
     throw invalid(text.at(0), error.what());
   }
   value = in_calendar(syntax, graph.project().timezone.value, text, value, columns, kinds);
-  if (graph.project().cluster) require_translatable(syntax, text, value, columns);
+  require_translatable(project::dialect_of(graph.project()), syntax, text, value, columns);
   return value;
 }
 

@@ -26,7 +26,7 @@ Rel with_lookups_joined(Stages& stages, const Rel& query) {
 
 }  // namespace
 
-Rel add_history(LoadPlan& plan, Evaluator& evaluator, const BoundModel& model, const Rel& query, const Scope& scope,
+Rel add_history(LoadPlan& plan, Evaluator& evaluator, const BoundModel& model, const Rel& query, const KeyScope& scope,
                 StageKind kind) {
   History history{evaluator.feeds(), evaluator.periods(), query, scope.only};
   history.stage = model.opaque_because.empty() ? plan.stages.add("timeline", kind, scope.rows_of(evaluator, query))
@@ -41,7 +41,7 @@ Rel retried(Stages& stages, const History& history, Retry retry) {
   if (retry == Retry::PresentRows) return stages.store("present", evaluator.latest(history.query));
   const Rel lenient = with_lookups_joined(stages, history.query);
   if (lenient.node() == history.query.node()) return {};
-  return stages.store("timeline", Scope{history.only}.rows_of(evaluator, lenient));
+  return stages.store("timeline", KeyScope{history.only}.rows_of(evaluator, lenient));
 }
 
 }  // namespace granary::plan

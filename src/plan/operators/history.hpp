@@ -6,7 +6,7 @@ namespace granary::plan {
 
 // Gives the plan a stage with the timeline of `query`, which is the model's or made from it, and returns that.
 sql::Rel add_history(LoadPlan& plan, Evaluator& evaluator, const BoundModel& model, const sql::Rel& query,
-                     const Scope& scope, StageKind kind = StageKind::Stored);
+                     const KeyScope& scope, StageKind kind = StageKind::Stored);
 
 // What to try when that stage fails.
 enum class Retry : uint8_t {

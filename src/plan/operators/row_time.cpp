@@ -46,7 +46,7 @@ Expr parsed(const Layout& layout, const std::string& column, const sql::Type& ty
 // A date, or a time that the query has put on the wall clock already.
 bool is_local(const Layout& layout, const std::string& column) {
   const auto kind = layout.time_kinds.find(column);
-  if (kind == layout.time_kinds.end()) return layout.type_of(column) == "DATE";
+  if (kind == layout.time_kinds.end()) return layout.type_of(column).is(sql::Family::Date);
   return kind->second == TimeKind::Wall || kind->second == TimeKind::Local;
 }
 
@@ -57,7 +57,7 @@ Expr on_the_wall(const Layout& layout, const std::string& column) {
 
 Expr compared(const Layout& layout, const std::string& column, const char* op, Instant bound) {
   const sql::Type& type = layout.type_of(column);
-  if (type != "DATE" && type != "TIMESTAMP") return {};
+  if (!type.is(sql::Family::Date) && type != "TIMESTAMP") return {};
   return sql::infix(col(column), op, sql::cast(sql::instant(bound), type.name()));
 }
 
@@ -70,14 +70,14 @@ Expr date_in(const Layout& layout, const std::string& column, const std::string&
 
 Expr time_of_day_in(const Layout& layout, const std::string& column, const std::string& purpose) {
   if (is_instant(layout, column)) return sql::cast(on_the_wall(layout, column), "TIME");
-  if (layout.type_of(column) == "DATE") return sql::cast(sql::cast(col(column), "TIMESTAMP"), "TIME");
+  if (layout.type_of(column).is(sql::Family::Date)) return sql::cast(sql::cast(col(column), "TIMESTAMP"), "TIME");
   return parsed(layout, column, "TIME", purpose);
 }
 
 Expr row_time(const Layout& layout, const std::string& column) {
   Expr time = sql::cast(col(column), "TIMESTAMP");
   if (is_instant(layout, column)) return is_local(layout, column) ? start_of_day(time, layout.timezone) : time;
-  if (layout.type_of(column) != "DATE") return parsed(layout, column, "TIMESTAMP", "`time`");
+  if (!layout.type_of(column).is(sql::Family::Date)) return parsed(layout, column, "TIMESTAMP", "`time`");
   if (!layout.time_spans) return start_of_day(time, layout.timezone);
   return just_before(start_of_day(period_after(*layout.time_spans, time), layout.timezone));
 }

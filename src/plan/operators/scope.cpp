@@ -25,24 +25,24 @@ bool summarises(const sql::RelNode& node) {
 
 }  // namespace
 
-Rel Scope::rows_of(Evaluator& evaluator, const Rel& query) const {
+Rel KeyScope::rows_of(Evaluator& evaluator, const Rel& query) const {
   return evaluator.resolve(only ? restrict(evaluator, query, *only) : query);
 }
 
-Rel Scope::among(const Rel& rows) const {
+Rel KeyScope::among(const Rel& rows) const {
   return only ? picked(rows, *only) : Rel{};
 }
 
-std::optional<Scope> scope_of(LoadPlan& plan, Evaluator& evaluator, const BoundModel& model, Method method,
-                              std::optional<int64_t> table_rows) {
-  if (method == Method::All) return Scope{};
+std::optional<KeyScope> scope_of(LoadPlan& plan, Evaluator& evaluator, const BoundModel& model, Method method,
+                                 std::optional<int64_t> table_rows) {
+  if (method == Method::All) return KeyScope{};
   const AffectedKeys keys = affected_keys(evaluator, model.rows, model.grain);
   plan.escapes = keys.escapes;
   if (!keys.stage) return std::nullopt;
   if (table_rows && *table_rows > small_table)
     plan.escapes.push_back({plan.stages.more_than(keys.stage, *table_rows / 2), too_many});
   plan.is_reached = plan.stages.any(keys.stage);
-  return Scope{keys.restriction};
+  return KeyScope{keys.restriction};
 }
 
 bool can_follow_changes(const LoadRequest& request) {

@@ -6,7 +6,7 @@
 namespace granary::plan {
 
 // The rows with some keys, or all rows.
-struct Scope {
+struct KeyScope {
   std::optional<Restriction> only;
 
   // Those of a query, for the engine to run.
@@ -18,8 +18,8 @@ struct Scope {
 
 // The keys that Method::Keys or Method::All computes. It gives the plan its escapes, and its test of being reached.
 // None if no change can reach the query. Given the table's size, the plan escapes when most of its keys are reached.
-std::optional<Scope> scope_of(LoadPlan& plan, Evaluator& evaluator, const BoundModel& model, Method method,
-                              std::optional<int64_t> table_rows);
+std::optional<KeyScope> scope_of(LoadPlan& plan, Evaluator& evaluator, const BoundModel& model, Method method,
+                                 std::optional<int64_t> table_rows);
 
 // Whether Method::Changes suits a model that shows the rows of its query one for one.
 bool can_follow_changes(const LoadRequest& request);

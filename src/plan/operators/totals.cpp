@@ -166,7 +166,7 @@ void adjust(LoadPlan& plan, Evaluator& evaluator, const LoadRequest& request, co
   const Rel doubtful =
       stages.store("keys", adjusted.filter(stages.any(adjusted, col(in_doubt))).filter(col(in_doubt)).select(groups));
   const Rel settled = adjusted.filter(sql::negate(sql::any_of({col(is_empty), col(in_doubt)}))).project(totals.outputs);
-  const Rel recomputed = Scope{restriction(stages, doubtful, by_key)}.rows_of(evaluator, model.rows);
+  const Rel recomputed = KeyScope{restriction(stages, doubtful, by_key)}.rows_of(evaluator, model.rows);
   merge_rows(plan, request, adjusted.filter(col(existed)).project(sql::fields_of(held.columns(), held_prefix)),
              either({settled, recomputed.filter(stages.any(doubtful))}, model.rows.columns()));
 }
