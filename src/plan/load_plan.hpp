@@ -97,6 +97,7 @@ struct LoadPlan {
   // One of these is set, unless nothing can reach the table:
   sql::Rel all_rows;  // a stage with the table's columns
   std::optional<Comparison> comparison;
+  std::vector<Guard> years_may_move;  // by that comparison, if any of them holds
   // Of a dimension: the versions that no longer hold over all the time that they did, if `may_displace`.
   sql::Rel displaced;
   Guard may_displace;

@@ -71,8 +71,8 @@ Guard Stages::any(const Rel& rows, const Expr& condition) {
   return guard_of({rows, condition});
 }
 
-Guard Stages::more_than(const Rel& rows, int64_t count) {
-  return guard_of({.rows = rows, .more_than = count});
+Guard Stages::more_than(const Rel& rows, int64_t count, const Expr& condition) {
+  return guard_of({rows, condition, count});
 }
 
 Guard Stages::has_types(const Rel& rows, std::string wording, std::function<bool(const sql::Columns&)> test) {

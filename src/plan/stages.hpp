@@ -55,7 +55,7 @@ class Stages {
 
   // Over a stored stage, or a projection of one, these cost no statement of their own.
   Guard any(const sql::Rel& rows, const sql::Expr& condition = {});
-  Guard more_than(const sql::Rel& rows, int64_t count);
+  Guard more_than(const sql::Rel& rows, int64_t count, const sql::Expr& condition = {});
 
   // `wording` says what holds then, as in "the sums are exact".
   Guard has_types(const sql::Rel& rows, std::string wording, std::function<bool(const sql::Columns&)> test);

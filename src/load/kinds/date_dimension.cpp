@@ -2,7 +2,6 @@
 
 #include "plan/kinds/date_dimension.hpp"
 #include "plan/operators/surrogates.hpp"
-#include "plan/operators/versions.hpp"
 
 namespace granary::load {
 namespace {
@@ -56,20 +55,12 @@ std::optional<plan::Years> years_now(engine::ScratchSpace& scratch, const Draft&
   return years_of(scratch, fact.rows(), role, column, {Expr{}}).front();
 }
 
-// Those that hold a role's date keys. In a dimension, a role of type 3 has two.
-Names key_columns(const plan::Layout& layout, const plan::Role& role) {
-  if (role.kind != project::ModelKind::DateDimension) return {};
-  const std::string earlier = plan::previous(role.column());
-  const bool has_earlier = layout.has_surrogates() && sql::find_column(layout.columns, earlier) != nullptr;
-  return has_earlier ? Names{role.column(), earlier} : Names{role.column()};
-}
-
 }  // namespace
 
 void track_years(engine::ScratchSpace& scratch, Draft& fact, bool afresh) {
   std::map<std::string, plan::Years> years;
   for (const plan::Role& role : fact.layout.roles) {
-    for (const std::string& column : key_columns(fact.layout, role)) {
+    for (const std::string& column : plan::date_key_columns(fact.layout, role)) {
       if (const auto found = years_now(scratch, fact, role, column, afresh)) years[column] = *found;
     }
   }
@@ -81,7 +72,7 @@ std::optional<plan::Years> years_needed(const project::Model& dimension, const s
   for (const Draft* fact : facts) {
     for (const plan::Role& role : fact->layout.roles) {
       if (!same_name(role.dimension.name, dimension.name.name)) continue;
-      for (const std::string& column : key_columns(fact->layout, role))
+      for (const std::string& column : plan::date_key_columns(fact->layout, role))
         years = spanning(years, years_in(fact->tally, column));
     }
   }

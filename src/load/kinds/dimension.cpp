@@ -9,7 +9,7 @@ Outcome load_dimension(engine::ScratchSpace& scratch, const plan::BoundModel& de
   inputs.keeps_inferred = inferred == Inferred::Keep;
   Draft next = draft;
   const Outcome outcome = refresh({scratch, declared, inputs, dimension_of}, next);
-  if (outcome.reached) track_years(scratch, next, outcome.is_whole);
+  if (outcome.years_may_move) track_years(scratch, next, outcome.is_whole);
   draft = std::move(next);
   return outcome;
 }

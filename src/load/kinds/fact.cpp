@@ -25,8 +25,9 @@ Outcome load_fact(engine::ScratchSpace& scratch, const plan::BoundModel& model, 
   const Step step{scratch, model, inputs, dimension_of};
   Draft next = draft;
   Outcome outcome = model.node->model->periodic ? refresh_periods(step, next) : refresh_rows(step, next);
-  outcome.reached |= expire(scratch, model, inputs.clock, next, outcome.is_whole);
-  if (outcome.reached) track_years(scratch, next, outcome.is_whole);
+  const bool has_expired = expire(scratch, model, inputs.clock, next, outcome.is_whole);
+  outcome.reached |= has_expired;
+  if (has_expired || outcome.years_may_move) track_years(scratch, next, outcome.is_whole);
   draft = std::move(next);
   return outcome;
 }

@@ -39,7 +39,6 @@ void retire_unused(engine::ScratchSpace& scratch, Draft& draft, const std::vecto
         "unused", keys.empty() ? unused.rows : sql::matching(JoinKind::Anti, unused.rows, sql::union_all(keys), key));
     if (unused.count == 0) return;
   }
-  scratch.release(unused.rows);
   draft.retired = retired_keys(draft.table(), draft.layout, unused.rows);
   draft.tally.has_retired_keys = true;
   draft.replace(scratch, unused.rows, sql::no_rows(draft.layout.columns));

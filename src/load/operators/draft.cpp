@@ -100,7 +100,6 @@ void Draft::merge(Runner& runner, const plan::Comparison& comparison) {
     take({}, counts, false);
     return;
   }
-  runner.scratch().release(runner.stored(comparison.stage).rows);
   take(runner.resolved(comparison.changes), counts, runner.holds(comparison.null_keys));
 }
 
@@ -115,7 +114,6 @@ void Draft::take_difference(engine::ScratchSpace& scratch, const Rel& changes) {
       {sql::aggregate("sum", {added}), sql::aggregate("sum", {removed}),
        sql::aggregate("sum", {sql::call("least", {added, removed})}), sql::count_rows(sql::any_is_null(identity()))});
   const int64_t updated = engine::to_integer(row[2]);
-  scratch.release(stored.rows);
   take(stored.rows, {engine::to_integer(row[0]) - updated, updated, engine::to_integer(row[1]) - updated},
        engine::to_integer(row[3]) > 0);
 }

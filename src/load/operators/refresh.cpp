@@ -1,5 +1,6 @@
 #include "load/operators/refresh.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include "load/operators/history.hpp"
@@ -97,7 +98,11 @@ Outcome carry_out(const Step& step, Runner& runner, plan::LoadPlan& plan, Draft&
   Draft next = draft;
   const int64_t rows = (plan.all_rows ? replace_all : replace_some)(step, runner, plan, next);
   draft = std::move(next);
-  return {.reached = true, .rows_computed = rows, .is_whole = bool(plan.all_rows)};
+  const auto holds = [&](const plan::Guard& guard) { return runner.holds(guard); };
+  return {.reached = true,
+          .rows_computed = rows,
+          .is_whole = bool(plan.all_rows),
+          .years_may_move = plan.all_rows || std::ranges::any_of(plan.years_may_move, holds)};
 }
 
 Outcome refresh(const Step& step, Draft& draft) {

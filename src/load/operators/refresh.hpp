@@ -11,7 +11,8 @@ struct Outcome {
   bool reached = false;      // some change bore on the model
   std::string full_because;  // empty if it was incremental
   int64_t rows_computed = 0;
-  bool is_whole = false;  // all the table's rows were computed
+  bool is_whole = false;        // all the table's rows were computed
+  bool years_may_move = false;  // the first or the last of its date keys
 };
 
 // What one model's load works with.

@@ -30,7 +30,6 @@ void count_surrogates(engine::ScratchSpace& scratch, Draft& draft, const plan::L
 }
 
 void note_displaced(engine::ScratchSpace& scratch, Draft& draft, const Rel& displaced) {
-  scratch.release(displaced);
   const Expr is_gone = sql::is_null(col(plan::displaced_end));
   const Expr since = sql::coalesce({col(plan::displaced_end), col(plan::valid_from)});
   draft.displaced.versions =

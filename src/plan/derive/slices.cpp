@@ -49,7 +49,8 @@ class Slicer {
     if (ours_.key.empty()) return {ours_.timed, theirs_.timed};
     sql::Exprs guards;
     if (is_worth_it) guards.push_back(is_worth_it);
-    if (stages_.is_stored(theirs_.timed.rows)) guards.push_back(stages_.more_than(theirs_.timed.rows, uncrowded_rows));
+    if (!is_worth_it && stages_.is_stored(theirs_.timed.rows))
+      guards.push_back(stages_.more_than(theirs_.timed.rows, uncrowded_rows, they_end()));
     guards.push_back(stages_.any(their_crowded_keys()));
     is_crowded_ = sql::all_of(guards);
     for (Side* side : {&ours_, &theirs_}) {
@@ -85,10 +86,9 @@ class Slicer {
   }
 
   // Rows that never end all meet, so no pair of them is tried in vain.
-  Rel their_crowded_keys() const {
-    return crowded_keys(theirs_.timed.rows.filter(sql::infix(col(theirs_.timed.until), "<", end_of_time())),
-                        theirs_.key);
-  }
+  Expr they_end() const { return sql::infix(col(theirs_.timed.until), "<", end_of_time()); }
+
+  Rel their_crowded_keys() const { return crowded_keys(theirs_.timed.rows.filter(they_end()), theirs_.key); }
 
   void drop_unlike_keys() {
     for (size_t i = 0; i < ours_.key.size(); ++i) {

@@ -197,12 +197,16 @@ class Rewriter {
                                 sql::cols(key_names), {{col(segments.from)}});
     const Expr is_bounded = sql::any_of(
         {sql::infix(col(marks.from), ">", beginning_of_time()), sql::infix(col(marks.until), "<", end_of_time())});
-    segments.rows = stages_.store("segments", marks.rows.filter(is_bounded)
-                                                  .project(starts)
-                                                  .filter(sql::infix(col(segments.from), "<", end_of_time()))
-                                                  .distinct()
-                                                  .window({{segments.until, next}}));
-    const Sliced sides = sliced_by_interval(stages_, timed, segments, same_key);
+    const Expr place = col(stages_.fresh("place"));
+    const Expr nth = sql::over(sql::call("row_number", {}), sql::cols(key_names), {{col(segments.from)}});
+    const Rel stored = stages_.store("segments", marks.rows.filter(is_bounded)
+                                                     .project(starts)
+                                                     .filter(sql::infix(col(segments.from), "<", end_of_time()))
+                                                     .distinct()
+                                                     .window({{segments.until, next}, {place->name, nth}}));
+    segments.rows = stored.without({place->name});
+    const Guard is_crowded = stages_.any(stored, sql::infix(place, ">", sql::integer(uncrowded_rows)));
+    const Sliced sides = sliced_by_interval(stages_, timed, segments, same_key, is_crowded);
     const Expr meet = sides.meet({condition_of(same_key), overlap(timed, segments)});
     Rel joined = sides.ours.rows.join(JoinKind::Left, sides.theirs.rows, meet);
     if (sides.is_first) joined = joined.filter(sql::any_of({sides.is_first, sql::not_null(col(segments.from))}));

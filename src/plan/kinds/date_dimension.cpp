@@ -7,6 +7,7 @@
 #include "plan/operators/merge.hpp"
 #include "plan/operators/row_time.hpp"
 #include "plan/operators/surrogates.hpp"
+#include "plan/operators/versions.hpp"
 
 namespace granary::plan {
 namespace {
@@ -117,6 +118,34 @@ std::optional<Years> spanning(const std::optional<Years>& a, const std::optional
 std::optional<Years> years_in(const Tally& tally, const std::string& column) {
   const auto found = tally.years.find(column);
   return found == tally.years.end() ? std::nullopt : std::optional(found->second);
+}
+
+Names date_key_columns(const Layout& layout, const Role& role) {
+  if (role.kind != project::ModelKind::DateDimension) return {};
+  const std::string earlier = previous(role.column());
+  const bool has_earlier = layout.has_surrogates() && sql::find_column(layout.columns, earlier) != nullptr;
+  return has_earlier ? Names{role.column(), earlier} : Names{role.column()};
+}
+
+std::vector<Guard> years_may_move(Stages& stages, const CurrentTable& table, const Rel& stage) {
+  std::vector<Guard> guards;
+  for (const Role& role : table.layout.roles) {
+    for (const std::string& column : date_key_columns(table.layout, role)) {
+      const auto within = [&](int first, int last) {
+        return sql::all_of({sql::infix(col(column), ">=", sql::integer(int64_t{first} * year_place)),
+                            sql::infix(col(column), "<", sql::integer(int64_t{last + 1} * year_place))});
+      };
+      const auto any = [&](const Expr& side, const Expr& test) { return stages.any(stage, sql::all_of({side, test})); };
+      const std::optional<Years> years = years_in(table.tally, column);
+      const Expr is_date = sql::infix(col(column), "<>", sql::integer(unknown_key));
+      guards.push_back(
+          any(is_added(), years ? sql::all_of({is_date, sql::negate(within(years->first, years->last))}) : is_date));
+      for (const int end : years ? std::vector{years->first, years->last} : std::vector<int>{})
+        guards.push_back(
+            sql::all_of({any(is_removed(), within(end, end)), sql::negate(any(is_added(), within(end, end)))}));
+    }
+  }
+  return guards;
 }
 
 const Kind& date_dimension_kind() {

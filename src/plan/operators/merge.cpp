@@ -1,5 +1,6 @@
 #include "plan/operators/merge.hpp"
 
+#include "plan/kinds/date_dimension.hpp"
 #include "plan/operators/surrogates.hpp"
 #include "plan/operators/versions.hpp"
 #include "sql/exact.hpp"
@@ -113,6 +114,7 @@ void merge_parts(LoadPlan& plan, const LoadRequest& request, std::vector<Rel> pa
                                           stage.filter(repeats).select(model.layout.key).distinct()));
   }
   add_checks(plan, model, stage, {against(times_given, ">")});
+  plan.years_may_move = years_may_move(plan.stages, request.table, stage);
 }
 
 void merge_all(LoadPlan& plan, const BoundModel& model, const Rel& rows) {
