@@ -1,6 +1,14 @@
 #include "format/document_codec.hpp"
 #include "history/store/state.hpp"
 
+template <>
+struct nlohmann::adl_serializer<granary::project::Extract> {
+  static void to_json(json& to, granary::project::Extract extract) { to = granary::history::word_of(extract); }
+  static void from_json(const json& from, granary::project::Extract& extract) {
+    extract = granary::history::extract_named(from.get<std::string>());
+  }
+};
+
 namespace granary::format {
 
 void members(Is<history::Profile> auto& profile, const auto& member) {
@@ -26,6 +34,27 @@ void members(Is<history::StoredColumn> auto& column, const auto& member) {
   member("spelling", column.spelling);
   member("values", column.values);
   member("changed_in", column.changed_in);
+}
+
+// Only a read that tells the present is kept in a document.
+void members(Is<history::Read> auto& read, const auto& member) {
+  member("read", read.id);
+  member("batch", read.batch);
+  member("extract", read.extract);
+  member("part", read.part.name);
+  member("stamp", read.part.stamp);
+  member("size", read.part.size);
+  member("digest", read.part.digest);
+  member("whole_lines", read.part.whole_lines);
+  member("inode", read.part.inode);
+  member("origin", read.part.origin);
+  member("content", read.part.content);
+  member("was_open", read.part.was_open);
+  member("rewrites", read.part.rewrites);
+  member("seen_at", read.seen);
+  member("watermark", read.watermark);
+  member("has_columns", read.has_columns);
+  member("touched_quarantine", read.touched_quarantine);
 }
 
 void members(Is<history::Identity> auto& identity, const auto& member) {
@@ -55,6 +84,7 @@ void members(Is<history::TableState> auto& state, const auto& member) {
   member("column_changes", state.column_changes);
   member("changed_batch", state.changed_batch);
   member("purged_through", state.purged_through);
+  member("latest_reads", state.latest_reads);
   member("read_batches", state.read_batches);
 }
 

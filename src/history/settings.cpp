@@ -10,8 +10,6 @@
 namespace granary::history {
 namespace {
 
-using project::Extract;
-
 std::string value_of(const std::optional<Text>& text) {
   return text ? std::string(trim(text->value)) : "";
 }
@@ -51,7 +49,7 @@ bool depends_on_zone(const TableState& state) {
   const auto has_instants = [](const StoredColumn& column) {
     return column.settled && column.type.holds(Family::Timestamp);
   };
-  return !state.identity.changed_at.empty() || state.extract() == Extract::Snapshots ||
+  return !state.identity.changed_at.empty() || state.extraction().gives(Content::DatedCopies) ||
          std::ranges::any_of(state.columns, has_instants);
 }
 
@@ -72,7 +70,7 @@ void check_identity(const Settings& settings, const TableState& state) {
   const Identity now = settings.identity();
   const Identity& then = state.identity;
   // A retired table collects nothing, so it may leave these out.
-  const bool retired = table.extract == Extract::None;
+  const bool retired = !settings.extraction().traits.is_collected;
   const auto compare = [&](const char* setting, const std::optional<Text>& text, const std::string& was) {
     if (value_of(text) == was || (retired && !text)) return;
     throw needs_reset(settings, text ? text->where : table.where,
@@ -87,10 +85,9 @@ void check_identity(const Settings& settings, const TableState& state) {
   compare("delete_when", table.delete_when, then.delete_when);
   if (retired) return;
   if (settings.source.timezone.value != then.timezone && depends_on_zone(state)) throw changed_zone(settings, then);
-  if ((table.extract == Extract::Snapshots) != (state.extract() == Extract::Snapshots)) {
-    throw needs_reset(settings, table.where,
-                      table.extract == Extract::Snapshots ? "`extract` was not snapshots" : "`extract` was snapshots");
-  }
+  const bool is_dated = settings.extraction().gives(Content::DatedCopies);
+  if (is_dated != state.extraction().gives(Content::DatedCopies))
+    throw needs_reset(settings, table.where, is_dated ? "`extract` was not snapshots" : "`extract` was snapshots");
 }
 
 void check_accepted(engine::Database& session, const sql::Expr& use, const Text& setting, const std::string& cause,
@@ -138,7 +135,7 @@ bool Settings::excludes(std::string_view column) const {
 }
 
 bool Settings::has_opening(const TableState& state) const {
-  return table.opening.value_or(state.extract() != Extract::Changes || state.identity.changed_at.empty());
+  return table.opening.value_or(!state.extraction().gives(Content::Events) || state.identity.changed_at.empty());
 }
 
 std::string Settings::judging(const TableState& state) const {
@@ -234,7 +231,7 @@ void validate(const Settings& settings, const TableState& state, engine::Databas
     if (expression) plan::names_in_expression(session, *expression);
   }
   for (const project::Check& check : table.checks) plan::names_in_expression(session, check.predicate);
-  if (table.extract == Extract::Watermark) settings.watermark_column(session);
+  settings.extraction().validate(settings, session);
 }
 
 Settings settings_of(const project::Project& project, const sql::TableName& table) {

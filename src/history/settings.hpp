@@ -12,6 +12,7 @@ struct Settings {
   const project::SourceTable& table;
 
   const sql::TableName& name() const { return table.name; }
+  const Extraction& extraction() const { return extraction_of(table.extract); }
   Converter converter() const { return {source.timezone.value, table.file}; }
 
   const project::ColumnSetting* column(std::string_view name) const;

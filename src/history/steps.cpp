@@ -3,27 +3,42 @@
 #include <ranges>
 
 #include "base/parallel.hpp"
-#include "history/extract/log_keeper.hpp"
 #include "history/intake/collect.hpp"
+#include "history/log_positions.hpp"
 #include "history/store/write.hpp"
 #include "history/store_impl.hpp"
 
 namespace granary::history {
+namespace {
 
-using project::Extract;
+std::vector<TableUpdate*> pointers_to(std::list<TableUpdate>& updates) {
+  std::vector<TableUpdate*> pointers;
+  for (TableUpdate& update : updates) pointers.push_back(&update);
+  return pointers;
+}
 
-void Store::Impl::work_on(const std::vector<Job*>& jobs, const std::function<void()>& work) {
+// Whether it may share a commit at the end of the collect: it holds little, and little is lost if that never comes.
+bool can_wait(const TableUpdate& update) {
+  constexpr int64_t most_rows = 250'000;
+  const bool only_appends = update.state.generation == update.before.generation && update.alterations.empty();
+  return update.sealed && (update.is_idle || (update.settings.source.type == project::SourceType::Files &&
+                                              only_appends && update.result.rows_read <= most_rows));
+}
+
+}  // namespace
+
+void Store::Impl::work_on(const std::vector<TableUpdate*>& updates, const std::function<void()>& work) {
   const auto start = std::chrono::steady_clock::now();
   try {
     work();
   } catch (const std::runtime_error& error) {
-    for (Job* job : jobs) {
-      job->result = {.name = job->result.name, .status = StepStatus::Broken, .error = error.what()};
-      job->sealed = false;
+    for (TableUpdate* update : updates) {
+      update->result = {.name = update->result.name, .status = StepStatus::Broken, .error = error.what()};
+      update->sealed = false;
     }
   }
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-  for (Job* job : jobs) job->result.seconds += taken.count() / static_cast<double>(jobs.size());
+  for (TableUpdate* update : updates) update->result.seconds += taken.count() / static_cast<double>(updates.size());
 }
 
 std::shared_ptr<const TableState> Store::Impl::state_of(const sql::TableName& table) const {
@@ -44,34 +59,33 @@ void Store::Impl::commit(engine::Engine& session, const sql::Statements& stateme
   for (const auto& [name, state] : changed) states[name] = state;
 }
 
-void Store::Impl::commit_sealed(engine::Database& session, std::vector<Job*> jobs) {
-  std::erase_if(jobs, [](const Job* job) { return !job->sealed; });
-  if (jobs.empty()) return;
-  const auto state_after = [](const Job& job) {
-    return States::value_type{state_name(job.settings.name()), std::make_shared<const TableState>(job.state)};
+void Store::Impl::commit_sealed(engine::Database& session, std::vector<TableUpdate*> updates) {
+  std::erase_if(updates, [](const TableUpdate* update) { return !update->sealed; });
+  if (updates.empty()) return;
+  const auto state_after = [](const TableUpdate& update) {
+    return States::value_type{state_name(update.settings.name()), std::make_shared<const TableState>(update.state)};
   };
-  sql::Statements statements;
-  States changed;
-  for (const Job* job : jobs) {
-    sql::append(statements, job->statements);
-    changed.insert(state_after(*job));
-  }
-  work_on(jobs, [&] { commit(session, statements, changed); });
-  for (Job* job : jobs) {
-    if (!job->sealed || !job->quarantine_touched) continue;
-    work_on({job}, [&] {
-      recount_quarantine(*job);
-      commit(session, {}, {state_after(*job)});
+  work_on(updates, [&] {
+    const sql::Statements statements = statements_to_commit(updates);
+    States changed;
+    for (const TableUpdate* update : updates) changed.insert(state_after(*update));
+    commit(session, statements, changed);
+  });
+  for (TableUpdate* update : updates) {
+    if (!update->sealed || !update->quarantine_touched) continue;
+    work_on({update}, [&] {
+      recount_quarantine(*update);
+      commit(session, {}, {state_after(*update)});
     });
   }
 }
 
 StepResult Store::Impl::attempt(const sql::TableName& table, engine::Database& session,
-                                const std::function<void(Job&)>& change) {
-  Job job(tables.at(table), state_of(table), session, listener);
-  work_on({&job}, [&] { change(job); });
-  commit_sealed(session, {&job});
-  return job.result;
+                                const std::function<void(TableUpdate&)>& change) {
+  TableUpdate update(tables.at(table), state_of(table), session, listener);
+  work_on({&update}, [&] { change(update); });
+  commit_sealed(session, {&update});
+  return update.result;
 }
 
 Instant Store::Impl::seen_at(Instant clock) const {
@@ -83,57 +97,65 @@ Instant Store::Impl::seen_at(Instant clock) const {
   return clock;
 }
 
-void Store::Impl::start(Job& job, const CollectOptions& options, Instant seen) const {
-  job.batch = options.batch;
-  job.clock = options.clock;
-  job.seen = seen;
+void Store::Impl::start(TableUpdate& update, const CollectOptions& options, Instant seen) const {
+  update.batch = options.batch;
+  update.clock = options.clock;
+  update.seen = seen;
   // Rows that take effect when they are seen must follow those before them, even if a wrong clock dated those.
-  if (job.before.extract() == Extract::Changes && job.before.identity.changed_at.empty())
-    job.seen = std::max(seen, job.before.reads.back().seen + std::chrono::microseconds(1));
-  job.detached_at = detached_at;
-  job.allow_deletes = options.allow_deletes;
+  if (update.before.extraction().gives(Content::Events) && update.before.identity.changed_at.empty())
+    update.seen = std::max(seen, update.before.reads.back().seen + std::chrono::microseconds(1));
+  update.detached_at = detached_at;
+  update.allow_deletes = options.allow_deletes;
 }
 
 void Store::Impl::mark_broken(const sql::TableName& table, engine::Database& session, const std::string& error) {
   attempt(table, session, history::rejudge);
   auto state = std::make_shared<TableState>(*state_of(table));
   state->error = error;
-  const sql::Statement saving = save_state(table, *state);
+  const sql::Statements saving = save_states({{table, state.get()}});
   state->has_row = true;
-  commit(session, {saving}, {{state_name(table), state}});
+  commit(session, saving, {{state_name(table), state}});
 }
 
-std::vector<StepResult> Store::Impl::collect_together(const std::vector<sql::TableName>& names,
-                                                      engine::Database& session, const CollectOptions& options,
-                                                      Instant seen) {
-  const project::Source& source = tables.at(names.front()).source;
+void Store::Impl::commit_collected(engine::Database& session, const std::vector<TableUpdate*>& updates) {
+  commit_sealed(session, updates);
+  for (const TableUpdate* update : updates) {
+    if (update->result.status == StepStatus::Broken)
+      mark_broken(update->settings.name(), session, update->result.error);
+  }
+}
+
+void Store::Impl::collect_together(Task& task, engine::Database& session, const CollectOptions& options, Instant seen) {
+  const project::Source& source = tables.at(task.tables.front()).source;
   const std::unique_ptr<sources::Connector> connector =
       sources::connect(project, source, session, options.subscriptions);
-  LogKeeper log = log_of(source, *connector);
-  if (!options.live) log.follow(names);
-  std::list<Job> jobs;
-  std::vector<Job*> all;
-  for (const sql::TableName& name : names) {
-    Job& job = *all.emplace_back(&jobs.emplace_back(tables.at(name), state_of(name), session, listener));
+  LogPositions log = log_of(source, *connector);
+  if (!options.live) log.follow(task.tables);
+  std::list<TableUpdate> updates;
+  for (const sql::TableName& name : task.tables) {
+    TableUpdate& update = updates.emplace_back(tables.at(name), state_of(name), session, listener);
     listener.step_started(name.text());
-    start(job, options, seen);
-    work_on({&job}, [&] {
-      if (job.settings.table.extract == Extract::None) {
-        history::retire(job);
+    start(update, options, seen);
+    work_on({&update}, [&] {
+      if (update.settings.extraction().traits.is_collected) {
+        history::collect(update, *connector, options);
       } else {
-        history::collect(job, *connector, options);
+        history::retire(update);
       }
+      if (!update.sealed) seal_idle(update);
+      update.state.collected_at = options.clock;
+      update.state.seen = seen;
+      update.state.error.clear();
     });
     listener.step_ended(name.text());
   }
-  commit_sealed(session, all);
-  std::vector<StepResult> results;
-  for (const Job& job : jobs) {
-    if (job.result.status == StepStatus::Broken) mark_broken(job.settings.name(), session, job.result.error);
-    results.push_back(job.result);
+  if (!sources::is_database(source) && can_wait(updates.front())) {
+    task.waiting = std::move(updates);
+    return;
   }
+  commit_collected(session, pointers_to(updates));
+  for (const TableUpdate& update : updates) task.results.push_back(update.result);
   log.settle();
-  return results;
 }
 
 void Store::Impl::warn_of_forgotten_slots() const {
@@ -151,52 +173,51 @@ void Store::Impl::warn_of_forgotten_slots() const {
   }
 }
 
-std::vector<std::vector<size_t>> Store::Impl::tasks_for(const std::vector<sql::TableName>& names) const {
-  std::vector<std::vector<size_t>> tasks;
-  std::map<const project::Source*, size_t> shared;
-  for (size_t i = 0; i < names.size(); ++i) {
-    const project::Source& source = tables.at(names[i]).source;
-    const size_t task =
-        sources::is_database(source) ? shared.try_emplace(&source, tasks.size()).first->second : tasks.size();
-    tasks.resize(std::max(tasks.size(), task + 1));
-    tasks[task].push_back(i);
+std::vector<Store::Impl::Lane> Store::Impl::lanes_for(const std::vector<sql::TableName>& names) const {
+  std::vector<Lane> lanes;
+  std::map<const project::Source*, size_t> lane_of;  // null stands for all sources of files
+  for (const sql::TableName& name : names) {
+    const project::Source& source = tables.at(name).source;
+    const auto [entry, is_new] =
+        lane_of.try_emplace(source.type == project::SourceType::Files ? nullptr : &source, lanes.size());
+    Lane& lane = is_new ? lanes.emplace_back() : lanes[entry->second];
+    if (is_new || !sources::is_database(source)) lane.emplace_back();
+    lane.back().tables.push_back(name);
   }
   // The biggest tables go first, so that the small ones fill in beside them.
-  std::ranges::stable_sort(tasks, std::greater(), [&](const auto& task) { return state_of(names[task[0]])->rows; });
-  return tasks;
-}
-
-void Store::Impl::note_idle(const std::vector<StepResult>& results, const std::vector<sql::TableName>& names,
-                            Instant clock, Instant seen) {
-  States idle;
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (results[i].status == StepStatus::Broken || state_of(names[i])->seen == seen) continue;
-    auto state = std::make_shared<TableState>(*state_of(names[i]));
-    state->collected_at = clock;
-    state->seen = seen;
-    state->error.clear();
-    idle[state_name(names[i])] = std::move(state);
-  }
-  if (!idle.empty())
-    commit(database, {save_collect_time(idle | std::views::keys | std::ranges::to<Names>(), clock, seen)}, idle);
+  for (Lane& lane : lanes)
+    std::ranges::stable_sort(lane, std::greater(), [&](const Task& task) { return state_of(task.tables[0])->rows; });
+  return lanes;
 }
 
 std::vector<StepResult> Store::collect(const std::vector<sql::TableName>& tables, const CollectOptions& options) {
+  constexpr size_t most_lanes = 16;
   const Instant seen = impl_->seen_at(options.clock);
-  const std::vector<std::vector<size_t>> tasks = impl_->tasks_for(tables);
-  std::vector<StepResult> results(tables.size());
-  std::vector<std::unique_ptr<engine::Database>> sessions(impl_->database.workers());
-  for_each_parallel(tasks.size(), sessions.size(), [&](size_t task, size_t worker) {
-    if (worker > 0 && !sessions[worker]) sessions[worker] = impl_->database.connect();
-    engine::Database& session = worker == 0 ? impl_->database : *sessions[worker];
-    std::vector<sql::TableName> names;
-    for (const size_t index : tasks[task]) names.push_back(tables[index]);
-    const std::vector<StepResult> together = impl_->collect_together(names, session, options, seen);
-    for (size_t i = 0; i < names.size(); ++i) results[tasks[task][i]] = together[i];
+  engine::Database& database = impl_->database;
+  const size_t workers = database.workers();
+  // Sources mostly wait for their servers, so they need not take turns for the cores.
+  const size_t lanes_at_once = workers == 1 ? 1 : most_lanes;
+  std::vector<std::unique_ptr<engine::Database>> sessions(lanes_at_once * workers);
+  std::vector<Impl::Lane> lanes = impl_->lanes_for(tables);
+  for_each_parallel(lanes.size(), lanes_at_once, [&](size_t lane, size_t thread) {
+    for_each_parallel(lanes[lane].size(), workers, [&](size_t task, size_t worker) {
+      const size_t slot = (thread * workers) + worker;
+      if (slot > 0 && !sessions[slot]) sessions[slot] = database.connect();
+      impl_->collect_together(lanes[lane][task], slot == 0 ? database : *sessions[slot], options, seen);
+    });
   });
+  std::list<TableUpdate> waiting;
+  std::map<std::string, StepResult> results;
+  for (Impl::Task& task : lanes | std::views::join) {
+    waiting.splice(waiting.end(), task.waiting);
+    for (const StepResult& result : task.results) results[result.name] = result;
+  }
+  impl_->commit_collected(database, pointers_to(waiting));
+  for (const TableUpdate& update : waiting) results[update.result.name] = update.result;
   impl_->warn_of_forgotten_slots();
-  impl_->note_idle(results, tables, options.clock, seen);
-  return results;
+  std::vector<StepResult> in_order;
+  for (const sql::TableName& table : tables) in_order.push_back(results.at(table.text()));
+  return in_order;
 }
 
 }  // namespace granary::history

@@ -1,15 +1,14 @@
 #include "history/store.hpp"
 
 #include <algorithm>
-#include <ranges>
 
-#include "base/natural_order.hpp"
-#include "history/extract/log_keeper.hpp"
-#include "history/extract/snapshots.hpp"
+#include "history/extract/copy_splice.hpp"
 #include "history/intake/collect.hpp"
+#include "history/log_positions.hpp"
 #include "history/quarantine/quarantine.hpp"
 #include "history/store/feeds.hpp"
 #include "history/store/markers.hpp"
+#include "history/store/reads.hpp"
 #include "history/store/rules.hpp"
 #include "history/store/write.hpp"
 #include "history/store_impl.hpp"
@@ -17,21 +16,9 @@
 namespace granary::history {
 namespace {
 
-using project::Extract;
-
 std::string position_of(const TableState& state) {
   if (!state.log_position.empty()) return first_line(state.log_position);
-  if (state.reads.empty()) return {};
-  const Read& last = state.reads.back();
-  if (last.extract == Extract::Watermark) {
-    return last.watermark ? fmt("{} = {}", state.watermark_column, *last.watermark) : "";
-  }
-  std::map<std::string_view, std::string_view> names;
-  for (const Read& read : state.reads) {
-    if (last.extract != Extract::Full || read.batch == last.batch) names[read.part.id()] = read.part.name;
-  }
-  if (names.size() == 1) return last.part.name;
-  return fmt("{} files, up to {}", names.size(), std::ranges::max(names | std::views::values, comes_before));
+  return state.reads.empty() ? "" : state.extraction().position(state);
 }
 
 Names untyped_columns(const TableState& state) {
@@ -40,6 +27,14 @@ Names untyped_columns(const TableState& state) {
     if (!column.settled && !column.excluded && column.mapped_type.empty()) names.push_back(column.name);
   }
   return names;
+}
+
+std::map<std::string, int64_t> altered_columns(const TableState& state) {
+  std::map<std::string, int64_t> altered;
+  for (const StoredColumn& column : state.columns) {
+    if (column.changed_in > 0 && !column.excluded) altered[column.name] = column.changed_in;
+  }
+  return altered;
 }
 
 }  // namespace
@@ -93,6 +88,8 @@ TableStatus Store::status(const sql::TableName& table) const {
       .untyped = untyped_columns(state),
       .rows = state.rows,
       .generation = state.generation,
+      .column_changes = state.column_changes,
+      .column_changed_in = altered_columns(state),
       .changed_batch = state.changed_batch,
       .last_batch = std::max(state.changed_batch, state.reads.empty() ? 0 : state.reads.back().batch),
       .purged_through = state.purged_through,
@@ -136,34 +133,30 @@ std::vector<StepResult> Store::retry_quarantined(const std::vector<sql::TableNam
   const Instant seen = impl_->seen_at(options.clock);
   std::vector<StepResult> results;
   for (const sql::TableName& table : tables) {
-    if (impl_->state_of(table)->quarantined > 0) {
-      auto state = std::make_shared<TableState>(*impl_->state_of(table));
-      state->reads = all_reads(impl_->database, table);
-      impl_->commit(impl_->database, {}, {{state_name(table), state}});
-    }
     const StepResult judged = rejudge(table);
-    results.push_back(judged.status == StepStatus::Broken ? judged
-                                                          : impl_->attempt(table, impl_->database, [&](Job& job) {
-                                                              impl_->start(job, options, seen);
-                                                              job.result.status = judged.status;
-                                                              retry(job);
-                                                            }));
+    results.push_back(
+        judged.status == StepStatus::Broken ? judged : impl_->attempt(table, impl_->database, [&](TableUpdate& update) {
+          impl_->start(update, options, seen);
+          update.result.status = judged.status;
+          retry(update);
+        }));
   }
   return results;
 }
 
 void Store::assume_types(const sql::TableName& table, const sql::Columns& columns) {
-  const StepResult result = impl_->attempt(table, impl_->database, [&](Job& job) {
-    for (const std::string& name : untyped_columns(job.state))
-      job.state.column(name)->type = sql::find_column(columns, name)->type;
-    rewrite(job);
+  const StepResult result = impl_->attempt(table, impl_->database, [&](TableUpdate& update) {
+    for (const std::string& name : untyped_columns(update.state))
+      update.state.column(name)->type = sql::find_column(columns, name)->type;
+    rewrite(update);
   });
   if (result.status == StepStatus::Broken) throw failed(fmt("{}: {}", result.name, result.error));
 }
 
 void Store::purge(const sql::TableName& table, Instant clock) {
   if (!impl_->tables.at(table).table.purge_after) return;
-  const StepResult result = impl_->attempt(table, impl_->database, [&](Job& job) { history::purge(job, clock); });
+  const StepResult result =
+      impl_->attempt(table, impl_->database, [&](TableUpdate& update) { history::purge(update, clock); });
   if (result.status == StepStatus::Broken) throw failed(fmt("can't purge {}: {}", result.name, result.error));
 }
 
@@ -174,8 +167,9 @@ bool Store::reset(const sql::TableName& table) {
   const bool is_originals = is_inherited(*old, impl_->detached_at);
   const auto blank = std::make_shared<TableState>(
       TableState{.has_row = old->has_row, .seen = old->seen, .generation = old->generation + 1});
-  sql::Statements statements{forget_reads(table), forget_quarantine(table), forget_copy_keys(table),
-                             save_state(table, *blank, count_quarantined(table))};
+  sql::Statements statements{forget_reads(table), forget_quarantine(table), forget_copy_keys(table)};
+  sql::append(statements,
+              save_states({{.table = table, .state = blank.get(), .quarantined = count_quarantined(table)}}));
   if (old->collected) statements.insert(statements.end(), {sql::Drop{table, true}, sql::Drop{versions_table(table)}});
   blank->has_row = true;
   impl_->commit(impl_->database, statements, {{state_name(table), blank}});
@@ -194,9 +188,9 @@ bool Store::reset(const sql::TableName& table) {
 plan::TableShape Store::preview(const sql::TableName& table, bool with_values) const {
   const Settings& settings = impl_->tables.at(table);
   Listener silent;
-  Job job(settings, impl_->state_of(table), impl_->database, silent);
-  history::preview(job, *sources::connect(impl_->project, settings.source, impl_->database), with_values);
-  return {mirror_columns(job.state), status(table).unique, untyped_columns(job.state)};
+  TableUpdate update(settings, impl_->state_of(table), impl_->database, silent);
+  history::preview(update, *sources::connect(impl_->project, settings.source, impl_->database), with_values);
+  return {mirror_columns(update.state), status(table).unique, untyped_columns(update.state)};
 }
 
 plan::Feed Store::mirror(const sql::TableName& table, std::optional<Batch> since, Isolation isolation) const {
@@ -233,11 +227,11 @@ void Store::copy_from(const format::Records& original, Batch through) {
   for (const auto& [name, settings] : impl_->tables) {
     const auto other = std::make_shared<TableState>(std::move(others[state_name(name)]));
     if (!other->collected) continue;
-    other->reads = all_reads(impl_->database, name, original);
-    Job job(settings, other, impl_->database, impl_->listener);
-    copy(job, original, through);
-    impl_->commit_sealed(impl_->database, {&job});
-    if (job.result.status == StepStatus::Broken) throw failed(fmt("{}: {}", job.result.name, job.result.error));
+    TableUpdate update(settings, other, impl_->database, impl_->listener);
+    copy(update, original, through);
+    impl_->commit_sealed(impl_->database, {&update});
+    if (update.result.status == StepStatus::Broken)
+      throw failed(fmt("{}: {}", update.result.name, update.result.error));
   }
 }
 

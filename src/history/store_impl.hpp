@@ -1,15 +1,25 @@
 #pragma once
 
+#include <list>
 #include <mutex>
 
-#include "history/extract/log_keeper.hpp"
-#include "history/job.hpp"
+#include "history/log_positions.hpp"
 #include "history/store.hpp"
+#include "history/table_update.hpp"
 
-// What store.cpp and steps.cpp share. The second runs jobs as steps: apart, together or in parallel.
+// What store.cpp and steps.cpp share. The second runs updates as steps: apart, together or in parallel.
 namespace granary::history {
 
 struct Store::Impl {
+  // The tables that share a connector: those of a database, and so its snapshot, or else one.
+  struct Task {
+    std::vector<sql::TableName> tables;
+    std::vector<StepResult> results;
+    std::list<TableUpdate> waiting;  // in their place, if its commit is left to the end of the collect
+  };
+  // The tasks that share a few threads: those of a database or an API, or all that read files.
+  using Lane = std::vector<Task>;
+
   engine::Database& database;
   const project::Project& project;
   Listener& listener;
@@ -28,39 +38,37 @@ struct Store::Impl {
   // The only way in which a state changes.
   void commit(engine::Engine& session, const sql::Statements& statements, const States& changed);
 
-  LogKeeper log_of(const project::Source& source, sources::Connector& connector) const {
+  LogPositions log_of(const project::Source& source, sources::Connector& connector) const {
     return {source,      connector, all_states(), [this](const sql::TableName& table) { return state_of(table); },
             detached_at, listener};
   }
 
-  // Does part of the work of these jobs' steps, which any failure breaks.
-  static void work_on(const std::vector<Job*>& jobs, const std::function<void()>& work);
+  // Does part of the work of these updates' steps, which any failure breaks.
+  static void work_on(const std::vector<TableUpdate*>& updates, const std::function<void()>& work);
 
-  void commit_sealed(engine::Database& session, std::vector<Job*> jobs);
+  void commit_sealed(engine::Database& session, std::vector<TableUpdate*> updates);
 
   // Runs a change as a step.
-  StepResult attempt(const sql::TableName& table, engine::Database& session, const std::function<void(Job&)>& change);
+  StepResult attempt(const sql::TableName& table, engine::Database& session,
+                     const std::function<void(TableUpdate&)>& change);
 
   // All tables of a collect are seen at one instant, which is after that of any collect before.
   Instant seen_at(Instant clock) const;
 
-  void start(Job& job, const CollectOptions& options, Instant seen) const;
+  void start(TableUpdate& update, const CollectOptions& options, Instant seen) const;
 
   void mark_broken(const sql::TableName& table, engine::Database& session, const std::string& error);
 
-  // Tables of one source. They commit together, so that no crash parts the tables of a source's transaction.
-  std::vector<StepResult> collect_together(const std::vector<sql::TableName>& names, engine::Database& session,
-                                           const CollectOptions& options, Instant seen);
+  // It records the errors of those that broke.
+  void commit_collected(engine::Database& session, const std::vector<TableUpdate*>& updates);
 
-  // The tables that had nothing to commit share one statement.
-  void note_idle(const std::vector<StepResult>& results, const std::vector<sql::TableName>& names, Instant clock,
-                 Instant seen);
+  // They commit together, so that no crash parts the tables of a source's transaction.
+  void collect_together(Task& task, engine::Database& session, const CollectOptions& options, Instant seen);
 
   // Of tables that have left the project, and with them the last `log` table of their source.
   void warn_of_forgotten_slots() const;
 
-  // Tables of one database share a connector, and so a snapshot. Each other table is a task of its own.
-  std::vector<std::vector<size_t>> tasks_for(const std::vector<sql::TableName>& names) const;
+  std::vector<Lane> lanes_for(const std::vector<sql::TableName>& names) const;
 };
 
 }  // namespace granary::history

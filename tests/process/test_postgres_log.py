@@ -163,10 +163,10 @@ class Log(PostgresTest):
             update t set id = 3 where id = 1; update t set id = 1 where id = 2; update t set id = 4 where id = 3;
             update t set v = 'after two moves' where id = 4;""")
         log = len(self.server.log())
-        self.steps()
+        step = self.steps()["pg.t"]
         self.assertEqual(self.rows("select count(*) from psa.pg__t where long is null"), ["0"])
         self.assert_mirrored("t", "id, v, md5(long)")
-        self.assertEqual(self.rows("select count(*) from meta.reads"), ["2"], self.server.log()[log:])
+        self.assertEqual(step["rows_read"], 10, self.server.log()[log:])  # the changes, and no copy
 
     def test_a_long_value_of_a_quarantined_row_is_not_lost(self) -> None:
         self.sql("alter table t add long text, add n numeric(5,2)")

@@ -2,8 +2,13 @@
 
 #include <algorithm>
 
+#include "base/natural_order.hpp"
+#include "history/extract/new_versions.hpp"
+#include "history/extract/unfinished.hpp"
+#include "history/quarantine/quarantine.hpp"
 #include "history/schema/variants.hpp"
 #include "history/store/markers.hpp"
+#include "project/read_file_settings.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::history {
@@ -29,81 +34,132 @@ Rel last_among(const Rel& rows, const Names& among) {
   return numbered(rows, among, true).filter(sql::eq(col(occurrence), sql::integer(1))).without({occurrence});
 }
 
-Rel with_own_time(const Job& job, const Rel& rows, const std::string& time, const std::string& seen) {
+Rel with_own_time(const TableUpdate& update, const Rel& rows, const std::string& time, const std::string& seen) {
   const Expr none = sql::null("TIMESTAMP");
-  const bool has_times = job.settings.table.changed_at.has_value();
+  const bool has_times = update.settings.table.changed_at.has_value();
   return rows.with({{own_time, has_times ? sql::if_else(sql::eq(col(time), col(seen)), none, col(time)) : none}});
 }
 
 // Both relations have `file`, and `rows` are those past its known lines.
-Rel keyed_news(Job& job, const Rel& rows, const Rel& stored, const Expr& is_past_known_lines) {
-  const Names content = concat(exact_content(job.state), {file});
-  const Rel news = with_own_time(job, rows, stated_column, seen_column);
-  const Rel old = with_own_time(job, sql::matching(JoinKind::Semi, stored, rows, job.state.key()), effective_column,
-                                collected_column);
+Rel uncollected_by_key(TableUpdate& update, const Rel& rows, const Rel& stored, const Expr& is_past_known_lines) {
+  const Names content = concat(exact_content(update.state), {file});
+  const Rel incoming = with_own_time(update, rows, stated_column, seen_column);
+  const Rel old = with_own_time(update, sql::matching(JoinKind::Semi, stored, rows, update.state.key()),
+                                effective_column, collected_column);
   // Equal rows are numbered, so that the two can be subtracted.
   const Rel unseen =
-      sql::matching(JoinKind::Anti, numbered(news, content), numbered(old.filter(is_past_known_lines), content),
+      sql::matching(JoinKind::Anti, numbered(incoming, content), numbered(old.filter(is_past_known_lines), content),
                     concat(content, {occurrence}), true);
-  const Rel fresh = job.scratch.stash("fresh", unseen.select(news.columns())).rows;
-  const Names moment = concat(job.state.key(), {file, own_time});
-  const Names told = sql::united(concat(content, {own_time, place_column}), job.state.key());
+  const Rel fresh = update.scratch.stash("fresh", unseen.select(incoming.columns())).rows;
+  const Names moment = concat(update.state.key(), {file, own_time});
+  const Names told = sql::united(concat(content, {own_time, place_column}), update.state.key());
   const Rel standing = last_among(sql::union_all({old.select(told), fresh.select(told)}), moment);
   const Rel returning =
-      sql::matching(JoinKind::Anti, last_among(news, moment), standing, concat(content, {own_time}), true);
-  return sql::union_all({fresh, returning.select(news.columns())});
+      sql::matching(JoinKind::Anti, last_among(incoming, moment), standing, concat(content, {own_time}), true);
+  return sql::union_all({fresh, returning.select(incoming.columns())});
 }
 
-}  // namespace
-
-Rel not_yet_collected(Job& job, const Staged& staged, const Rel& rows) {
+// `rows` less those that were collected from the same files before. A file's last word on a key always stands.
+Rel not_yet_collected(TableUpdate& update, const Staged& staged, const Rel& rows) {
   std::map<std::string, const StagedPart*> parts;
   for (const StagedPart& part : staged.parts) {
     if (!part.source_names.empty()) parts[part.read.part.id()] = &part;
   }
   std::vector<sql::Exprs> reads;
   std::optional<int64_t> earliest;
-  for (const Read& read : job.state.reads) {
+  for (const Read& read : update.state.reads) {
     const auto part = parts.find(read.part.id());
     if (part == parts.end()) continue;
     if (!earliest) earliest = read.id;
     reads.push_back({bigint(read.id), bigint(part->second->read.id), bigint(part->second->known_lines)});
   }
-  if (reads.size() == parts.size() || !job.stored) return rows;
+  if (reads.size() == parts.size() || !update.stored) return rows;
   const Expr is_past_known_lines = sql::infix(line_of_place(), ">", col(known_lines));
-  const Rel unsure = with_reads(with_variants(job.state, comparable(job, rows)), {file, known_lines}, reads)
+  const Rel unsure = with_reads(with_variants(update.state, comparable(update.state, rows)), {file, known_lines}, reads)
                          .filter(is_past_known_lines);
-  const Rel stored =
-      with_reads(with_variants(job.state, job.stored).filter(is_in_reads(*earliest, job.before.reads.back().id)),
-                 {file, known_lines}, reads);
-  if (!job.state.identity.key.empty())
-    return keyed_news(job, unsure, stored, is_past_known_lines).select(rows.columns());
+  const Rel stored = with_reads(
+      with_variants(update.state, update.stored).filter(is_in_reads(*earliest, update.before.reads.back().id)),
+      {file, known_lines}, reads);
+  if (!update.state.identity.key.empty())
+    return uncollected_by_key(update, unsure, stored, is_past_known_lines).select(rows.columns());
   // A row that keeps its id may have gained or lost a column's value.
-  const Rel news = job.state.keeps_row_ids ? sql::matching(JoinKind::Anti, unsure, latest_of(stored, {row_id_column}),
-                                                           concat(exact_content(job.state), {row_id_column}), true)
-                                           : sql::matching(JoinKind::Anti, unsure, stored, {row_id_column});
-  return news.select(rows.columns());
+  const Rel incoming = update.state.keeps_row_ids
+                           ? sql::matching(JoinKind::Anti, unsure, latest_of(stored, {row_id_column}),
+                                           concat(exact_content(update.state), {row_id_column}), true)
+                           : sql::matching(JoinKind::Anti, unsure, stored, {row_id_column});
+  return incoming.select(rows.columns());
 }
 
-void warn_of_ties(Job& job, const Rel& versions) {
-  const Names& key = job.state.identity.key;
+// If one file has given a key two different versions with one time.
+void warn_of_ties(TableUpdate& update, const Rel& versions) {
+  const Names& key = update.state.identity.key;
   const std::string states = working_prefix + "states";
-  const Rel tied = with_variants(job.state, versions)
+  const Rel tied = with_variants(update.state, versions)
                        .with({{file, read_of_place()}})
-                       .select(sql::united(concat(key, {effective_column, file}), exact_content(job.state)))
+                       .select(sql::united(concat(key, {effective_column, file}), exact_content(update.state)))
                        .distinct()
                        .group(sql::fields_of(concat(key, {effective_column, file})), {{states, sql::count_rows()}})
                        .filter(sql::infix(col(states), ">", sql::integer(1)))
                        .sorted(sql::ascending(concat({file}, key)), 1);
-  for (const engine::Row& row : job.session.query(tied.select(concat(key, {file})))) {
+  for (const engine::Row& row : update.session.query(tied.select(concat(key, {file})))) {
     Names parts;
     for (size_t i = 0; i < key.size(); ++i) parts.push_back(fmt("{} = {}", key[i], row[i].value_or("NULL")));
-    const Read& read = *std::ranges::lower_bound(job.state.reads, engine::to_integer(row.back()), {}, &Read::id);
-    job.scratch.warn(
+    const Read& read = *std::ranges::lower_bound(update.state.reads, engine::to_integer(row.back()), {}, &Read::id);
+    update.scratch.warn(
         fmt("{} has differing rows for {} with the same time, and only the last counts; if they are not "
             "changes of one row, the `key` is wrong",
             read.part.name, join(parts)));
   }
+}
+
+NewVersions as_stated(TableUpdate& update, const Rel& rows) {
+  NewVersions incoming{rows.with({{effective_column, col(stated_column)}})};
+  if (!update.state.identity.key.empty())
+    incoming.on_ties = [&update](const Rel& versions) { warn_of_ties(update, versions); };
+  return incoming;
+}
+
+class Changes final : public Extraction {
+ public:
+  Changes() : Extraction({.content = Content::Events}) {}
+
+  NewVersions versions(TableUpdate& update, const Staged& staged, const Arrival& arrival) const override {
+    take_back_unfinished(update, staged, arrival);
+    quarantine_rows(update, arrival, {});
+    if (arrival.count == arrival.flawed) return {};
+    const Rel rows = not_yet_collected(update, staged, arrival.sound());
+    release_mended(update, staged, rows);
+    NewVersions incoming = as_stated(update, rows);
+    incoming.unique = update.state.identity.key.empty();
+    return incoming;
+  }
+
+  NewVersions retried_versions(TableUpdate& update, const Staged& /*staged*/, const Arrival& arrival) const override {
+    return as_stated(update, arrival.sound());
+  }
+
+  // The first file by name, as it was when first read.
+  Expr in_opening(std::span<const Read> reads) const override {
+    const Read* first = &reads.front();
+    std::string least_name = project::without_rotation(first->part.name);
+    std::set<std::string_view> files;
+    for (const Read& read : reads) {
+      // A file that has moved is no earlier for that, and nor is one that comes beside it.
+      const bool is_new = files.insert(read.part.id()).second;
+      const std::string name = project::without_rotation(read.part.name);
+      if (!comes_before(name, least_name)) continue;
+      least_name = name;
+      if (is_new) first = &read;
+    }
+    return is_in_reads(first->id, first->id);
+  }
+};
+
+}  // namespace
+
+const Extraction& changes_extraction() {
+  static const Changes extraction;
+  return extraction;
 }
 
 }  // namespace granary::history

@@ -2,300 +2,77 @@
 
 #include <algorithm>
 
+#include "history/extract/copy_splice.hpp"
 #include "history/quarantine/quarantine.hpp"
-#include "history/schema/variants.hpp"
-#include "plan/feed.hpp"
-#include "sql/walk.hpp"
+#include "history/store/reads.hpp"
 
 namespace granary::history {
 namespace {
 
-using format::copy_keys_table;
-using sql::call;
 using sql::col;
-using sql::Expr;
 using sql::JoinKind;
-using sql::Rel;
 
-const std::string date_column = working_prefix + "date";
-const std::string blind_column = working_prefix + "blind";
-const std::string read_column = working_prefix + "copy";
-const std::string run_column = working_prefix + "run";
-const std::string next_column = working_prefix + "next";
-const std::string following_column = working_prefix + "following";
+std::set<Instant> dates_of(const Staged& staged) {
+  std::set<Instant> dates;
+  for (const StagedPart& part : staged.parts) dates.insert(part.read.seen);
+  return dates;
+}
 
-// Each date's copy, by the first of its reads.
-using Copies = std::map<Instant, const Read*>;
+class Snapshots final : public Extraction {
+ public:
+  Snapshots() : Extraction({.content = Content::DatedCopies}) {}
 
-Copies copies_of(const TableState& state) {
-  Copies copies;
-  for (const Read& read : state.reads) {
-    const Read*& copy = copies[read.seen];
-    if (copy == nullptr || copy->batch != read.batch) copy = &read;
+  NewVersions versions(TableUpdate& update, const Staged& staged, const Arrival& arrival) const override {
+    const Copy copy = one_row_a_key(update, arrival, true);
+    // They are compared with whole copies before and after them.
+    if (update.scratch.is_small()) update.scratch.expect_rows(arrival.count + update.before.rows);
+    const std::set<Instant> dates = dates_of(staged);
+    sql::Exprs replaced;
+    for (const Read& read : update.before.reads) {
+      if (dates.contains(read.seen)) replaced.push_back(bigint(read.id));
+    }
+    if (!replaced.empty() && update.before.quarantined > 0) release(update, sql::in_list(read_of_place(), replaced));
+    NewVersions incoming =
+        versions_of_copies(update, dates, copy.rows, arrival.flawed > 0 ? arrival.unsound() : sql::Rel());
+    quarantine_rows(update, arrival, copy.losers);
+    return incoming;
   }
-  return copies;
-}
 
-Expr is_of(const sql::TableName& table) {
-  return sql::eq(col("source_table"), sql::text(state_name(table)));
-}
-
-Expr is_among(const std::string& column, const std::set<Instant>& dates) {
-  sql::Exprs list;
-  for (const Instant date : dates) list.push_back(sql::instant(date));
-  return sql::in_list(col(column), list);
-}
-
-Rel calendar(const Copies& copies, const std::set<Instant>& dates) {
-  std::vector<sql::Exprs> rows;
-  for (const Instant date : dates) {
-    rows.push_back({sql::instant(date), bigint(copies.at(date)->id), sql::boolean(copies.at(date)->blind)});
+  // The rows are put back into their copies, which are then spliced in again.
+  NewVersions retried_versions(TableUpdate& update, const Staged& staged, const Arrival& arrival) const override {
+    const std::set<Instant> dates = dates_of(staged);
+    std::vector<sql::Exprs> reads;
+    for (const Read& read : update.before.reads) {
+      if (dates.contains(read.seen)) reads.push_back({bigint(read.id), sql::instant(read.seen)});
+    }
+    const sql::Rel stored = stored_copies(update, dates);
+    const sql::Rel mended =
+        sql::matching(JoinKind::Anti, comparable(update.state, one_row_a_key(update, arrival, true).rows), stored,
+                      concat(update.state.key(), {seen_column}));
+    const sql::Rel rows =
+        update.scratch.stash("amended", sql::union_all({stored, mended.select(stored.columns())})).rows;
+    const sql::Rel left = sql::matching(JoinKind::Anti, unparsed_rows(update), arrival.sound(), {place_column});
+    const sql::Rel flawed = with_reads(left, {seen_column}, reads).with(key_from_text(update, col(key_text_column)));
+    NewVersions incoming = versions_of_copies(update, dates, rows, update.scratch.stash("flawed", flawed).rows);
+    std::vector<Read> changed;
+    std::ranges::copy_if(update.state.reads, std::back_inserter(changed),
+                         [&](const Read& read) { return dates.contains(read.seen); });
+    std::ranges::move(save_changed_reads(update.settings.name(), changed), std::back_inserter(update.statements));
+    return incoming;
   }
-  return sql::values({date_column, read_column, blind_column}, rows);
-}
 
-// The rows of meta.copy_keys, as the key and read_column.
-Rel stored_keys(const Job& job) {
-  sql::Fields fields = key_from_text(job, col("key"));
-  fields.push_back({read_column, col("read")});
-  return copy_keys_table.rows().filter(is_of(job.settings.name())).project(fields);
-}
-
-// Of rows that pair a key with a calendar's date, those where that copy tells the key's state. `listed` may be null.
-Rel told(const Job& job, const Rel& rows, const Rel& listed) {
-  if (!listed) return rows;
-  const Names on = concat(job.state.key(), {read_column});
-  return sql::union_all({sql::matching(JoinKind::Semi, rows.filter(col(blind_column)), listed, on),
-                         sql::matching(JoinKind::Anti, rows.filter(sql::negate(col(blind_column))), listed, on)});
-}
-
-bool hides(const Read& copy) {
-  return copy.blind || copy.holds;
-}
-
-Rel standing(const Job& job) {
-  return job.stored.filter(sql::eq(col(withdrawn_column), sql::integer(0)));
-}
-
-Names row_names(const Job& job) {
-  return concat(sql::united(content_columns(job.state), job.state.key()), {place_column, deleted_column, seen_column});
-}
-
-// The rows in force at each of these collected dates, with the columns of a calendar.
-Rel in_force(const Job& job, const std::set<Instant>& dates) {
-  const Copies copies = copies_of(job.before);
-  const Rel days = calendar(copies, dates);
-  const Expr is_row = sql::negate(col(deleted_column));
-  const sql::Fields dated{{seen_column, col(date_column)}};
-  if (dates == std::set{copies.rbegin()->first}) {
-    return latest_stored(job).filter(is_row).join(JoinKind::Inner, days, sql::boolean(true)).with(dated);
+  sql::Expr in_opening(std::span<const Read> reads) const override {
+    const auto earliest = std::ranges::min_element(reads, {}, [](const Read& read) { return read.part.date; });
+    if (!earliest->part.date) return is_in_reads(earliest->id, earliest->id);
+    return sql::eq(col(effective_column), sql::instant(*earliest->part.date));
   }
-  const Expr next = sql::over(call("lead", {col(effective_column), sql::integer(1), plan::end_of_time()}),
-                              sql::cols(job.state.key()), {{col(effective_column)}});
-  return standing(job)
-      .window({{next_column, next}})
-      .filter(is_row)
-      .join(JoinKind::Inner, days,
-            sql::all_of({sql::infix(col(effective_column), "<=", col(date_column)),
-                         sql::infix(col(date_column), "<", col(next_column))}))
-      .with(dated);
-}
-
-// The dates whose differences are worked out, in runs of neighbours.
-struct Splice {
-  std::set<Instant> bases;      // the copy before each run, which stays as it is
-  std::set<Instant> followers;  // collected copies after a new one, up to one that hides nothing
-  std::set<Instant> redone;     // those and the new ones
-  Rel order;                    // seen_column, run_column, following_column
 };
-
-Splice plan_splice(const Copies& copies, const std::set<Instant>& dates) {
-  Splice splice;
-  std::vector<sql::Exprs> rows;
-  int64_t run = 0;
-  const auto add = [&](Copies::const_iterator copy) {
-    const auto next = std::next(copy);
-    rows.push_back({sql::instant(copy->first), bigint(run),
-                    next == copies.end() ? plan::end_of_time() : sql::instant(next->first)});
-  };
-  bool unsettled = false;
-  for (auto copy = copies.begin(); copy != copies.end(); ++copy) {
-    const bool is_new = dates.contains(copy->first);
-    if (!is_new && !unsettled) continue;
-    if (copy != copies.begin() && !splice.redone.contains(std::prev(copy)->first)) {
-      ++run;
-      splice.bases.insert(std::prev(copy)->first);
-      add(std::prev(copy));
-    }
-    splice.redone.insert(copy->first);
-    if (!is_new) splice.followers.insert(copy->first);
-    add(copy);
-    unsettled = is_new || hides(*copy->second);
-  }
-  splice.order = sql::values({date_column, run_column, following_column}, rows);
-  return splice;
-}
-
-// Notes in the job's reads which new copies hide something, and records their keys. Returns all the table's listed
-// keys as they will be, or null if there are none.
-Rel record_hidden(Job& job, const std::set<Instant>& dates, const Rel& rows, const Rel& flawed) {
-  const Names key = job.state.key();
-  std::map<Instant, std::pair<bool, bool>> hidden;
-  if (flawed && !job.state.identity.key.empty()) {
-    const Rel days =
-        flawed.group(sql::fields_of({seen_column}), {{"blind", sql::aggregate("bool_or", {sql::any_is_null(key)})}});
-    for (const engine::Row& row : job.session.query(days)) hidden[*parse_instant(*row[0])] = {row[1] == "true", true};
-  }
-  const Copies copies = copies_of(job.state);
-  sql::Exprs ids;
-  for (Read& read : job.state.reads) {
-    if (!dates.contains(read.seen) || copies.at(read.seen) != &read) continue;
-    std::tie(read.blind, read.holds) = hidden[read.seen];
-    if (read.blind) warn_of_blind_copy(job, read.part.name);
-    ids.push_back(bigint(read.id));
-  }
-  std::vector<Rel> listed;
-  if (std::ranges::any_of(job.before.reads, hides)) {
-    listed.push_back(stored_keys(job).filter(sql::negate(sql::in_list(col(read_column), ids))));
-    job.statements.emplace_back(
-        sql::Delete{copy_keys_table.name, sql::all_of({is_of(job.settings.name()), sql::in_list(col("read"), ids)})});
-  }
-  if (std::ranges::any_of(dates, [&](Instant date) { return hides(*copies.at(date)); })) {
-    const auto dated = [&](const Rel& some) {
-      return some.join(JoinKind::Inner, calendar(copies, dates), sql::eq(col(seen_column), col(date_column)));
-    };
-    const Rel held = sql::matching(JoinKind::Anti, flawed, rows, concat(key, {seen_column}));
-    const Names names = concat(key, {read_column});
-    const Rel own =
-        job.scratch
-            .stash("hidden", sql::union_all({dated(rows).filter(col(blind_column)).select(names),
-                                             dated(held).filter(sql::negate(col(blind_column))).select(names)}))
-            .rows;
-    listed.push_back(own);
-    job.statements.emplace_back(
-        sql::Insert{copy_keys_table.name, own.project({{"source_table", sql::text(state_name(job.settings.name()))},
-                                                       {"read", col(read_column)},
-                                                       {"key", key_as_text(job.state)}})});
-  }
-  return listed.empty() ? Rel() : sql::union_all(listed);
-}
-
-// For each row whose key the next copy lacks, a delete at the first copy that tells that it is gone.
-Rel absences(const Job& job, const Rel& rows, const Splice& splice, const Rel& listed) {
-  const Names key = job.state.key();
-  const Names partition = concat(key, {run_column});
-  const Expr next = sql::over(call("lead", {col(seen_column), sql::integer(1), plan::end_of_time()}),
-                              sql::cols(partition), {{col(seen_column)}});
-  const Rel gaps = rows.window({{next_column, next}})
-                       .filter(sql::all_of({sql::infix(col(next_column), ">", col(following_column)),
-                                            sql::negate(col(deleted_column))}));
-  const Rel days = calendar(copies_of(job.state), splice.redone);
-  const Names row = concat(partition, {place_column, seen_column});
-  const Rel at_next = gaps.join(JoinKind::Inner, days, sql::eq(col(following_column), col(date_column)));
-  Rel gone = told(job, at_next, listed).select(concat(row, {date_column}));
-  if (listed) {
-    // Only the keys that the next copy hides are paired with all the later ones.
-    const std::string other = working_prefix + "other.";
-    const Rel runs =
-        days.join(JoinKind::Inner, splice.order.prefixed(other), sql::eq(col(date_column), col(other + date_column)));
-    const Rel later = sql::matching(JoinKind::Anti, gaps, gone, concat(key, {seen_column}))
-                          .join(JoinKind::Inner, runs,
-                                sql::all_of({sql::eq(col(run_column), col(other + run_column)),
-                                             sql::infix(col(date_column), ">", col(seen_column)),
-                                             sql::infix(col(date_column), "<", col(next_column))}));
-    gone = sql::union_all(
-        {gone, told(job, later, listed)
-                   .group(sql::fields_of(row), {{date_column, sql::aggregate("min", {col(date_column)})}})});
-  }
-  return gone.with({{seen_column, col(date_column)}, {deleted_column, sql::boolean(true)}});
-}
-
-// The rows and deletes that differ from what their key had just before.
-Rel differences(const Job& job, const Rel& timeline, const Splice& splice) {
-  const std::string previous = working_prefix + "previous.";
-  const Names content = sql::excluding(content_columns(job.state), job.state.key());
-  sql::Fields lags;
-  for (const std::string& name : concat(content, {deleted_column})) {
-    lags.push_back(
-        {previous + name,
-         sql::over(call("lag", {col(name)}), sql::cols(concat(job.state.key(), {run_column})), {{col(seen_column)}})});
-  }
-  const Expr was_there = sql::is_false(col(previous + deleted_column));
-  const Expr changed =
-      sql::if_else(col(deleted_column), was_there,
-                   sql::any_of({sql::negate(was_there), content_differs(job.state, previous, content)}));
-  return timeline.window(lags)
-      .filter(sql::all_of({changed, sql::negate(is_among(seen_column, splice.bases))}))
-      .select(row_names(job))
-      .with({{effective_column, col(seen_column)}});
-}
-
-void guard_copies(Job& job, const std::set<Instant>& dates, const Rel& rows, const Rel& wanted) {
-  const auto count_by_date = [&](const Rel& some) {
-    std::map<Instant, int64_t> counts;
-    for (const engine::Row& row :
-         job.session.query(some.group(sql::fields_of({seen_column}), {{"rows", sql::count_rows()}}))) {
-      counts[*parse_instant(*row[0])] = engine::to_integer(row[1]);
-    }
-    return counts;
-  };
-  const Copies copies = copies_of(job.state);
-  const std::map<Instant, int64_t> sizes = count_by_date(rows.filter(sql::negate(col(deleted_column))));
-  for (const auto& [date, deletes] : count_by_date(wanted.filter(col(deleted_column)))) {
-    if (!dates.contains(date)) continue;
-    const auto before = sizes.find(std::prev(copies.find(date))->first);
-    // Keys that the copy before held, or could not delete, are in the table too.
-    const int64_t size = std::max(deletes, before == sizes.end() ? 0 : before->second);
-    guard_deletes(job, copies.at(date)->part.name, deletes, size);
-  }
-}
 
 }  // namespace
 
-Rel stored_copies(const Job& job, const std::set<Instant>& dates) {
-  const Rel listed = std::ranges::any_of(job.before.reads, hides) ? stored_keys(job) : Rel();
-  return told(job, in_force(job, dates), listed).select(row_names(job));
-}
-
-NewVersions versions_of_copies(Job& job, const std::set<Instant>& dates, const Rel& rows, const Rel& flawed) {
-  const Rel listed = record_hidden(job, dates, rows, flawed);
-  const Splice splice = plan_splice(copies_of(job.state), dates);
-  std::vector<Rel> known{comparable(job, rows).select(row_names(job))};
-  if (!splice.bases.empty()) known.push_back(in_force(job, splice.bases).select(row_names(job)));
-  if (!splice.followers.empty()) known.push_back(stored_copies(job, splice.followers));
-  const Rel ordered =
-      sql::union_all(known).join(JoinKind::Inner, splice.order, sql::eq(col(seen_column), col(date_column)));
-  const Rel present = job.scratch.stash("copies", ordered.without({date_column})).rows;
-
-  sql::Columns columns = version_columns(job.state);
-  columns.insert(columns.end(), {{seen_column, "TIMESTAMP"}, {run_column, "BIGINT"}});
-  const Rel timeline =
-      sql::union_all({padded(present, columns), padded(absences(job, present, splice, listed), columns)});
-  const engine::Scratch wanted = job.scratch.stash("differences", differences(job, timeline, splice));
-  guard_copies(job, dates, present, wanted.rows);
-
-  const Copies collected = copies_of(job.before);
-  if (collected.empty() || collected.rbegin()->first < *dates.begin()) return {wanted.count == 0 ? Rel() : wanted.rows};
-  const Rel stored = standing(job).filter(is_among(effective_column, splice.redone));
-  const Names all = concat(sql::united(exact_content(job.state), job.state.key()), {effective_column, deleted_column});
-  const auto less = [&](const Rel& some, const Rel& others) {
-    return sql::matching(JoinKind::Anti, with_variants(job.state, some), with_variants(job.state, others), all, true)
-        .select(some.columns());
-  };
-  const engine::Scratch added = job.scratch.stash("added", less(wanted.rows, stored));
-  const engine::Scratch withdrawn = job.scratch.stash("withdrawn", less(stored, wanted.rows));
-  return {.versions = added.count == 0 ? Rel() : added.rows,
-          .withdrawn = withdrawn.count == 0 ? Rel() : withdrawn.rows};
-}
-
-sql::Statement forget_copy_keys(const sql::TableName& table) {
-  return sql::Delete{copy_keys_table.name, is_of(table)};
-}
-
-sql::Statement copy_copy_keys(const sql::TableName& table, const std::string& catalog, int64_t last_read) {
-  const Rel keys = copy_keys_table.rows(catalog);
-  return sql::Insert{copy_keys_table.name,
-                     keys.filter(sql::all_of({is_of(table), sql::infix(col("read"), "<=", bigint(last_read))}))};
+const Extraction& snapshots_extraction() {
+  static const Snapshots extraction;
+  return extraction;
 }
 
 }  // namespace granary::history

@@ -8,15 +8,14 @@
 namespace granary::history {
 namespace {
 
-using project::Extract;
 using sql::col;
 using sql::Expr;
 using sql::JoinKind;
 
 // The reads of a file since it was last whole, latest first.
-std::vector<const Read*> unfinished_reads(const Job& job, const sources::Part& file) {
+std::vector<const Read*> unfinished_reads(const TableUpdate& update, const sources::Part& file) {
   std::vector<const Read*> reads;
-  for (const Read& read : job.before.reads | std::views::reverse) {
+  for (const Read& read : update.before.reads | std::views::reverse) {
     if (read.part.id() != file.id()) continue;
     if (!reads.empty() && !reads.back()->part.completes && reads.back()->part.digest != read.part.digest) break;
     reads.push_back(&read);
@@ -25,7 +24,7 @@ std::vector<const Read*> unfinished_reads(const Job& job, const sources::Part& f
   const auto shows_it = [&](const Read* read) {
     return read->part.was_open || read->part.whole_lines < file.whole_lines;
   };
-  if (job.settings.table.extract == Extract::Full && std::ranges::none_of(reads, shows_it)) reads.clear();
+  if (update.settings.extraction().traits.is_one_copy && std::ranges::none_of(reads, shows_it)) reads.clear();
   return reads;
 }
 
@@ -35,9 +34,9 @@ Expr is_after_line(const Read& read, int64_t line) {
 
 }  // namespace
 
-void take_back_unfinished(Job& job, const Staged& staged, const Arrival& arrival) {
-  const bool is_copy = job.settings.table.extract == Extract::Full;
-  if (!job.stored || (!is_copy && job.settings.table.extract != Extract::Changes)) return;
+void take_back_unfinished(TableUpdate& update, const Staged& staged, const Arrival& arrival) {
+  const bool is_copy = update.settings.extraction().traits.is_one_copy;
+  if (!update.stored) return;
   sql::Exprs untrue;
   sql::Exprs listed;  // a copy lists its bad rows again
   sql::Exprs batches;
@@ -45,7 +44,7 @@ void take_back_unfinished(Job& job, const Staged& staged, const Arrival& arrival
   int64_t first_read = std::numeric_limits<int64_t>::max();
   for (const StagedPart& part : staged.parts) {
     if (!part.read.part.completes) continue;
-    for (const Read* read : unfinished_reads(job, part.read.part)) {
+    for (const Read* read : unfinished_reads(update, part.read.part)) {
       untrue.push_back(
           is_after_line(*read, part.read.part.rewrites && read->part.rewrites ? 0 : read->part.whole_lines));
       listed.push_back(is_copy ? is_after_line(*read, 0) : untrue.back());
@@ -55,25 +54,26 @@ void take_back_unfinished(Job& job, const Staged& staged, const Arrival& arrival
     }
   }
   if (untrue.empty()) return;
-  if (job.before.quarantined > 0) release(job, sql::any_of(listed));
-  const Names key = job.state.key();
-  sql::Rel phantoms = job.stored.filter(sql::any_of(untrue));
+  if (update.before.quarantined > 0) release(update, sql::any_of(listed));
+  const Names key = update.state.key();
+  sql::Rel phantoms = update.stored.filter(sql::any_of(untrue));
   if (is_copy) {
     // A delete that was deduced has the place of an earlier read.
     const sql::Rel deletes =
-        job.stored.filter(sql::all_of({col(deleted_column), sql::in_list(col(batch_column), batches),
-                                       sql::infix(read_of_place(), "<", bigint(first_read))}));
+        update.stored.filter(sql::all_of({col(deleted_column), sql::in_list(col(batch_column), batches),
+                                          sql::infix(read_of_place(), "<", bigint(first_read))}));
     phantoms = sql::union_all({phantoms, sql::matching(JoinKind::Semi, deletes, arrival.rows, key)});
   }
-  const engine::Scratch found = job.scratch.stash("phantoms", phantoms.select(concat(key, version_id)));
+  const engine::Scratch found = update.scratch.stash("phantoms", phantoms.select(concat(key, version_id)));
   if (found.count == 0) return;
-  job.scratch.warn(fmt("{} was still being written when it was last read, so {} of that reading {} taken back", name,
-                       counted(found.count, "version"), found.count == 1 ? "is" : "are"));
-  const sql::Rel rest = sql::matching(JoinKind::Anti, job.stored, found.rows, version_id);
+  update.scratch.warn(fmt("{} was still being written when it was last read, so {} of that reading {} taken back", name,
+                          counted(found.count, "version"), found.count == 1 ? "is" : "are"));
+  const sql::Rel rest = sql::matching(JoinKind::Anti, update.stored, found.rows, version_id);
   // Any other version of those keys may be the latest now. The table is written anew, with true markers.
-  job.stored = sql::union_all({sql::matching(JoinKind::Anti, rest, found.rows, key),
-                               sql::matching(JoinKind::Semi, rest, found.rows, key).with({{ended_column, bigint(0)}})});
-  job.needs_rewrite = true;
+  update.stored =
+      sql::union_all({sql::matching(JoinKind::Anti, rest, found.rows, key),
+                      sql::matching(JoinKind::Semi, rest, found.rows, key).with({{ended_column, bigint(0)}})});
+  update.needs_rewrite = true;
 }
 
 }  // namespace granary::history

@@ -1,297 +1,66 @@
 #include "history/extract/watermark.hpp"
 
-#include <algorithm>
-#include <cmath>
-
-#include "base/number.hpp"
-#include "history/extract/gauge.hpp"
-#include "history/schema/types.hpp"
-#include "sources/http/watermark_text.hpp"
+#include "history/extract/present.hpp"
+#include "history/extract/watermark_bound.hpp"
+#include "history/schema/drift.hpp"
 
 namespace granary::history {
 namespace {
 
-namespace chrono = std::chrono;
-using sources::Comparison;
-using Kind = Comparison::Kind;
-using sql::call;
-using sql::col;
-using sql::Expr;
-
-// In seconds, times from 1973 on have 9 to 11 digits. Each finer unit adds three.
-constexpr int least_epoch_power = 8;
-constexpr int64_t thousand = 1000;
-constexpr int64_t billion = 1'000'000'000;
-
-Kind kind_of(const StoredColumn& column) {
-  if (column.type.is_number()) return Kind::Number;
-  return holds_times(column) ? Kind::Time : Kind::Text;
-}
-
-// None if the table was last read by another column, or the column is no longer of the kind that it was.
-std::optional<std::string> last_watermark(const Job& job) {
-  const StoredColumn* was = job.before.column(job.before.watermark_column);
-  const StoredColumn* is = job.state.column(job.state.watermark_column);
-  if (job.before.reads.empty() || was == nullptr || is == nullptr || was->name != is->name ||
-      kind_of(*was) != kind_of(*is)) {
-    return std::nullopt;
-  }
-  const std::optional<std::string>& mark = job.before.reads.back().watermark;
-  // It is of another member, or of the whole object.
-  if (has_parts(is->type) && job.before.read_by != job.settings.reading()) return std::nullopt;
-  return mark && (mark->starts_with('{') || mark->starts_with('[')) ? std::nullopt : mark;
-}
-
-engine::Cell value_of(Job& job, const Expr& constant) {
-  return job.session.query(sql::values({"value"}, {{constant}})).at(0).at(0);
-}
-
-// With leading zeros, text is in the order of its numbers already.
-Expr numeral_in(const Expr& text) {
-  const Expr is_numeral = call("regexp_full_match", {text, sql::text(R"(-?(0|[1-9]\d*)(\.\d+)?)")});
-  return sql::if_else(is_numeral, sql::try_cast(text, "DECIMAL(38,9)"), sql::null());
-}
-
-// Whether times in this format are in the order of their text.
-bool sorts_as_time(const std::string& format) {
-  std::string fields;
-  for (size_t at = format.find('%'); at != std::string::npos; at = format.find('%', at + 2)) fields += format[at + 1];
-  return !fields.empty() && std::string_view("YmdHMSf").starts_with(fields);
-}
-
-// Where the next collect starts to read, given the watermark.
-class Bound {
+class Watermark final : public PresentExtraction {
  public:
-  Bound(Job& job, std::string mark)
-      : job_(job),
-        table_(job.settings.table),
-        is_api_(job.settings.source.type == project::SourceType::Http),
-        gauge_(job),
-        mark_(std::move(mark)) {
-    const bool is_text = gauge_.type().is(Family::Text);
-    is_number_ = gauge_.type().is_number();
-    if (gauge_.type() == timestamp_type) {
-      time_ = parse_instant(mark_);
-    } else if (is_text || gauge_.has_changed_at()) {
-      time_ = time_of(mark_);
-      is_number_ = is_number_ || value_of(job, numeral_in(sql::text(mark_)));
-    }
-    if (is_number_) find_epoch();
-  }
+  Watermark() : PresentExtraction({.is_reconciled = true}) {}
 
-  void require_usable() const {
-    const std::string& name = job_.state.watermark_column;
-    Profile look;
-    look.observe({sources::Value::Kind::Quoted, mark_});
-    if (!time_ && look.has(Profile::LocalDate) && !parse_number<int>(mark_.substr(0, std::size("2024") - 1))) {
-      throw failed(fmt("the watermark {} holds dates in a text that is not in their order", name),
-                   fmt("make times of them, like `changed_at: \"strptime({}, '%d/%m/%Y')\"`", name));
-    }
-    if (table_.lookback && !time_ && gauge_.type() != timestamp_type) {
-      throw failed(fmt("`lookback` is a length of time, and the watermark {} holds no times", name),
-                   is_number_ ? "give a plain number, such as 100" : "remove it, or make a time of it in `changed_at`");
-    }
-    if (table_.lookback_number > 0 && !is_number_) {
-      throw failed(fmt("`lookback` is a plain number, and the watermark {} holds no numbers", name),
-                   time_ ? "give it a unit, as in 30s or 10m" : "remove it");
+  void validate(const Settings& settings, engine::Syntax& syntax) const override { settings.watermark_column(syntax); }
+
+  void narrow(TableUpdate& update, sources::Request& request) const override {
+    if (update.before.read_by != update.settings.reading()) {
+      // The edit may change rows behind the watermark.
+      update.state.watermark_column = update.settings.watermark_column(update.session);
+    } else if (!update.reconciles) {
+      request.bound = lower_bound(update);
     }
   }
 
-  // None for all rows.
-  std::optional<Comparison> comparison() const {
-    const bool is_time = gauge_.type() == timestamp_type || gauge_.has_changed_at();
-    if (!time_ && is_time) return std::nullopt;  // it is -infinity, or before our era
-    const bool is_iso = !is_number_ && parse_instant(mark_.substr(0, std::size("2024-03-01") - 1));
-    if (time_ && is_iso) return as_time(true);
-    if (gauge_.has_changed_at() && *time_ > job_.clock) return std::nullopt;
-    const std::string format = gauge_.format();
-    const bool counts = per_second_ || !time_ || table_.lookback_number || (format.empty() && !table_.lookback);
-    if (is_number_ && counts) return as_number();
-    if (!time_) return Comparison{names(true), Kind::Text, mark_};
-    if (!format.empty() && (is_api_ || sorts_as_time(format))) return as_spelled(format);
-    return is_api_ && !table_.lookback ? Comparison{names(true), Kind::Text, mark_, zoned()} : as_time(false);
+  void consider(TableUpdate& update, const sources::Offer& offer) const override {
+    const bool is_edited = update.before.read_by != update.settings.reading();
+    const bool selects_other_rows = is_edited && sources::is_database(update.settings.source) &&
+                                    update.before.collected && update.before.selected_by != update.settings.selecting();
+    update.reads_whole = update.reconciles || offer.ignores_bound || selects_other_rows;
+    update.is_copy_unasked = !update.reconciles && !is_edited;
   }
 
-  Expr is_behind() const {
-    const std::optional<Comparison> bound = comparison();
-    if (!bound || (bound->column.empty() && !is_api_)) return sql::boolean(false);
-    const Expr& value = gauge_.value();
-    if (bound->kind == Kind::Number && !gauge_.type().is_number()) {
-      return sql::infix(numeral_in(value), "<", numeral_in(sql::text(bound->value)));
-    }
-    if (bound->kind == Kind::Number || !time_) return sql::infix(value, "<", typed(bound->value));
-    return sql::infix(gauge_.type() == timestamp_type ? value : gauge_.time_of(value), "<", sql::instant(from()));
+  void require_columns(TableUpdate& update, const Staged& staged) const override {
+    std::string& watermark = update.state.watermark_column;
+    // It may be a member of a column: dates.modified.
+    const std::string owner = watermark.substr(0, watermark.find('.'));
+    if (update.state.column(watermark) == nullptr && update.state.column(owner) != nullptr) watermark = owner;
+    require_column(update, staged, watermark, "the watermark");
   }
 
- private:
-  Expr typed(const std::string& text) const { return sql::try_cast(sql::text(text), gauge_.type()); }
-
-  std::optional<Instant> time_of(const std::string& value) const {
-    return value_of(job_, gauge_.time_of(typed(value))).and_then(parse_instant);
+  NewVersions versions(TableUpdate& update, const Staged& staged, const Arrival& arrival) const override {
+    NewVersions incoming = versions_of_copy(update, staged, arrival, update.reads_whole);
+    // Deletes that were deduced have the place of an earlier read.
+    const auto were_missed = [&] {
+      const int64_t read = staged.parts.back().read.id;
+      return sql::any_of({sql::negate(is_in_reads(read, read)), is_behind_watermark(update)});
+    };
+    if (update.reads_whole) report_drift(update, incoming.versions, were_missed);
+    update.state.reads.back().watermark = next_watermark(update, arrival);
+    return incoming;
   }
 
-  // Whether the number counts time, and in what unit: by what `changed_at` makes of two samples, or else by its size.
-  void find_epoch() {
-    const double mark = parse_number<double>(mark_).value_or(0);
-    if (!std::isfinite(mark)) return;
-    double thousands = std::floor((std::log10(std::max(mark, 1.0)) - least_epoch_power) / 3);
-    if (gauge_.has_changed_at()) {
-      const auto first = time_of(std::to_string(billion));
-      const auto second = time_of(std::to_string(2 * billion));
-      if (!first || !second || *second <= *first) return;
-      thousands = std::log10(billion / chrono::duration<double>(*second - *first).count()) / 3;
-    }
-    const double rounded = std::round(thousands);
-    if (rounded < 0 || rounded > 3 || std::abs(thousands - rounded) * thousand >= 1) return;
-    per_second_ = std::llround(std::pow(thousand, rounded));
-    const chrono::duration<double> seconds(mark / static_cast<double>(*per_second_));
-    if (chrono::abs(seconds) > chrono::years(4 * thousand)) return;
-    // `changed_at` may have taken it for a time on the source's clock, or may count from another year.
-    const Instant since_1970(chrono::round<chrono::microseconds>(seconds));
-    if (!time_ || chrono::abs(*time_ - since_1970) < chrono::days(1)) time_ = since_1970;
+  std::string position(const TableState& state) const override {
+    const std::optional<std::string>& mark = state.reads.back().watermark;
+    return mark ? fmt("{} = {}", state.watermark_column, *mark) : "";
   }
-
-  // A database can't be asked for a part of a column, nor for values in a spelling that it doesn't order.
-  Names names(bool is_comparable) const {
-    return is_comparable && gauge_.is_column() ? job_.settings.source_names(job_.state.watermark_column) : Names{};
-  }
-
-  Instant from() const { return std::min(*time_, job_.clock) - table_.lookback.value_or(Duration{}); }
-
-  chrono::seconds offset_at(Instant time) const {
-    const std::optional<Instant> local = parse_instant(local_bound(job_.settings, job_.session, time, ">="));
-    return chrono::round<chrono::seconds>(local.value_or(time) - time);
-  }
-
-  // An API is told a time a little before this, which must not be one that its clocks skipped.
-  Instant from_before_gap() const {
-    const Instant earlier = from() - chrono::hours(1);
-    return is_api_ && offset_at(earlier) < offset_at(from()) ? earlier : from();
-  }
-
-  std::string zoned() const {
-    if (!time_) return {};
-    const Instant time = from_before_gap();
-    const auto offset = chrono::floor<chrono::minutes>(offset_at(time));
-    const chrono::hh_mm_ss parts(offset);
-    return fmt("{}{}{:02}:{:02}", to_text(time + offset), parts.is_negative() ? '-' : '+', parts.hours().count(),
-               parts.minutes().count());
-  }
-
-  Comparison as_time(bool is_comparable) const {
-    const Instant time = from_before_gap();
-    return {names(is_comparable), Kind::Time, to_text(time), local_bound(job_.settings, job_.session, time, ">=")};
-  }
-
-  Comparison as_spelled(const std::string& format) const {
-    const Instant time = from_before_gap();
-    const chrono::seconds offset = offset_at(time);
-    const std::string value = format.contains("%z") || format.contains("%Z")
-                                  ? sources::spelled_time(time, offset, format, table_.lookback)
-                                  : sources::spelled_time(time + offset, {}, format, table_.lookback);
-    return {names(true), gauge_.type().is_number() ? Kind::Number : Kind::Text, value, zoned()};
-  }
-
-  std::optional<Comparison> as_number() const {
-    int64_t back = table_.lookback_number.value_or(0);
-    if (table_.lookback && time_) {
-      back = chrono::ceil<chrono::seconds>(*time_ - from()).count();
-      if (back > INT64_MAX / *per_second_) return std::nullopt;
-      back *= *per_second_;
-    }
-    // An API may give only what is above the number, and other rows may yet get this one unless it is the key.
-    const bool is_key = gauge_.is_column() && job_.state.identity.key == Names{job_.state.watermark_column};
-    if (is_api_ && back == 0 && !is_key) back = gauge_.has_changed_at() ? per_second_.value_or(1) : 1;
-    engine::Cell value = mark_;
-    if (back > 0) {
-      const size_t scale = mark_.size() - std::min(mark_.find('.'), mark_.size() - 1) - 1;
-      const bool is_exact = !mark_.contains('e') && mark_.size() < decimal_digits;
-      const Expr mark = sql::try_cast(sql::text(mark_), is_exact ? fmt("DECIMAL(38,{})", scale) : "DOUBLE");
-      value = value_of(job_, call("try", {sql::infix(mark, "-", sql::integer(back))}));
-    }
-    // It may refuse a negative number where it has none.
-    if (!value || (is_api_ && value->starts_with('-') && !mark_.starts_with('-'))) return std::nullopt;
-    return Comparison{names(true), Kind::Number, *value, is_api_ ? zoned() : ""};
-  }
-
-  Job& job_;
-  const project::SourceTable& table_;
-  bool is_api_;
-  Gauge gauge_;
-  std::string mark_;
-  bool is_number_ = false;
-  std::optional<Instant> time_;        // that the mark stands for
-  std::optional<int64_t> per_second_;  // if it is a number that counts time
 };
-
-// One row from the future must not hide all those before it. Null if nothing says that the values are times.
-Expr is_credible(Job& job, const Gauge& gauge, const Expr& value) {
-  const Expr clock = sql::instant(job.clock);
-  if (gauge.type() == timestamp_type) return sql::infix(value, "<=", clock);
-  if (gauge.has_changed_at()) return sql::infix(gauge.time_of(value), "<=", clock);
-  if (!job.settings.table.lookback || !gauge.type().is_number()) return {};
-  const Expr digits = call("log10", {call("greatest", {sql::cast(value, "DOUBLE"), sql::integer(1)})});
-  const Expr thousands =
-      call("floor", {sql::infix(sql::infix(digits, "-", sql::integer(least_epoch_power)), "/", sql::integer(3))});
-  const Expr unit = call("pow", {sql::integer(thousand), call("greatest", {thousands, sql::integer(0)})});
-  return sql::infix(sql::infix(value, "/", unit), "<=", call("epoch", {clock}));
-}
-
-// Text is in the order of the times that it spells if it spells any, or of its numbers if it is all numbers.
-engine::Cell highest_text(Job& job, const Gauge& gauge, const sql::Rel& values) {
-  const Expr value = col("value");
-  const auto count = [](const Expr& some) { return sql::aggregate("count", {some}); };
-  const sql::Rel ranked = values.filter(sql::infix(value, "<>", sql::text("")))
-                              .with({{"time", gauge.time_of(value)}, {"number", numeral_in(value)}});
-  const Expr is_past = sql::infix(col("time"), "<=", sql::instant(job.clock));
-  const sql::Rel totals = ranked.group({}, {{"values", count(value)},
-                                            {"times", count(col("time"))},
-                                            {"numbers", count(col("number"))},
-                                            {"by_time", sql::aggregate("arg_max", {value, col("time")}, is_past)},
-                                            {"by_number", sql::aggregate("arg_max", {value, col("number")})},
-                                            {"by_text", sql::aggregate("max", {value})}});
-  const engine::Row row = job.session.query(totals).at(0);
-  if (gauge.has_changed_at() || engine::to_integer(row[1]) > 0) return row[3];
-  return row[0] == row[2] ? row[4] : row[5];
-}
 
 }  // namespace
 
-std::string local_bound(const Settings& settings, engine::Engine& session, Instant time, const std::string& op) {
-  if (settings.source.timezone.value == "UTC") return to_text(time);
-  // Where the clocks go back, a later row can have an earlier local time.
-  const auto hour = op == ">=" ? std::chrono::hours(1) : std::chrono::hours(-1);
-  const auto local = [&](Instant utc) { return settings.converter().to_local(sql::instant(utc)); };
-  const sql::Expr repeated =
-      sql::infix(local(time + hour), "-", sql::literal(fmt("{} hours", hour.count()), "INTERVAL"));
-  const sql::Expr bound = sql::call(op == ">=" ? "least" : "greatest", {local(time), repeated});
-  return *session.query(sql::values({"local"}, {{bound}})).at(0).at(0);
-}
-
-std::optional<Comparison> lower_bound(Job& job) {
-  return last_watermark(job).and_then([&](const std::string& mark) { return Bound(job, mark).comparison(); });
-}
-
-std::optional<std::string> next_watermark(Job& job, const Arrival& arrival) {
-  const StoredColumn& column = *job.state.column(job.state.watermark_column);
-  if (!column.settled || column.values.is_empty()) return std::nullopt;
-  const Gauge gauge(job);
-  sql::Rel values = arrival.rows.project({{"value", gauge.value()}});
-  // After a whole read the mark may be lower, as when a table was emptied and counts from 1 again.
-  if (const auto last = job.reads_whole ? std::nullopt : last_watermark(job)) {
-    values = sql::union_all({values, sql::values({"value"}, {{sql::try_cast(sql::text(*last), gauge.type())}})});
-  }
-  const Expr highest = sql::aggregate("max", {col("value")}, is_credible(job, gauge, col("value")));
-  const engine::Cell mark = gauge.type().is(Family::Text)
-                                ? highest_text(job, gauge, values)
-                                : job.session.query(values.group({}, {{"highest", highest}})).at(0).at(0);
-  if (mark) Bound(job, *mark).require_usable();
-  return mark;
-}
-
-Expr is_behind_watermark(Job& job) {
-  const std::optional<std::string> mark = last_watermark(job);
-  return mark ? Bound(job, *mark).is_behind() : sql::boolean(false);
+const Extraction& watermark_extraction() {
+  static const Watermark extraction;
+  return extraction;
 }
 
 }  // namespace granary::history

@@ -5,6 +5,7 @@
 
 #include "history/intake/row_ids.hpp"
 #include "history/schema/types.hpp"
+#include "history/schema/variants.hpp"
 #include "history/store/rules.hpp"
 #include "plan/feed.hpp"
 #include "sql/walk.hpp"
@@ -12,7 +13,6 @@
 namespace granary::history {
 namespace {
 
-using project::Extract;
 using sql::call;
 using sql::col;
 using sql::Expr;
@@ -47,19 +47,20 @@ class Reasons {
 };
 
 // Types one piece after another.
-class Typist {
+class RowTyper {
  public:
-  Typist(Job& job, const Staged& staged) : job_(job), staged_(staged), converter_(job.settings.converter()) {
-    const project::SourceTable& table = job.settings.table;
-    sql::Fields columns = sql::fields_of(job.state.column_names());
-    if (table.delete_when) deletes_ = bind_delete_when(job.session, job.settings, job.state);
-    if (!sources::is_database(job.settings.source)) {
+  RowTyper(TableUpdate& update, const Staged& staged)
+      : update_(update), staged_(staged), converter_(update.settings.converter()) {
+    const project::SourceTable& table = update.settings.table;
+    sql::Fields columns = sql::fields_of(update.state.column_names());
+    if (table.delete_when) deletes_ = bind_delete_when(update.session, update.settings, update.state);
+    if (!sources::is_database(update.settings.source)) {
       for (const sql::Field& extra : sql::Fields{{"_file", col(file_column)}, {"_line", line_of_place()}}) {
-        if (job.state.column(extra.name) == nullptr) columns.push_back(extra);
+        if (update.state.column(extra.name) == nullptr) columns.push_back(extra);
       }
     }
-    if (table.changed_at) changed_ = bind_over(job.session, *table.changed_at, job.state, columns);
-    needed_ = job.state.identity.key;
+    if (table.changed_at) changed_ = bind_over(update.session, *table.changed_at, update.state, columns);
+    needed_ = update.state.identity.key;
     for (const Expr& expression : {deletes_, changed_}) {
       if (expression) needed_ = sql::united(needed_, sql::columns_in(expression));
     }
@@ -72,7 +73,7 @@ class Typist {
       flaws.add(sql::not_null(col(malformed_column)), col(malformed_column));
     }
     add_misfits(flaws, piece, true);
-    for (const std::string& name : job_.state.identity.key) {
+    for (const std::string& name : update_.state.identity.key) {
       flaws.add(sql::is_null(col(name)), sql::text(name + ": a part of the key is NULL"));
     }
     Expr stated = stated_time(rows, flaws);
@@ -90,7 +91,7 @@ class Typist {
       stated = sql::if_else(is_delete, col(seen_column), stated);
     }
     add_misfits(flaws, piece, false);
-    const Names kept = concat(concat(job_.state.column_names(), passed_on(piece)),
+    const Names kept = concat(concat(update_.state.column_names(), passed_on(piece)),
                               {place_column, deleted_column, malformed_column, flaw_column, row_column, stated_column,
                                seen_column, file_column});
     return rows.with({{flaw_column, flaws.first()}, {stated_column, stated}, {deleted_column, deleted}})
@@ -115,8 +116,8 @@ class Typist {
       fields.push_back({name, contains(piece.rows.columns(), name) ? col(name) : sql::null("VARCHAR")});
     }
     for (const sql::Column& column : piece.columns) fields.push_back({raw_prefix + column.name, col(column.name)});
-    for (const std::string& name : job_.state.column_names()) {
-      fields.push_back({name, conversion(piece, *job_.state.column(name))});
+    for (const std::string& name : update_.state.column_names()) {
+      fields.push_back({name, conversion(piece, *update_.state.column(name))});
     }
     return piece.rows.project(std::move(fields));
   }
@@ -126,8 +127,8 @@ class Typist {
     if (piece.is_log())
       return rows.with({{seen_column, col(sources::committed_column)}, {file_column, sql::null("VARCHAR")}});
     const Read& first = staged_.parts.front().read;
-    const bool by_file =
-        contains(needed_, file_column) || (job_.state.extract() == Extract::Changes && job_.state.identity.key.empty());
+    const bool by_file = contains(needed_, file_column) ||
+                         (update_.state.extraction().gives(Content::Events) && update_.state.identity.key.empty());
     const bool one_time =
         std::ranges::all_of(staged_.parts, [&](const StagedPart& part) { return part.read.seen == first.seen; });
     if (staged_.parts.size() == 1 || (one_time && !by_file)) {
@@ -144,7 +145,7 @@ class Typist {
   // Of the columns that even a delete needs, or of the others.
   void add_misfits(Reasons& flaws, const Piece& piece, bool needed) const {
     for (const sql::Column& source : piece.columns) {
-      const StoredColumn* column = job_.state.column(source.name);
+      const StoredColumn* column = update_.state.column(source.name);
       if (column == nullptr || contains(needed_, column->name) != needed || source.type == column->type) continue;
       const Expr raw = col(raw_prefix + source.name);
       flaws.add(was_lost(raw, source.type, col(column->name)),
@@ -154,17 +155,17 @@ class Typist {
 
   sql::Type type_of(const sql::Rel& rows, const Expr& expression) const {
     const StoredColumn* column =
-        expression->kind == sql::ExprKind::Column ? job_.state.column(expression->name) : nullptr;
+        expression->kind == sql::ExprKind::Column ? update_.state.column(expression->name) : nullptr;
     if (column != nullptr) return column->type;
     try {
-      return job_.session.describe(rows.project({{"value", expression}}))[0].type;
+      return update_.session.describe(rows.project({{"value", expression}}))[0].type;
     } catch (const engine::SqlError& error) {
-      throw Error(Failure::Failed, error.what(), {}, job_.settings.table.changed_at->where);
+      throw Error(Failure::Failed, error.what(), {}, update_.settings.table.changed_at->where);
     }
   }
 
   bool is_instant(const std::string& name) const {
-    const StoredColumn* column = job_.state.column(name);
+    const StoredColumn* column = update_.state.column(name);
     return column != nullptr && column->type.is(Family::Timestamp);
   }
 
@@ -187,7 +188,7 @@ class Typist {
   Expr on_source_clock(const Expr& expression) const {
     sql::Fields local;
     for (const std::string& name : sql::columns_in(expression)) {
-      if (is_instant(name)) local.push_back({name, converter_.to_local(col(name), job_.state.column(name)->type)});
+      if (is_instant(name)) local.push_back({name, converter_.to_local(col(name), update_.state.column(name)->type)});
     }
     return sql::substitute(expression, local);
   }
@@ -197,7 +198,7 @@ class Typist {
                       sql::any_node(changed_, [](const auto& node) { return node.kind == sql::ExprKind::Null; }))) {
       return col(seen_column);
     }
-    const Text& setting = *job_.settings.table.changed_at;
+    const Text& setting = *update_.settings.table.changed_at;
     const sql::Type type = type_of(rows, changed_);
     if (!type.is_moment() && !type.is(Family::Text)) {
       throw Error(Failure::Failed, fmt("`changed_at` must be a date or a timestamp, and this is {}", type),
@@ -221,17 +222,17 @@ class Typist {
 
   Expr row_json(const Piece& piece) const {
     sql::Exprs members;
-    for (const std::string& name : job_.state.column_names()) {
+    for (const std::string& name : update_.state.column_names()) {
       const sql::Column* source = sql::find_column(piece.columns, name);
       members.push_back(sql::text(name));
       members.push_back(source == nullptr ? sql::null() : as_text(col(raw_prefix + source->name), source->type));
     }
     const Expr json = sql::coalesce({col(malformed_row_column), sql::cast(call("json_object", members), "VARCHAR")});
     // A sound row's text is needed only to find it in the quarantine.
-    return job_.may_mend ? json : sql::if_else(sql::not_null(col(flaw_column)), json, sql::null());
+    return update_.may_mend ? json : sql::if_else(sql::not_null(col(flaw_column)), json, sql::null());
   }
 
-  Job& job_;
+  TableUpdate& update_;
   const Staged& staged_;
   Converter converter_;
   Expr deletes_;
@@ -249,44 +250,62 @@ sql::Rel Arrival::unsound() const {
   return rows.filter(sql::not_null(col(flaw_column)));
 }
 
-sql::Rel typed_rows(Job& job, const Staged& staged) {
-  Typist typist(job, staged);
+sql::Rel typed_rows(TableUpdate& update, const Staged& staged) {
+  RowTyper typer(update, staged);
   std::vector<sql::Rel> pieces;
   for (const Piece& piece : staged.pieces) {
-    if (!piece.is_log()) pieces.push_back(typist.typed(piece));
+    if (!piece.is_log()) pieces.push_back(typer.typed(piece));
   }
   if (pieces.empty()) return {};
   const sql::Rel rows = sql::union_all(std::move(pieces));
-  return job.state.identity.key.empty() ? with_row_ids(rows, job.state) : rows;
+  return update.state.identity.key.empty() ? with_row_ids(rows, update.state) : rows;
 }
 
-sql::Rel typed_changes(Job& job, const Staged& staged) {
-  return staged.pieces.front().is_log() ? Typist(job, staged).typed(staged.pieces.front()) : sql::Rel();
+sql::Rel typed_changes(TableUpdate& update, const Staged& staged) {
+  return RowTyper(update, staged).typed(staged.pieces.front());
 }
 
-Arrival survey(Job& job, const sql::Rel& rows, bool stash) {
-  Arrival arrival{.rows = stash ? job.scratch.stash("arrival", rows).rows : rows};
-  const sql::Fields counts{{"rows", sql::count_rows()},
-                           {"flawed", sql::aggregate("count", {col(flaw_column)})},
-                           {"unidentified", sql::count_rows(sql::any_is_null(job.state.identity.key))}};
-  const engine::Row row = job.session.query(arrival.rows.group({}, counts)).at(0);
-  arrival.count = engine::to_integer(row[0]);
-  arrival.flawed = engine::to_integer(row[1]);
-  arrival.unidentified = engine::to_integer(row[2]);
-  return arrival;
+Arrival survey(TableUpdate& update, const sql::Rel& rows, bool stash, const sql::Exprs& counted) {
+  sql::Exprs conditions{sql::not_null(col(flaw_column)), sql::any_is_null(update.state.identity.key)};
+  const auto own = std::ssize(conditions);
+  conditions.insert(conditions.end(), counted.begin(), counted.end());
+  const size_t first_zero = conditions.size();
+  const sql::Fields zeros = unseen_negative_zeros(update.state);
+  for (const sql::Field& zero : zeros) conditions.push_back(zero.value);
+  const engine::Scratch found =
+      stash ? update.scratch.stash("arrival", rows, conditions) : counted_in_place(update.scratch, rows, conditions);
+  for (size_t i = 0; i < zeros.size(); ++i) {
+    if (found.counts[first_zero + i] > 0)
+      update.needs_rewrite = update.state.column(zeros[i].name)->has_negative_zero = true;
+  }
+  const auto asked = found.counts.begin() + own;
+  return {found.rows, found.count, found.counts[0], found.counts[1], {asked, asked + std::ssize(counted)}};
 }
 
-sql::Rel repeated_keys(Job& job, const sql::Rel& rows, const Names& key) {
+engine::Scratch counted_in_place(engine::ScratchSpace& scratch, const sql::Rel& rows, const sql::Exprs& counted) {
+  sql::Exprs aggregates;
+  for (const Expr& condition : counted) aggregates.push_back(sql::count_rows(condition));
+  aggregates.push_back(sql::count_rows());
+  engine::Scratch found{.rows = rows};
+  for (const engine::Cell& cell : scratch.summary(rows, aggregates)) found.counts.push_back(engine::to_integer(cell));
+  found.count = found.counts.back();
+  found.counts.pop_back();
+  return found;
+}
+
+sql::Rel repeated_keys(engine::ScratchSpace& scratch, const sql::Rel& rows, const Names& key) {
   // Keys that only rise, as exports' often do, are proved unique in one pass and no memory.
   const std::string value = working_prefix + "key";
   const std::string previous = working_prefix + "previous";
   const sql::Rel keys = rows.project({{value, key.size() == 1 ? col(key[0]) : call("row", sql::cols(key))}});
   const sql::Rel falls = keys.window({{previous, sql::over(call("lag", {col(value)}), {})}})
                              .filter(sql::infix(col(value), "<=", col(previous)));
-  if (job.session.abilities().keeps_row_order && job.session.query(falls.select({}).first(1)).empty()) return {};
+  engine::Engine& session = scratch.engine();
+  if (!scratch.is_small() && session.abilities().keeps_row_order && session.query(falls.select({}).first(1)).empty())
+    return {};
   const sql::Rel counted = rows.group(sql::fields_of(key), {{value, sql::count_rows()}});
   const engine::Scratch repeated =
-      job.scratch.stash("repeated", counted.filter(sql::infix(col(value), ">", sql::integer(1))).select(key));
+      scratch.stash("repeated", counted.filter(sql::infix(col(value), ">", sql::integer(1))).select(key));
   return repeated.count == 0 ? sql::Rel() : repeated.rows;
 }
 

@@ -1,6 +1,6 @@
 #include "history/intake/live.hpp"
 
-#include "history/extract/watermark.hpp"
+#include "history/extract/watermark_bound.hpp"
 #include "history/schema/types.hpp"
 #include "plan/bind/expression.hpp"
 
@@ -10,8 +10,8 @@ namespace {
 using sources::Comparison;
 
 // With those that decide whether a row counts.
-Names needed_columns(Job& job, const Need& need) {
-  const project::SourceTable& table = job.settings.table;
+Names needed_columns(TableUpdate& update, const Need& need) {
+  const project::SourceTable& table = update.settings.table;
   Names columns = concat(sql::names_of(*need.columns), values_of(table.key));
   for (const project::ColumnSetting& column : table.columns) columns.push_back(column.name.value);
   std::vector<std::optional<Text>> expressions{table.changed_at, table.delete_when};
@@ -19,24 +19,24 @@ Names needed_columns(Job& job, const Need& need) {
   for (const std::optional<Text>& expression : expressions) {
     if (!expression) continue;
     columns = concat(concat(columns, {std::string(trim(expression->value))}),
-                     plan::names_in_expression(job.session, *expression));
+                     plan::names_in_expression(update.session, *expression));
   }
   Names at_source;
-  for (const std::string& column : columns) at_source = concat(at_source, job.settings.source_names(column));
+  for (const std::string& column : columns) at_source = concat(at_source, update.settings.source_names(column));
   return at_source;
 }
 
 // The comparison as a source takes it, or for the equality of a time two that must both hold. None if it can't.
-std::vector<Comparison> at_source(Job& job, const plan::ConstantTest& test, const sql::Type& type) {
+std::vector<Comparison> at_source(TableUpdate& update, const plan::ConstantTest& test, const sql::Type& type) {
   const std::string& column = test.column;
-  if (job.settings.map_of(column) != nullptr) return {};
+  if (update.settings.map_of(column) != nullptr) return {};
   // Beside anything but text, it is the column of text that is converted.
-  if (type.is(Family::Text) && job.session.describe(sql::values({"value"}, {{test.constant}}))[0].type != type)
+  if (type.is(Family::Text) && update.session.describe(sql::values({"value"}, {{test.constant}}))[0].type != type)
     return {};
   const sql::Expr common = sql::call("try", {sql::coalesce({sql::null(type), test.constant})});
-  const engine::Cell value = job.session.query(sql::values({"value"}, {{common}})).at(0).at(0);
+  const engine::Cell value = update.session.query(sql::values({"value"}, {{common}})).at(0).at(0);
   if (!value) return {};
-  Comparison comparison{.column = job.settings.source_names(column), .value = *value, .op = test.op};
+  Comparison comparison{.column = update.settings.source_names(column), .value = *value, .op = test.op};
   if (type.is_number()) {
     comparison.kind = Comparison::Kind::Number;
     return value->find_first_not_of("0123456789+-.e") == std::string::npos ? std::vector{comparison}
@@ -51,16 +51,17 @@ std::vector<Comparison> at_source(Job& job, const plan::ConstantTest& test, cons
     const bool is_date = type.is(Family::Date);
     const std::chrono::days margin(is_date ? (op == ">=" ? -1 : 1) : 0);
     bounds.push_back({comparison.column, Comparison::Kind::Time, to_text(*time + margin),
-                      is_date ? to_text(*time) : local_bound(job.settings, job.session, *time, op), op});
+                      is_date ? to_text(*time) : local_bound(update.settings, update.session, *time, op), op});
   }
   return bounds;
 }
 
-void add_filter(sources::Request& request, Job& job, const Need& need, const plan::ScanFilter& alternatives) {
+void add_filter(sources::Request& request, TableUpdate& update, const Need& need,
+                const plan::ScanFilter& alternatives) {
   sources::Filter filter;
   for (const plan::ConstantTest& test : alternatives) {
     const std::vector<Comparison> comparisons =
-        at_source(job, test, sql::find_column(*need.columns, test.column)->type);
+        at_source(update, test, sql::find_column(*need.columns, test.column)->type);
     if (comparisons.empty()) return;
     filter.push_back(comparisons.front());
     if (comparisons.size() > 1 && alternatives.size() == 1) request.filters.push_back({comparisons.back()});
@@ -70,24 +71,24 @@ void add_filter(sources::Request& request, Job& job, const Need& need, const pla
 
 }  // namespace
 
-void narrow(sources::Request& request, Job& job, const Need& need) {
-  const project::SourceTable& table = job.settings.table;
+void narrow(sources::Request& request, TableUpdate& update, const Need& need) {
+  const project::SourceTable& table = update.settings.table;
   // The id of a row with no key is a digest of all its columns.
   if (need.columns && sql::find_column(*need.columns, row_id_column) == nullptr)
-    request.columns = needed_columns(job, need);
-  for (const plan::ScanFilter& filter : need.filters) add_filter(request, job, need, filter);
+    request.columns = needed_columns(update, need);
+  for (const plan::ScanFilter& filter : need.filters) add_filter(request, update, need, filter);
   if (!need.window || !table.changed_at) return;
   // A `changed_at` that is an expression is the name of no column, and so narrows nothing.
-  const Instant from = job.clock - *need.window;
-  request.bound = {job.settings.source_names(std::string(trim(table.changed_at->value))), Comparison::Kind::Time,
-                   to_text(from), local_bound(job.settings, job.session, from, ">=")};
+  const Instant from = update.clock - *need.window;
+  request.bound = {update.settings.source_names(std::string(trim(table.changed_at->value))), Comparison::Kind::Time,
+                   to_text(from), local_bound(update.settings, update.session, from, ">=")};
 }
 
-sql::Rel within_window(const Job& job, const sql::Rel& rows, const Need& need) {
+sql::Rel within_window(const TableUpdate& update, const sql::Rel& rows, const Need& need) {
   if (!need.window) return rows;
   const sql::Expr time = sql::col(stated_column);
-  return rows.filter(sql::all_of({sql::infix(time, ">", sql::instant(job.clock - *need.window)),
-                                  sql::infix(time, "<=", sql::instant(job.clock))}));
+  return rows.filter(sql::all_of({sql::infix(time, ">", sql::instant(update.clock - *need.window)),
+                                  sql::infix(time, "<=", sql::instant(update.clock))}));
 }
 
 }  // namespace granary::history

@@ -11,7 +11,6 @@
 namespace granary::history {
 namespace {
 
-using project::Extract;
 using sql::call;
 using sql::col;
 using sql::Expr;
@@ -67,43 +66,43 @@ struct Scope {
   bool is_rewritten = false;
 };
 
-std::map<std::string, Scope> scopes_of(const Job& job, const Staged& staged) {
-  const bool by_file = job.state.extract() == Extract::Changes;
+std::map<std::string, Scope> scopes_of(const TableUpdate& update, const Staged& staged) {
+  const bool by_file = update.state.extraction().gives(Content::Events);
   std::map<std::string, Scope> scopes;
   for (const StagedPart& part : staged.parts) {
     if (part.source_names.empty()) continue;
     Scope& scope = scopes[by_file ? part.read.part.id() : ""];
     // A log's changes come before its copy, and an earlier snapshot before a later.
-    if (job.state.extract() != Extract::Full) scope.has.clear();
+    if (!update.state.extraction().traits.is_one_copy) scope.has.clear();
     scope.has.insert(part.columns.begin(), part.columns.end());
     scope.is_rewritten = !by_file || part.read.part.rewrites;
   }
-  for (const Read& read : job.state.reads) {
+  for (const Read& read : update.state.reads) {
     const auto scope = scopes.find(by_file ? read.part.id() : "");
     if (scope != scopes.end()) scope->second.reads.push_back(&read);
   }
   for (auto& [id, scope] : scopes) {
     std::optional<Batch> last;
     for (const Read* read : scope.reads | std::views::reverse) {
-      if (read->batch == job.batch || !read->has_columns.contains('1')) continue;
-      if (last && (last != read->batch || job.state.extract() != Extract::Full)) break;
+      if (read->batch == update.batch || !read->has_columns.contains('1')) continue;
+      if (last && (last != read->batch || !update.state.extraction().traits.is_one_copy)) break;
       last = read->batch;
       for (size_t i = 0; i < read->has_columns.size(); ++i) {
-        if (read->has_columns[i] == '1') scope.had.insert(job.state.columns[i].name);
+        if (read->has_columns[i] == '1') scope.had.insert(update.state.columns[i].name);
       }
     }
-    for (size_t i = 0; !last && i < job.before.columns.size(); ++i) {
-      const StoredColumn& column = job.before.columns[i];
-      if (!column.excluded && !column.vanished && !column.since.empty()) scope.had.insert(job.state.columns[i].name);
+    for (size_t i = 0; !last && i < update.before.columns.size(); ++i) {
+      const StoredColumn& column = update.before.columns[i];
+      if (!column.excluded && !column.vanished && !column.since.empty()) scope.had.insert(update.state.columns[i].name);
     }
   }
   return scopes;
 }
 
 // Each column that some scope has gained or lost, as NULL in that scope.
-sql::Fields without_changed_columns(const Job& job, const std::map<std::string, Scope>& scopes) {
+sql::Fields without_changed_columns(const TableUpdate& update, const std::map<std::string, Scope>& scopes) {
   std::map<std::string, sql::Exprs> reads;
-  const Names columns = job.state.column_names();
+  const Names columns = update.state.column_names();
   for (const auto& [id, scope] : scopes) {
     const auto is_common = [&](const std::string& name) {
       return scope.had.contains(name) && scope.has.contains(name);
@@ -116,19 +115,19 @@ sql::Fields without_changed_columns(const Job& job, const std::map<std::string, 
   }
   sql::Fields fields;
   for (const auto& [name, ids] : reads) {
-    const Expr none = sql::null(job.state.column(name)->type);
-    const bool by_file = job.state.extract() == Extract::Changes;
+    const Expr none = sql::null(update.state.column(name)->type);
+    const bool by_file = update.state.extraction().gives(Content::Events);
     fields.push_back({name, by_file ? sql::if_else(sql::in_list(read_of_place(), ids), none, col(name)) : none});
   }
   return fields;
 }
 
 // The stored rows that are there now. Those of changes come with file_column, and only from the scopes.
-Rel live_rows(const Job& job, const std::map<std::string, Scope>& scopes) {
+Rel live_rows(const TableUpdate& update, const std::map<std::string, Scope>& scopes) {
   const Expr is_row = sql::negate(col(deleted_column));
-  const Rel live = job.settings.table.ignore_deletes ? latest_of(job.stored.filter(is_row), {row_id_column})
-                                                     : latest_stored(job).filter(is_row);
-  if (job.state.extract() != Extract::Changes) return live;
+  const Rel live = update.settings.table.ignore_deletes ? latest_of(update.stored.filter(is_row), {row_id_column})
+                                                        : latest_stored(update).filter(is_row);
+  if (!update.state.extraction().gives(Content::Events)) return live;
   std::vector<sql::Exprs> files;
   for (const auto& [id, scope] : scopes) {
     for (const Read* read : scope.reads) files.push_back({bigint(read->id), sql::text(id)});
@@ -143,7 +142,7 @@ Expr content_digest(const TableState& state) {
   Names names = state.column_names();
   std::ranges::sort(names, {}, lower);
   sql::Exprs parts{sql::text("\x1f")};
-  if (state.extract() == Extract::Changes) parts.push_back(col(file_column));
+  if (state.extraction().gives(Content::Events)) parts.push_back(col(file_column));
   for (const std::string& name : names) {
     parts.push_back(sql::infix(sql::text(lower(name) + "="), "||", lasting_text(*state.column(name))));
   }
@@ -158,34 +157,34 @@ Rel with_row_ids(const Rel& rows, const TableState& state) {
   return identified(with_file_ids(rows, state), row_id_column, content_digest(state));
 }
 
-void note_edited_columns(Job& job) {
-  if (!job.state.identity.key.empty()) return;
-  for (const auto& [old, column] : std::views::zip(job.before.columns, job.state.columns)) {
+void note_edited_columns(TableUpdate& update) {
+  if (!update.state.identity.key.empty()) return;
+  for (const auto& [old, column] : std::views::zip(update.before.columns, update.state.columns)) {
     const bool is_retyped = old.settled && old.type != column.type && (column.declared || !column.type.is_number());
-    if (old.name != column.name || old.excluded != column.excluded || is_retyped) job.state.keeps_row_ids = true;
+    if (old.name != column.name || old.excluded != column.excluded || is_retyped) update.state.keeps_row_ids = true;
   }
 }
 
-Rel with_kept_row_ids(Job& job, const Rel& rows, const Staged* staged) {
-  if (!job.state.identity.key.empty() || !job.stored) return rows;
-  note_edited_columns(job);
-  const std::map<std::string, Scope> scopes = staged != nullptr ? scopes_of(job, *staged) : decltype(scopes)();
-  const auto is_known = [&](const auto& entry) { return entry.second.reads.front()->batch != job.batch; };
-  if (job.state.extract() == Extract::Changes && std::ranges::none_of(scopes, is_known)) return rows;
-  const sql::Fields masks = without_changed_columns(job, scopes);
-  if (!masks.empty()) job.state.keeps_row_ids = true;
-  if (!job.state.keeps_row_ids) return rows;
+Rel with_kept_row_ids(TableUpdate& update, const Rel& rows, const Staged* staged) {
+  if (!update.state.identity.key.empty() || !update.stored) return rows;
+  note_edited_columns(update);
+  const std::map<std::string, Scope> scopes = staged != nullptr ? scopes_of(update, *staged) : decltype(scopes)();
+  const auto is_known = [&](const auto& entry) { return entry.second.reads.front()->batch != update.batch; };
+  if (update.state.extraction().gives(Content::Events) && std::ranges::none_of(scopes, is_known)) return rows;
+  const sql::Fields masks = without_changed_columns(update, scopes);
+  if (!masks.empty()) update.state.keeps_row_ids = true;
+  if (!update.state.keeps_row_ids) return rows;
 
   const std::string match = working_prefix + "match";
   const std::string stored = working_prefix + "stored.";
   const std::string taken = working_prefix + "taken.";
-  const Expr digest = sql::substitute(content_digest(job.state), masks);
+  const Expr digest = sql::substitute(content_digest(update.state), masks);
   const Expr nth = sql::over(call("row_number", {}), {col(content)}, {{col(place_column)}});
-  const Rel numbered = live_rows(job, scopes).with({{content, digest}}).window({{occurrence, nth}});
+  const Rel numbered = live_rows(update, scopes).with({{content, digest}}).window({{occurrence, nth}});
   const sql::Fields ids{{match, row_id_of(col(content), col(occurrence))}, {row_id_column, col(row_id_column)}};
-  const Rel live = job.scratch.stash("live", numbered.project(ids)).rows;
+  const Rel live = update.scratch.stash_table("live", numbered.project(ids)).rows;
   // The id that follows from a new row's content may be one that a stored row has kept.
-  const Expr unused = row_id_of(sql::cast(col(row_id_column), "VARCHAR"), bigint(job.batch));
+  const Expr unused = row_id_of(sql::cast(col(row_id_column), "VARCHAR"), bigint(update.batch));
   const Expr fresh = sql::if_else(sql::is_null(col(taken + row_id_column)), col(row_id_column), unused);
   return (masks.empty() ? rows.with({{match, col(row_id_column)}}) : identified(rows, match, digest))
       .join(JoinKind::Left, live.prefixed(stored), sql::equal_on({match}, stored))

@@ -13,11 +13,11 @@ sql::Expr row_id_of(const sql::Expr& digest, const sql::Expr& nth);
 sql::Rel with_row_ids(const sql::Rel& rows, const TableState& state);
 
 // Sets TableState::keeps_row_ids if a column was renamed, excluded or declared.
-void note_edited_columns(Job& job);
+void note_edited_columns(TableUpdate& update);
 
 // Of rows that have the ids that follow from their content: the same with the ids of the stored rows that they are.
 // With `staged`, columns that its parts have gained or lost play no part in that.
-sql::Rel with_kept_row_ids(Job& job, const sql::Rel& rows, const Staged* staged = nullptr);
+sql::Rel with_kept_row_ids(TableUpdate& update, const sql::Rel& rows, const Staged* staged = nullptr);
 
 // Read::has_columns.
 std::string column_marks(const TableState& state, const StagedPart& part);

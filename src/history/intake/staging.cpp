@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "sources/database_rows.hpp"
+#include "sql/walk.hpp"
 
 namespace granary::history {
 namespace {
@@ -44,7 +45,25 @@ const StagedColumn* Staged::column(std::string_view name) const {
   return found == columns.end() ? nullptr : &*found;
 }
 
-Staging::Staging(Job& job, std::optional<int64_t> most_rows) : job_(job), most_rows_(most_rows) {}
+int64_t Staged::likely_rows() const {
+  int64_t rows = 0;
+  bool reads_files = false;
+  for (const Piece& piece : pieces) {
+    const std::vector<sql::Rel> scans = sql::scans(piece.rows);
+    const std::optional<int64_t> known = scans.empty() ? std::nullopt : scans.front()->known_rows;
+    rows += known.value_or(0);
+    reads_files = reads_files || !known;
+  }
+  if (!reads_files) return rows;
+  constexpr int64_t bytes_in_a_row = 16;  // of Parquet, at the low end
+  for (const StagedPart& part : parts) {
+    if (part.read.part.size == 0) return std::numeric_limits<int64_t>::max() / 2;
+    rows += part.read.part.size / bytes_in_a_row;
+  }
+  return rows;
+}
+
+Staging::Staging(TableUpdate& update, std::optional<int64_t> most_rows) : update_(update), most_rows_(most_rows) {}
 
 void Staging::start_part(Read read, int64_t known_lines) {
   staged_.parts.push_back({.read = std::move(read), .known_lines = known_lines});
@@ -58,12 +77,12 @@ void Staging::start_part(Read read, int64_t known_lines) {
 }
 
 void Staging::begin(const sources::Part& part, int64_t known_lines) {
-  const int64_t earlier = job_.before.reads.empty() ? 0 : job_.before.reads.back().id;
+  const int64_t earlier = update_.before.reads.empty() ? 0 : update_.before.reads.back().id;
   start_part({.id = earlier + std::ssize(staged_.parts) + 1,
-              .batch = job_.batch,
-              .extract = job_.settings.table.extract,
+              .batch = update_.batch,
+              .extract = update_.settings.table.extract,
               .part = part,
-              .seen = part.date.value_or(job_.seen)},
+              .seen = part.date.value_or(update_.seen)},
              known_lines);
 }
 
@@ -81,9 +100,9 @@ void Staging::end(const sources::Part& part) {
           staged.columns | std::views::drop(count) | std::ranges::to<Names>();
   }
   const bool is_all_malformed = malformed_in_part_ > 1 && malformed_in_part_ == rows_ - rows_before_part_;
-  if (!is_all_malformed || job_.settings.source.type != project::SourceType::Files) return;
+  if (!is_all_malformed || update_.settings.source.type != project::SourceType::Files) return;
   if (std::exchange(has_warned_of_layout_, true)) return;
-  job_.scratch.warn(
+  update_.scratch.warn(
       fmt("no row of {} divides into its columns; see `granary quarantine`, and check the table's `format`, "
           "`delimiter`, `skip` and `header`",
           part.name));
@@ -99,7 +118,7 @@ void Staging::add_column(const sources::SourceColumn& column) {
   part.source_names.emplace_back(trim(column.name));
   check_width(part.source_names.size());
   const size_t index = part.source_names.size() - 1;
-  if (is_excluded(job_.settings, column.name)) {
+  if (is_excluded(update_.settings, column.name)) {
     excluded_[index] = sources::most_columns;
     return;
   }
@@ -121,19 +140,19 @@ void Staging::add_column(const sources::SourceColumn& column) {
 // both.
 bool Staging::route_as_declared(size_t index, const sources::SourceColumn& column) {
   const std::string& name = staged_.parts.back().source_names[index];
-  const auto& settings = job_.settings.table.columns;
+  const auto& settings = update_.settings.table.columns;
   const auto takes_exactly = [&](const project::ColumnSetting& each) { return contains(values_of(each.from), name); };
   const bool is_spoken_for = std::ranges::any_of(settings, takes_exactly) || has_own_column(name);
   bool is_taken = false;
   for (const project::ColumnSetting& setting : settings) {
-    const Names names = job_.settings.source_names(setting.name.value);
+    const Names names = update_.settings.source_names(setting.name.value);
     const auto found = std::ranges::find(names, folded(name), folded);
     if (found == names.end()) continue;
     const bool is_exact = contains(names, name);
     const bool is_own_name = found + 1 == names.end();
     if (!is_exact && (is_own_name ? was_parted(name) : is_spoken_for)) continue;
     is_taken = true;
-    if (job_.settings.excludes(setting.name.value)) continue;
+    if (update_.settings.excludes(setting.name.value)) continue;
     route(setting.name.value, {index, static_cast<size_t>(found - names.begin()), is_exact}, column);
   }
   return is_taken;
@@ -141,7 +160,7 @@ bool Staging::route_as_declared(size_t index, const sources::SourceColumn& colum
 
 // As the table spells it so far.
 std::optional<std::string> Staging::known_name(const std::string& name) const {
-  if (const StoredColumn* known = job_.state.column(name)) return known->name;
+  if (const StoredColumn* known = update_.state.column(name)) return known->name;
   const auto slot = slots_.find(folded(name));
   return slot == slots_.end() ? std::nullopt : std::optional(staged_.columns[slot->second].name);
 }
@@ -149,11 +168,11 @@ std::optional<std::string> Staging::known_name(const std::string& name) const {
 // Whether a member of JSON that no setting names has been collected under just this name.
 bool Staging::has_own_column(const std::string& name) const {
   using enum project::FileFormat;
-  const auto set = job_.settings.table.file.format;
+  const auto set = update_.settings.table.file.format;
   const auto format = set ? set : project::format_by_ending(staged_.parts.back().read.part.name);
-  const bool is_json = job_.settings.source.type == project::SourceType::Http || format == Json || format == Jsonl;
-  const StoredColumn* stored = job_.state.column(name);
-  return is_json && known_name(name) == name && job_.settings.column(name) == nullptr &&
+  const bool is_json = update_.settings.source.type == project::SourceType::Http || format == Json || format == Jsonl;
+  const StoredColumn* stored = update_.state.column(name);
+  return is_json && known_name(name) == name && update_.settings.column(name) == nullptr &&
          (stored == nullptr || !(stored->vanished || stored->excluded));
 }
 
@@ -178,7 +197,7 @@ void Staging::part_twins(std::span<const Value> values) {
       continue;
     origins.erase(first + (first_goes ? 0 : 1));
     std::erase_if(twins_, [&](const auto& pair) { return pair.first == going || pair.second == going; });
-    if (!job_.settings.excludes(target)) route(target, {going}, {name});
+    if (!update_.settings.excludes(target)) route(target, {going}, {name});
     if (omitted_.erase(going) > 0) omitted(going);
   }
 }
@@ -188,7 +207,7 @@ void Staging::route(const std::string& target, Origin origin, const sources::Sou
   if (is_new) {
     check_width(slots_.size());
     // A column keeps the spelling that it first had.
-    const std::vector<StoredColumn>& known = job_.state.columns;
+    const std::vector<StoredColumn>& known = update_.state.columns;
     const auto found = std::ranges::find(known, entry->first, [](const auto& each) { return folded(each.name); });
     staged_.columns.push_back({.name = found == known.end() ? target : found->name, .unnamed = column.unnamed});
     origins_.emplace_back();
@@ -221,18 +240,12 @@ const Value* Staging::value_for(size_t slot, std::span<const Value> values) cons
 }
 
 void Staging::fit_table() {
-  if (table_ && table_width_ >= origins_.size()) return;
-  if (appender_) appender_->flush();
-  appender_.reset();
-  if (!table_) {
-    sql::Columns columns{{place_column, "BIGINT"}, {malformed_column, "VARCHAR"}, {malformed_row_column, "VARCHAR"}};
-    for (; table_width_ < origins_.size(); ++table_width_) columns.push_back({slot_name(table_width_), "VARCHAR"});
-    table_ = job_.scratch.stash("staging", sql::no_rows(columns)).rows->table;
+  if (!writer_) {
+    writer_.emplace(
+        update_.session, "staging",
+        sql::Columns{{place_column, "BIGINT"}, {malformed_column, "VARCHAR"}, {malformed_row_column, "VARCHAR"}});
   }
-  for (; table_width_ < origins_.size(); ++table_width_) {
-    job_.session.execute(sql::AddColumn{*table_, {slot_name(table_width_), "VARCHAR"}});
-  }
-  appender_ = job_.session.appender(*table_);
+  for (; table_width_ < origins_.size(); ++table_width_) writer_->add_column({slot_name(table_width_), "VARCHAR"});
 }
 
 // Null for a row that is not wanted.
@@ -242,12 +255,12 @@ engine::Appender* Staging::start_row(int64_t line) {
     throw failed(fmt("{} has more than {} rows", part.read.part.name, lines_in_a_read - 1), "split it");
   }
   // Rows with no key are told apart by counting their equals, so all are needed.
-  if (line <= part.known_lines && !job_.settings.table.key.empty()) return nullptr;
+  if (line <= part.known_lines && !update_.settings.table.key.empty()) return nullptr;
   fit_table();
   ++rows_;
   if (line <= part.known_lines) ++staged_.known_rows;
-  appender_->add<int64_t>(place_of(part.read.id, line));
-  return appender_.get();
+  writer_->add<int64_t>(place_of(part.read.id, line));
+  return &*writer_;
 }
 
 void Staging::add_row(int64_t line, std::span<const Value> values) {
@@ -280,7 +293,7 @@ void Staging::add_row(int64_t line, std::span<const Value> values) {
 // In a row that is split wrongly, only the key's fields at its very start are sure to be where they belong.
 size_t Staging::readable_fields() const {
   std::vector<size_t> indexes;
-  for (const std::string& name : job_.state.identity.key) {
+  for (const std::string& name : update_.state.identity.key) {
     const auto slot = slots_.find(folded(name));
     if (slot != slots_.end() && !origins_[slot->second].empty()) indexes.push_back(origins_[slot->second][0].index);
   }
@@ -296,7 +309,7 @@ void Staging::add_malformed(int64_t line, const std::string& reason, std::span<c
   ++malformed_in_part_;
   const std::span<const Value> key = fields.first(std::min(fields.size(), readable_fields()));
   const Names& names = staged_.parts.back().source_names;
-  const bool has_secrets = !job_.settings.table.exclude.empty();
+  const bool has_secrets = !update_.settings.table.exclude.empty();
   nlohmann::ordered_json row = nlohmann::ordered_json::object();
   if (fields.empty() && !has_secrets) row["text"] = text;
   // An excluded value could be in any field but those.
@@ -371,9 +384,8 @@ void Staging::add_scan(std::span<const sources::Part> parts, const sql::Columns&
 }
 
 Staged Staging::finish() {
-  if (table_ || staged_.pieces.empty()) {
+  if (writer_ || staged_.pieces.empty()) {
     fit_table();
-    appender_->flush();
     Piece piece{.is_text = true};
     Names stored{place_column, malformed_column, malformed_row_column};
     Names names = stored;
@@ -383,10 +395,10 @@ Staged Staging::finish() {
       names.push_back(staged_.columns[slot].name);
     }
     piece.spelled = sql::names_of(piece.columns);
-    piece.rows = sql::scan(*table_, stored).renamed(names);
+    piece.rows = writer_->rows().rows.select(stored).renamed(names);
     staged_.pieces.push_back(std::move(piece));
   }
-  appender_.reset();
+  writer_.reset();
   return std::move(staged_);
 }
 

@@ -2,8 +2,9 @@
 
 #include <set>
 
-#include "history/job.hpp"
+#include "engine/scratch_writer.hpp"
 #include "history/store/layout.hpp"
+#include "history/table_update.hpp"
 
 namespace granary::history {
 
@@ -49,13 +50,15 @@ struct Staged {
   int64_t known_rows = 0;  // that are among the known lines of their part
 
   const StagedColumn* column(std::string_view name) const;
+  // About how many rows it has, without a query.
+  int64_t likely_rows() const;
 };
 
 // Takes what a connector reads into scratch, naming and profiling it. Excluded columns go no further.
 class Staging final : public sources::Sink {
  public:
   // With `most_rows`, it is satisfied after that many.
-  explicit Staging(Job& job, std::optional<int64_t> most_rows = {});
+  explicit Staging(TableUpdate& update, std::optional<int64_t> most_rows = {});
 
   void begin(const sources::Part& part, int64_t known_lines) override;
   void add_column(const sources::SourceColumn& column) override;
@@ -99,7 +102,7 @@ class Staging final : public sources::Sink {
   void check_width(size_t columns) const;
   size_t readable_fields() const;
 
-  Job& job_;
+  TableUpdate& update_;
   std::optional<int64_t> most_rows_;
   Staged staged_;
   std::map<std::string, size_t> slots_;           // of staged_.columns, by folded name
@@ -113,9 +116,8 @@ class Staging final : public sources::Sink {
   bool has_warned_of_layout_ = false;
   bool resumed_ = false;
   int64_t rows_ = 0;
-  std::optional<sql::TableName> table_;
+  std::optional<engine::ScratchWriter> writer_;
   size_t table_width_ = 0;
-  std::unique_ptr<engine::Appender> appender_;
 };
 
 }  // namespace granary::history

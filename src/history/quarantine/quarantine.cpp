@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "history/schema/types.hpp"
+#include "history/store/reads.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::history {
 namespace {
 
 using format::rejects_table;
-using project::Extract;
 using sql::call;
 using sql::col;
 using sql::Expr;
@@ -29,8 +29,8 @@ Expr is_held() {
   return sql::eq(col("released_batch"), sql::integer(0));
 }
 
-Expr is_held_row(const Job& job) {
-  return sql::all_of({is_of(job.settings.name()), is_held(), sql::negate(is("kind", "version"))});
+Expr is_held_row(const TableUpdate& update) {
+  return sql::all_of({is_of(update.settings.name()), is_held(), sql::negate(is("kind", "version"))});
 }
 
 Expr typed_json(const TableState& state) {
@@ -45,30 +45,30 @@ Expr typed_json(const TableState& state) {
   return sql::cast(call("json_object", members), "VARCHAR");
 }
 
-sql::Rel entries(const Job& job, const sql::Rel& rows, const Expr& kind, const Expr& batch, const Expr& reason,
-                 const Expr& json) {
+sql::Rel entries(const TableUpdate& update, const sql::Rel& rows, const Expr& kind, const Expr& batch,
+                 const Expr& reason, const Expr& json) {
   return rows.project({
-      {"source_table", sql::text(job.settings.name().text())},
+      {"source_table", sql::text(update.settings.name().text())},
       {"kind", kind},
       {"batch", batch},
       {"last_batch", batch},
       {"released_batch", bigint(0)},
       {"reason", reason},
       {"place", col(place_column)},
-      {"key", key_as_text(job.state)},
+      {"key", key_as_text(update.state)},
       {"row", json},
   });
 }
 
 // A row is known by its values, and in `changes` also by its file and how many equal rows came before it there.
-sql::Rel fingerprinted(const Job& job, const sql::Rel& rows) {
+sql::Rel fingerprinted(const TableUpdate& update, const sql::Rel& rows) {
   const std::string content = working_prefix + "content";
   const std::string scope = working_prefix + "scope";
   const std::string occurrence = working_prefix + "occurrence";
-  const bool by_file = job.state.extract() == Extract::Changes;
+  const bool by_file = update.state.extraction().gives(Content::Events);
   std::vector<sql::Exprs> reads;
-  for (const Read& read : job.state.reads) {
-    if (read.batch != job.batch) continue;
+  for (const Read& read : update.state.reads) {
+    if (read.batch != update.batch) continue;
     reads.push_back({bigint(read.id), sql::text(by_file ? read.part.id() : to_text(read.seen))});
   }
   // Patching drops the NULLs, which a new column would add.
@@ -81,12 +81,12 @@ sql::Rel fingerprinted(const Job& job, const sql::Rel& rows) {
       .select(concat(rows.columns(), {"fingerprint"}));
 }
 
-// Sets a column to the job's batch. `also` sees the columns of `matches` after working_prefix.
-void update_matching(Job& job, const std::string& column, const sql::Rel& matches,
+// Sets a column to the update's batch. `also` sees the columns of `matches` after working_prefix.
+void update_matching(TableUpdate& update, const std::string& column, const sql::Rel& matches,
                      const Expr& also = sql::boolean(true)) {
-  const Expr matched = sql::all_of({is_held_row(job), sql::equal_on({"fingerprint"}, working_prefix), also});
-  job.statements.emplace_back(sql::Update{
-      rejects_table.name, {{column, bigint(job.batch)}}, matched, matches.distinct().prefixed(working_prefix)});
+  const Expr matched = sql::all_of({is_held_row(update), sql::equal_on({"fingerprint"}, working_prefix), also});
+  update.statements.emplace_back(sql::Update{
+      rejects_table.name, {{column, bigint(update.batch)}}, matched, matches.distinct().prefixed(working_prefix)});
 }
 
 }  // namespace
@@ -95,9 +95,9 @@ sql::CreateView create_quarantine_view() {
   const std::string rank = working_prefix + "rank";
   const Expr first = sql::over(call("row_number", {}), {col("source_table"), col("fingerprint")},
                                {{col("batch")}, {col(place_column)}});
-  const Expr of_read =
-      sql::all_of({sql::eq(call("lower", {col("source_table")}), call("lower", {col("read.source_table")})),
-                   sql::eq(read_of_place(), col("read.read"))});
+  const Expr of_read = sql::all_of(
+      {sql::eq(call("lower", {col("source_table")}), call("lower", {col("read.source_table")})),
+       sql::infix(read_of_place(), ">=", col("read.read")), sql::infix(read_of_place(), "<", col("read.next_read"))});
   const sql::Rel listed = rejects_table.rows()
                               .filter(is_held())
                               .with({{place_column, col("place")}})
@@ -114,133 +114,145 @@ sql::Rel quarantine_view() {
   return sql::scan(view_name, view_columns);
 }
 
-void quarantine_rows(Job& job, const Arrival& arrival, const sql::Rel& losers) {
-  const bool has_entries = job.before.quarantined > 0;
+void quarantine_rows(TableUpdate& update, const Arrival& arrival, const sql::Rel& losers) {
+  const bool has_entries = update.before.quarantined > 0;
   if (arrival.flawed == 0 && !losers) return;
-  job.quarantine_touched = true;
-  const Expr batch = bigint(job.batch);
-  const sql::Rel held = rejects_table.rows().filter(is_held_row(job));
-  const bool comes_again = job.state.extract() != Extract::Snapshots;
+  update.quarantine_touched = true;
+  const Expr batch = bigint(update.batch);
+  const sql::Rel held = rejects_table.rows().filter(is_held_row(update));
+  const bool comes_again = !update.state.extraction().gives(Content::DatedCopies);
   const Expr kind = sql::if_else(sql::is_null(col(malformed_column)), sql::text("unparsed"), sql::text("malformed"));
-  std::vector<sql::Rel> parts{entries(job, arrival.unsound(), kind, batch, col(flaw_column), col(row_column))};
+  std::vector<sql::Rel> parts{entries(update, arrival.unsound(), kind, batch, col(flaw_column), col(row_column))};
   if (losers) {
-    const std::string reason = fmt("{}: a later row of the copy has the same key", join(job.state.key()));
-    TableState plain = job.state;
+    const std::string reason = fmt("{}: a later row of the copy has the same key", join(update.state.key()));
+    TableState plain = update.state;
     for (StoredColumn& column : plain.columns) column.has_unfit = false;
-    parts.push_back(entries(job, losers, sql::text("duplicate"), batch, sql::text(reason), typed_json(plain)));
+    parts.push_back(entries(update, losers, sql::text("duplicate"), batch, sql::text(reason), typed_json(plain)));
   }
-  sql::Rel news = fingerprinted(job, sql::union_all(parts));
+  sql::Rel incoming = fingerprinted(update, sql::union_all(parts));
   if (has_entries && comes_again) {
-    news = job.scratch.stash("rejects", news).rows;
-    update_matching(job, "last_batch", news.select({"fingerprint"}));
-    news = sql::matching(sql::JoinKind::Anti, news, held, {"fingerprint"});
+    incoming = update.scratch.stash("rejects", incoming).rows;
+    update_matching(update, "last_batch", incoming.select({"fingerprint"}));
+    incoming = sql::matching(sql::JoinKind::Anti, incoming, held, {"fingerprint"});
   }
-  if (job.state.extract() != Extract::Changes && std::ranges::any_of(job.state.columns, &StoredColumn::has_unfit)) {
+  if (!update.state.extraction().gives(Content::Events) &&
+      std::ranges::any_of(update.state.columns, &StoredColumn::has_unfit)) {
     // The row was collected before its type was declared, so it is listed as a version.
     const sql::Rel versions =
-        rejects_table.rows().filter(sql::all_of({is_of(job.settings.name()), is("kind", "version")}));
-    news = sql::matching(sql::JoinKind::Anti, news, versions, {"reason", "key"}, true);
+        rejects_table.rows().filter(sql::all_of({is_of(update.settings.name()), is("kind", "version")}));
+    incoming = sql::matching(sql::JoinKind::Anti, incoming, versions, {"reason", "key"}, true);
   }
-  job.statements.emplace_back(sql::Insert{rejects_table.name, news});
+  update.statements.emplace_back(sql::Insert{rejects_table.name, incoming});
 }
 
-void note_overtaken(Job& job, const Arrival& changes) {
-  if (changes.flawed == 0 && job.before.quarantined == 0) return;
+void note_overtaken(TableUpdate& update, const Arrival& changes) {
+  if (changes.flawed == 0 && update.before.quarantined == 0) return;
   const std::string last = working_prefix + "last";
   // A row that lacks values, or has no key to tell its later changes by, is never worth a retry.
   const Expr is_partial =
-      job.state.identity.key.empty() ? sql::boolean(true) : sql::not_null(col(sources::unchanged_column));
+      update.state.identity.key.empty() ? sql::boolean(true) : sql::not_null(col(sources::unchanged_column));
   const Expr after = sql::infix(col(place_column), "+", sql::cast(is_partial, "BIGINT"));
-  const sql::Rel keys =
-      changes.rows.group({{working_prefix + "key", key_as_text(job.state)}}, {{last, sql::aggregate("max", {after})}});
-  job.statements.emplace_back(sql::Update{
-      rejects_table.name,
-      {{"kind", sql::text("overtaken")}},
-      sql::all_of({is_held_row(job), sql::equal_on({"key"}, working_prefix), sql::infix(col("place"), "<", col(last))}),
-      keys});
+  const sql::Rel keys = changes.rows.group({{working_prefix + "key", key_as_text(update.state)}},
+                                           {{last, sql::aggregate("max", {after})}});
+  update.statements.emplace_back(sql::Update{rejects_table.name,
+                                             {{"kind", sql::text("overtaken")}},
+                                             sql::all_of({is_held_row(update), sql::equal_on({"key"}, working_prefix),
+                                                          sql::infix(col("place"), "<", col(last))}),
+                                             keys});
 }
 
-void release_mended(Job& job, const Staged& staged, const sql::Rel& rows) {
-  if (!job.may_mend) return;
-  job.quarantine_touched = true;
+void release_mended(TableUpdate& update, const Staged& staged, const sql::Rel& rows) {
+  if (!update.may_mend) return;
+  update.quarantine_touched = true;
   const std::string known = working_prefix + "known_lines";
   std::vector<sql::Exprs> reads;
   for (const StagedPart& part : staged.parts) reads.push_back({bigint(part.read.id), bigint(part.known_lines)});
-  const sql::Rel sound = fingerprinted(job, entries(job, rows, sql::null(), sql::null(), sql::null(), col(row_column)));
+  const sql::Rel sound =
+      fingerprinted(update, entries(update, rows, sql::null(), sql::null(), sql::null(), col(row_column)));
   const sql::Rel matches = with_reads(sound.with({{place_column, col("place")}}), {known}, reads);
   // The lines of a grown file that were known are not collected again, so an equal row after them is another row.
   const Expr line = sql::substitute(line_of_place(), {{place_column, col("place")}});
-  update_matching(job, "released_batch", matches.select({"fingerprint", known}),
+  update_matching(update, "released_batch", matches.select({"fingerprint", known}),
                   sql::infix(line, ">", col(working_prefix + known)));
 }
 
-void quarantine_versions(Job& job, const sql::Rel& versions, const Expr& fault, bool anew) {
-  job.quarantine_touched = true;
+void quarantine_versions(TableUpdate& update, const sql::Rel& versions, const Expr& fault, bool anew) {
+  update.quarantine_touched = true;
   sql::Statements statements;
   if (anew)
     statements.emplace_back(
-        sql::Delete{rejects_table.name, sql::all_of({is_of(job.settings.name()), is("kind", "version")})});
+        sql::Delete{rejects_table.name, sql::all_of({is_of(update.settings.name()), is("kind", "version")})});
   if (fault) {
     sql::Rel bad = versions.filter(sql::not_null(fault));
     if (contains(bad.columns(), withdrawn_column)) bad = bad.filter(sql::eq(col(withdrawn_column), sql::integer(0)));
-    const sql::Rel listed = entries(job, bad, sql::text("version"), col(batch_column), fault, typed_json(job.state));
+    const sql::Rel listed =
+        entries(update, bad, sql::text("version"), col(batch_column), fault, typed_json(update.state));
     statements.emplace_back(
         sql::Insert{rejects_table.name, listed.with({{"fingerprint", sql::cast(col("place"), "VARCHAR")}})});
   }
   // They go first: what is listed as a version is not listed again as a row.
-  job.statements.insert(job.statements.begin(), statements.begin(), statements.end());
+  update.statements.insert(update.statements.begin(), statements.begin(), statements.end());
 }
 
-void release(Job& job, const Expr& which, const sql::Rel& places) {
-  job.quarantine_touched = true;
-  sql::Exprs conditions{is_held_row(job), sql::substitute(which, {{place_column, col("place")}})};
+void release(TableUpdate& update, const Expr& which, const sql::Rel& places) {
+  update.quarantine_touched = true;
+  sql::Exprs conditions{is_held_row(update), sql::substitute(which, {{place_column, col("place")}})};
   if (places) conditions.push_back(sql::eq(col("place"), col(place_column)));
-  job.statements.emplace_back(sql::Update{rejects_table.name,
-                                          {{"released_batch", bigint(job.batch)}},
-                                          sql::all_of(conditions),
-                                          places ? places.select({place_column}) : places});
+  update.statements.emplace_back(sql::Update{rejects_table.name,
+                                             {{"released_batch", bigint(update.batch)}},
+                                             sql::all_of(conditions),
+                                             places ? places.select({place_column}) : places});
 }
 
-void unlist_versions(Job& job, const sql::Rel& versions) {
-  job.quarantine_touched = true;
-  const Expr same = sql::all_of({is_of(job.settings.name()), is("kind", "version"),
+void unlist_versions(TableUpdate& update, const sql::Rel& versions) {
+  update.quarantine_touched = true;
+  const Expr same = sql::all_of({is_of(update.settings.name()), is("kind", "version"),
                                  sql::eq(col("place"), col(place_column)), sql::eq(col("batch"), col(batch_column))});
-  job.statements.emplace_back(sql::Delete{rejects_table.name, same, versions.select({place_column, batch_column})});
+  update.statements.emplace_back(sql::Delete{rejects_table.name, same, versions.select({place_column, batch_column})});
 }
 
-void purge_quarantine(Job& job, Instant cutoff) {
-  const Extract extract = job.settings.table.extract == Extract::None ? Extract::None : job.before.extract();
-  const sql::Rel old_reads =
-      read_times(job.settings.name()).filter(sql::infix(col("seen_at"), "<", sql::instant(cutoff))).prefixed("old.");
+void purge_quarantine(TableUpdate& update, Instant cutoff) {
+  const Extraction& declared = update.settings.extraction();
+  const Extraction& extraction = declared.traits.is_collected ? update.before.extraction() : declared;
+  const bool is_dated = extraction.gives(Content::DatedCopies);
+  const sql::Rel old_reads = read_times(update.settings.name(), update.before)
+                                 .filter(sql::infix(col("seen_at"), "<", sql::instant(cutoff)))
+                                 .prefixed("old.");
   const auto latest = [&](const std::string& column) {
     return old_reads.group({}, {{"latest", sql::aggregate("max", {col("old." + column)})}});
   };
-  const Expr is_row = sql::all_of({is_of(job.settings.name()), sql::negate(is("kind", "version"))});
+  const Expr is_row = sql::all_of({is_of(update.settings.name()), sql::negate(is("kind", "version"))});
   const sql::Rel rows = rejects_table.rows().filter(is_row).with({{place_column, col("place")}});
   // A copy's row stays until a later copy lacks it, and a log's until its key changes again.
-  const bool is_copy = extract == Extract::Full || extract == Extract::Snapshots;
-  const Expr is_current =
-      extract == Extract::Log ? sql::all_of({is_held(), sql::negate(is("kind", "overtaken"))}) : sql::boolean(false);
+  const bool is_copy = extraction.traits.is_one_copy || is_dated;
+  const Expr is_current = extraction.traits.follows_log ? sql::all_of({is_held(), sql::negate(is("kind", "overtaken"))})
+                                                        : sql::boolean(false);
   const sql::Rel expired =
-      extract == Extract::Snapshots
-          ? rows.join(sql::JoinKind::Inner, old_reads, sql::eq(read_of_place(), col("old.read")))
-                .join(sql::JoinKind::Inner, latest("seen_at"),
-                      sql::any_of({sql::infix(col("old.seen_at"), "<", col("latest")), sql::negate(is_held())}))
-          : rows.filter(sql::negate(is_current))
-                .join(sql::JoinKind::Inner, latest("batch"),
-                      sql::infix(col("last_batch"), is_copy ? "<" : "<=", col("latest")));
-  const engine::Scratch doomed = job.scratch.stash("expired", expired.select({"place", "batch"}));
+      is_dated ? rows.join(sql::JoinKind::Inner, old_reads, sql::eq(read_of_place(), col("old.read")))
+                     .join(sql::JoinKind::Inner, latest("seen_at"),
+                           sql::any_of({sql::infix(col("old.seen_at"), "<", col("latest")), sql::negate(is_held())}))
+               : rows.filter(sql::negate(is_current))
+                     .join(sql::JoinKind::Inner, latest("batch"),
+                           sql::infix(col("last_batch"), is_copy ? "<" : "<=", col("latest")));
+  const engine::Scratch doomed = update.scratch.stash("expired", expired.select({"place", "batch"}));
   if (doomed.count == 0) return;
-  job.quarantine_touched = true;
-  job.statements.emplace_back(sql::Delete{rejects_table.name,
-                                          sql::all_of({is_row, sql::equal_on({"place", "batch"}, working_prefix)}),
-                                          doomed.rows.prefixed(working_prefix)});
+  update.quarantine_touched = true;
+  update.statements.emplace_back(sql::Delete{rejects_table.name,
+                                             sql::all_of({is_row, sql::equal_on({"place", "batch"}, working_prefix)}),
+                                             doomed.rows.prefixed(working_prefix)});
 }
 
-sql::Rel unparsed_rows(const Job& job) {
-  sql::Exprs conditions{is_held_row(job), sql::negate(is("kind", "duplicate")), sql::negate(is("kind", "overtaken"))};
-  if (job.before.extract() == Extract::Full) {
-    conditions.push_back(sql::eq(col("last_batch"), bigint(job.before.reads.back().batch)));
+sql::Rel rows_listed_by(const sql::TableName& table, Batch first_listed, Batch last_listed) {
+  const Expr is_by_them =
+      sql::any_of({sql::eq(col("batch"), bigint(first_listed)), sql::eq(col("last_batch"), bigint(last_listed))});
+  return rejects_table.rows().filter(sql::all_of({is_of(table), sql::negate(is("kind", "version")), is_by_them}));
+}
+
+sql::Rel unparsed_rows(const TableUpdate& update) {
+  sql::Exprs conditions{is_held_row(update), sql::negate(is("kind", "duplicate")),
+                        sql::negate(is("kind", "overtaken"))};
+  if (update.before.extraction().traits.is_one_copy) {
+    conditions.push_back(sql::eq(col("last_batch"), bigint(update.before.reads.back().batch)));
   }
   return rejects_table.rows()
       .filter(sql::all_of(conditions))
@@ -261,13 +273,13 @@ Expr key_as_text(const TableState& state) {
   return sql::cast(call("list_value", parts), "VARCHAR[]");
 }
 
-sql::Fields key_from_text(const Job& job, const Expr& text) {
+sql::Fields key_from_text(const TableUpdate& update, const Expr& text) {
   const project::FileSettings plain;
-  const Converter converter(job.state.identity.timezone, plain);
+  const Converter converter(update.state.identity.timezone, plain);
   sql::Fields fields;
-  for (const std::string& name : job.state.identity.key) {
+  for (const std::string& name : update.state.identity.key) {
     const Expr part = call("list_extract", {text, sql::integer(std::ssize(fields) + 1)});
-    fields.push_back({name, converter.from_source(part, "VARCHAR", job.state.column(name)->type, {})});
+    fields.push_back({name, converter.from_source(part, "VARCHAR", update.state.column(name)->type, {})});
   }
   return fields;
 }

@@ -3,7 +3,7 @@
 #include "history/intake/arrival.hpp"
 
 // meta.rejects has every row that was set aside, and meta.quarantine is the view of those that still are. These
-// functions add statements to the job.
+// functions add statements to the update.
 namespace granary::history {
 
 sql::CreateView create_quarantine_view();
@@ -12,36 +12,39 @@ sql::CreateView create_quarantine_view();
 sql::Rel quarantine_view();
 
 // Records the arrival's flawed rows and the `losers` among rows with one key, unless they are there already.
-void quarantine_rows(Job& job, const Arrival& arrival, const sql::Rel& losers);
+void quarantine_rows(TableUpdate& update, const Arrival& arrival, const sql::Rel& losers);
 
 // Keeps a retry from bringing back a row that a log's changes have since replaced or deleted. It stays listed.
-void note_overtaken(Job& job, const Arrival& changes);
+void note_overtaken(TableUpdate& update, const Arrival& changes);
 
 // Releases the rows that have now come without a flaw, as these.
-void release_mended(Job& job, const Staged& staged, const sql::Rel& rows);
+void release_mended(TableUpdate& update, const Staged& staged, const sql::Rel& rows);
 
 // Lists those of these versions that are bad. With `anew`, in place of all that were.
-void quarantine_versions(Job& job, const sql::Rel& versions, const sql::Expr& fault, bool anew);
+void quarantine_versions(TableUpdate& update, const sql::Rel& versions, const sql::Expr& fault, bool anew);
 
 // Takes rows off the list. `which` is over place_column; the rows of `places` have it.
-void release(Job& job, const sql::Expr& which, const sql::Rel& places = {});
+void release(TableUpdate& update, const sql::Expr& which, const sql::Rel& places = {});
 
 // Removes the entries of versions that no longer exist.
-void unlist_versions(Job& job, const sql::Rel& versions);
+void unlist_versions(TableUpdate& update, const sql::Rel& versions);
 
 // Erases the rows that never became versions and came before the cutoff, unless the source is known to have had them
 // since.
-void purge_quarantine(Job& job, Instant cutoff);
+void purge_quarantine(TableUpdate& update, Instant cutoff);
+
+// The entries, but those of versions, that came first in one batch or last in another.
+sql::Rel rows_listed_by(const sql::TableName& table, Batch first_listed, Batch last_listed);
 
 // The rows that are still set aside and never became versions: place_column, flaw_column, row_column, key_text_column
 // and is_malformed_column. Those of a `full` table only while its latest copy has them.
 inline const std::string key_text_column = working_prefix + "key_text";
 inline const std::string is_malformed_column = working_prefix + "is_malformed";
-sql::Rel unparsed_rows(const Job& job);
+sql::Rel unparsed_rows(const TableUpdate& update);
 
 // A key as a list of texts, and the columns of the key from one.
 sql::Expr key_as_text(const TableState& state);
-sql::Fields key_from_text(const Job& job, const sql::Expr& text);
+sql::Fields key_from_text(const TableUpdate& update, const sql::Expr& text);
 
 // One row: how many of a table's rows are listed, of all or of one batch.
 sql::Rel count_quarantined(const sql::TableName& table, std::optional<Batch> batch = {});

@@ -8,9 +8,9 @@ Evidence merged(const EvidenceByRead& reads) {
   return all;
 }
 
-void require_same_way(const Job& job, const Texts& texts, const EvidenceByRead& reads, size_t known,
+void require_same_way(const TableUpdate& update, const Texts& texts, const EvidenceByRead& reads, size_t known,
                       const std::string& column, const std::string& mend) {
-  const int64_t earlier = job.before.reads.empty() ? 0 : job.before.reads.back().id;
+  const int64_t earlier = update.before.reads.empty() ? 0 : update.before.reads.back().id;
   for (const StagedPart& part : texts.parts) {
     const auto found = reads.find(part.read.id);
     if (part.read.id <= earlier || found == reads.end()) continue;

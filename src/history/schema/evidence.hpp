@@ -34,7 +34,7 @@ Evidence merged(const EvidenceByRead& reads);
 
 // One value against the rest is a slip, and is quarantined. But a new file with nothing on the `known` side may all be
 // written the other way, so this throws if it has values that would be misread.
-void require_same_way(const Job& job, const Texts& texts, const EvidenceByRead& reads, size_t known,
+void require_same_way(const TableUpdate& update, const Texts& texts, const EvidenceByRead& reads, size_t known,
                       const std::string& column, const std::string& mend);
 
 }  // namespace granary::history

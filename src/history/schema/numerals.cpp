@@ -15,7 +15,7 @@ const Names currencies{"US$", "R$",  "A$",  "C$",  "$",   "€",   "£",   "¥",
 // None of these can be a multiplier, as the k of 5k is.
 const Names measures{"%", "kg", "mg", "g", "lbs", "lb", "km", "cm", "mm", "ml", "ms", "min", "kWh", "°C", "°F"};
 
-const std::string spaces = "[ \u00A0\u202F]*";
+const std::string spaces = fmt("[{}]*", join(number_spaces, ""));
 
 std::string any_unit() {
   std::string pattern;
@@ -32,7 +32,7 @@ Expr plain_number(const Expr& text, char mark) {
   if (mark == either_mark) {
     return only_if(sql::eq(plain_number(text, '.'), plain_number(text, ',')), plain_number(text, '.'));
   }
-  const Names separators{mark == ',' ? "." : ",", " ", "\u00A0", "\u202F", "'", "\u2019"};
+  const Names separators = concat({mark == ',' ? "." : ","}, thousands_separators);
   Names groupings;
   for (const std::string& separator : separators) {
     // Commas may also group as in India: 12,34,567.

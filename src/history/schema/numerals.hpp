@@ -8,6 +8,11 @@ namespace granary::history {
 // In place of a decimal mark: only what reads the same with a point and a comma is read.
 constexpr char either_mark = '?';
 
+inline const Names number_spaces{" ", "\u00A0", "\u202F"};
+
+// What may group thousands, beside a point or a comma.
+inline const Names thousands_separators = concat(number_spaces, {"'", "\u2019"});
+
 // With a point and no thousands separators. NULL if those are misplaced.
 sql::Expr plain_number(const sql::Expr& text, char mark);
 

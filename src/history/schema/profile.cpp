@@ -93,8 +93,9 @@ unsigned time_traits(std::string_view text) {
 
 // Without the signs and spaces around it.
 std::string_view unit_of(std::string_view rim) {
+  static const Names marks = concat(number_spaces, {"(", ")", "-", "+", "\u2212"});
   for (size_t size = 0; std::exchange(size, rim.size()) != rim.size();) {
-    for (const std::string_view mark : {" ", "(", ")", "-", "+", "\u2212", "\u00A0", "\u202F"}) {
+    for (const std::string_view mark : marks) {
       if (rim.starts_with(mark)) rim.remove_prefix(mark.size());
       if (rim.ends_with(mark)) rim.remove_suffix(mark.size());
     }
@@ -109,7 +110,8 @@ unsigned numeral_traits(std::string_view text) {
   if (scanner.rest.empty()) return text.contains('-') && is_currency(unit_of(text)) ? Amount : Other;
   const std::string_view after = text.substr(text.find_last_of("0123456789") + 1);
   scanner.rest.remove_suffix(after.size());
-  const std::string_view figures = scanner.any_of("0123456789.,' \u00A0\u202F\u2019");
+  static const std::string in_figures = "0123456789.," + join(thousands_separators, "");
+  const std::string_view figures = scanner.any_of(in_figures);
   if (!scanner.any_of("eE").empty()) scanner.any_of("+-0123456789");
   if (!scanner.rest.empty()) return Other;
   if (after.empty() && (before.empty() || before == "-")) {

@@ -30,13 +30,13 @@ Texts staged_texts(const Staged& staged, const std::string& column) {
   return {parts.empty() ? sql::Rel() : sql::union_all(std::move(parts)), staged.parts};
 }
 
-bool has_row(Job& job, const sql::Rel& rows, const Expr& condition) {
-  return !job.session.query(rows.filter(condition).project({{"found", sql::boolean(true)}}).first(1)).empty();
+bool has_row(TableUpdate& update, const sql::Rel& rows, const Expr& condition) {
+  return !update.session.query(rows.filter(condition).project({{"found", sql::boolean(true)}}).first(1)).empty();
 }
 
-Cell first_text(Job& job, const Texts& texts, const Expr& condition) {
+Cell first_text(TableUpdate& update, const Texts& texts, const Expr& condition) {
   const Expr first = sql::aggregate("min", {call("left", {col(Texts::column), sql::integer(longest_value)})});
-  return job.session.query(texts.rows.filter(condition).group({}, {{"first", first}})).at(0).at(0);
+  return update.session.query(texts.rows.filter(condition).group({}, {{"first", first}})).at(0).at(0);
 }
 
 Expr shape_of_text() {

@@ -16,10 +16,10 @@ struct Texts {
 Texts texts_in(const sql::Rel& rows, const sql::Expr& text);
 Texts staged_texts(const Staged& staged, const std::string& column);
 
-bool has_row(Job& job, const sql::Rel& rows, const sql::Expr& condition);
+bool has_row(TableUpdate& update, const sql::Rel& rows, const sql::Expr& condition);
 
 // The start of the least of them for which a condition over Texts::column holds.
-engine::Cell first_text(Job& job, const Texts& texts, const sql::Expr& condition);
+engine::Cell first_text(TableUpdate& update, const Texts& texts, const sql::Expr& condition);
 
 // With each digit as a 9. Only short texts can be numbers or dates.
 sql::Expr shape_of_text();
@@ -36,8 +36,8 @@ struct Reading {
 
 // Each adds to the column's spelling. They throw if a new file is written the other way than the column has been, and
 // has values that would be misread.
-Reading read_numbers(Job& job, const Texts& texts, const Profile& values, StoredColumn& column);
-Reading read_dates(Job& job, const Texts& texts, const Profile& values, StoredColumn& column);
+Reading read_numbers(TableUpdate& update, const Texts& texts, const Profile& values, StoredColumn& column);
+Reading read_dates(TableUpdate& update, const Texts& texts, const Profile& values, StoredColumn& column);
 
 // Whether some are like 1.234, and none shows that its point marks decimals.
 bool may_be_thousands(const Profile& values);

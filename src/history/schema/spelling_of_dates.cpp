@@ -16,7 +16,7 @@ using enum Profile::Trait;
 constexpr size_t most_formats = 64;
 
 // For dates whose day and month have this between them.
-EvidenceByRead evidence_of_order(Job& job, const Texts& texts, const std::string& divider) {
+EvidenceByRead evidence_of_order(TableUpdate& update, const Texts& texts, const std::string& divider) {
   const Expr text = col(Texts::column);
   const std::string between = divider.starts_with('.') ? "\\" + divider : divider;
   const std::string pattern = fmt(R"(^\D*(\d\d?{0}\d\d?){0}\d{{4}})", between);
@@ -37,7 +37,7 @@ EvidenceByRead evidence_of_order(Job& job, const Texts& texts, const std::string
                   {"month_first", example({is_month(1), sql::negate(is_month(2))})},
                   {"either", example({is_month(1), is_month(2), sql::differs(field(1), field(2))})}});
   EvidenceByRead reads;
-  for (const engine::Row& row : job.session.query(examples))
+  for (const engine::Row& row : update.session.query(examples))
     reads[engine::to_integer(row[0])] = {{row[1], row[2]}, row[3]};
   return reads;
 }
@@ -55,9 +55,9 @@ std::string set_date_format(const DateForm& form) {
 }
 
 // 0 if the day is first, and 1 if the month is. Sets the obstacle if some values are not in that order.
-std::optional<size_t> choose_order(Job& job, const Texts& texts, const StoredColumn& column, const DateForm& form,
-                                   const std::string& example, Reading& reading) {
-  const EvidenceByRead reads = evidence_of_order(job, texts, form.divider);
+std::optional<size_t> choose_order(TableUpdate& update, const Texts& texts, const StoredColumn& column,
+                                   const DateForm& form, const std::string& example, Reading& reading) {
+  const EvidenceByRead reads = evidence_of_order(update, texts, form.divider);
   Evidence all = merged(reads);
   std::optional<size_t> order = all.verdict();
   std::string obstacle;
@@ -67,7 +67,7 @@ std::optional<size_t> choose_order(Job& job, const Texts& texts, const StoredCol
     const bool is_month_first = format.contains(month_first(form.divider));
     if (!is_month_first && !format.contains(day_first(form.divider))) continue;
     order = is_month_first ? 1 : 0;
-    require_same_way(job, texts, reads, *order, column.name, set_date_format(form));
+    require_same_way(update, texts, reads, *order, column.name, set_date_format(form));
     const Cell& other = all.only[1 - *order];
     obstacle = other ? fmt("'{}' is not written as its earlier values were", *other) : "";
     break;
@@ -80,7 +80,7 @@ std::optional<size_t> choose_order(Job& job, const Texts& texts, const StoredCol
 }
 
 // One of each shape, of those that are not ISO 8601.
-std::vector<std::pair<std::string, DateForm>> date_forms_in(Job& job, const Texts& texts) {
+std::vector<std::pair<std::string, DateForm>> date_forms_in(TableUpdate& update, const Texts& texts) {
   constexpr int64_t most_shapes = 20000;
   const sql::Rel shapes =
       short_texts(texts)
@@ -88,7 +88,7 @@ std::vector<std::pair<std::string, DateForm>> date_forms_in(Job& job, const Text
           .filter(has_match(col("shape"), "99"))
           .sorted({{col("example")}}, most_shapes);
   std::vector<std::pair<std::string, DateForm>> forms;
-  for (const engine::Row& row : job.session.query(shapes)) {
+  for (const engine::Row& row : update.session.query(shapes)) {
     Profile one;
     one.observe({sources::Value::Kind::Quoted, *row[1]});
     if (one.has(LocalDate)) forms.emplace_back(*row[1], date_form(*row[1]).value());
@@ -96,30 +96,30 @@ std::vector<std::pair<std::string, DateForm>> date_forms_in(Job& job, const Text
   return forms;
 }
 
-bool follows_date_format(Job& job, const Texts& texts) {
-  if (!job.settings.table.file.date_format) return false;
+bool follows_date_format(TableUpdate& update, const Texts& texts) {
+  if (!update.settings.table.file.date_format) return false;
   const auto reads = [](const Converter& converter) {
     return sql::not_null(converter.instant_from_source(col(Texts::column), "VARCHAR"));
   };
-  const Expr only_by_it = sql::all_of({reads(job.settings.converter()), sql::negate(reads(Converter("UTC", {})))});
-  return has_row(job, texts.rows, only_by_it);
+  const Expr only_by_it = sql::all_of({reads(update.settings.converter()), sql::negate(reads(Converter("UTC", {})))});
+  return has_row(update, texts.rows, only_by_it);
 }
 
 }  // namespace
 
-Reading read_dates(Job& job, const Texts& texts, const Profile& values, StoredColumn& column) {
-  if (!values.has(LocalDate) || follows_date_format(job, texts)) return {values};
+Reading read_dates(TableUpdate& update, const Texts& texts, const Profile& values, StoredColumn& column) {
+  if (!values.has(LocalDate) || follows_date_format(update, texts)) return {values};
   Reading reading{.values = values, .type = values.has(Timestamp) ? "timestamp" : "date", .is_of_dates = true};
   reading.values.traits = (values.traits & ~unsigned{LocalDate}) | Irregular;
   Spelling spelling = Spelling::from_text(column.spelling);
   std::map<std::string, std::optional<size_t>> orders{{"", 0}};
-  for (const auto& [example, form] : date_forms_in(job, texts)) {
+  for (const auto& [example, form] : date_forms_in(update, texts)) {
     if (has_time_of_day(form.format)) reading.type = "timestamp";
     if (!form.has_century) {
       reading.obstacle = fmt("the year of '{}' has no century", example);
       reading.setting = set_date_format(form);
     } else if (!orders.contains(form.divider)) {
-      orders[form.divider] = choose_order(job, texts, column, form, example, reading);
+      orders[form.divider] = choose_order(update, texts, column, form, example, reading);
     }
     if (!form.has_century || !orders[form.divider]) {
       reading.values.traits |= LocalDate;

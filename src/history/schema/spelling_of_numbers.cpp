@@ -33,7 +33,7 @@ struct Numeral {
 };
 
 // The least and the greatest of each shape show any leading zero, and the most digits.
-std::vector<Numeral> numerals_in(Job& job, const Texts& texts) {
+std::vector<Numeral> numerals_in(TableUpdate& update, const Texts& texts) {
   const Expr text = col(Texts::column);
   sql::Fields fields{{"read", col("read")}};
   for (const char* end : {"least", "greatest"}) {
@@ -54,7 +54,7 @@ std::vector<Numeral> numerals_in(Job& job, const Texts& texts) {
                  {{"least", sql::aggregate("min", {text})}, {"greatest", sql::aggregate("max", {text})}})
           .filter(matches(col("shape"), R"(\D{0,8}9[^a-zA-Z]*([eE][+-]?9+)?\D{0,8}|\D{0,4}-\D{0,4})"));
   std::vector<Numeral> numerals;
-  for (const engine::Row& row : job.session.query(shapes.project(fields))) {
+  for (const engine::Row& row : update.session.query(shapes.project(fields))) {
     for (const size_t at : {1U, 7U}) {
       numerals.push_back({engine::to_integer(row[0]),
                           *row[at],
@@ -69,11 +69,11 @@ std::vector<Numeral> numerals_in(Job& job, const Texts& texts) {
 }
 
 // Elsewhere the file's own numbers are among the values, and those have a point.
-bool is_delimited(const Job& job) {
+bool is_delimited(const TableUpdate& update) {
   using enum project::FileFormat;
-  const project::FileSettings& file = job.settings.table.file;
+  const project::FileSettings& file = update.settings.table.file;
   const project::FileFormat format = file.format.value_or(project::format_by_ending(file.path.value).value_or(Csv));
-  return job.settings.source.type == project::SourceType::Files && (format == Csv || format == Tsv);
+  return update.settings.source.type == project::SourceType::Files && (format == Csv || format == Tsv);
 }
 
 EvidenceByRead evidence_of(const std::vector<Numeral>& numerals, bool has_own_numbers) {
@@ -91,26 +91,26 @@ EvidenceByRead evidence_of(const std::vector<Numeral>& numerals, bool has_own_nu
 }
 
 // The mark that its earlier values have shown, or 0.
-char known_mark(const Job& job, const StoredColumn& column) {
+char known_mark(const TableUpdate& update, const StoredColumn& column) {
   const char mark = Spelling::from_text(column.spelling).mark;
   if (mark != 0) return mark == either_mark ? '\0' : mark;
-  const StoredColumn* old = job.before.column(column.name);
+  const StoredColumn* old = update.before.column(column.name);
   return old != nullptr && old->type.is_number() && old->values.scale > 0 ? '.' : '\0';
 }
 
-bool has_semicolons(const Job& job) {
-  const auto found = job.state.memory.find("delimiter");
-  return job.settings.table.file.delimiter.value_or(found == job.state.memory.end() ? "" : found->second) == ";";
+bool has_semicolons(const TableUpdate& update) {
+  const auto found = update.state.memory.find("delimiter");
+  return update.settings.table.file.delimiter.value_or(found == update.state.memory.end() ? "" : found->second) == ";";
 }
 
-bool has_dotted_text(const Job& job, const StoredColumn& column) {
+bool has_dotted_text(const TableUpdate& update, const StoredColumn& column) {
   return std::ranges::any_of(
-      concat(job.settings.source_names(column.name), Names{column.name}),
-      [&](const std::string& name) { return job.state.memory.contains(sources::dotted_text_key(name)); });
+      concat(update.settings.source_names(column.name), Names{column.name}),
+      [&](const std::string& name) { return update.state.memory.contains(sources::dotted_text_key(name)); });
 }
 
 // A value such as 1,2 or 101,102,103, unless the column's values show that they are numbers with that mark.
-Cell possible_list(const Job& job, const std::vector<Numeral>& numerals, char mark) {
+Cell possible_list(const TableUpdate& update, const std::vector<Numeral>& numerals, char mark) {
   Cell list;
   bool has_two_decimals = true;
   bool has_equal_items = true;
@@ -122,46 +122,47 @@ Cell possible_list(const Job& job, const std::vector<Numeral>& numerals, char ma
     has_two_decimals = has_two_decimals && text.size() - text.find(',') == 3;
     if (!list) list = text;
   }
-  const bool is_plain = mark == ',' ? has_two_decimals || has_semicolons(job) : !has_equal_items;
+  const bool is_plain = mark == ',' ? has_two_decimals || has_semicolons(update) : !has_equal_items;
   return is_plain ? std::nullopt : list;
 }
 
 // Whether there is cause to think that a point may group thousands. Spreadsheets that do that save with semicolons.
-bool doubts_point(const Job& job, const StoredColumn& column) {
+bool doubts_point(const TableUpdate& update, const StoredColumn& column) {
   if (column.declared && capacity_of(column.type).value_or(Capacity{.scale = 3}).scale >= 3) return false;
   bool has_point = false;
-  for (const StoredColumn& other : job.state.columns) {
+  for (const StoredColumn& other : update.state.columns) {
     const char mark = Spelling::from_text(other.spelling).mark;
     if (mark == ',') return true;
     has_point = has_point || (mark != either_mark && other.type.is_number() && other.values.scale > 0);
   }
-  return !has_point && has_semicolons(job);
+  return !has_point && has_semicolons(update);
 }
 
 // Sets `obstacle` if some values are not for that mark.
-char choose_mark(const Job& job, const Texts& texts, const std::vector<Numeral>& numerals, const StoredColumn& column,
-                 std::string& obstacle) {
-  if (const auto mark = job.settings.table.file.decimal) return *mark;
-  const bool has_own_numbers = !is_delimited(job) && (known_mark(job, column) != 0 || !has_dotted_text(job, column));
+char choose_mark(const TableUpdate& update, const Texts& texts, const std::vector<Numeral>& numerals,
+                 const StoredColumn& column, std::string& obstacle) {
+  if (const auto mark = update.settings.table.file.decimal) return *mark;
+  const bool has_own_numbers =
+      !is_delimited(update) && (known_mark(update, column) != 0 || !has_dotted_text(update, column));
   const EvidenceByRead reads = evidence_of(numerals, has_own_numbers);
   const Evidence all = merged(reads);
-  if (const char mark = known_mark(job, column)) {
+  if (const char mark = known_mark(update, column)) {
     const size_t known = mark == ',' ? 1 : 0;
-    require_same_way(job, texts, reads, known, column.name, set_decimal);
+    require_same_way(update, texts, reads, known, column.name, set_decimal);
     if (all.only[1 - known]) obstacle = fmt("'{}' is not written as its earlier values were", *all.only[1 - known]);
-    if (mark == '.' || is_delimited(job) || !all.only[0]) return mark;
+    if (mark == '.' || is_delimited(update) || !all.only[0]) return mark;
     return either_mark;
   }
   if (const auto verdict = all.verdict()) {
     const char mark = *verdict == 0 ? '.' : ',';
-    const Cell list = column.declared ? std::nullopt : possible_list(job, numerals, mark);
+    const Cell list = column.declared ? std::nullopt : possible_list(update, numerals, mark);
     if (!list) return mark;
     obstacle = fmt("'{}' may be a list", *list);
     return either_mark;
   }
   if (!all.only[0] && !all.either) return either_mark;
   const auto has_comma = [](const Numeral& each) { return each.text.contains(','); };
-  if (!all.only[0] && std::ranges::none_of(numerals, has_comma) && !doubts_point(job, column)) return '.';
+  if (!all.only[0] && std::ranges::none_of(numerals, has_comma) && !doubts_point(update, column)) return '.';
   obstacle = all.doubt();
   return either_mark;
 }
@@ -211,12 +212,12 @@ std::string decimal_for(const std::vector<Numeral>& numerals, char mark) {
   return fmt("decimal({},{})", scale > 6 ? decimal_digits : bigint_digits, std::max<size_t>(scale, 2));
 }
 
-bool needs_reading(const Job& job, const Profile& values, const StoredColumn& column) {
+bool needs_reading(const TableUpdate& update, const Profile& values, const StoredColumn& column) {
   if (values.has(LocalNumber | Amount)) return true;
-  const std::optional<char> setting = job.settings.table.file.decimal;
+  const std::optional<char> setting = update.settings.table.file.decimal;
   const char mark = setting.value_or(Spelling::from_text(column.spelling).mark);
   if (mark != 0) return mark != '.' && values.has(Decimal | Floating);
-  return may_be_thousands(values) && known_mark(job, column) == 0 && doubts_point(job, column);
+  return may_be_thousands(values) && known_mark(update, column) == 0 && doubts_point(update, column);
 }
 
 }  // namespace
@@ -225,14 +226,14 @@ bool may_be_thousands(const Profile& values) {
   return values.has(Decimal) && values.scale == 3 && values.digits > 0 && values.digits <= 3;
 }
 
-Reading read_numbers(Job& job, const Texts& texts, const Profile& values, StoredColumn& column) {
-  if (!needs_reading(job, values, column)) return {values};
-  const std::vector<Numeral> numerals = numerals_in(job, texts);
-  const bool has_setting = job.settings.table.file.decimal.has_value();
+Reading read_numbers(TableUpdate& update, const Texts& texts, const Profile& values, StoredColumn& column) {
+  if (!needs_reading(update, values, column)) return {values};
+  const std::vector<Numeral> numerals = numerals_in(update, texts);
+  const bool has_setting = update.settings.table.file.decimal.has_value();
   if (!column.settled && !has_setting && std::ranges::all_of(numerals, &Numeral::is_like_code)) return {values};
   Reading reading{{.traits = (values.traits & ~(Profile::numbers | LocalNumber | Amount | BeyondDouble)) | Irregular}};
   Spelling spelling = Spelling::from_text(column.spelling);
-  spelling.mark = choose_mark(job, texts, numerals, column, reading.obstacle);
+  spelling.mark = choose_mark(update, texts, numerals, column, reading.obstacle);
   if (!reading.obstacle.empty()) reading.setting = set_decimal;
   reading.type = decimal_for(numerals, spelling.mark);
   read_amounts(numerals, column, spelling, reading);

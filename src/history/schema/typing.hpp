@@ -5,11 +5,11 @@
 // Gives a column its first type, and later one that holds its new values too.
 namespace granary::history {
 
-void take_in(Job& job, const Staged& staged, const StagedColumn& news, StoredColumn& column);
+void take_in(TableUpdate& update, const Staged& staged, const StagedColumn& incoming, StoredColumn& column);
 
 // Before the history's text is converted to the column's new type.
-void take_in_history(Job& job, const sql::Rel& versions, const sql::Expr& text, StoredColumn& column);
+void take_in_history(TableUpdate& update, const sql::Rel& versions, const sql::Expr& text, StoredColumn& column);
 
-bool has_values(Job& job, const sql::Rel& rows, const std::string& column);
+bool has_values(TableUpdate& update, const sql::Rel& rows, const std::string& column);
 
 }  // namespace granary::history

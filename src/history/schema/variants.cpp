@@ -70,19 +70,13 @@ sql::Rel with_variants(const TableState& state, sql::Rel rows) {
   return rows;
 }
 
-void note_negative_zeros(Job& job, const sql::Rel& rows) {
-  std::vector<StoredColumn*> floats;
-  sql::Exprs counts;
-  for (StoredColumn& column : job.state.columns) {
-    if (column.excluded || column.has_negative_zero || !column.type.is(Family::Float)) continue;
-    floats.push_back(&column);
-    counts.push_back(sql::count_rows(variant_of(column)));
+sql::Fields unseen_negative_zeros(const TableState& state) {
+  sql::Fields tests;
+  for (const StoredColumn& column : state.columns) {
+    if (!column.excluded && !column.has_negative_zero && column.type.is(Family::Float))
+      tests.push_back({column.name, variant_of(column)});
   }
-  if (floats.empty()) return;
-  const engine::Row found = job.scratch.summary(rows, counts);
-  for (size_t i = 0; i < floats.size(); ++i) {
-    if (engine::to_integer(found[i]) > 0) job.needs_rewrite = floats[i]->has_negative_zero = true;
-  }
+  return tests;
 }
 
 sql::Fields zero_signs(const TableState& state) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "history/job.hpp"
+#include "history/store/state.hpp"
 
 // Values that are equal but not the same, such as '1 month' and '30 days', make different versions.
 namespace granary::history {
@@ -13,8 +13,8 @@ Names exact_content(const TableState& state);
 sql::Rel with_variants(const TableState& state, sql::Rel rows);
 
 // DuckDB's compression stores -0.0 as 0.0, or the reverse, where the two meet. So once a column has had a negative
-// zero, its table keeps the signs beside it. This looks for the first in the rows of an Arrival.
-void note_negative_zeros(Job& job, const sql::Rel& rows);
+// zero, its table keeps the signs beside it. For each column that has had none, a test for one.
+sql::Fields unseen_negative_zeros(const TableState& state);
 
 // The columns that keep them, from the values; and the values, from those columns.
 sql::Fields zero_signs(const TableState& state);

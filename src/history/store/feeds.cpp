@@ -46,6 +46,20 @@ sql::Rel isolated_for_history(const sql::Rel& versions, const Settings& settings
                          marked_after(state.changed_batch, touched, settings, state).select(versions.columns())});
 }
 
+// The sum of a count over the changes since a batch. None if this process doesn't know them all.
+std::optional<int64_t> count_since(const TableState& state, Batch since, int64_t RecentChange::* count) {
+  if (state.recent.empty() || state.recent.front().previous > since) return std::nullopt;
+  int64_t sum = 0;
+  for (const RecentChange& change : state.recent) sum += change.batch > since ? change.*count : 0;
+  return sum;
+}
+
+// Null unless it is the only change since that batch, and its rows were kept.
+const RecentChange* only_change_since(const TableState& state, Batch since) {
+  const bool is_known = !state.recent.empty() && state.recent.back().came && state.recent.back().previous <= since;
+  return is_known ? &state.recent.back() : nullptr;
+}
+
 }  // namespace
 
 plan::Feed mirror_feed(const Settings& settings, const TableState& state, std::optional<Batch> since,
@@ -57,6 +71,12 @@ plan::Feed mirror_feed(const Settings& settings, const TableState& state, std::o
   if (!since || state.changed_batch <= *since) return feed;
   const sql::Rel old = versions.filter(sql::all_of({known_by(*since), sql::negate(col(deleted_column))}));
   feed.before = old.filter(sql::any_of({is_latest(), after(ended_column, *since)})).project(fields);
+  feed.change_count = count_since(state, *since, &RecentChange::in_mirror);
+  if (const RecentChange* change = only_change_since(state, *since)) {
+    feed.changes = signed_changes(mirror_of(change->went, fields), mirror_of(change->came, fields));
+    feed.changed_keys = changed_keys(change->came, fields, state.key(), *since);
+    return feed;
+  }
   feed.changes = signed_changes(old.filter(after(ended_column, *since)).project(fields),
                                 mirror_of(versions.filter(after(batch_column, *since)), fields));
   feed.changed_keys = changed_keys(versions, fields, state.key(), *since);
@@ -74,12 +94,21 @@ plan::Feed history_feed(const Settings& settings, const TableState& state, std::
   const sql::Fields fields = mirror_fields(settings, state);
   plan::Feed feed{history_of(versions, fields)};
   if (!since || state.changed_batch <= *since) return feed;
+  feed.change_count = count_since(state, *since, &RecentChange::in_history);
+  if (const RecentChange* change = only_change_since(state, *since)) {
+    const sql::Rel unmoved =
+        sql::matching(sql::JoinKind::Anti, versions.filter(known_by(*since)), change->went, version_id);
+    feed.before = sql::union_all({history_of(unmoved, fields), history_of(change->went, fields)});
+    feed.changes = signed_changes(history_of(change->went, fields), history_of(change->came, fields));
+    feed.changed_keys = changed_keys(change->came, fields, state.key(), *since);
+    return feed;
+  }
   // A late version moves the end of an old one, so the changed keys' old intervals are worked out again.
-  const sql::Rel news = versions.filter(after(batch_column, *since));
-  const sql::Rel touched = sql::matching(sql::JoinKind::Semi, versions, news, state.key());
+  const sql::Rel added = versions.filter(after(batch_column, *since));
+  const sql::Rel touched = sql::matching(sql::JoinKind::Semi, versions, added, state.key());
   const sql::Rel went = history_of(marked_after(*since, touched, settings, state), fields);
   feed.before =
-      sql::union_all({history_of(sql::matching(sql::JoinKind::Anti, versions, news, state.key()), fields), went});
+      sql::union_all({history_of(sql::matching(sql::JoinKind::Anti, versions, added, state.key()), fields), went});
   feed.changes = signed_changes(went, history_of(touched, fields));
   feed.changed_keys = changed_keys(versions, fields, state.key(), *since);
   return feed;
@@ -87,7 +116,7 @@ plan::Feed history_feed(const Settings& settings, const TableState& state, std::
 
 sql::Rel versions_through(const sql::Rel& versions, const TableState& state, Batch through) {
   const sql::Rel known = versions.filter(known_by(through)).select(sql::names_of(version_columns(state)));
-  if (state.extract() != project::Extract::Snapshots) return known;
+  if (!state.extraction().gives(Content::DatedCopies)) return known;
   return known.with(
       {{withdrawn_column, sql::if_else(after(withdrawn_column, through), bigint(0), col(withdrawn_column))}});
 }

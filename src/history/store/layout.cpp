@@ -50,7 +50,7 @@ sql::Columns version_columns(const TableState& state) {
                                  {batch_column, "BIGINT"},
                                  {deleted_column, "BOOLEAN"},
                                  {place_column, "BIGINT"}});
-  if (state.extract() == project::Extract::Snapshots) columns.push_back({withdrawn_column, "BIGINT"});
+  if (state.extraction().gives(Content::DatedCopies)) columns.push_back({withdrawn_column, "BIGINT"});
   for (const StoredColumn& column : state.columns) {
     if (column.has_unfit) columns.push_back({unfit_column(column.name), "VARCHAR"});
   }

@@ -31,30 +31,31 @@ sql::Rel expired(const sql::Rel& versions, const Names& key, Instant cutoff) {
                            sql::negate(is_last_delete)}));
 }
 
-void purge_versions(Job& job, Instant cutoff) {
-  const sql::Rel versions = scan_versions(job.settings.name(), job.before);
-  const engine::Scratch doomed = job.scratch.stash(
-      "expired",
-      expired(versions, job.state.key(), cutoff).select(concat(version_id, {ends_column, ended_column, replaced_in})));
+void purge_versions(TableUpdate& update, Instant cutoff) {
+  const sql::Rel versions = scan_versions(update.settings.name(), update.before);
+  const engine::Scratch doomed =
+      update.scratch.stash("expired", expired(versions, update.state.key(), cutoff)
+                                          .select(concat(version_id, {ends_column, ended_column, replaced_in})));
   if (doomed.count == 0) return;
   const sql::Fields facts{
       {"last", sql::aggregate("max", {sql::call("greatest", {col(ended_column), col(replaced_in)})})},
       {"set_aside", sql::count_rows(sql::is_null(col(ends_column)))}};
-  const engine::Row row = job.session.query(doomed.rows.group({}, facts)).at(0);
-  job.state.purged_through = std::max(job.state.purged_through, engine::to_integer(row[0]));
-  job.state.set_aside -= engine::to_integer(row[1]);
-  job.statements.push_back(delete_versions(job, doomed.rows));
-  if (job.state.set_aside != job.before.set_aside) unlist_versions(job, doomed.rows);
+  const engine::Row row = update.session.query(doomed.rows.group({}, facts)).at(0);
+  update.state.purged_through = std::max(update.state.purged_through, engine::to_integer(row[0]));
+  update.state.set_aside -= engine::to_integer(row[1]);
+  update.statements.push_back(delete_versions(update, doomed.rows));
+  update.state.recent.clear();
+  if (update.state.set_aside != update.before.set_aside) unlist_versions(update, doomed.rows);
 }
 
 }  // namespace
 
-void purge(Job& job, Instant clock) {
-  const std::optional<Duration>& age = job.settings.table.purge_after;
-  if (!age || !job.before.collected) return;
-  purge_versions(job, clock - *age);
-  purge_quarantine(job, clock - *age);
-  if (!job.statements.empty()) seal(job);
+void purge(TableUpdate& update, Instant clock) {
+  const std::optional<Duration>& age = update.settings.table.purge_after;
+  if (!age || !update.before.collected) return;
+  purge_versions(update, clock - *age);
+  purge_quarantine(update, clock - *age);
+  if (!update.statements.empty()) seal(update);
 }
 
 }  // namespace granary::history

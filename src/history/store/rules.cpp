@@ -3,17 +3,14 @@
 #include <algorithm>
 #include <set>
 
-#include "base/natural_order.hpp"
 #include "history/store/layout.hpp"
 #include "plan/bind/expression.hpp"
 #include "plan/calendar/calendar.hpp"
-#include "project/read_file_settings.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::history {
 namespace {
 
-using project::Extract;
 using sql::col;
 using sql::Expr;
 
@@ -139,33 +136,17 @@ Expr counts(const Expr& fault, const Settings& settings, const TableState& state
   sql::Exprs conditions;
   if (fault) conditions.push_back(sql::is_null(fault));
   if (settings.table.ignore_deletes) conditions.push_back(sql::negate(col(deleted_column)));
-  if (state.extract() == Extract::Snapshots) conditions.push_back(sql::eq(col(withdrawn_column), sql::integer(0)));
+  if (state.extraction().gives(Content::DatedCopies))
+    conditions.push_back(sql::eq(col(withdrawn_column), sql::integer(0)));
   return sql::all_of(conditions);
 }
 
 Expr in_opening(const Settings& settings, const TableState& state, std::optional<Batch> through) {
   if (!settings.has_opening(state) || state.reads.empty()) return sql::boolean(false);
-  const Read* first = &state.reads.front();
-  const Read* last = first;
-  std::string least_name = project::without_rotation(first->part.name);
-  std::set<std::string_view> files;
-  for (const Read& read : state.reads) {
-    if (read.extract != first->extract || (through && read.batch > *through)) break;
-    if (read.extract == Extract::Snapshots) {
-      if (read.part.date < first->part.date) first = &read;
-    } else if (read.extract == Extract::Changes) {
-      // A file that has moved is no earlier for that, and nor is one that comes beside it.
-      const bool is_new = files.insert(read.part.id()).second;
-      const std::string name = project::without_rotation(read.part.name);
-      if (!comes_before(name, least_name)) continue;
-      least_name = name;
-      if (is_new) first = last = &read;
-    } else if (read.batch == first->batch) {
-      last = &read;
-    }
-  }
-  if (first->part.date) return sql::eq(col(effective_column), sql::instant(*first->part.date));
-  return is_in_reads(first->id, last->id);
+  const project::Extract extract = state.reads.front().extract;
+  const auto is_later = [&](const Read& read) { return read.extract != extract || (through && read.batch > *through); };
+  return extraction_of(extract).in_opening(
+      {state.reads.begin(), std::find_if(state.reads.begin() + 1, state.reads.end(), is_later)});
 }
 
 }  // namespace granary::history

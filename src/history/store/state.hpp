@@ -2,6 +2,7 @@
 
 #include "base/step.hpp"
 #include "format/migrations.hpp"
+#include "history/extract/extraction.hpp"
 #include "history/schema/profile.hpp"
 
 // What the warehouse remembers of each source table beside its rows: meta.sources and meta.reads.
@@ -37,10 +38,15 @@ struct Read {
   Instant seen;
   std::optional<std::string> watermark;  // after it
   std::string has_columns;               // of a table with no key: a '1' or a '0' for each of its columns
+  bool touched_quarantine = false;       // kept only among TableState::latest_reads
   // Of a snapshot's copy, on the first of its reads:
-  bool blind = false;  // a key could not be read
-  bool holds = false;  // it has keys whose rows could not be read
+  bool has_unreadable_key = false;
+  bool has_unreadable_rows = false;
 };
+
+// As meta.reads and a project spell it.
+const std::string& word_of(project::Extract extract);
+project::Extract extract_named(const std::string& word);
 
 // The settings that act as rows are collected.
 struct Identity {
@@ -48,6 +54,19 @@ struct Identity {
   std::string changed_at;
   std::string delete_when;
   std::string timezone;
+};
+
+// What one batch did to a table's versions.
+struct RecentChange {
+  Batch previous = 0;  // TableState::changed_batch before it
+  Batch batch = 0;
+  // How many signed rows that makes in each feed, at most.
+  int64_t in_mirror = 0;
+  int64_t in_history = 0;
+  // In scratch storage: the versions whose markers it moved, as they were; and those with the new ones, as they are.
+  // Both are null unless it is the last change, and small.
+  sql::Rel went;
+  sql::Rel came;
 };
 
 struct TableState {
@@ -78,12 +97,17 @@ struct TableState {
   Batch changed_batch = 0;
   Batch purged_through = 0;
 
-  // By id. A server adds reads all day, so where only the first and the last batch matter, others may be left out.
+  // By id. Where a read supersedes those before it, the ones that no longer matter are left out: see reads.hpp.
   std::vector<Read> reads;
-  std::vector<Batch> read_batches;  // those two, in that case
+  std::vector<Read> latest_reads;   // the last of them again, if they are kept here in place of meta.reads
+  std::vector<Batch> read_batches;  // the batches of meta.reads that they have; empty for all
+
+  std::vector<RecentChange> recent;  // the last few of this process, oldest first; not stored
 
   // The last that it was collected by.
-  project::Extract extract() const { return reads.empty() ? project::Extract::None : reads.back().extract; }
+  const Extraction& extraction() const {
+    return extraction_of(reads.empty() ? project::Extract::None : reads.back().extract);
+  }
   // The key, or else row_id_column.
   Names key() const;
   // The columns that are still collected.
@@ -94,24 +118,22 @@ struct TableState {
 
 // By the table's name in lower case, which is also how meta.sources and meta.reads know it.
 std::map<std::string, TableState> load_states(engine::Engine& engine, const format::Records& records);
-std::vector<Read> all_reads(engine::Engine& engine, const sql::TableName& table, const format::Records& records = {});
 std::string state_name(const sql::TableName& table);
 
-// Writes all but the reads. `quarantined` is a relation of one count, or null to leave that as it is.
-sql::Statement save_state(const sql::TableName& table, TableState& state, const sql::Rel& quarantined = {});
+// What is to be written of one table's state.
+struct StateToSave {
+  sql::TableName table;
+  const TableState* state = nullptr;
+  bool is_idle = false;  // it had nothing new, so only the time of its collect and its error have changed
+  sql::Rel quarantined;  // a relation of one count, or null to leave that as it is
+};
 
-// For tables that had nothing new.
-sql::Statement save_collect_time(const Names& state_names, Instant clock, Instant seen);
+// Writes all but the reads: in one statement, and one more for the tables that have no row yet.
+sql::Statements save_states(const std::vector<StateToSave>& states);
 
-sql::Statement save_reads(const sql::TableName& table, std::span<const Read> reads);
-sql::Statements save_changed_reads(const sql::TableName& table, std::span<const Read> reads);
-sql::Statement copy_reads(const sql::TableName& table, const format::Records& original, Batch through);
-sql::Statement forget_reads(const sql::TableName& table);
-
-// Of all tables' reads: source_table, read and part.
-sql::Rel read_names();
-
-// Of one table's: read, batch and seen_at.
-sql::Rel read_times(const sql::TableName& table);
+// For meta.sources, meta.reads and meta.copy_keys.
+sql::Expr is_of_table(const sql::TableName& table);
+sql::Expr instant_or_null(const std::optional<Instant>& instant);
+std::optional<Instant> instant_in(const engine::Cell& cell);
 
 }  // namespace granary::history

@@ -11,19 +11,25 @@
 namespace granary::history {
 
 // Throws, with its position, for a check that the columns and their types rule out.
-void require_sound_checks(Job& job);
+void require_sound_checks(TableUpdate& update);
 
-// Seals the job with the news, and fills in its result. `confirm` is called once the news have been read for the last
-// time, and may throw to stop the commit.
-void write(Job& job, const NewVersions& news, const std::function<void()>& confirm = {});
+// Seals the update with the new versions, and fills in its result. `confirm` is called once those have been read for
+// the last time, and may throw to stop the commit.
+void write(TableUpdate& update, const NewVersions& incoming, const std::function<void()>& confirm = {});
 
 // Of rows that have version_id.
-sql::Statement delete_versions(const Job& job, const sql::Rel& versions);
+sql::Statement delete_versions(const TableUpdate& update, const sql::Rel& versions);
 
-// Ends the job's statements with those for its new reads and its state.
-void seal(Job& job);
+// Makes the update ready to commit.
+void seal(TableUpdate& update);
+
+// The same for a collect that found nothing to do: only its time is recorded.
+void seal_idle(TableUpdate& update);
+
+// What commits sealed updates together, and the times of those that are idle. Their states are then as it leaves them.
+sql::Statements statements_to_commit(const std::vector<TableUpdate*>& updates);
 
 // After the commit, which stands even if this fails.
-void recount_quarantine(Job& job);
+void recount_quarantine(TableUpdate& update);
 
 }  // namespace granary::history

@@ -6,9 +6,9 @@
 namespace granary::history {
 
 // One change to one table, from its start to its commit.
-struct Job {
-  Job(const Settings& table_settings, std::shared_ptr<const TableState> current, engine::Database& database,
-      Listener& listener)
+struct TableUpdate {
+  TableUpdate(const Settings& table_settings, std::shared_ptr<const TableState> current, engine::Database& database,
+              Listener& listener)
       : settings(table_settings),
         session(database),
         scratch(database, [&listener, step = settings.name().text()](
@@ -36,12 +36,15 @@ struct Job {
   bool allow_deletes = false;
   bool reconciles = false;
   bool reads_whole = false;       // a table that has a watermark, so the keys that it lacks are deleted
+  bool is_copy_unasked = false;   // and if so, its source is the cause, and not a command or an edit
   bool key_ignores_case = false;  // at the source
   bool may_mend = false;          // rows that are in the quarantine may now come without a flaw
 
   sql::Statements statements;  // to commit with the versions
+  sql::Rel new_reads;          // likewise, rows of meta.reads
   bool quarantine_touched = false;
-  bool sealed = false;  // its statements are complete
+  bool sealed = false;   // its statements are complete
+  bool is_idle = false;  // it has none, and only the time of its collect is to be stored
   StepResult result;
 };
 

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "history/job.hpp"
+#include "history/table_update.hpp"
 
 namespace granary::history {
 
 // The value of a row that its table's watermark measures: a column, or a member inside one.
-class Gauge {
+class WatermarkExpression {
  public:
   // Throws if the column is a list or an object, and no setting says which part of it rises.
-  explicit Gauge(Job& job);
+  explicit WatermarkExpression(TableUpdate& update);
 
   // Over the table's columns. A time is a TIMESTAMP in UTC.
   const sql::Expr& value() const { return value_; }
@@ -29,7 +29,7 @@ class Gauge {
   sql::Type type_of(const sql::Expr& expression) const;
   void take_changed_at(const sql::Expr& changed_at);
 
-  Job& job_;
+  TableUpdate& update_;
   const StoredColumn& column_;
   sql::Expr value_;
   sql::Type type_;

@@ -1,4 +1,4 @@
-#include "history/extract/gauge.hpp"
+#include "history/extract/watermark_expression.hpp"
 
 #include <algorithm>
 
@@ -46,10 +46,10 @@ bool holds_times(const StoredColumn& column) {
          (column.type.is(Family::Text) && column.values.has(Profile::Date | Profile::Timestamp));
 }
 
-Gauge::Gauge(Job& job)
-    : job_(job), column_(*job.state.column(job.state.watermark_column)), value_(sql::col(column_.name)) {
-  const project::SourceTable& table = job.settings.table;
-  const Converter converter = job.settings.converter().spelled(column_.spelling);
+WatermarkExpression::WatermarkExpression(TableUpdate& update)
+    : update_(update), column_(*update.state.column(update.state.watermark_column)), value_(sql::col(column_.name)) {
+  const project::SourceTable& table = update.settings.table;
+  const Converter converter = update.settings.converter().spelled(column_.spelling);
   if (holds_times(column_)) {
     value_ = converter.from_store(value_, column_.type, type_ = "TIMESTAMP");
     return;
@@ -57,7 +57,7 @@ Gauge::Gauge(Job& job)
   if (table.watermark && folded(table.watermark->value) != folded(column_.name)) value_ = bound(*table.watermark);
   type_ = type_of(value_);
   if (table.changed_at) {
-    const Names names = plan::names_in_expression(job.session, *table.changed_at);
+    const Names names = plan::names_in_expression(update.session, *table.changed_at);
     if (names.size() == 1 && same_name(names[0], column_.name)) take_changed_at(bound(*table.changed_at));
   }
   is_column_ = value_->kind == ExprKind::Column;
@@ -73,16 +73,17 @@ Gauge::Gauge(Job& job)
   }
 }
 
-Expr Gauge::bound(const Text& expression) const {
-  return plan::bind_expression(job_.session, expression, {column_.name});
+Expr WatermarkExpression::bound(const Text& expression) const {
+  return plan::bind_expression(update_.session, expression, {column_.name});
 }
 
-sql::Type Gauge::type_of(const Expr& expression) const {
+sql::Type WatermarkExpression::type_of(const Expr& expression) const {
   if (expression->kind == ExprKind::Column) return column_.type;
-  return job_.session.describe(sql::no_rows({{column_.name, column_.type}}).project({{"value", expression}}))[0].type;
+  return update_.session.describe(sql::no_rows({{column_.name, column_.type}}).project({{"value", expression}}))[0]
+      .type;
 }
 
-void Gauge::take_changed_at(const Expr& changed_at) {
+void WatermarkExpression::take_changed_at(const Expr& changed_at) {
   sql::Exprs parts;
   find_parts(changed_at, column_, parts);
   const bool is_named = value_->kind != ExprKind::Column;
@@ -99,8 +100,8 @@ void Gauge::take_changed_at(const Expr& changed_at) {
   }
 }
 
-Expr Gauge::time_of(const Expr& value) const {
-  const Converter converter = job_.settings.converter().spelled(column_.spelling);
+Expr WatermarkExpression::time_of(const Expr& value) const {
+  const Converter converter = update_.settings.converter().spelled(column_.spelling);
   sql::Exprs times;
   if (type_.is(Family::Text)) times.push_back(converter.from_store(value, type_, "TIMESTAMP"));
   if (changed_at_) {
@@ -111,7 +112,7 @@ Expr Gauge::time_of(const Expr& value) const {
   return sql::coalesce(times);
 }
 
-std::string Gauge::format() const {
+std::string WatermarkExpression::format() const {
   std::string format;
   if (!changed_at_) return format;
   sql::any_node(changed_at_, [&](const sql::ExprNode& node) {

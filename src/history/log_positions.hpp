@@ -7,14 +7,14 @@ namespace granary::history {
 
 // Tells a source's change log, if it has one, where the warehouse's tables stand. What the warehouse has committed
 // doesn't depend on the log's hearing of it, so a failure to tell it is only a warning.
-class LogKeeper {
+class LogPositions {
  public:
   // As it is committed by now.
   using StateOf = std::function<std::shared_ptr<const TableState>(const sql::TableName&)>;
 
   // With `detached_at`, the log is told which positions are the original's.
-  LogKeeper(const project::Source& source, sources::Connector& connector, const States& states, StateOf state_of,
-            const std::string& detached_at, Listener& listener);
+  LogPositions(const project::Source& source, sources::Connector& connector, const States& states, StateOf state_of,
+               const std::string& detached_at, Listener& listener);
 
   // Before these tables are collected, and after their commit.
   void follow(const std::vector<sql::TableName>& tables);

@@ -1,12 +1,12 @@
-#include "history/extract/log_keeper.hpp"
+#include "history/log_positions.hpp"
 
 #include <algorithm>
 #include <utility>
 
 namespace granary::history {
 
-LogKeeper::LogKeeper(const project::Source& source, sources::Connector& connector, const States& states,
-                     StateOf state_of, const std::string& detached_at, Listener& listener)
+LogPositions::LogPositions(const project::Source& source, sources::Connector& connector, const States& states,
+                           StateOf state_of, const std::string& detached_at, Listener& listener)
     : source_(source), log_(connector.change_log()), state_of_(std::move(state_of)), listener_(listener) {
   if (log_ == nullptr || detached_at.empty()) return;
   Names inherited;
@@ -16,11 +16,11 @@ LogKeeper::LogKeeper(const project::Source& source, sources::Connector& connecto
   log_->detach(detached_at, inherited);
 }
 
-std::string LogKeeper::position_of(const sql::TableName& table) const {
+std::string LogPositions::position_of(const sql::TableName& table) const {
   return state_of_(table)->log_position;
 }
 
-void LogKeeper::follow(const std::vector<sql::TableName>& tables) {
+void LogPositions::follow(const std::vector<sql::TableName>& tables) {
   if (log_ == nullptr) return;
   for (const project::SourceTable& table : source_.tables) {
     standings_.push_back({&table, position_of(table.name), std::ranges::contains(tables, table.name)});
@@ -28,7 +28,7 @@ void LogKeeper::follow(const std::vector<sql::TableName>& tables) {
   log_->follow(standings_);
 }
 
-void LogKeeper::settle() {
+void LogPositions::settle() {
   if (log_ == nullptr) return;
   for (sources::Standing& standing : standings_) {
     const std::string was = std::exchange(standing.position, position_of(standing.table->name));
@@ -45,10 +45,10 @@ void LogKeeper::settle() {
   }
 }
 
-void LogKeeper::release(const sql::TableName& table, const std::string& position) {
+void LogPositions::release(const sql::TableName& table, const std::string& position) {
   // A run that was killed before its first commit leaves a slot and no position.
   const auto is_followed = [&](const project::SourceTable& each) {
-    return each.name == table && each.extract == project::Extract::Log;
+    return each.name == table && extraction_of(each.extract).traits.follows_log;
   };
   if (log_ == nullptr || (position.empty() && std::ranges::none_of(source_.tables, is_followed))) return;
   Names others;
@@ -60,7 +60,7 @@ void LogKeeper::release(const sql::TableName& table, const std::string& position
   }
 }
 
-std::optional<int64_t> LogKeeper::retained_bytes(const sql::TableName& table) {
+std::optional<int64_t> LogPositions::retained_bytes(const sql::TableName& table) {
   if (log_ == nullptr) return std::nullopt;
   try {
     return log_->retained_bytes(position_of(table));
