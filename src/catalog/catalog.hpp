@@ -2,26 +2,37 @@
 
 #include "base/step.hpp"
 #include "format/migrations.hpp"
+#include "history/store.hpp"
 #include "plan/layout.hpp"
 #include "publish/ledger.hpp"
 
-// What one load leaves for the next, in meta.state. Maps are keyed by key_of() a table.
+// All that is known of the warehouse's tables without reading them. Maps are keyed by key_of() a table.
 namespace granary::catalog {
 
 inline std::string key_of(const sql::TableName& table) {
   return lower(table.text());
 }
 
-// One state of a table. For a source that is its last changed batch and its generation; for a model, the number of the
-// run that last changed it.
+// One state of a table. For a source that is its last changed batch, its generation and how often its columns have
+// changed; for a model, the number of the run that last changed it.
 struct Mark {
   int64_t version = 0;
   int64_t generation = 0;
+  int64_t column_changes = 0;
 
   bool operator==(const Mark&) const = default;
 };
 
+Mark mark_of(const history::TableStatus& source);
+
 using Marks = std::map<std::string, Mark>;
+
+// What is kept of a model's changes for readers and targets that have yet to get them. See runtime/journal.hpp.
+struct JournalState {
+  Names key;
+  int64_t rows = 0;
+  std::optional<int64_t> whole_since;  // the oldest version of the model that can be worked out from it
+};
 
 struct ModelState {
   sql::TableName table;
@@ -30,6 +41,7 @@ struct ModelState {
   plan::Tally tally;
   int64_t version = 0;
   int64_t stamp = 0;  // rises with `version`, but does not repeat in a new or restored warehouse
+  std::optional<JournalState> journal;
   // What its rows were computed from:
   std::string fingerprint;
   int64_t derived_in = format::version;  // by the release of this format
@@ -46,28 +58,39 @@ struct LoadState {
   Batch batch = 0;  // the last that was given out
   // Of the last load:
   Instant clock;
-  Batch loaded_batch = 0;
   Marks sources;
-  std::map<std::string, Instant> as_of;      // for each model, when the oldest of its data was collected
-  std::map<std::string, std::string> views;  // the name of each role's view in `dw`, and a digest of its definition
+  std::map<std::string, Batch> loaded_through;  // for each source table
+  std::map<std::string, Instant> as_of;         // for each model, when the oldest of its data was collected
+  std::map<std::string, std::string> views;     // the name of each role's view in `dw`, and a digest of its definition
   publish::Ledger ledger;
 };
 
+// A value. Copies are cheap, as they share the state of each table.
 class Catalog {
  public:
+  // Reads meta.state, and leaves `sources` empty.
   Catalog(engine::Engine& engine, const format::Records& records);
 
   // A blank one for a model that was never loaded.
   const ModelState& of(const sql::TableName& table) const;
+  std::vector<const ModelState*> models() const;
 
-  // What writes all that differs from when it was read.
-  sql::Statements changes() const;
+  void put(ModelState model);
+  void erase(const sql::TableName& table);
+
+  // What turns meta.state as `stored` has it into this. The store writes the sources' states itself.
+  sql::Statements changes_since(const Catalog& stored) const;
 
   LoadState load;
-  std::map<std::string, ModelState> models;
+  history::States sources;
 
  private:
-  std::map<std::string, std::string> stored_;
+  struct Entry {
+    ModelState model;
+    std::string document;
+  };
+
+  std::map<std::string, std::shared_ptr<const Entry>> models_;
 };
 
 }  // namespace granary::catalog

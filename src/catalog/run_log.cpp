@@ -74,10 +74,4 @@ std::vector<RunReport> last_runs(engine::Engine& engine, int64_t count) {
   return reports;
 }
 
-std::optional<Instant> clock_of_batch(engine::Engine& engine, Batch batch) {
-  const engine::Rows rows =
-      engine.query(logged_runs().filter(sql::eq(col("batch"), integer(batch))).sorted({{col("run")}}, 1));
-  return rows.empty() ? std::nullopt : parse_instant(rows[0][3].value_or(""));
-}
-
 }  // namespace granary::catalog

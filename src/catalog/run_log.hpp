@@ -30,7 +30,4 @@ sql::Statements unlogged(int64_t run);
 // Newest first.
 std::vector<RunReport> last_runs(engine::Engine& engine, int64_t count);
 
-// The clock of the run that collected a batch.
-std::optional<Instant> clock_of_batch(engine::Engine& engine, Batch batch);
-
 }  // namespace granary::catalog

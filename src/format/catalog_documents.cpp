@@ -68,20 +68,21 @@ void members(Is<publish::TargetState> auto& target, const auto& member) {
   member("error", target.error);
 }
 
-void members(Is<publish::JournalState> auto& journal, const auto& member) {
-  member("key", journal.key);
-  member("rows", journal.rows);
-}
-
 void members(Is<publish::Ledger> auto& ledger, const auto& member) {
   member("warehouse_id", ledger.warehouse_id);
   member("targets", ledger.targets);
-  member("journals", ledger.journals);
 }
 
 void members(Is<catalog::Mark> auto& mark, const auto& member) {
   member("version", mark.version);
   member("generation", mark.generation);
+  member("column_changes", mark.column_changes);
+}
+
+void members(Is<catalog::JournalState> auto& journal, const auto& member) {
+  member("key", journal.key);
+  member("rows", journal.rows);
+  member("whole_since", journal.whole_since);
 }
 
 void members(Is<catalog::ModelState> auto& model, const auto& member) {
@@ -91,6 +92,7 @@ void members(Is<catalog::ModelState> auto& model, const auto& member) {
   member("tally", model.tally);
   member("version", model.version);
   member("stamp", model.stamp);
+  member("journal", model.journal);
   member("fingerprint", model.fingerprint);
   member("derived_in", model.derived_in);
   member("seen", model.seen);
@@ -104,7 +106,7 @@ void members(Is<catalog::LoadState> auto& load, const auto& member) {
   member("runs", load.runs);
   member("batch", load.batch);
   member("clock", load.clock);
-  member("loaded_batch", load.loaded_batch);
+  member("loaded_through", load.loaded_through);
   member("sources", load.sources);
   member("as_of", load.as_of);
   member("views", load.views);

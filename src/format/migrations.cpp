@@ -27,6 +27,9 @@ class Migration {
 
   void replace(const std::string& table, sql::Rel rows) { records_.migrated[{"meta", table}] = std::move(rows); }
 
+  void add(const std::string& table, const sql::Columns& columns) { replace(table, sql::no_rows(columns)); }
+  void drop(const std::string& table) { records_.dropped.push_back({"meta", table}); }
+
   // Of a table whose first column names the document in its column `state`.
   void edit_documents(const std::string& table, const Names& columns,
                       const std::function<void(const std::string&, json&)>& edit) {
@@ -85,9 +88,33 @@ void to_format_2(Migration& migration) {
   };
   migration.edit_documents("sources", {"source_table", "state", "error", "collected_at", "seen_at", "quarantined"},
                            edit_source);
-  migration.edit_documents("state", {"name", "state"}, [](const std::string& name, json& state) {
-    if (name != "load") state["derived_in"] = 1;
+  migration.edit_documents("state", {"name", "state"}, [&](const std::string& name, json& state) {
+    if (name != "load") {
+      state["derived_in"] = 1;
+      return;
+    }
+    for (const auto& source : state.at("sources").items())
+      state["loaded_through"][source.key()] = state["loaded_batch"];
+    // They held only keys. A target that is behind gets those tables whole.
+    for (const auto& journal : state["ledger"]["journals"].items()) migration.drop("unsent." + journal.key());
   });
+  migration.add("run_totals", {{"start", "TIMESTAMP"},
+                               {"span_seconds", "BIGINT"},
+                               {"step", "VARCHAR"},
+                               {"runs", "BIGINT"},
+                               {"failed", "BIGINT"},
+                               {"seconds", "DOUBLE"},
+                               {"max_seconds", "DOUBLE"},
+                               {"rows_read", "BIGINT"},
+                               {"inserted", "BIGINT"},
+                               {"updated", "BIGINT"},
+                               {"deleted", "BIGINT"},
+                               {"quarantined", "BIGINT"}});
+  migration.add("batch_clocks", {{"last_run", "BIGINT"},
+                                 {"first_batch", "BIGINT"},
+                                 {"last_batch", "BIGINT"},
+                                 {"batches", "BIGINT[]"},
+                                 {"clocks", "BIGINT[]"}});
 }
 
 // The first leads to format 2.
@@ -134,6 +161,7 @@ void migrate(engine::Engine& engine, int64_t from) {
     Records records;
     take_step(engine, records, to);
     sql::Statements statements;
+    for (const sql::TableName& table : records.dropped) statements.emplace_back(sql::Drop{table});
     for (const auto& [table, rows] : records.migrated) {
       const sql::Rel kept = engine.stash("migrated", rows).rows;
       sql::append(statements, {sql::Drop{table}, sql::CreateTable{table, kept}});

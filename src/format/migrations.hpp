@@ -10,6 +10,7 @@ namespace granary::format {
 struct Records {
   std::string catalog;                          // of another warehouse, which is attached
   std::map<sql::TableName, sql::Rel> migrated;  // the tables that differ from what is stored
+  std::vector<sql::TableName> dropped;
 
   sql::Rel rows(const Table& table) const;
 };

@@ -32,6 +32,29 @@ const Table steps_table{{"meta", "steps"},
                          {"strategy", "VARCHAR"},
                          {"error", "VARCHAR"}}};
 
+// The runs in a span of time, or with a `step` that step's part in them. A span may have several rows.
+const Table run_totals_table{{"meta", "run_totals"},
+                             {{"start", "TIMESTAMP"},
+                              {"span_seconds", "BIGINT"},
+                              {"step", "VARCHAR"},
+                              {"runs", "BIGINT"},
+                              {"failed", "BIGINT"},
+                              {"seconds", "DOUBLE"},
+                              {"max_seconds", "DOUBLE"},
+                              {"rows_read", "BIGINT"},
+                              {"inserted", "BIGINT"},
+                              {"updated", "BIGINT"},
+                              {"deleted", "BIGINT"},
+                              {"quarantined", "BIGINT"}}};
+
+// A row for hundreds of batches. The clocks are microseconds since 1970, in the same order.
+const Table batch_clocks_table{{"meta", "batch_clocks"},
+                               {{"last_run", "BIGINT"},
+                                {"first_batch", "BIGINT"},
+                                {"last_batch", "BIGINT"},
+                                {"batches", "BIGINT[]"},
+                                {"clocks", "BIGINT[]"}}};
+
 // A natural key is a list of its parts as text, so that one table serves every dimension.
 const Table retired_keys_table{
     {"meta", "retired_keys"},
@@ -83,8 +106,8 @@ sql::Statements creation() {
   sql::Statements statements;
   for (const char* schema : schemas) statements.emplace_back(sql::CreateSchema{schema});
   statements.emplace_back(sql::CreateTable{version_table.name, version_table.values({{sql::integer(version)}})});
-  for (const Table* table : {&state_table, &runs_table, &steps_table, &retired_keys_table, &sources_table, &reads_table,
-                             &rejects_table, &copy_keys_table}) {
+  for (const Table* table : {&state_table, &runs_table, &steps_table, &run_totals_table, &batch_clocks_table,
+                             &retired_keys_table, &sources_table, &reads_table, &rejects_table, &copy_keys_table}) {
     statements.emplace_back(sql::CreateTable{table->name, sql::no_rows(table->columns)});
   }
   return statements;

@@ -28,6 +28,8 @@ extern const Table home_table;
 extern const Table state_table;  // a JSON document for each model, and one for the last load
 extern const Table runs_table;
 extern const Table steps_table;
+extern const Table run_totals_table;    // of runs that have left those two
+extern const Table batch_clocks_table;  // likewise
 extern const Table retired_keys_table;
 extern const Table sources_table;  // a JSON document for each source table
 extern const Table reads_table;

@@ -2,9 +2,9 @@
 
 #include "base/atomic_file.hpp"
 #include "base/disk.hpp"
+#include "engine/attachment.hpp"
 #include "operations/move.hpp"
 #include "operations/operations.hpp"
-#include "sql/print.hpp"
 
 namespace granary::operations {
 namespace {
@@ -33,16 +33,14 @@ void require_free(const fs::path& file, const fs::path& warehouse, bool overwrit
 void copy_to(runtime::Runtime& runtime, const fs::path& copy) {
   engine::Database& database = runtime.database();
   require_place_for_log(copy);
-  const std::string catalog = database.catalog_name("backup");
   const engine::Rows version = database.query_text(
       "SELECT rtrim(tags['storage_version'], '+') FROM duckdb_databases() WHERE database_name = current_database()");
-  database.execute_text(fmt("ATTACH {} AS {} (TYPE duckdb, STORAGE_VERSION {})", sql::quote_text(copy.string()),
-                            catalog, sql::quote_text(version.at(0).at(0).value_or(""))));
+  engine::Attachment backup(database, copy, {.storage_version = version.at(0).at(0).value_or("")});
   // The engine makes several statements of the COPY, which must all see one moment.
-  database.execute_text(fmt("BEGIN; COPY FROM DATABASE {} TO {}; COMMIT", database.own_catalog(), catalog));
+  database.execute_text(fmt("BEGIN; COPY FROM DATABASE {} TO {}; COMMIT", database.own_catalog(), backup.catalog()));
   // A warehouse of the first format has yet to record its home, which its copy must know.
-  database.commit(runtime::save_home(runtime.home(), catalog));
-  database.execute_text(fmt("CHECKPOINT {0}; DETACH {0}", catalog));
+  database.commit(runtime::save_home(runtime.home(), backup.catalog()));
+  backup.finish();
 }
 
 }  // namespace
@@ -50,7 +48,8 @@ void copy_to(runtime::Runtime& runtime, const fs::path& copy) {
 void back_up(const runtime::Context& context, const fs::path& file, bool overwrite) {
   std::optional<AtomicFile> written;  // cleared only once the engine has let go of the copy
   // A long copy could outlast the rows that a cluster keeps for its readers.
-  runtime::Runtime runtime(context, context.project.cluster ? runtime::Access::ReadStill : runtime::Access::Read);
+  const bool is_file = runtime::storage_of(context.project)->file().has_value();
+  runtime::Runtime runtime(context, is_file ? runtime::Access::Read : runtime::Access::ReadStill);
   runtime.require_file();
   const auto cannot_write = [&](const std::string& cause) {
     return failed(fmt("can't write {}: {}", file.string(), cause), "check that its folder can be written and has room");
@@ -58,7 +57,7 @@ void back_up(const runtime::Context& context, const fs::path& file, bool overwri
   try {
     require_free(file, context.project.warehouse, overwrite);
     const fs::path copy = written.emplace(file).path();
-    if (context.project.cluster) {
+    if (!is_file) {
       copy_from_cluster(runtime, copy);
     } else {
       copy_to(runtime, copy);

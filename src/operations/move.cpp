@@ -1,10 +1,10 @@
 #include "operations/move.hpp"
 
 #include "engine/dialect.hpp"
+#include "engine/attachment.hpp"
 #include "operations/operations.hpp"
 #include "runtime/bindings.hpp"
 #include "runtime/publication.hpp"
-#include "sql/print.hpp"
 
 namespace granary::operations {
 namespace {
@@ -21,7 +21,8 @@ engine::Shapes tables_of(runtime::Runtime& runtime) {
 
 sql::Statements views_of(runtime::Runtime& runtime) {
   sql::Statements statements = runtime.store().views();
-  for (const auto& [name, view] : runtime::role_views(runtime)) statements.emplace_back(view);
+  for (const auto& [name, view] : runtime::role_views(runtime.graph(), runtime.catalog()))
+    statements.emplace_back(view);
   return statements;
 }
 
@@ -37,14 +38,6 @@ void require_storable(const engine::Shapes& tables) {
   }
 }
 
-// Returns the name of its catalog.
-std::string attach(engine::Database& session, const fs::path& file, bool read_only) {
-  const std::string catalog = session.catalog_name("copy");
-  session.execute_text(
-      fmt("ATTACH {} AS {} (TYPE duckdb{})", sql::quote_text(file.string()), catalog, read_only ? ", READ_ONLY" : ""));
-  return catalog;
-}
-
 std::unique_ptr<engine::Database> open_file(const project::Project& project, const fs::path& file, bool read_only) {
   engine::DuckDbOptions options = runtime::engine_options(project);
   options.file = file;
@@ -55,7 +48,7 @@ std::unique_ptr<engine::Database> open_file(const project::Project& project, con
 }  // namespace
 
 Moved move_to_cluster(const runtime::Context& context, const fs::path& file) {
-  if (!context.project.cluster) {
+  if (runtime::storage_of(context.project)->file()) {
     throw invalid({}, "the project's warehouse is a DuckDB file, so there is nowhere to move to",
                   "set `warehouse: {engine: trino, ...}` first, as docs/scale.md shows");
   }
@@ -76,20 +69,20 @@ Moved move_to_cluster(const runtime::Context& context, const fs::path& file) {
 
   runtime::Runtime moved(context, runtime::Access::Write);
   if (moved.catalog().load.runs > 0 || moved.last_batch() > 0) {
-    throw failed(fmt("the warehouse at {} has history of its own", runtime::place_of(context.project)),
+    throw failed(fmt("the warehouse at {} has history of its own", moved.storage().place().path),
                  "set another `prefix`, or drop the schemas that have this one");
   }
-  const std::string catalog = attach(moved.database(), file, true);
+  const engine::Attachment original(moved.database(), file, {.read_only = true});
   Moved counts;
   sql::Statements statements;
   for (const auto& [table, columns] : tables_of(old)) {
-    const sql::Rel rows = sql::scan({table.schema, table.name, catalog}, sql::names_of(columns));
+    const sql::Rel rows = sql::scan(original.table(table), sql::names_of(columns));
     sql::append(statements, {sql::Drop{table}, sql::CreateTable{table, rows}});
     ++counts.tables;
     counts.rows += moved.database().count(rows);
   }
   sql::append(statements, views_of(old));
-  const runtime::Place home = is_original ? runtime::present_place(context.project) : where_it_is.home();
+  const runtime::Place home = is_original ? moved.storage().place() : where_it_is.home();
   sql::append(statements, runtime::save_home(home));
   moved.database().commit(statements);
   if (is_original) runtime::vacate(file, home);
@@ -108,13 +101,13 @@ void copy_from_cluster(runtime::Runtime& runtime, const fs::path& file) {
   open_file(project, file, false)->commit(statements);
 
   engine::Database& session = runtime.database();
-  const std::string catalog = attach(session, file, false);
+  engine::Attachment copy(session, file);
   for (const auto& [table, columns] : tables) {
     const sql::Rel rows = session.local_copy(sql::scan(table, sql::names_of(columns)));
-    session.execute(sql::Insert{{table.schema, table.name, catalog}, rows});
+    session.execute(sql::Insert{copy.table(table), rows});
     if (rows->table != table) session.execute(sql::Drop{rows->table});
   }
-  session.execute_text(fmt("CHECKPOINT {0}; DETACH {0}", catalog));
+  copy.finish();
 }
 
 }  // namespace granary::operations

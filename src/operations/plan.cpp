@@ -37,8 +37,9 @@ std::vector<PlannedStep> plan(const runtime::Context& context, const Names& sele
       if (selected.contains(table.name)) steps.push_back(planned_source(table, runtime.store().status(table.name)));
     }
   }
-  const auto prospects = runtime::outlook(runtime, runtime::source_marks(runtime), context.clock);
-  std::map<std::string, catalog::ModelState> orphans = runtime.catalog().models;
+  const auto prospects = runtime::Outlook(runtime, context.clock).prospects();
+  std::map<std::string, const catalog::ModelState*> orphans;
+  for (const catalog::ModelState* model : runtime.catalog().models()) orphans[catalog::key_of(model->table)] = model;
   for (const plan::Node* node : graph.order()) {
     orphans.erase(catalog::key_of(node->name()));
     if (!selected.contains(node->name())) continue;
@@ -49,7 +50,7 @@ std::vector<PlannedStep> plan(const runtime::Context& context, const Names& sele
                      prospect.reason});
   }
   for (const auto& [name, state] : orphans) {
-    if (state.exists && select.empty()) steps.push_back({state.table.text(), "drop", "it has left the project"});
+    if (state->exists && select.empty()) steps.push_back({state->table.text(), "drop", "it has left the project"});
   }
   const std::vector<runtime::TableReport> reports = runtime::target_reports(runtime);
   const auto is_due = [&](const sql::TableName& model) {

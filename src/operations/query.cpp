@@ -15,9 +15,9 @@ std::string in_project_calendar(engine::Database& session, const std::string& zo
   if (tables.contains(format::state_table.name)) {
     const catalog::Catalog state(
         session, format::read_records(session, format::stored_version(session, session.tables(), "the warehouse")));
-    for (const auto& [name, model] : state.models) {
-      zoning.tables[model.table] = model.layout.time_kinds;
-      for (const plan::Role& role : model.layout.roles) {
+    for (const catalog::ModelState* model : state.models()) {
+      zoning.tables[model->table] = model->layout.time_kinds;
+      for (const plan::Role& role : model->layout.roles) {
         if (const auto view = plan::role_view(role.name, role.dimension))
           zoning.tables[view->view] = state.of(role.dimension).layout.time_kinds;
       }

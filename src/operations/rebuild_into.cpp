@@ -1,6 +1,6 @@
 #include "base/atomic_file.hpp"
 #include "base/disk.hpp"
-#include "catalog/run_log.hpp"
+#include "catalog/run_totals.hpp"
 #include "load/operators/surrogates.hpp"
 #include "operations/backup.hpp"
 #include "operations/operations.hpp"
@@ -14,20 +14,22 @@ sql::Rel in_catalog(const std::string& catalog, const sql::TableName& table, con
 }
 
 // Every key of the original starts out retired, so that each version that the copy has too gets the same one.
-void inherit_keys(runtime::Runtime& copy, const std::string& catalog,
-                  const std::map<std::string, catalog::ModelState>& original) {
+void inherit_keys(runtime::Runtime& copy, const std::string& catalog, const catalog::Catalog& original) {
   const auto retire = [&](const sql::Rel& keys) {
     copy.database().execute(sql::Insert{format::retired_keys_table.name, keys});
   };
   retire(format::retired_keys_table.rows(catalog));
-  for (const auto& [name, state] : original) {
-    if (!state.layout.has_surrogates()) continue;
-    if (state.exists)
-      retire(load::retired_keys(state.table, state.layout, in_catalog(catalog, state.table, state.layout.columns)));
-    copy.catalog().models[name] = {.table = state.table,
-                                   .layout = state.layout,
-                                   .tally = {.last_surrogate = state.tally.last_surrogate, .has_retired_keys = true}};
-  }
+  copy.amend([&](catalog::Catalog& next) {
+    for (const catalog::ModelState* state : original.models()) {
+      if (!state->layout.has_surrogates()) continue;
+      if (state->exists)
+        retire(
+            load::retired_keys(state->table, state->layout, in_catalog(catalog, state->table, state->layout.columns)));
+      next.put({.table = state->table,
+                .layout = state->layout,
+                .tally = {.last_surrogate = state->tally.last_surrogate, .has_retired_keys = true}});
+    }
+  });
 }
 
 void warn_of_purges(runtime::Runtime& original, Batch through) {
@@ -60,7 +62,7 @@ RunResult rebuild_into(const runtime::Context& context, std::optional<Batch> thr
                        const std::filesystem::path& file) {
   if (std::filesystem::exists(file))
     throw invalid({}, file.string() + " exists already", "name a new file, or remove this one");
-  if (context.project.cluster) return rebuild_from_copy(context, through, file);
+  if (!runtime::storage_of(context.project)->file()) return rebuild_from_copy(context, through, file);
   runtime::Runtime original(context, runtime::Access::ReadStill);
   original.require_file();
   original.validate();
@@ -68,7 +70,8 @@ RunResult rebuild_into(const runtime::Context& context, std::optional<Batch> thr
   if (through > last) throw invalid({}, fmt("there is no batch {}", *through), fmt("the last is {}", last));
   if (through) warn_of_purges(original, *through);
   const Instant clock =
-      through ? catalog::clock_of_batch(original.database(), *through).value_or(context.clock) : context.clock;
+      through ? catalog::clock_of_batch(original.database(), original.records(), *through).value_or(context.clock)
+              : context.clock;
   project::Project unpublished = context.project;  // the targets follow the original
   unpublished.targets.clear();
   create_directories(absolute(file).parent_path());
@@ -81,9 +84,12 @@ RunResult rebuild_into(const runtime::Context& context, std::optional<Batch> thr
     copy.set_home(original.home());
     copy.store().copy_from(format::read_records(copy.database(), original.stored_version(), catalog),
                            through.value_or(last));
-    inherit_keys(copy, catalog, original.catalog().models);
-    copy.catalog().load.batch = through.value_or(last);
-    result = runtime::Run(copy, "rebuild", {}).load(clock);
+    inherit_keys(copy, catalog, original.catalog());
+    copy.amend([&](catalog::Catalog& next) { next.load.batch = through.value_or(last); });
+    runtime::prepare_for_runs(copy);
+    runtime::Run rebuilding(copy, "rebuild");
+    rebuilding.load(clock);
+    result = rebuilding.result();
     copy.database().execute_text("CHECKPOINT " + copy.database().own_catalog());
   }
   replace_file(written.path(), absolute(file));

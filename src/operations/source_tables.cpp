@@ -27,9 +27,11 @@ plan::TableNames sources_named(runtime::Runtime& runtime, const Names& names) {
 RunResult retry_quarantine(const runtime::Context& context, const Names& tables) {
   runtime::require_file(context);
   runtime::Runtime runtime(context, runtime::Access::Write);
-  runtime::Run phases(runtime, "quarantine retry", {});
+  runtime::prepare_for_runs(runtime);
+  runtime::Run phases(runtime, "quarantine retry");
   phases.retry_quarantined(sources_named(runtime, tables));
-  return phases.load(context.clock);
+  phases.load(context.clock);
+  return phases.result();
 }
 
 void list_quarantine(const runtime::Context& context, const Names& tables, const RowSink& sink) {
@@ -51,8 +53,7 @@ std::string reset(const runtime::Context& context, const std::string& table) {
   runtime::require_file(context);
   runtime::Runtime runtime(context, runtime::Access::Write);
   // Batches that only this table knew of stay given out.
-  runtime.catalog().load.batch = runtime.last_batch();
-  runtime.database().commit(runtime.catalog().changes());
+  runtime.commit([](catalog::Catalog&) { return sql::Statements(); });
   const plan::TableNames& declared = runtime.graph().sources();
   const bool is_declared =
       std::ranges::any_of(declared, [&](const sql::TableName& each) { return same_name(each.text(), table); });

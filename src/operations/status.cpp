@@ -32,7 +32,7 @@ Status status(const runtime::Context& context) {
                              source.quarantined, source.error, runtime.store().retained_bytes(table)});
   }
   const catalog::LoadState& load = runtime.catalog().load;
-  const auto prospects = runtime::outlook(runtime, runtime::source_marks(runtime), load.clock);
+  const auto prospects = runtime::Outlook(runtime, load.clock).prospects();
   for (const plan::Node* node : runtime.graph().order()) {
     const catalog::ModelState& model = runtime.catalog().of(node->name());
     const auto as_of = load.as_of.find(catalog::key_of(node->name()));

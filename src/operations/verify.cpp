@@ -100,7 +100,9 @@ runtime::Verdict verify_mirror(runtime::Runtime& runtime, engine::ScratchSpace& 
 std::map<sql::TableName, runtime::Verdict> incomparable(runtime::Runtime& runtime, Instant clock) {
   const Names altered = runtime.disown_altered_tables();
   std::map<sql::TableName, runtime::Verdict> verdicts;
-  for (const auto& [table, prospect] : runtime::outlook(runtime, runtime.catalog().load.sources, clock)) {
+  runtime::Outlook outlook(runtime, clock);
+  outlook.look_back_to(runtime.catalog().load.sources);
+  for (const auto& [table, prospect] : outlook.prospects()) {
     const catalog::ModelState& state = runtime.catalog().of(table);
     if (contains(altered, catalog::key_of(table))) {
       verdicts[table] = {
@@ -150,11 +152,10 @@ std::vector<runtime::Verdict> verify(const runtime::Context& context) {
   for (const sql::TableName& table : runtime.graph().sources())
     verdicts.push_back(verify_mirror(runtime, scratch, table));
 
-  const catalog::LoadState& last = runtime.catalog().load;
-  const Instant clock = last.clock;
+  const Instant clock = runtime.catalog().load.clock;
   const std::map<sql::TableName, runtime::Verdict> settled = incomparable(runtime, clock);
   runtime::LoadOptions options{
-      .clock = runtime.clock_at(clock), .full_because = "it is being verified", .replay_through = last.loaded_batch};
+      .clock = runtime.clock_at(clock), .full_because = "it is being verified", .replays = true};
   for (const plan::Node* node : runtime.graph().order()) {
     if (!settled.contains(node->name())) options.selected.insert(node->name());
   }

@@ -108,7 +108,7 @@ void apply(Delivery& delivery, const WorkingCopy& copy, const Table& table, cons
 // `mark` is empty if the table's rows in the file can't be vouched for.
 void bring_up_to_date(Delivery& delivery, const WorkingCopy& copy, const Table& table, const std::string& mark) {
   if (mark == table.mark()) return;
-  if (const auto changes = changes_since(delivery.scratch, delivery.ledger, table, mark)) {
+  if (const auto changes = changes_since(delivery.scratch, table, mark)) {
     apply(delivery, copy, table, *changes);
     return;
   }

@@ -24,15 +24,9 @@ struct TargetState {
   std::string error;
 };
 
-struct JournalState {
-  sql::Columns key;
-  int64_t rows = 0;
-};
-
 struct Ledger {
-  std::string warehouse_id;                      // tells a target which warehouse its tables came from
-  std::map<std::string, TargetState> targets;    // by step
-  std::map<std::string, JournalState> journals;  // by Table::origin
+  std::string warehouse_id;                    // tells a target which warehouse its tables came from
+  std::map<std::string, TargetState> targets;  // by step
 };
 
 }  // namespace granary::publish

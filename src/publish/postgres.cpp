@@ -186,7 +186,7 @@ class Transaction {
     if (is_written && !writes.keys) return intrusion;
     std::optional<Changes> changes;
     if (found.mark != table.mark()) {
-      changes = changes_since(delivery_.scratch, delivery_.ledger, table, found.mark);
+      changes = changes_since(delivery_.scratch, table, found.mark);
       if (!changes) return "the changes since the target's copy are not known";
     }
     if (is_written)

@@ -5,6 +5,8 @@
 
 namespace granary::publish {
 
+inline const std::string since_column = "_journal.since";
+
 // A model's table or a role's view, as the last load left it.
 struct Table {
   sql::TableName name;
@@ -15,10 +17,16 @@ struct Table {
   std::vector<Names> lookups;  // what else readers join on: a natural key, and the key of each role
   std::string origin;          // the model whose rows these are, in lower case
   int64_t stamp = 0;           // of that model's last change
+  // The identity of rows that loads changed, and under since_column the model's stamp before each load. It has no gap
+  // up to the last load. Null if there is none.
+  sql::Rel journal;
 
   // Equal marks mean equal columns and rows, even across warehouses.
   std::string mark() const { return mark_of(origin, stamp); }
   static std::string mark_of(const std::string& origin, int64_t stamp) { return fmt("{}@{}", origin, stamp); }
+  static int64_t stamp_in(const std::string& mark) {
+    return std::strtoll(mark.substr(mark.rfind('@') + 1).c_str(), nullptr, 10);
+  }
 
   // The columns by which rows are replaced.
   Names identity() const { return key.empty() ? rows.columns() : key; }

@@ -12,7 +12,7 @@ plan::TableShape expected_shape(Runtime& runtime, const sql::TableName& table);
 // Over the sources' expected_shape(), at the command's clock.
 plan::Bindings bindings_of(Runtime& runtime);
 
-// Writes. Gives untyped columns of sources the types that models need of them. False if none needed another.
-bool assume_types(Runtime& runtime, const plan::Clock& clock);
+// Writes. Gives untyped columns of sources the types that models that are to be rebuilt need of them.
+void assume_types(Runtime& runtime, Instant clock);
 
 }  // namespace granary::runtime

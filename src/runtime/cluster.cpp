@@ -3,7 +3,7 @@
 #include "base/temporary_folder.hpp"
 #include "clients/timeout.hpp"
 #include "runtime/landing_zone.hpp"
-#include "runtime/runtime.hpp"
+#include "runtime/storage.hpp"
 
 namespace granary::runtime {
 namespace {

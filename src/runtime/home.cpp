@@ -3,38 +3,15 @@
 #include <algorithm>
 #include <fstream>
 
-#include "base/file_stamp.hpp"
 #include "format/tables.hpp"
-#include "runtime/runtime.hpp"
 
 namespace granary::runtime {
-namespace {
 
 namespace fs = std::filesystem;
 using format::home_table;
 
 fs::path notice_of_move(const fs::path& file) {
   return file.string() + ".moved";
-}
-
-}  // namespace
-
-Place present_place(const project::Project& project) {
-  if (const auto& cluster = project.cluster)
-    return {digest(fmt("{}\n{}\n{}", cluster->catalog, cluster->prefix, cluster->landing)), place_of(project)};
-  // The file itself is replaced by a restore. Devices' numbers and machines' names change as containers start.
-  const fs::path file = weakly_canonical(project.warehouse);
-  const std::string folder = digest(fmt("{} {}", inode_of(file.parent_path()), exists(notice_of_move(file))));
-  return {folder / file.filename(), place_of(project)};
-}
-
-bool is_at_home(const project::Project& project, const Place& home) {
-  const fs::path here = present_place(project).id;
-  const fs::path there = home.id;
-  if (here == there || project.cluster) return here == there;
-  // The file has been renamed, and is not a copy beside the original.
-  return here.parent_path() == there.parent_path() &&
-         !exists(weakly_canonical(project.warehouse).replace_filename(there.filename()));
 }
 
 std::optional<Place> stored_home(engine::Engine& engine, const std::vector<sql::TableName>& tables) {

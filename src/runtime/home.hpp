@@ -1,7 +1,8 @@
 #pragma once
 
+#include <filesystem>
+
 #include "engine/engine.hpp"
-#include "project/project.hpp"
 
 // A warehouse knows its home. A copy that is opened anywhere else is detached, and leaves alone what it inherited.
 namespace granary::runtime {
@@ -13,11 +14,6 @@ struct Place {
   bool operator==(const Place&) const = default;
 };
 
-// Where the project's warehouse is now.
-Place present_place(const project::Project& project);
-
-bool is_at_home(const project::Project& project, const Place& home);
-
 // None for a warehouse that has yet to take one.
 std::optional<Place> stored_home(engine::Engine& engine, const std::vector<sql::TableName>& tables);
 
@@ -26,5 +22,8 @@ sql::Statements save_home(const Place& home, const std::string& catalog = {});
 
 // Makes a DuckDB warehouse's place another, without changing its file, as its home has moved on to a cluster.
 void vacate(const std::filesystem::path& file, const Place& new_home);
+
+// The file that it leaves beside the warehouse.
+std::filesystem::path notice_of_move(const std::filesystem::path& file);
 
 }  // namespace granary::runtime

@@ -8,6 +8,9 @@
 #include "load/kinds/date_dimension.hpp"
 #include "load/kinds/fact.hpp"
 #include "load/kinds/junk_dimension.hpp"
+#include "runtime/journal.hpp"
+#include "runtime/model_feeds.hpp"
+#include "runtime/outlook.hpp"
 
 namespace granary::runtime {
 namespace {
@@ -16,10 +19,10 @@ using load::Draft;
 using plan::Node;
 using project::ModelKind;
 
-// A step that has work to do, with all that it needs from outside its own thread.
+// A step that has work to do.
 struct Job {
   LoadedModel* model = nullptr;
-  load::Inputs inputs;
+  load::Decision decision;
 };
 
 // A snapshot keeps a source's opening balance only where the source doesn't date its rows itself.
@@ -38,14 +41,21 @@ void settle_openings(const plan::Graph& graph, load::Inputs& inputs) {
 
 class Loader {
  public:
-  Loader(Runtime& runtime, const LoadOptions& options) : runtime_(runtime), graph_(runtime.graph()), options_(options) {
-    for (const sql::TableName& table : graph_.sources()) sources_[table] = runtime.store().status(table);
+  Loader(Runtime& runtime, const LoadOptions& options)
+      : runtime_(runtime), graph_(runtime.graph()), catalog_(runtime.catalog()), options_(options) {
     const auto add = [&](const sql::TableName& table, const Node* node) {
-      const catalog::ModelState& state = runtime.catalog().of(table);
-      models_.try_emplace(catalog::key_of(table), node, Draft(table, state.layout, state.tally, state.exists));
+      const catalog::ModelState& state = catalog_.of(table);
+      if (options.covers(table))
+        models_.try_emplace(catalog::key_of(table), node, Draft(table, state.layout, state.tally, state.exists));
     };
     for (const Node* node : graph_.order()) add(node->name(), node);
-    for (const auto& [name, state] : runtime.catalog().models) add(state.table, nullptr);
+    for (const catalog::ModelState* state : catalog_.models()) add(state->table, nullptr);
+    for (const Node* node : graph_.order()) {
+      if (!options.selected.contains(node->name())) continue;
+      for (const sql::TableName& table : node->feeds) {
+        if (graph_.find(table) == nullptr && !sources_.contains(table)) sources_[table] = runtime.store().status(table);
+      }
+    }
   }
 
   LoadedModels run() && {
@@ -129,7 +139,7 @@ class Loader {
       if (const auto fault = options_.faults.find(catalog::key_of(input)); fault != options_.faults.end()) {
         return fmt("its input {} {}", input.text(), fault->second);
       }
-      if (sources_.contains(input)) continue;
+      if (graph_.find(input) == nullptr || !options_.covers(input)) continue;
       const std::optional<StepResult>& result = model_of(input).result;
       if (result && !model_of(input).is_intact())
         return fmt("its input {} is {}", input.text(), to_text(result->status));
@@ -138,31 +148,61 @@ class Loader {
   }
 
   load::Standing standing_of(const sql::TableName& table) {
-    if (const auto source = sources_.find(table); source != sources_.end()) {
-      return {.mark = runtime_.mark_of_source(table), .purged_through = source->second.purged_through};
-    }
+    if (const auto source = sources_.find(table); source != sources_.end()) return load::standing_of(source->second);
+    load::Standing standing = load::standing_of(catalog_.of(table));
+    if (!options_.covers(table)) return standing;
     const Draft& draft = model_of(table).draft;
-    return {.mark = {runtime_.catalog().of(table).version},
-            .is_model = true,
-            .is_changed = draft.is_changed(),
-            .is_new = draft.is_new()};
+    standing.is_changed = draft.is_changed();
+    standing.is_new = draft.is_new();
+    standing.new_columns = new_columns_of(catalog_.of(table), draft);
+    return standing;
   }
 
-  plan::Feed feed_of(const Node& reader, const sql::TableName& table, bool with_changes) {
-    if (!sources_.contains(table)) return model_of(table).draft.feed();
+  plan::Feed source_feed(const Node& reader, const sql::TableName& table, std::optional<Batch> since) {
     const history::Store& store = runtime_.store();
     const bool over_time = reader.model->draws_history();
-    if (const auto through = options_.replay_through) {
-      return {.now = over_time ? store.replayed_history(table, *through) : store.replayed_mirror(table, *through)};
+    if (options_.replays) {
+      const Batch through = catalog_.load.loaded_through.at(catalog::key_of(table));
+      return {.now = over_time ? store.replayed_history(table, through) : store.replayed_mirror(table, through)};
     }
-    std::optional<Batch> since;
-    if (with_changes) since = runtime_.catalog().of(reader.name()).seen.at(catalog::key_of(table)).version;
-    return over_time ? store.history(table, since, {}) : store.mirror(table, since, {});
+    const history::Isolation isolation = options_.isolated.contains(catalog::key_of(table))
+                                             ? history::Isolation::FromLaterBatches
+                                             : history::Isolation::None;
+    return over_time ? store.history(table, since, isolation) : store.mirror(table, since, isolation);
+  }
+
+  plan::Feed model_feed(engine::ScratchSpace& scratch, const sql::TableName& table, std::optional<int64_t> since) {
+    const catalog::ModelState& published = catalog_.of(table);
+    plan::Feed feed;
+    if (options_.covers(table)) {
+      const Draft& draft = model_of(table).draft;
+      if (since && draft.is_new()) return feed_across_new_columns(scratch, published, draft);
+      feed = draft.feed();
+    } else if (options_.isolated.contains(catalog::key_of(table))) {
+      feed.now = rows_as_of(published, published.version);
+    } else {
+      feed.now = sql::scan(table, sql::names_of(published.layout.columns));
+    }
+    return since && *since != published.version ? feed_since(scratch, published, feed, *since) : feed;
+  }
+
+  load::Inputs inputs_of(engine::ScratchSpace& scratch, const Node& node, const load::Decision& decision) {
+    load::Inputs inputs{.full_because = decision.full_because, .clock = options_.clock};
+    for (const sql::TableName& table : node.feeds) {
+      std::optional<int64_t> since;
+      if (decision.full_because.empty() && std::ranges::contains(decision.changed, table))
+        since = catalog_.of(node.name()).seen.at(catalog::key_of(table)).version;
+      inputs.feeds[table] =
+          sources_.contains(table) ? source_feed(node, table, since) : model_feed(scratch, table, since);
+    }
+    if (node.is(ModelKind::Fact) && node.model->draws_history()) settle_openings(graph_, inputs);
+    return inputs;
   }
 
   load::Decision decision_for(const Node& node) {
-    load::Decision decision = load::decide(node, runtime_.catalog().of(node.name()), options_.clock,
-                                           [&](const sql::TableName& table) { return standing_of(table); });
+    load::Decision decision =
+        load::decide(node, catalog_.of(node.name()), options_.clock, std::bind_front(&Loader::standing_of, this),
+                     columns_read_by(runtime_, node, shapes_for(node), options_.clock));
     if (decision.full_because.empty()) decision.full_because = options_.full_because;
     for (const plan::Role& role : model_of(node.name()).draft.layout.roles) {
       const Draft* dimension = draft_of(role.dimension);
@@ -181,26 +221,23 @@ class Loader {
       result.status = StepStatus::Stopped;
       return std::nullopt;
     }
-    const load::Decision decision = decision_for(node);
+    load::Decision decision = decision_for(node);
     if (!decision.is_due()) return std::nullopt;
-    Job job{&model, {.full_because = decision.full_because, .clock = options_.clock}};
-    for (const sql::TableName& table : node.feeds) {
-      const bool with_changes = decision.full_because.empty() && std::ranges::contains(decision.changed, table);
-      job.inputs.feeds[table] = feed_of(node, table, with_changes);
-    }
-    if (node.is(ModelKind::Fact) && node.model->draws_history()) settle_openings(graph_, job.inputs);
-    return job;
+    return Job{&model, std::move(decision)};
   }
 
-  plan::BoundModel bind(engine::Syntax& syntax, const Node& node) {
-    const auto shape_of = [&](const sql::TableName& table) -> plan::TableShape {
+  plan::ShapeOf shapes_for(const Node& node) {
+    return [this, &node](const sql::TableName& table) -> plan::TableShape {
       if (const auto source = sources_.find(table); source != sources_.end())
         return {source->second.columns, source->second.unique};
-      const plan::Layout layout =
-          node.is(ModelKind::JunkDimension) ? coming_layout(model_of(table)) : model_of(table).draft.layout;
-      return layout.shape();
+      if (!options_.covers(table)) return catalog_.of(table).layout.shape();
+      return node.is(ModelKind::JunkDimension) ? coming_layout(model_of(table)).shape()
+                                               : model_of(table).draft.layout.shape();
     };
-    return plan::bind_model(syntax, graph_, node, shape_of, options_.clock);
+  }
+
+  std::shared_ptr<const plan::BoundModel> bind(engine::Syntax& syntax, const Node& node) {
+    return runtime_.program().bind(syntax, node, shapes_for(node), options_.clock);
   }
 
   // What a fact's table will be like if its step goes well.
@@ -210,7 +247,7 @@ class Loader {
         decision_for(node).full_because.empty())
       return fact.draft.layout;
     try {
-      return bind(runtime_.database(), node).layout;
+      return bind(runtime_.database(), node)->layout;
     } catch (const Error&) {
       return fact.draft.layout;  // its own step reports this
     }
@@ -227,8 +264,9 @@ class Loader {
       return &dimensions.try_emplace(catalog::key_of(table), model_of(table).draft).first->second;
     };
     try {
-      const load::Outcome outcome =
-          load_model(scratch, bind(session, *model.node), job.inputs, model.draft, options_.inferred, copy_of);
+      const std::shared_ptr<const plan::BoundModel> bound = bind(session, *model.node);
+      const load::Outcome outcome = load_model(scratch, *bound, inputs_of(scratch, *model.node, job.decision),
+                                               model.draft, options_.inferred, copy_of);
       for (auto& [name, draft] : dimensions) models_.at(name).draft = std::move(draft);
       if (outcome.reached) note_done(result, outcome);
     } catch (const Error& error) {
@@ -251,7 +289,7 @@ class Loader {
       return;
     }
     std::optional<Job> job = prepare(model);
-    const bool is_full = job && !job->inputs.full_because.empty();
+    const bool is_full = job && !job->decision.full_because.empty();
     if (!is_full) rekey(model);
     if (model.lost_keys) job = prepare(model);
     if (job) perform(runtime_.database(), *job);
@@ -273,9 +311,9 @@ class Loader {
   void shape_junk(LoadedModel& model) {
     const std::optional<Job> job = prepare(model);
     engine::ScratchSpace scratch = scratch_for(runtime_.database(), model);
-    load::shape_junk(scratch, bind(runtime_.database(), *model.node), model.draft);
+    load::shape_junk(scratch, *bind(runtime_.database(), *model.node), model.draft);
     if (!job && !model.draft.is_new()) return;
-    note_done(model.result.value(), {.full_because = job ? job->inputs.full_because : "its facts' types changed"});
+    note_done(model.result.value(), {.full_because = job ? job->decision.full_because : "its facts' types changed"});
   }
 
   void retire_unused(LoadedModel& junk) {
@@ -286,7 +324,7 @@ class Loader {
       const auto is_on_it = [&](const plan::Role& role) {
         return catalog::key_of(role.dimension) == catalog::key_of(junk.draft.table());
       };
-      if (std::ranges::any_of(runtime_.catalog().of(model.draft.table()).layout.roles, is_on_it))
+      if (std::ranges::any_of(catalog_.of(model.draft.table()).layout.roles, is_on_it))
         thorough = thorough || is_full(model) || !remains(model);
     }
     engine::ScratchSpace scratch = scratch_for(runtime_.database(), junk);
@@ -300,13 +338,15 @@ class Loader {
     StepResult& result = model.result.value();
     const StepScope scope(runtime_.context().listener, result);
     engine::ScratchSpace scratch = scratch_for(runtime_.database(), model);
-    const int64_t rows = load::load_date_dimension(scratch, bind(runtime_.database(), *model.node), years, model.draft);
+    const int64_t rows =
+        load::load_date_dimension(scratch, *bind(runtime_.database(), *model.node), years, model.draft);
     note_done(result,
-              {.full_because = job ? job->inputs.full_because : "the years in use changed", .rows_computed = rows});
+              {.full_because = job ? job->decision.full_because : "the years in use changed", .rows_computed = rows});
   }
 
   Runtime& runtime_;
   const plan::Graph& graph_;
+  const catalog::Catalog& catalog_;
   const LoadOptions& options_;
   std::map<sql::TableName, history::TableStatus> sources_;
   LoadedModels models_;

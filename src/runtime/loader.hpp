@@ -9,12 +9,17 @@ namespace granary::runtime {
 
 struct LoadOptions {
   std::set<sql::TableName> selected;
+  // The models whose tables it may change, unless that is all. Tables with roles are in it with their dimensions.
+  std::optional<TableKeys> scope;
+  TableKeys isolated;          // inputs to which other sessions may commit meanwhile
   bool drops_orphans = false;  // the tables of models that have left the project
   plan::Clock clock;
   std::string full_because;  // recompute every selected model, for this reason
   load::Inferred inferred = load::Inferred::Keep;
-  std::optional<Batch> replay_through;        // read the sources as worked out afresh after this batch
+  bool replays = false;                       // read the sources as the last load saw them, worked out afresh
   std::map<std::string, std::string> faults;  // source tables that can't be used, by key_of(), and why
+
+  bool covers(const sql::TableName& model) const { return !scope || scope->contains(catalog::key_of(model)); }
 };
 
 inline const std::string lost_keys_reason = "a role no longer fitted its dimension";
@@ -33,7 +38,7 @@ struct LoadedModel {
 
 using LoadedModels = std::map<std::string, LoadedModel>;
 
-// Runs the steps of a load into drafts, and publishes nothing.
+// Runs the steps of a load into drafts, and publishes nothing. The result has the models in its scope.
 LoadedModels load_models(Runtime& runtime, const LoadOptions& options);
 
 // Loads one model other than a date or junk dimension, by its kind.

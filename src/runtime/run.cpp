@@ -4,11 +4,10 @@
 
 #include "base/temporary_folder.hpp"
 #include "catalog/run_log.hpp"
+#include "catalog/run_totals.hpp"
 #include "plan/model_naming.hpp"
-#include "publish/delivery.hpp"
 #include "runtime/bindings.hpp"
 #include "runtime/publication.hpp"
-#include "runtime/targets.hpp"
 
 namespace granary::runtime {
 namespace {
@@ -18,27 +17,39 @@ Instant no_later_than_now(Instant clock) {
   return std::min(clock, wall_clock());
 }
 
+// Thrown through a commit, to call it off.
+struct IsolationLost {};
+
 }  // namespace
 
-Run::Run(Runtime& runtime, std::string command, const Names& select)
-    : runtime_(runtime), command_(std::move(command)), selects_all_(select.empty()) {
+void require_file(const Context& context) {
+  const std::unique_ptr<Storage> storage = storage_of(context.project);
+  if (!storage->file() || storage->is_missing()) Runtime(context, Access::Read).require_file();
+}
+
+void prepare_for_runs(Runtime& runtime) {
   runtime.validate();
-  selected_ = runtime.graph().selection(select);
-  result_.batch = runtime.catalog().load.batch = runtime.last_batch();
-  const project::Project& project = runtime.context().project;
-  if (++runtime.catalog().load.runs == 1 && project.cluster && std::filesystem::exists(project.warehouse)) {
-    runtime.context().listener.warn(
-        "warehouse", fmt("this starts a new history on Trino, without that in {}; to keep that one, set another "
-                         "`prefix` and run `granary move`",
-                         project.warehouse.filename().string()));
+  const Context& context = runtime.context();
+  if (runtime.catalog().load.runs == 0 && !runtime.storage().file() && exists(context.project.warehouse)) {
+    context.listener.warn("warehouse", fmt("this starts a new history on Trino, without that in {}; to keep that one, "
+                                           "set another `prefix` and run `granary move`",
+                                           context.project.warehouse.filename().string()));
   }
-  if (runtime.detached_at().empty()) publish::note_addresses(project, runtime.catalog().load.ledger);
-  if (runtime.context().served == nullptr) sweep_temporary_folders();
+  runtime.amend([&](catalog::Catalog& next) { open_ledger(runtime, next.load.ledger); });
+  if (context.served == nullptr) sweep_temporary_folders();
   for (const sql::TableName& table : runtime.tables()) {
-    if (load::is_hidden_build(table) || (table.schema == "psa" && table.name.starts_with(engine::hidden_prefix)))
+    if (std::ranges::contains(format::schemas, table.schema) && table.name.starts_with(engine::hidden_prefix))
       runtime.database().execute(sql::Drop{table});
   }
 }
+
+Run::Run(Runtime& runtime, std::string command, const Names& select)
+    : runtime_(runtime),
+      command_(std::move(command)),
+      selected_(runtime.graph().selection(select)),
+      selects_all_(select.empty()),
+      result_{.batch = runtime.last_batch()},
+      clock_(runtime.context().clock) {}
 
 plan::TableNames Run::selected_sources() const {
   plan::TableNames tables = runtime_.graph().sources();
@@ -47,22 +58,24 @@ plan::TableNames Run::selected_sources() const {
 }
 
 history::CollectOptions Run::next_batch() {
-  plan::TableShapes collected;
-  for (const sql::TableName& table : runtime_.graph().sources()) {
-    if (const history::TableStatus status = runtime_.store().status(table); status.collected)
-      collected[table] = {status.columns};
-  }
-  result_.batch = ++runtime_.catalog().load.batch;
-  return {.batch = result_.batch,
-          .clock = no_later_than_now(runtime_.context().clock),
-          .model_naming = [this, collected](const sql::TableName& table, const std::string& column) {
-            return plan::model_naming(*runtime_.database().connect(), runtime_.graph(), collected, table, column);
-          }};
+  runtime_.amend([&](catalog::Catalog& next) { result_.batch = ++next.load.batch; });
+  const auto model_naming = [this, states = runtime_.catalog().sources](const sql::TableName& table,
+                                                                        const std::string& column) {
+    const Context& context = runtime_.context();
+    const std::unique_ptr<engine::Database> session = runtime_.database().connect();
+    const history::Store before(*session, context.project, context.listener, states);
+    plan::TableShapes collected;
+    for (const sql::TableName& each : runtime_.graph().sources()) {
+      if (const history::TableStatus status = before.status(each); status.collected) collected[each] = {status.columns};
+    }
+    return plan::model_naming(*session, runtime_.graph(), collected, table, column);
+  };
+  return {.batch = result_.batch, .clock = no_later_than_now(clock_), .model_naming = model_naming};
 }
 
 void Run::collect(const Collecting& wanted) {
   history::CollectOptions options = next_batch();
-  if (options.clock + std::chrono::days(1) < runtime_.context().clock) {
+  if (options.clock + std::chrono::days(1) < clock_) {
     runtime_.context().listener.warn(
         "warehouse", "--now is in the future, so only models follow it: rows are collected and purged as of today");
   }
@@ -72,18 +85,10 @@ void Run::collect(const Collecting& wanted) {
 }
 
 void Run::collect(const plan::TableNames& tables, sources::Subscriptions& subscriptions) {
+  const Claims::Claim claim = runtime_.claims().await(editing_states_of(tables));
   history::CollectOptions options = next_batch();
   options.subscriptions = &subscriptions;
   result_.steps = runtime_.store().collect(tables, options);
-}
-
-void Run::put_off(const Names& steps) {
-  put_off_ = steps;
-  const auto is_left_out = [&](const sql::TableName& table) { return !selected_.contains(table); };
-  for (const plan::Node* node : runtime_.graph().order()) {
-    if (contains(steps, node->name().text()) || std::ranges::any_of(node->inputs, is_left_out))
-      selected_.erase(node->name());
-  }
 }
 
 void Run::retry_quarantined(const plan::TableNames& tables) {
@@ -91,18 +96,14 @@ void Run::retry_quarantined(const plan::TableNames& tables) {
 }
 
 // A source table that this run didn't collect is listed only if it has something to report.
-void Run::settle_sources(LoadOptions& options) {
+void Run::settle_sources() {
   for (const sql::TableName& table : selected_sources()) {
     const auto collected = std::ranges::find(result_.steps, table.text(), &StepResult::name);
     StepResult step = collected != result_.steps.end() ? *collected : runtime_.store().rejudge(table);
-    const history::TableStatus status = runtime_.store().status(table);
-    if (step.status != StepStatus::Broken && !status.error.empty()) {
+    if (const std::string error = runtime_.store().status(table).error;
+        step.status != StepStatus::Broken && !error.empty()) {
       step.status = StepStatus::Broken;
-      step.error = status.error;
-    }
-    if (step.status == StepStatus::Broken || !status.collected) {
-      options.faults[catalog::key_of(table)] =
-          step.status == StepStatus::Broken ? "is broken" : "has no rows or columns yet";
+      step.error = error;
     }
     if (collected != result_.steps.end()) {
       *collected = step;
@@ -112,69 +113,132 @@ void Run::settle_sources(LoadOptions& options) {
   }
 }
 
-RunResult Run::load(Instant clock, bool rebuild) {
-  LoadOptions options{.selected = selected_, .drops_orphans = selects_all_, .clock = runtime_.clock_at(clock)};
-  settle_sources(options);
-  if (rebuild) {
-    options.full_because = "a rebuild was asked for";
-    options.inferred = load::Inferred::Drop;
-    runtime_.disown_altered_tables();
+// Of the source tables that the selected models have as inputs.
+std::map<std::string, std::string> Run::faults() const {
+  std::map<std::string, std::string> found;
+  for (const sql::TableName& table : runtime_.graph().sources()) {
+    const auto is_selected = [&](const plan::Node* reader) { return selected_.contains(reader->name()); };
+    if (std::ranges::none_of(runtime_.program().readers_of(table), is_selected)) continue;
+    const auto step = std::ranges::find(result_.steps, table.text(), &StepResult::name);
+    const history::TableStatus status = runtime_.store().status(table);
+    if (!status.error.empty() || (step != result_.steps.end() && step->status == StepStatus::Broken)) {
+      found[catalog::key_of(table)] = "is broken";
+    } else if (!status.collected) {
+      found[catalog::key_of(table)] = "has no rows or columns yet";
+    }
   }
-  LoadedModels models = load_models(runtime_, options);
-  const auto is_broken = [](const auto& entry) {
-    return entry.second.result && entry.second.result->status == StepStatus::Broken;
-  };
-  if (std::ranges::any_of(models, is_broken) && assume_types(runtime_, options.clock)) {
-    for (const auto& [name, model] : models)
-      runtime_.database().execute(sql::Drop{load::hidden_build(model.draft.table())});
-    models = load_models(runtime_, options);
-  }
-  sql::Statements statements = journal_entries(runtime_, models);
-  sql::append(statements, publication(runtime_, models, options));
-  for (const auto& [name, model] : models) {
-    if (model.result && model.result->status == StepStatus::Broken)
-      statements.emplace_back(sql::Drop{load::hidden_build(model.draft.table())});
-  }
+  return found;
+}
+
+void Run::add_steps(const LoadedModels& models) {
   for (StepResult& step : step_results(runtime_.graph(), models)) result_.steps.push_back(std::move(step));
-  commit(std::move(statements), clock);
-  // After the load, which may have needed the versions that ended.
-  for (const sql::TableName& table : selected_sources()) runtime_.store().purge(table, no_later_than_now(clock));
-  Targets targets = targets_of(runtime_, selected_);
-  std::erase_if(targets, [&](const project::Target* target) { return contains(put_off_, target->step()); });
-  return targets.empty() ? result_ : commit_again(publish_to(runtime_, targets, result_.steps), clock);
 }
 
-RunResult Run::publish(const Names& targets) {
-  const Context& context = runtime_.context();
-  return commit(publish_to(runtime_, targets_named(context.project, targets), result_.steps), context.clock);
+void Run::load(Instant clock, bool rebuild) {
+  clock_ = clock;
+  settle_sources();
+  if (rebuild) runtime_.disown_altered_tables();
+  assume_types(runtime_, clock);
+  const LoadOptions options{.selected = selected_,
+                            .drops_orphans = selects_all_,
+                            .clock = runtime_.clock_at(clock),
+                            .full_because = rebuild ? "a rebuild was asked for" : "",
+                            .inferred = rebuild ? load::Inferred::Drop : load::Inferred::Keep,
+                            .faults = faults()};
+  const LoadedModels models = load_models(runtime_, options);
+  add_steps(models);
+  commit([&](catalog::Catalog& next) { return publication(runtime_, next, models, options); });
+  purge(selected_sources(), clock);
+  if (const Targets targets = targets_of(runtime_, selected_); !targets.empty()) publish(targets);
 }
 
-RunResult Run::finish() {
-  return commit({}, runtime_.context().clock);
-}
-
-// The load's commit logged the run, in case it is cut off while it publishes.
-RunResult Run::commit_again(sql::Statements statements, Instant clock) {
-  sql::append(statements, catalog::unlogged(runtime_.catalog().load.runs));
-  return commit(std::move(statements), clock);
-}
-
-RunResult Run::commit(sql::Statements statements, Instant clock) {
-  const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  sql::append(statements, runtime_.catalog().changes());
-  sql::append(statements, catalog::logged(runtime_.catalog().load.runs, command_, clock, seconds, result_));
-  runtime_.database().commit(statements);
+Remainder Run::load(const Share& share, Instant clock) {
+  if (share.kind == Share::Kind::Rebuilds) assume_types(runtime_, clock);
+  ClaimedShare claimed = claim_share(runtime_, share, clock);
+  if (claimed.claim->writes.empty() && result_.steps.empty()) return claimed.remainder;
+  // A load that it waited for may have had a later clock.
+  const Instant last_clock = runtime_.catalog().load.clock;
+  clock_ = last_clock > clock && last_clock - clock <= std::chrono::steady_clock::now() - start_ ? last_clock : clock;
+  selected_ = claimed.selected;
+  const LoadOptions options{.selected = selected_,
+                            .scope = claimed.claim->writes,
+                            .isolated = claimed.claim->follows,
+                            .drops_orphans = true,
+                            .clock = runtime_.clock_at(clock_),
+                            .faults = faults()};
+  const LoadedModels models = load_models(runtime_, options);
+  const size_t collected = result_.steps.size();
+  add_steps(models);
   try {
+    TableKeys sources = options.isolated;
+    std::erase_if(sources, [&](const std::string& table) { return !runtime_.catalog().sources.contains(table); });
+    // No collect of these is now between its commit and the catalog's knowing of it.
+    const Claims::Claim still = runtime_.claims().await({.reads = sources});
+    commit([&](catalog::Catalog& next) {
+      if (claimed.is_due && !isolation_held(runtime_, options.isolated, next)) throw IsolationLost();
+      return publication(runtime_, next, models, options);
+    });
+  } catch (const IsolationLost&) {
+    result_.steps.resize(collected);
+    selected_.clear();
+    claimed.remainder.was_called_off = true;
+    claimed.remainder.left_over.insert(claimed.claim->writes.begin(), claimed.claim->writes.end());
+    finish();
+  }
+  claimed.claim.reset();
+  if (share.kind != Share::Kind::Rebuilds)
+    purge(share.sources.empty() ? runtime_.graph().sources() : share.sources, clock_);
+  return claimed.remainder;
+}
+
+// After a load, which may have needed the versions that ended. A table that another run is using waits for the next.
+void Run::purge(const plan::TableNames& tables, Instant clock) {
+  for (const sql::TableName& table : tables) {
+    if (!runtime_.graph().find_source(table)->purge_after) continue;
+    const Claims::Claim claim = runtime_.claims().await([&](const Claims::Held& held) {
+      const auto follows_it = [&](const Demand& other) { return other.follows.contains(catalog::key_of(table)); };
+      const Demand demand = editing_states_of({table});
+      return conflicts(demand, held) || std::ranges::any_of(held, follows_it) ? Demand() : demand;
+    });
+    if (claim->writes.empty()) continue;
+    runtime_.catch_up();
+    runtime_.store().purge(table, no_later_than_now(clock));
+  }
+}
+
+void Run::publish(const Targets& targets) {
+  // In a server, loads go on meanwhile.
+  const auto states = runtime_.context().served != nullptr ? publish_to(*runtime_.snapshot(), targets, result_.steps)
+                                                           : publish_to(runtime_, targets, result_.steps);
+  commit([&](catalog::Catalog& next) {
+    for (const auto& [step, state] : states) next.load.ledger.targets[step] = state;
+    return sql::Statements();
+  });
+}
+
+void Run::finish() {
+  commit([](catalog::Catalog&) { return sql::Statements(); });
+}
+
+// A load's commit logs the run, in case it is cut off while it publishes. It is then logged again with those steps.
+void Run::commit(const Edit& edit) {
+  const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  int64_t number = number_;
+  runtime_.commit([&](catalog::Catalog& next) {
+    if (number_ == 0) number = ++next.load.runs;
+    sql::Statements statements = edit(next);
+    sql::append(statements, drop_spent_journals(runtime_, next));
+    if (number_ != 0) sql::append(statements, catalog::unlogged(number));
+    sql::append(statements, catalog::logged(number, command_, clock_, seconds, result_));
+    return statements;
+  });
+  const bool is_first_commit = std::exchange(number_, number) == 0;
+  try {
+    if (is_first_commit && catalog::is_folding_due(number)) catalog::fold_runs(runtime_.database(), number, clock_);
     runtime_.database().tidy();
   } catch (const Error& error) {
-    runtime_.context().listener.warn("warehouse", fmt("its files were not compacted: {}", error.what()));
+    runtime_.context().listener.warn("warehouse", fmt("it was not compacted: {}", error.what()));
   }
-  return result_;
-}
-
-void require_file(const Context& context) {
-  if (context.project.cluster || !std::filesystem::exists(context.project.warehouse))
-    Runtime(context, Access::Read).require_file();
 }
 
 }  // namespace granary::runtime

@@ -1,50 +1,60 @@
 #pragma once
 
 #include "runtime/loader.hpp"
+#include "runtime/share.hpp"
+#include "runtime/targets.hpp"
 
 namespace granary::runtime {
 
 // For a command that writes, and must not create the warehouse.
 void require_file(const Context& context);
 
+// Writes. Once, before a runtime's first run: clears up after runs that were cut off. Throws if the project is invalid.
+void prepare_for_runs(Runtime& runtime);
+
 struct Collecting {
   bool allow_deletes = false;
   bool reconcile = false;
 };
 
-// One command that writes: its phases, and its entry in the log.
+// One step of a runtime, by a command or by one of a server's threads: its phases, and its entry in the log.
 class Run {
  public:
-  // Throws if the project is invalid. `select` is as in RunOptions.
-  Run(Runtime& runtime, std::string command, const Names& select);
+  // `select` is as in RunOptions.
+  Run(Runtime& runtime, std::string command, const Names& select = {});
 
   void collect(const Collecting& wanted);
   void collect(const plan::TableNames& tables, sources::Subscriptions& subscriptions);
   void retry_quarantined(const plan::TableNames& tables);
 
-  // Leaves out these steps of the load, and the models that depend on them.
-  void put_off(const Names& steps);
+  // Each of these ends the run. This one loads the selected models, and publishes them to their targets.
+  void load(Instant clock, bool rebuild = false);
+  // Beside other runs. It publishes to no target.
+  Remainder load(const Share& share, Instant clock);
+  void publish(const Targets& targets);
+  void finish();
 
-  // Ends the run, with or without a load.
-  RunResult load(Instant clock, bool rebuild = false);
-  RunResult finish();
-
-  // Ends the run with just these steps of `publish`, or all for no names.
-  RunResult publish(const Names& targets);
+  const RunResult& result() const { return result_; }
+  const std::set<sql::TableName>& selected() const { return selected_; }
 
  private:
+  using Edit = std::function<sql::Statements(catalog::Catalog&)>;
+
   plan::TableNames selected_sources() const;
   history::CollectOptions next_batch();
-  void settle_sources(LoadOptions& options);
-  RunResult commit_again(sql::Statements statements, Instant clock);
-  RunResult commit(sql::Statements statements, Instant clock);
+  void settle_sources();
+  std::map<std::string, std::string> faults() const;
+  void add_steps(const LoadedModels& models);
+  void purge(const plan::TableNames& tables, Instant clock);
+  void commit(const Edit& edit);
 
   Runtime& runtime_;
   std::string command_;
   std::set<sql::TableName> selected_;
   bool selects_all_;
-  Names put_off_;
   RunResult result_;
+  Instant clock_;
+  int64_t number_ = 0;  // once it is in the log
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 

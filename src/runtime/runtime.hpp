@@ -1,47 +1,54 @@
 #pragma once
 
-#include "catalog/catalog.hpp"
-#include "history/store.hpp"
-#include "plan/graph/graph.hpp"
-#include "runtime/context.hpp"
-#include "runtime/home.hpp"
+#include "catalog/shared_catalog.hpp"
+#include "runtime/claims.hpp"
+#include "runtime/program.hpp"
+#include "runtime/storage.hpp"
 
 namespace granary::runtime {
 
-// While a server has the warehouse, loads go on between the statements of a Look or a Read, but wait for the other two.
-// A Look doesn't even record the home of a warehouse that has none.
-enum class Access : uint8_t { Look, Read, ReadStill, Write };
-
-// With the project's settings, and no file.
-engine::DuckDbOptions engine_options(const project::Project& project);
-
-// A session with the project's warehouse, which may be an empty database.
-std::unique_ptr<engine::Database> open_database(const Context& context, Access access);
-
-// The file by which other commands find the project's server.
-std::filesystem::path meeting_place(const project::Project& project);
-
-// Where its warehouse is, for people.
-std::string place_of(const project::Project& project);
-
-// An open warehouse, with the project that it is kept by. Where there is no file yet, writing creates one and reading
-// sees an empty warehouse. Writing migrates one of an older format, and reading leaves it in that format.
+// An open warehouse: the engine, the project's Program and the Catalog. A command makes one and steps once. A server
+// keeps one, and each of its threads works through a session of it, which has an engine session of its own and sees the
+// catalog as of its last commit() or catch_up().
+//
+// Where there is no warehouse yet, writing creates one and reading sees an empty one. Writing migrates one of an older
+// format, and reading leaves it in that format.
 class Runtime {
  public:
   Runtime(const Context& context, Access access);
-  // Another than the project's own, which is created if it is empty, and otherwise only read.
+  // Another warehouse than the project's own, which is created if it is empty, and otherwise only read.
   Runtime(const Context& context, std::unique_ptr<engine::Database> database);
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime();
+
+  // Another session, for another thread.
+  std::unique_ptr<Runtime> connect();
+
+  // One for reading, whose tables and catalog stay as they are now.
+  std::unique_ptr<Runtime> snapshot();
+
+  // Takes up what other sessions have committed.
+  void catch_up();
+  void set_clock(Instant clock) { context_.clock = clock; }
 
   const Context& context() const { return context_; }
+  const Storage& storage() const { return *storage_; }
   engine::Database& database() { return *database_; }
   const std::vector<sql::TableName>& tables() const { return tables_; }  // when it was opened
+  Claims& claims() { return *claims_; }
 
   // These are made when first asked for: a query needs none of them, and no valid model.
-  const plan::Graph& graph();
+  const Program& program();
+  const plan::Graph& graph() { return program().graph(); }
+  const catalog::Catalog& catalog();
   history::Store& store();
-  catalog::Catalog& catalog();
   const format::Records& records();
   const Place& home();
+
+  // Writes. As in SharedCatalog. What catalog() gave before is no longer valid.
+  void commit(const std::function<sql::Statements(catalog::Catalog&)>& edit);
+  void amend(const std::function<void(catalog::Catalog&)>& edit);
 
   int64_t stored_version() const { return version_; }
 
@@ -60,21 +67,24 @@ class Runtime {
   plan::Clock clock_at(Instant utc);
 
   // The last batch that was given out, even if its run was cut off.
-  Batch last_batch();
-
-  catalog::Mark mark_of_source(const sql::TableName& table);
+  Batch last_batch() { return catalog().load.batch; }
 
   // Throws if there is no file, for what has nothing to say of an empty warehouse.
   void require_file() const;
 
  private:
-  void create_or_check();
+  Runtime(Runtime& first, std::unique_ptr<engine::Database> session, catalog::SharedCatalog::Version version);
+
+  void create_or_check(const std::string& place);
   bool has_recorded_home() const;
   void record_first_home(Access access);
-  // Has a model rebuilt if an earlier release may have derived it wrongly.
-  void note_corrections(catalog::ModelState& model);
+  catalog::SharedCatalog& shared_catalog();
+  void reconcile(catalog::Catalog& read);
+  void see(catalog::SharedCatalog::Version version);
+  void commit_sources(engine::Engine& session, const sql::Statements& statements, const history::States& changed);
 
   Context context_;
+  std::shared_ptr<const Storage> storage_;
   std::unique_ptr<engine::Database> database_;
   std::vector<sql::TableName> tables_;
   bool is_new_ = false;
@@ -82,9 +92,12 @@ class Runtime {
   std::optional<format::Records> records_;
   std::optional<Place> home_;
   std::optional<std::string> detached_at_;
-  std::optional<plan::Graph> graph_;
+  std::shared_ptr<const Program> program_;
+  std::shared_ptr<catalog::SharedCatalog> shared_catalog_;
+  std::shared_ptr<Claims> claims_ = std::make_shared<Claims>();
+  catalog::SharedCatalog::Version catalog_;
   std::optional<history::Store> store_;
-  std::optional<catalog::Catalog> state_;
+  std::optional<plan::Clock> last_clock_;
 };
 
 }  // namespace granary::runtime

@@ -6,8 +6,8 @@
 
 #include "base/step_scope.hpp"
 #include "publish/audit.hpp"
-#include "publish/journal.hpp"
 #include "publish/selection.hpp"
+#include "runtime/journal.hpp"
 
 namespace granary::runtime {
 namespace {
@@ -28,6 +28,7 @@ publish::Table table_of(const sql::TableName& name, const catalog::ModelState& m
           table.columns.at(static_cast<size_t>(sql::find_column(layout.columns, column) - layout.columns.data())).name;
     return names;
   };
+  table.journal = journal_for_target(model, table.rows.columns());
   table.key = as_shown(layout.key);
   if (layout.has_surrogates()) table.lookups.push_back(as_shown(layout.natural_key));
   for (const plan::Role& role : layout.roles) table.lookups.push_back(as_shown({role.column()}));
@@ -44,30 +45,13 @@ std::vector<publish::Table> tables_of(Runtime& runtime, const project::Target& t
   return tables;
 }
 
+publish::TargetState state_of(const publish::Ledger& ledger, const project::Target& target) {
+  const auto found = ledger.targets.find(target.step());
+  return found == ledger.targets.end() ? publish::TargetState() : found->second;
+}
+
 bool is_inherited(Runtime& runtime, const project::Target& target) {
   return publish::is_inherited(runtime.context().project, target, runtime.catalog().load.ledger, runtime.detached_at());
-}
-
-// The models of which some target takes only the changes, and whether any such target is behind.
-std::map<std::string, bool> followed_models(Runtime& runtime) {
-  std::map<std::string, bool> followed;
-  for (const project::Target& target : runtime.context().project.targets) {
-    if (target.type == project::TargetType::Parquet || is_inherited(runtime, target)) continue;
-    const publish::Marks& marks = runtime.catalog().load.ledger.targets[target.step()].marks;
-    for (const publish::Table& table : tables_of(runtime, target)) {
-      const auto sent = marks.find(table.name.text());
-      followed[table.origin] |= sent == marks.end() || sent->second != table.mark();
-    }
-  }
-  return followed;
-}
-
-sql::Statements drop_spent_journals(publish::Ledger& ledger, const std::map<std::string, bool>& followed) {
-  sql::Statements statements;
-  for (const std::string& origin : ledger.journals | std::views::keys | std::ranges::to<Names>()) {
-    if (!followed.contains(origin) || !followed.at(origin)) sql::append(statements, drop_journal(ledger, origin));
-  }
-  return statements;
 }
 
 std::optional<Instant> oldest_data(const catalog::LoadState& load, const std::vector<publish::Table>& tables) {
@@ -144,32 +128,49 @@ Targets targets_named(const project::Project& project, const Names& names) {
   return targets;
 }
 
-sql::Statements journal_entries(Runtime& runtime, const LoadedModels& models) {
-  publish::Ledger& ledger = runtime.catalog().load.ledger;
-  if (ledger.warehouse_id.empty())
-    ledger.warehouse_id = digest(fmt("{} {}", to_text(wall_clock()), std::random_device()()));
-  std::erase_if(ledger.targets, [&](const auto& entry) {
-    return runtime.detached_at().empty() &&
-           !std::ranges::contains(runtime.context().project.targets, entry.first, &project::Target::step);
-  });
-  const std::map<std::string, bool> followed = followed_models(runtime);
-  sql::Statements statements = drop_spent_journals(ledger, followed);
-  for (const auto& [name, model] : models) {
-    if (followed.contains(name) && model.draft.is_changed())
-      sql::append(statements,
-                  extend_journal(ledger, name, runtime.catalog().of(model.draft.table()).stamp, model.draft));
+std::map<std::string, int64_t> oldest_sent(Runtime& runtime, const catalog::Catalog& catalog) {
+  const project::Project& project = runtime.context().project;
+  const publish::Ledger& ledger = catalog.load.ledger;
+  std::map<std::string, int64_t> oldest;
+  for (const project::Target& target : project.targets) {
+    if (target.type == project::TargetType::Parquet ||
+        publish::is_inherited(project, target, ledger, runtime.detached_at()))
+      continue;
+    publish::Marks sent = state_of(ledger, target).marks;
+    for (const sql::TableName& name : publish::selection(runtime.graph(), target)) {
+      const catalog::ModelState& model = catalog.of(runtime.graph().model_under(name));
+      const std::string origin = catalog::key_of(model.table);
+      const std::string& mark = sent[name.text()];
+      if (!model.exists || mark == publish::Table::mark_of(origin, model.stamp)) continue;
+      const int64_t stamp = publish::Table::stamp_in(mark);
+      oldest[origin] = oldest.contains(origin) ? std::min(oldest[origin], stamp) : stamp;
+    }
   }
-  return statements;
+  return oldest;
 }
 
-sql::Statements publish_to(Runtime& runtime, const Targets& targets, std::vector<StepResult>& steps) {
+void open_ledger(Runtime& runtime, publish::Ledger& ledger) {
+  const project::Project& project = runtime.context().project;
+  if (ledger.warehouse_id.empty())
+    ledger.warehouse_id = digest(fmt("{} {}", to_text(wall_clock()), std::random_device()()));
+  if (!runtime.detached_at().empty()) return;
+  std::erase_if(ledger.targets, [&](const auto& entry) {
+    return !std::ranges::contains(project.targets, entry.first, &project::Target::step);
+  });
+  publish::note_addresses(project, ledger);
+}
+
+std::map<std::string, publish::TargetState> publish_to(Runtime& runtime, const Targets& targets,
+                                                       std::vector<StepResult>& steps) {
   const Context& context = runtime.context();
-  catalog::LoadState& load = runtime.catalog().load;
+  const catalog::LoadState& load = runtime.catalog().load;
+  publish::Ledger ledger = load.ledger;
+  std::map<std::string, publish::TargetState> states;
   Names inherited;
   for (const project::Target* target : targets) {
     StepResult& step = steps.emplace_back(target->step());
     const StepScope scope(context.listener, step);
-    publish::Delivery delivery(context.project, *target, tables_of(runtime, *target), runtime.database(), load.ledger,
+    publish::Delivery delivery(context.project, *target, tables_of(runtime, *target), runtime.database(), ledger,
                                context.listener);
     for (const sql::TableName& name : publish::selection(runtime.graph(), *target)) {
       if (!std::ranges::contains(delivery.tables, name, &publish::Table::name)) delivery.unbuilt.push_back(name);
@@ -179,21 +180,22 @@ sql::Statements publish_to(Runtime& runtime, const Targets& targets, std::vector
     if (delivery.is_inherited) {
       inherited.push_back(step.name);
     } else if (step.error.empty()) {
-      load.ledger.targets[step.name].as_of = oldest_data(load, delivery.tables);
+      ledger.targets[step.name].as_of = oldest_data(load, delivery.tables);
     }
+    states[step.name] = ledger.targets[step.name];
   }
   if (!inherited.empty()) {
     context.listener.warn("warehouse", fmt("it is a detached copy, and leaves {} to the original; publish to another "
                                            "`schema` or `path`, or to replace the original, run `granary adopt --yes`",
                                            join(inherited)));
   }
-  return drop_spent_journals(load.ledger, followed_models(runtime));
+  return states;
 }
 
 std::vector<TableReport> target_reports(Runtime& runtime) {
   std::vector<TableReport> reports;
   for (const project::Target& target : runtime.context().project.targets) {
-    const publish::TargetState& state = runtime.catalog().load.ledger.targets[target.step()];
+    const publish::TargetState state = state_of(runtime.catalog().load.ledger, target);
     reports.push_back(
         {.name = target.step(),
          .status = is_inherited(runtime, target) ? "inherited" : standing(state, tables_of(runtime, target)),

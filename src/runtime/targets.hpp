@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/loader.hpp"
 #include "runtime/reports.hpp"
+#include "runtime/runtime.hpp"
 
 // The warehouse's side of `publish`: which of its tables each target gets, and the steps that send them.
 namespace granary::runtime {
@@ -14,12 +14,15 @@ Targets targets_of(Runtime& runtime, const std::set<sql::TableName>& models);
 // With or without "publish." before each name; all for no names.
 Targets targets_named(const project::Project& project, const Names& names);
 
-// What records a load's changes for the targets, in that load's commit. Call it before publication(), which moves the
-// models' stamps. Like publish_to(), it changes the state in memory.
-sql::Statements journal_entries(Runtime& runtime, const LoadedModels& models);
+// For each model of which some target lacks changes that it could take alone, the oldest stamp that such a one has.
+std::map<std::string, int64_t> oldest_sent(Runtime& runtime, const catalog::Catalog& catalog);
 
-// Runs their steps on the committed tables, and adds them to `steps`. Returns what drops the journals that are done.
-sql::Statements publish_to(Runtime& runtime, const Targets& targets, std::vector<StepResult>& steps);
+// Brings a ledger into line with the project's targets.
+void open_ledger(Runtime& runtime, publish::Ledger& ledger);
+
+// Runs their steps on the committed tables, and adds them to `steps`. Returns how it left each, for the ledger.
+std::map<std::string, publish::TargetState> publish_to(Runtime& runtime, const Targets& targets,
+                                                       std::vector<StepResult>& steps);
 
 // Reads each target's rows, and compares them with the warehouse's.
 std::vector<Verdict> verify_targets(Runtime& runtime);

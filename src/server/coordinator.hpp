@@ -2,13 +2,11 @@
 
 #include "engine/duckdb/remote/host.hpp"
 #include "server/edits.hpp"
-#include "server/notes.hpp"
-#include "server/schedule.hpp"
-#include "sources/subscriptions.hpp"
+#include "server/lanes.hpp"
 
 namespace granary::server {
 
-// The server's one writer: it does the runs that are due, takes up edits, and lets other commands have their turns.
+// Starts the lanes, and stops them to take up an edited project or to let another command have its turn.
 class Coordinator {
  public:
   Coordinator(engine::Instance& instance, SharedStatus& shared, Edits& edits,
@@ -19,28 +17,19 @@ class Coordinator {
 
  private:
   runtime::Context context_of(const project::Project& project);
-  void wait();
-  void attend_subscriptions();
+  void stop_lanes();
   void take_up_edits();
   void lend_turn();
-  void attempt(const Agenda& agenda);
-  RunResult carry_out(const Agenda& agenda);
-  void count(const Agenda& agenda, const RunResult& result);
-  void post();
 
   engine::Instance& instance_;
   SharedStatus& shared_;
   Edits& edits_;
   Notes notes_;
   std::shared_ptr<const project::Project> project_;
-  sources::Subscriptions subscriptions_;  // they refer to the project
-  std::set<std::string> with_news_;       // sources whose subscriptions wait for a collect
-  Schedule schedule_;
-  Activity activity_;
-  Moment next_look_at_files_;
-  int failures_ = 0;  // of whole runs, in a row
-  Moment next_attempt_;
+  std::string project_error_;
   engine::Host host_;
+  std::optional<Dispatcher> dispatcher_;
+  std::optional<Lanes> lanes_;  // they refer to the project
 };
 
 }  // namespace granary::server

@@ -6,7 +6,7 @@
 #include "analysis/cube.hpp"
 #include "base/file_stamp.hpp"
 #include "project/files.hpp"
-#include "runtime/runtime.hpp"
+#include "runtime/storage.hpp"
 
 namespace granary::server {
 namespace {
@@ -25,10 +25,6 @@ Names sql_files_of(const project::Project& project) {
     add(report.live);
   }
   return paths;
-}
-
-std::string address_of(const project::Project& project) {
-  return runtime::place_of(project) + (project.cluster ? project.cluster->server.url.value : "");
 }
 
 }  // namespace
@@ -72,8 +68,8 @@ bool Edits::are_ready() {
 
 void require_adoptable(const runtime::Context& context, const project::Project& running) {
   const project::Project& edited = context.project;
-  if (address_of(edited) != address_of(running) || edited.memory_limit != running.memory_limit ||
-      edited.threads != running.threads) {
+  if (runtime::storage_of(edited)->address() != runtime::storage_of(running)->address() ||
+      edited.memory_limit != running.memory_limit || edited.threads != running.threads) {
     throw invalid({}, "granary.yml: `warehouse`, `memory_limit` and `threads` can't change while the warehouse is open",
                   "start `granary serve` again");
   }

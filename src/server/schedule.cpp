@@ -7,6 +7,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using Length = std::chrono::microseconds;
+using runtime::Share;
 
 constexpr Length usual_period = 1h;
 
@@ -19,160 +20,216 @@ using QuarterHours = std::chrono::duration<int64_t, std::ratio<900>>;
 // So a target or a broken model takes at most a fifth of the time.
 constexpr int cooldown_per_cost = 4;
 
-// A log may keep bringing changes that no table takes.
+// A log may keep bringing changes that no table takes, and each load may ask for a model that can't be built.
 constexpr Length pause_after_nothing = 100ms;
+constexpr Length pause_after_no_rebuild = 1s;
 
 Length length_of(const Duration& duration) {
   constexpr Length longest = std::chrono::years(100);  // the steady clock counts nanoseconds
   return std::min(longest, duration.exact + std::chrono::months(std::min(duration.months, 1200)));
 }
 
-bool is_target(const std::string& step) {
-  return step.starts_with("publish.");
-}
-
-}  // namespace
-
+// The wait after so many failures in a row: a second, doubling up to five minutes.
 std::chrono::seconds back_off(int failures) {
   return std::min<std::chrono::seconds>(1s * (1U << std::clamp<unsigned>(failures - 1, 0, 16)), 5min);
 }
 
-Schedule::Schedule(const project::Project& project, Moment now)
-    : load_every_(project.load_every.transform(length_of)), load_due_(now), not_before_(now) {
-  for (const project::Source& declared : project.sources) {
-    Source& source =
-        sources_.emplace_back(declared.name.value, declared.every.transform(length_of).value_or(usual_period), now);
-    for (const project::SourceTable& table : declared.tables)
-      source.tables.push_back({table.name, table.extract == project::Extract::Log, now});
-  }
+Moment cooled_down(const StepResult& step, Moment end) {
+  return end + std::chrono::duration_cast<Length>(std::chrono::duration<double>(step.seconds)) * cooldown_per_cost;
 }
 
-bool Schedule::note_news(const std::string& source, Moment now) {
+bool has_changed(const Outcome& outcome) {
+  return std::ranges::contains(outcome.result.steps, StepStatus::Done, &StepResult::status);
+}
+
+}  // namespace
+
+Schedule::Schedule(const project::Project& project, Moment now) : load_every_(project.load_every.transform(length_of)) {
+  for (const project::Source& source : project.sources) {
+    if (source.tables.empty()) continue;
+    Lane& lane = lanes_.emplace_back(Lane{
+        .name = source.name.value, .every = source.every.transform(length_of).value_or(usual_period), .round = now});
+    for (const project::SourceTable& table : source.tables)
+      lane.tables.push_back({table.name, table.extract == project::Extract::Log, now});
+  }
+  for (const project::Target& target : project.targets) lanes_.push_back({.work = Work::Target, .name = target.step()});
+  lanes_.push_back({.work = Work::Clock, .due = now});
+  lanes_.push_back({.work = Work::Rebuilds, .due = now});
+}
+
+bool Schedule::note_changes(size_t lane, Moment now) {
   bool is_wanted = false;
-  for (Source& each : sources_) {
-    for (Table& table : each.tables) {
-      if (each.name != source || !table.is_log || table.failures > 0) continue;
-      table.due = std::min(table.due, now);
-      is_wanted = true;
-    }
+  for (Table& table : lanes_[lane].tables) {
+    if (!table.is_log || table.failures > 0) continue;
+    table.due = std::min(table.due, now);
+    is_wanted = true;
   }
   return is_wanted;
 }
 
 void Schedule::note_visit(Moment now) {
-  for (const Source& source : sources_) note_news(source.name, now);
-  if (!load_every_) load_due_ = now;
+  for (size_t i = 0; i < lanes_.size(); ++i) {
+    note_changes(i, now);
+    if (!load_every_ && lanes_[i].work != Work::Target) lanes_[i].due = now;
+  }
 }
 
 void Schedule::make_due(const sql::TableName& table, Moment now) {
-  for (Source& source : sources_) {
-    const auto found = std::ranges::find(source.tables, table, &Table::name);
-    if (found != source.tables.end()) found->due = now;
+  for (Lane& lane : lanes_) {
+    const auto found = std::ranges::find(lane.tables, table, &Table::name);
+    if (found != lane.tables.end()) found->due = now;
   }
 }
 
-bool Schedule::is_retried_alone(const std::string& step) const {
-  return is_target(step) || !load_every_;
+// Under `load_every`, a broken model waits for the next load.
+Moment Schedule::first_retry(const Lane& lane) const {
+  Moment first = Moment::max();
+  if (lane.work != Work::Clock || load_every_) return first;
+  for (const auto& [step, cooldown] : cooldowns_) first = std::min(first, cooldown.retry);
+  return first;
 }
 
-Moment Schedule::next() const {
-  Moment first = load_due_;
-  for (const Source& source : sources_) {
-    for (const Table& table : source.tables) first = std::min(first, table.due);
-  }
+Moment Schedule::next(size_t lane) const {
+  Moment first = std::min(lanes_[lane].due, first_retry(lanes_[lane]));
+  if (lanes_[lane].may_take_over && !lanes_[lane].left_over.empty()) first = Moment();
+  for (const Table& table : lanes_[lane].tables) first = std::min(first, table.due);
+  return std::max(first, lanes_[lane].not_before);
+}
+
+Share Schedule::share_of(const Lane& lane, Moment now) const {
+  Share share{.left_over = lane.left_over};
+  if (lane.work == Work::Source) share.kind = Share::Kind::Changes;
+  if (lane.work == Work::Rebuilds) share.kind = Share::Kind::Rebuilds;
+  if (lane.work == Work::Clock && !load_every_) share.kind = Share::Kind::Clock;
+  for (const Table& table : lane.tables) share.sources.push_back(table.name);
   for (const auto& [step, cooldown] : cooldowns_) {
-    if (is_retried_alone(step)) first = std::min(first, cooldown.retry);
+    if (cooldown.until > now) share.resting.push_back(step);
   }
-  return std::max(first, not_before_);
+  for (const Lane& other : lanes_) {
+    for (const Table& table : other.tables) {
+      if (!table.was_tried && &other != &lane) share.uncollected.push_back(table.name.text());
+    }
+  }
+  return share;
 }
 
-Agenda Schedule::agenda(Moment now) const {
+Agenda Schedule::begin(size_t lane, Moment now) {
+  if (now < next(lane)) return {};
+  Lane& own = lanes_[lane];
   Agenda agenda;
-  if (now < not_before_) return agenda;
-  for (const Source& source : sources_) {
-    const auto is_due = [&](const Table& table) { return table.due <= now; };
-    if (std::ranges::none_of(source.tables, is_due)) continue;
+  if (own.work != Work::Clock || own.due <= now) own.due = Moment::max();
+  if (own.work == Work::Target) {
+    agenda.publish = own.name;
+    return agenda;
+  }
+  const auto is_due = [&](const Table& table) { return table.due <= now; };
+  if (std::ranges::any_of(own.tables, is_due)) {
+    agenda.is_only_streaming = true;
     // Its log tables always go along, so that all that is collected is of one moment.
-    for (const Table& table : source.tables) {
+    for (const Table& table : own.tables) {
       if (is_due(table) || (table.is_log && table.failures == 0)) agenda.collect.push_back(table.name);
       if (is_due(table) && !table.is_log) agenda.is_only_streaming = false;
     }
   }
-  agenda.load = load_due_ <= now || (!load_every_ && !agenda.collect.empty());
-  for (const auto& [step, cooldown] : cooldowns_) {
-    if (cooldown.retry > now || !is_retried_alone(step)) continue;
-    is_target(step) ? agenda.publish.push_back(step) : void(agenda.load = true);
-  }
-  if (!agenda.load) return agenda;
-  agenda.publish.clear();
-  for (const auto& [step, cooldown] : cooldowns_) {
-    if (cooldown.until > now) agenda.put_off.push_back(step);
-  }
+  if (own.work == Work::Source && load_every_) return agenda;
+  agenda.load = share_of(own, now);
+  // What is left over may have a lot to catch up on.
+  agenda.load->is_brief = agenda.is_only_streaming && (own.left_over.empty() || !own.may_take_over);
+  own.may_take_over = false;
   return agenda;
 }
 
-void Schedule::record_collect(Source& source, const Agenda& agenda, const std::vector<StepResult>& steps, Moment start,
-                              Moment end) {
-  // One that takes longer than its period still leaves the others some time.
-  if (source.round <= start) source.round = std::max(start + source.every, end + std::min(source.every, Length(1s)));
-  for (Table& table : source.tables) {
+void Schedule::record_collect(Lane& lane, const Agenda& agenda, const Outcome& outcome) {
+  const std::vector<StepResult>& steps = outcome.result.steps;
+  // One that takes longer than its period still leaves its source some rest.
+  if (lane.round <= outcome.start)
+    lane.round = std::max(outcome.start + lane.every, outcome.end + std::min(lane.every, Length(1s)));
+  for (Table& table : lane.tables) {
     if (!std::ranges::contains(agenda.collect, table.name)) continue;
     const auto step = std::ranges::find(steps, table.name.text(), &StepResult::name);
     table.failures = step != steps.end() && step->status == StepStatus::Broken ? table.failures + 1 : 0;
-    table.due = table.is_log ? end + heartbeat : source.round;
-    if (table.failures > 0) table.due = std::min(table.due, end + back_off(table.failures));
+    table.due = table.is_log ? outcome.end + heartbeat : lane.round;
+    if (table.failures > 0) table.due = std::min(table.due, outcome.end + back_off(table.failures));
+    table.was_tried = true;
   }
 }
 
-void Schedule::record_step(const StepResult& step, Moment end) {
-  const bool is_broken = step.status == StepStatus::Broken;
-  if (!is_broken && !is_target(step.name)) {
-    cooldowns_.erase(step.name);
-    return;
-  }
-  Cooldown& cooldown = cooldowns_[step.name];
-  cooldown.until =
-      end + std::chrono::duration_cast<Length>(std::chrono::duration<double>(step.seconds)) * cooldown_per_cost;
-  cooldown.failures = is_broken ? cooldown.failures + 1 : 0;
-  cooldown.retry = is_broken ? std::max(cooldown.until, end + back_off(cooldown.failures)) : Moment::max();
+void Schedule::record_publish(Lane& lane, const Outcome& outcome) {
+  const StepResult& step = outcome.result.steps.at(0);
+  lane.not_before = cooled_down(step, outcome.end);
+  lane.failures = step.status == StepStatus::Broken ? lane.failures + 1 : 0;
+  if (lane.failures > 0) lane.due = std::min(lane.due, outcome.end + back_off(lane.failures));
 }
 
-void Schedule::record(const Agenda& agenda, const std::vector<StepResult>& steps, Moment start, Moment end,
-                      Instant clock) {
-  std::set<std::string> source_tables;
-  for (Source& source : sources_) {
-    record_collect(source, agenda, steps, start, end);
-    for (const Table& table : source.tables) source_tables.insert(table.name.text());
-  }
-  const bool has_changed = std::ranges::contains(steps, StepStatus::Done, &StepResult::status);
+void Schedule::record_models(const Lane& lane, const Share& share, const Outcome& outcome) {
   for (auto& [step, cooldown] : cooldowns_) {
-    if (contains(agenda.put_off, step)) {
-      if (has_changed) cooldown.retry = std::min(cooldown.retry, cooldown.until);
-    } else if (cooldown.retry <= start && (agenda.load || contains(agenda.publish, step))) {
-      // Unless it ran, it was left out with a model that it needs.
-      cooldown.retry = end + back_off(++cooldown.failures);
+    if (contains(share.resting, step)) {
+      if (has_changed(outcome)) cooldown.retry = std::min(cooldown.retry, cooldown.until);
+    } else if (lane.work == Work::Clock && cooldown.retry <= outcome.start) {
+      // Unless it ran, it was left to another lane, or out with a model that it needs.
+      cooldown.retry = outcome.end + back_off(cooldown.failures + 1);
     }
   }
-  for (const StepResult& step : steps) {
-    if (!source_tables.contains(step.name)) record_step(step, end);
+  for (const StepResult& step : outcome.result.steps) {
+    if (std::ranges::contains(share.sources, step.name, &sql::TableName::text)) continue;
+    if (step.status != StepStatus::Broken) {
+      cooldowns_.erase(step.name);
+      continue;
+    }
+    Cooldown& cooldown = cooldowns_[step.name];
+    cooldown.until = cooled_down(step, outcome.end);
+    cooldown.retry = std::max(cooldown.until, outcome.end + back_off(++cooldown.failures));
   }
-  if (agenda.load) {
-    const auto next_quarter = std::chrono::floor<QuarterHours>(clock) + QuarterHours(1);
-    load_due_ = load_every_ ? start + *load_every_ : end + (next_quarter - clock);
-  }
-  not_before_ = has_changed ? end : end + pause_after_nothing;
 }
 
-std::vector<SourceActivity> Schedule::activity(Moment now, Instant clock) const {
-  std::vector<SourceActivity> all;
-  for (const Source& source : sources_) {
-    if (source.tables.empty()) continue;
-    const Moment due = std::max(now, std::ranges::min(source.tables, {}, &Table::due).due);
-    all.push_back({.name = source.name,
-                   .next_collect = clock + std::chrono::duration_cast<Length>(due - now),
-                   .failures = std::ranges::max(source.tables, {}, &Table::failures).failures});
+void Schedule::record_load(Lane& lane, const Agenda& agenda, const Outcome& outcome) {
+  record_models(lane, agenda.load.value(), outcome);
+  lane.left_over = outcome.remainder.left_over;
+  if (lane.work == Work::Clock) {
+    const auto next_quarter = std::chrono::floor<QuarterHours>(outcome.clock) + QuarterHours(1);
+    lane.due =
+        std::min(lane.due, load_every_ ? outcome.start + *load_every_ : outcome.end + (next_quarter - outcome.clock));
   }
-  return all;
+  for (Lane& other : lanes_) {
+    const bool is_called = other.work == Work::Rebuilds
+                               ? outcome.remainder.has_outdated
+                               : other.work == Work::Target && contains(outcome.targets, other.name);
+    if (is_called) other.due = std::min(other.due, outcome.end);
+  }
+}
+
+void Schedule::record(size_t lane, const Agenda& agenda, const Outcome& outcome) {
+  Lane& own = lanes_[lane];
+  const bool is_first_round = std::ranges::contains(own.tables, false, &Table::was_tried);
+  if (!outcome.error.empty()) {
+    own.due = std::min(own.due, agenda.collect.empty() ? outcome.end : Moment::max());
+    own.not_before = outcome.end + back_off(++own.failures);
+  } else if (own.work == Work::Target) {
+    record_publish(own, outcome);
+  } else {
+    own.failures = 0;
+    const Length pause =
+        own.work == Work::Rebuilds && !outcome.result.steps.empty() ? pause_after_no_rebuild : pause_after_nothing;
+    own.not_before = has_changed(outcome) ? outcome.end : outcome.end + pause;
+    record_collect(own, agenda, outcome);
+    if (agenda.load) record_load(own, agenda, outcome);
+  }
+  for (Lane& other : lanes_) {
+    // A lane whose own load was called off tries again.
+    if (agenda.load && (&other == &own ? outcome.remainder.was_called_off : !outcome.remainder.was_brief))
+      other.may_take_over = true;
+    // Under `load_every`, what waited for a source's first collect is loaded as soon as it can be.
+    if (is_first_round && load_every_ && other.work == Work::Clock) other.due = std::min(other.due, outcome.end);
+  }
+}
+
+std::optional<SourceActivity> Schedule::activity(size_t lane, Moment now, Instant clock) const {
+  const std::vector<Table>& tables = lanes_[lane].tables;
+  if (tables.empty()) return std::nullopt;
+  const Moment due = std::max(now, std::ranges::min(tables, {}, &Table::due).due);
+  return SourceActivity{.name = lanes_[lane].name,
+                        .next_collect = clock + std::chrono::duration_cast<Length>(due - now),
+                        .failures = std::ranges::max(tables, {}, &Table::failures).failures};
 }
 
 }  // namespace granary::server

@@ -14,8 +14,9 @@ using runtime::Access;
 using runtime::Runtime;
 
 void require_servable(const runtime::Context& context) {
-  if (engine::Instance::reach(runtime::meeting_place(context.project))) {
-    throw Error(Failure::InUse, fmt("another `granary serve` keeps {}", runtime::place_of(context.project)),
+  const std::unique_ptr<runtime::Storage> storage = runtime::storage_of(context.project);
+  if (engine::Instance::reach(storage->meeting_place())) {
+    throw Error(Failure::InUse, fmt("another `granary serve` keeps {}", storage->place().path),
                 "use that one, or stop it first");
   }
   Runtime(context, Access::Read).validate();
@@ -24,9 +25,9 @@ void require_servable(const runtime::Context& context) {
 std::shared_ptr<engine::Instance> open_warehouse(runtime::Context context) {
   engine::DuckDbOptions options = runtime::engine_options(context.project);
   options.is_served = true;
-  // With a cluster, the instance only lends the turn.
-  if (!context.project.cluster) {
-    options.file = context.project.warehouse;
+  // Without a file, the instance only lends the turn.
+  if (const auto file = runtime::storage_of(context.project)->file()) {
+    options.file = *file;
     create_directories(options.file.parent_path());
   }
   std::shared_ptr<engine::Instance> instance = engine::Instance::start(options);
@@ -49,10 +50,10 @@ void serve_on(const Options& options, std::shared_ptr<engine::Instance>& instanc
   instance = open_warehouse(context);
   Coordinator coordinator(*instance, shared, edits, options.on_note);
   const std::shared_ptr<engine::Database> first_session = instance->open();
-  // A session with a cluster sees the load that was published when it began.
-  Console console(options.limits, [&] {
-    return project->cluster ? runtime::open_database(context, Access::Read) : first_session->connect();
-  });
+  const std::unique_ptr<runtime::Storage> storage = runtime::storage_of(*project);
+  // A warehouse that the instance doesn't hold is opened for each query, so that it sees the last load.
+  Console console(options.limits,
+                  [&] { return storage->file() ? first_session->connect() : storage->open(context, Access::Read); });
   const std::shared_ptr<void> answering = http.answer({*instance, shared, console, options.token});
   options.on_listening(*project, http.port());
   coordinator.run();

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/bell.hpp"
+#include "base/interrupt.hpp"
 #include "operations/operations.hpp"
 
 namespace granary::server {
@@ -28,7 +29,7 @@ struct Activity {
   int64_t changes = 0;  // rows that collects inserted, updated or deleted
 };
 
-// What the thread that keeps the warehouse shares with those that answer requests.
+// What the threads that keep the warehouse share with those that answer requests.
 class SharedStatus {
  public:
   SharedStatus(std::shared_ptr<const project::Project> project, std::chrono::microseconds clock_offset)
@@ -51,17 +52,35 @@ class SharedStatus {
     return activity_;
   }
 
-  void post(const Activity& activity) {
+  void update(const std::function<void(Activity&)>& change) {
     const std::scoped_lock lock(mutex_);
-    activity_ = activity;
+    change(activity_);
+  }
+
+  // It ends the server.
+  void note_fatal(const std::exception& error) {
+    const std::scoped_lock lock(mutex_);
+    if (fatal_error_.empty()) fatal_error_ = error.what();
+    bell.ring();
   }
 
   // After some failures, as of a disk, the engine refuses everything until the warehouse is opened again.
   void note_if_fatal(const std::exception& error) {
-    if (!std::string_view(error.what()).contains("database has been invalidated")) return;
-    const std::scoped_lock lock(mutex_);
-    fatal_error_ = error.what();
-    bell.ring();
+    if (std::string_view(error.what()).contains("database has been invalidated")) note_fatal(error);
+  }
+
+  // The message of the error that the work ends with, or none.
+  std::string failure_of(const std::function<void()>& work) {
+    try {
+      work();
+      return {};
+    } catch (const Interrupted&) {
+      throw;
+    } catch (const std::exception& error) {
+      note_if_fatal(error);
+      throw_if_fatal();
+      return error.what();
+    }
   }
 
   void throw_if_fatal() const {

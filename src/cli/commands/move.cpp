@@ -14,7 +14,8 @@ int move(const Arguments& arguments) {
       arguments.has("--from") ? std::filesystem::current_path() / arguments.get("--from") : project.warehouse;
   const operations::Moved moved = operations::move_to_cluster(invocation.context(), file);
   print_line(fmt("Moved {} in {} to {}. {} is as it was, and is now a detached copy.", counted(moved.rows, "row"),
-                 counted(moved.tables, "table"), runtime::place_of(project), printable(file.filename().string())));
+                 counted(moved.tables, "table"), runtime::storage_of(project)->place().path,
+                 printable(file.filename().string())));
   return 0;
 }
 
