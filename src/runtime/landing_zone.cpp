@@ -1,5 +1,7 @@
 #include "runtime/landing_zone.hpp"
 
+#include <algorithm>
+
 #include "base/temporary_folder.hpp"
 #include "clients/s3/bucket.hpp"
 
@@ -9,17 +11,15 @@ namespace {
 namespace fs = std::filesystem;
 using Write = std::function<void(const fs::path&)>;
 
-const std::string file_name = "rows.parquet";
-
 class FolderLanding final : public engine::LandingZone {
  public:
-  explicit FolderLanding(fs::path root) : root_(std::move(root)) {}
+  explicit FolderLanding(const fs::path& root) : root_(root.lexically_normal()) {}
 
-  std::string put(const std::string& name, const Write& write) override {
+  std::string put(const std::string& name, const std::string& file, const Write& write) override {
     std::error_code error;
     if (create_directories(root_ / name, error); error)
       throw failed(fmt("can't write in {}: {}", root_.string(), error.message()), "check the warehouse's `landing`");
-    write(root_ / name / file_name);
+    write(root_ / name / file);
     return "file://" + (root_ / name).string();
   }
 
@@ -48,10 +48,10 @@ class BucketLanding final : public engine::LandingZone {
         bucket_(place.substr(0, place.find('/'))),
         root_(place.substr(place.find('/') + 1) + "/") {}
 
-  std::string put(const std::string& name, const Write& write) override {
+  std::string put(const std::string& name, const std::string& file, const Write& write) override {
     const TemporaryFolder folder;
     write(folder.path() / "rows");
-    bucket().upload(folder.path() / "rows", key_of(name));
+    bucket().upload(folder.path() / "rows", fmt("{}{}/{}", root_, name, file));
     return fmt("{}{}/{}{}", project::s3_scheme, bucket_, root_, name);
   }
 
@@ -59,10 +59,14 @@ class BucketLanding final : public engine::LandingZone {
     Names found;
     for (const clients::s3::Object& object : bucket().list(root_))
       found.push_back(fs::path(object.key).parent_path().filename());
+    found.erase(std::ranges::unique(found).begin(), found.end());
     return found;
   }
 
-  void remove(const std::string& name) override { bucket().remove(key_of(name)); }
+  void remove(const std::string& name) override {
+    clients::s3::Bucket files = bucket();
+    for (const clients::s3::Object& object : files.list(root_ + name + "/")) files.remove(object.key);
+  }
 
   bool is_near(const std::string& file, const std::string& s3_endpoint) const override {
     return file.starts_with(project::s3_scheme) && s3_endpoint == server_.s3.endpoint;
@@ -71,7 +75,6 @@ class BucketLanding final : public engine::LandingZone {
  private:
   // One for each use, as several threads land at once.
   clients::s3::Bucket bucket() const { return {server_, bucket_}; }
-  std::string key_of(const std::string& name) const { return root_ + name + "/" + file_name; }
 
   project::Source server_;
   std::string bucket_;

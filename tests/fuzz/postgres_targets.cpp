@@ -57,8 +57,7 @@ class Table {
     std::vector<pg::Column> columns;
     for (const Sample& value : values)
       columns.push_back({{fmt("c{}", columns.size())}, value.form, value.type, pg::Form::Date});
-    engine::ScratchSpace scratch(*database_, {});
-    pg::StagingTable staging(*database_, scratch, columns, {{"line", "BIGINT"}});
+    pg::StagingTable staging(*database_, columns, {{"line", "BIGINT"}});
     add_row(staging);
     // The engine must be able to read what it was given.
     require(database_->query(staging.rows()).size() <= 1, "one message gives several rows");

@@ -138,17 +138,17 @@ class ParquetTest(TrinoTest):
         self.write("granary.yml", PARQUET)
         (self.folder / "sales").mkdir()
         ends = "'infinity'::date as a, '-infinity'::date as b, 'infinity'::timestamp as c, '-infinity'::timestamp as d"
-        self.duckdb(f"copy (select 1 as id, 1 as qty, {ends}) to 'sales/1.parquet'")
+        self.duckdb(f"copy (select i as id, 1 as qty, {ends} from range(100001) t(i)) to 'sales/1.parquet'")
         self.granary("collect")
-        self.assertEqual(self.rows("select a, b, c, d from pos.sales"), ["infinity,-infinity,infinity,-infinity"])
+        self.assertEqual(self.rows("select distinct a, b, c, d from pos.sales"), ["infinity,-infinity,infinity,-infinity"])
 
     def test_files_that_it_does_not_see_are_landed(self) -> None:
         self.write("granary.yml", PARQUET)
         (self.folder / "sales").mkdir()
         # Hive takes such a name for hidden.
-        self.duckdb("copy (select i as id, 1 as qty from range(1000) t(i)) to 'sales/_1.parquet'")
+        self.duckdb("copy (select i as id, 1 as qty from range(100001) t(i)) to 'sales/_1.parquet'")
         self.granary("collect")
-        self.assertEqual(self.rows("select sum(qty) from pos.sales"), ["1000"])
+        self.assertEqual(self.rows("select sum(qty) from pos.sales"), ["100001"])
         self.assertEqual(self.landed(), [])
 
 

@@ -13,22 +13,25 @@ bool is_plainly_empty(const sql::Rel& rows) {
   return rows->kind == sql::RelKind::Filter && sql::equal(rows->condition, sql::boolean(false));
 }
 
-// Applies statements to the catalog that the link has in its commit.
+// Applies statements to the catalog that the session has in its commit.
 class Writes {
  public:
-  Writes(Link& link, Placement& placement)
-      : link_(link), placement_(placement), next_(*link.in_commit), fence_(link.site->lock->condition()) {}
+  Writes(Engines& engines, Placement& placement)
+      : engines_(engines),
+        placement_(placement),
+        next_(*engines.in_commit),
+        fence_(engines.warehouse->lock->condition()) {}
 
   int64_t operator()(const sql::CreateTable& statement) {
     if (next_.find(statement.table) != nullptr)
       throw SqlError(statement.table.text() + " exists already", true, std::nullopt);
-    define({.name = statement.table, .columns = link_.local->describe(statement.rows)});
+    define({.name = statement.table, .columns = engines_.local->describe(statement.rows)});
     return is_plainly_empty(statement.rows) ? 0 : (*this)(sql::Insert{statement.table, statement.rows});
   }
 
   int64_t operator()(const sql::CreateView& statement) {
     Entry view{.name = statement.view};
-    sql::trino::Printer printer(link_.oracle, [&](const sql::TableName& table) {
+    sql::trino::Printer printer(engines_.oracle, [&](const sql::TableName& table) {
       view.inputs = sql::united(view.inputs, {key_of(table)});
       view.most_rows = std::max(view.most_rows, entry_of(table).most_rows);
       return sql::trino::Table{sql::quote_name(key_of(table)), entry_of(table).columns};
@@ -62,27 +65,58 @@ class Writes {
   int64_t operator()(const sql::Drop& statement) {
     const auto dropped = next_.entries.extract(key_of(statement.table));
     if (!dropped) return 0;
-    if (const std::string& stored = dropped.mapped().stored; !stored.empty())
-      next_.entries["~" + stored] = {.stored = stored, .upkeep = {.tidied_at = seconds_now()}};
+    retire(dropped.mapped().stored);
     redefined.push_back(statement.table);
-    return link_.local->execute(sql::Drop{statement.table});
+    return engines_.local->execute(sql::Drop{statement.table});
   }
 
   int64_t operator()(const sql::Rename& statement) {
-    const Temporary built = link_.site->temporary(statement.table).value();
+    const Temporary built = engines_.warehouse->temporary(statement.table).value();
     define({.name = {statement.table.schema, statement.new_name},
             .columns = built.columns,
             .stored = built.stored,
             .most_rows = built.rows,
             .upkeep = {.tidied_at = seconds_now()}});
-    link_.site->set_temporary(statement.table, std::nullopt);
-    return link_.local->execute(sql::Drop{statement.table});
+    engines_.warehouse->set_temporary(statement.table, std::nullopt);
+    return engines_.local->execute(sql::Drop{statement.table});
   }
 
-  template <class Other>
-  int64_t operator()(const Other& /*statement*/) {
-    throw std::logic_error("a table on the cluster is replaced, not altered");
+  // No reader names the new column before it is published. One that an unpublished try left may have another type.
+  int64_t operator()(const sql::AddColumn& statement) {
+    Entry entry = entry_of(statement.table);
+    const sql::Rel rows = sql::scan(statement.table, sql::names_of(entry.columns));
+    entry.columns.push_back(statement.column);
+    try {
+      if (!entry.stored.empty()) {
+        engines_.run(fmt("ALTER TABLE {} ADD COLUMN {} {}", engines_.own_table(entry.stored),
+                         sql::quote_name(sql::trino::storable_name(statement.column.name)),
+                         sql::trino::spelling_of(sql::trino::supported(statement.column.type))));
+      }
+    } catch (const StatementError& error) {
+      if (error.name != "COLUMN_ALREADY_EXISTS") throw;
+      copy_into_new_table(entry, rows);
+    }
+    define(std::move(entry));
+    return 0;
   }
+
+  // Iceberg can widen some types in place, but the public view would fail from then until it is replaced.
+  int64_t operator()(const sql::ChangeType& statement) {
+    Entry entry = entry_of(statement.table);
+    const sql::Rel rows = sql::scan(statement.table, sql::names_of(entry.columns));
+    sql::Column& column = *std::ranges::find(entry.columns, lower(statement.column.name),
+                                             [](const sql::Column& each) { return lower(each.name); });
+    const bool is_stored_alike =
+        !statement.conversion && column.type.is_exact() &&
+        sql::trino::spelling_of(column.type) == sql::trino::spelling_of(sql::trino::supported(statement.column.type));
+    column.type = statement.column.type;
+    if (!entry.stored.empty() && !is_stored_alike)
+      copy_into_new_table(entry, statement.conversion ? rows.with({{column.name, statement.conversion}}) : rows);
+    define(std::move(entry));
+    return 0;
+  }
+
+  int64_t operator()(const sql::CreateSchema& /*statement*/) { return 0; }
 
   Names written;  // stored tables
   std::vector<sql::TableName> redefined;
@@ -96,9 +130,22 @@ class Writes {
 
   void define(Entry entry) {
     redefined.push_back(entry.name);
-    link_.stand_in(entry.name, entry.columns);
+    engines_.stand_in(entry.name, entry.columns);
     const std::string key = key_of(entry.name);
     next_.entries[key] = std::move(entry);
+  }
+
+  // It stays for readers that are under way.
+  void retire(const std::string& stored) {
+    if (!stored.empty()) next_.entries["~" + stored] = {.stored = stored, .upkeep = {.tidied_at = seconds_now()}};
+  }
+
+  void copy_into_new_table(Entry& entry, const sql::Rel& rows) {
+    const sql::trino::Select select = placement_.select(rows, entry.columns);
+    const std::string stored = engines_.warehouse->new_name(entry.name.schema + "_" + entry.name.name);
+    entry.most_rows = create_stored(engines_, stored, select, ++next_.number);
+    retire(std::exchange(entry.stored, stored));
+    entry.upkeep = {.tidied_at = seconds_now()};
   }
 
   int64_t add(const sql::TableName& table, const sql::Rel& rows) {
@@ -107,15 +154,16 @@ class Writes {
     const int64_t number = ++next_.number;
     int64_t count = 0;
     if (entry.stored.empty()) {
-      const std::string stored = link_.site->new_name(table.schema + "_" + table.name);
-      count = create_stored(link_, stored, select, number);
+      const std::string stored = engines_.warehouse->new_name(table.schema + "_" + table.name);
+      count = create_stored(engines_, stored, select, number);
       if (count == 0) return 0;
       entry.stored = stored;
       entry.upkeep.tidied_at = seconds_now();
     } else {
       written = sql::united(written, {entry.stored});
-      count = link_.run(fmt("INSERT INTO {}\nSELECT *, BIGINT '{}', {} FROM ({}) WHERE {}",
-                            link_.own_table(entry.stored), number, never, select.text, fence_));
+      count = engines_.run(
+          fmt("INSERT INTO {} {}\nSELECT *, BIGINT '{}', {} FROM ({}) WHERE {}", engines_.own_table(entry.stored),
+              stored_names(entry.columns, {added_column, ended_column}), number, never, select.text, fence_));
     }
     entry.most_rows += count;
     ++entry.upkeep.writes;
@@ -130,10 +178,10 @@ class Writes {
     const int64_t number = ++next_.number;
     written = sql::united(written, {entry.stored});
     const int64_t count =
-        link_.run(fmt("MERGE INTO {0} target\nUSING (SELECT * FROM ({1}) WHERE {2}) source\n"
-                      "ON {3} AND target.{4} < {5} AND target.{6} = {7}\nWHEN MATCHED THEN UPDATE SET {6} = {8}",
-                      link_.own_table(entry.stored), matches ? match.source : "SELECT 1 AS one", fence_,
-                      match.condition, added_column, before, ended_column, never, number));
+        engines_.run(fmt("MERGE INTO {0} target\nUSING (SELECT * FROM ({1}) WHERE {2}) source\n"
+                         "ON {3} AND target.{4} < {5} AND target.{6} = {7}\nWHEN MATCHED THEN UPDATE SET {6} = {8}",
+                         engines_.own_table(entry.stored), matches ? match.source : "SELECT 1 AS one", fence_,
+                         match.condition, added_column, before, ended_column, never, number));
     Upkeep& upkeep = entry.upkeep;
     ++upkeep.writes;
     if (count == 0) return 0;
@@ -143,75 +191,76 @@ class Writes {
     return count;
   }
 
-  Link& link_;
+  Engines& engines_;
   Placement& placement_;
   Catalog& next_;
   std::string fence_;
 };
 
-void take_back(Link& link, const Writes& writes) {
-  Site& site = *link.site;
-  site.throw_if_given_up();
-  const std::shared_ptr<const Catalog> catalog = site.catalog();
-  undo(link.client, site.options, writes.written, catalog->number, site.lock->condition());
+void take_back(Engines& engines, const Writes& writes) {
+  OpenWarehouse& warehouse = *engines.warehouse;
+  warehouse.throw_if_given_up();
+  const std::shared_ptr<const Catalog> catalog = warehouse.catalog();
+  undo(engines.client, warehouse.options, writes.written, catalog->number, warehouse.lock->condition());
   for (const sql::TableName& table : writes.redefined) {
-    if (const Entry* entry = catalog->find(table)) link.stand_in(table, entry->columns);
+    if (const Entry* entry = catalog->find(table)) engines.stand_in(table, entry->columns);
   }
-  site.is_in_commit = false;
+  warehouse.is_in_commit = false;
 }
 
 }  // namespace
 
-std::vector<int64_t> commit(Link& link, Placement& placement, const sql::Statements& statements) {
-  Site& site = *link.site;
-  if (!site.lock) throw SqlError("the warehouse is open only for reading", true, std::nullopt);
-  const std::scoped_lock alone(site.committing);
-  site.throw_if_given_up();
-  if (site.is_in_commit.exchange(true))
+std::vector<int64_t> commit(Engines& engines, Placement& placement, const sql::Statements& statements) {
+  OpenWarehouse& warehouse = *engines.warehouse;
+  if (!warehouse.lock) throw SqlError("the warehouse is open only for reading", true, std::nullopt);
+  const std::scoped_lock alone(warehouse.committing);
+  warehouse.throw_if_given_up();
+  if (warehouse.is_in_commit.exchange(true))
     throw Outage("an earlier write to Trino could not be taken back", "the next run does that");
-  link.in_commit = std::make_shared<Catalog>(*site.catalog());
-  Writes writes(link, placement);
+  engines.in_commit = std::make_shared<Catalog>(*warehouse.catalog());
+  Writes writes(engines, placement);
   std::vector<int64_t> counts;
   try {
     for (const sql::Statement& statement : statements) {
       const bool is_own = is_temporary(table_of(statement)) && !std::holds_alternative<sql::Rename>(statement);
-      counts.push_back(is_own ? execute_temporary(link, placement, statement) : std::visit(writes, statement));
+      counts.push_back(is_own ? execute_temporary(engines, placement, statement) : std::visit(writes, statement));
     }
-    make_room(link.client, site.options, *site.catalog(), *link.in_commit);
+    make_room(engines.client, warehouse.options, *warehouse.catalog(), *engines.in_commit);
   } catch (const std::runtime_error&) {
-    link.in_commit.reset();
-    take_back(link, writes);
+    engines.in_commit.reset();
+    take_back(engines, writes);
     throw;
   }
-  publish(link, *std::exchange(link.in_commit, nullptr));
+  publish(engines, *std::exchange(engines.in_commit, nullptr));
+  warehouse.has_large_results = false;
   return counts;
 }
 
-void publish(Link& link, Catalog next) {
-  Site& site = *link.site;
-  const std::shared_ptr<const Catalog> before = site.catalog();
-  site.is_in_commit = true;
+void publish(Engines& engines, Catalog next) {
+  OpenWarehouse& warehouse = *engines.warehouse;
+  const std::shared_ptr<const Catalog> before = warehouse.catalog();
+  warehouse.is_in_commit = true;
   ++next.number;
   ++next.commits;
   // From here on it may not be known whether they are in use, so the next writer decides.
-  for (const auto& [key, entry] : next.entries) site.forget(entry.stored);
+  for (const auto& [key, entry] : next.entries) warehouse.forget(entry.stored);
   try {
-    const Views meanwhile = views_until(site.options, *before, next, link.oracle);
-    const Views present = public_views(site.options, *before);
-    const std::string fence = site.lock->condition();
+    const Views meanwhile = views_until(warehouse.options, *before, next, engines.oracle);
+    const Views present = public_views(warehouse.options, *before);
+    const std::string fence = warehouse.lock->condition();
     // A view can't be made on a condition.
-    const bool may_go_on = meanwhile == present || link.client.read("SELECT " + fence).at(0).at(0) == "true";
-    if (may_go_on) change_views(link.client, present, meanwhile);
-    if (!may_go_on || !write_log(link.client, site.options, *before, next, fence))
+    const bool may_go_on = meanwhile == present || engines.client.read("SELECT " + fence).at(0).at(0) == "true";
+    if (may_go_on) change_views(engines.client, present, meanwhile);
+    if (!may_go_on || !write_log(engines.client, warehouse.options, *before, next, fence))
       throw failed("this run has lost the warehouse's lock to another",
                    "nothing more of it was published; run it again");
-    change_views(link.client, meanwhile, public_views(site.options, next));
+    change_views(engines.client, meanwhile, public_views(warehouse.options, next));
   } catch (const Error& error) {
-    site.give_up(error.what());
+    warehouse.give_up(error.what());
     throw Outage(error.what());
   }
-  site.set_catalog(std::move(next));
-  site.is_in_commit = false;
+  warehouse.set_catalog(std::move(next));
+  warehouse.is_in_commit = false;
 }
 
 }  // namespace granary::engine::trino

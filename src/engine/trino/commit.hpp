@@ -12,9 +12,9 @@
 namespace granary::engine::trino {
 
 // Engine::commit().
-std::vector<int64_t> commit(Link& link, Placement& placement, const sql::Statements& statements);
+std::vector<int64_t> commit(Engines& engines, Placement& placement, const sql::Statements& statements);
 
-// Makes `next` the catalog. The caller has Site::committing.
-void publish(Link& link, Catalog next);
+// Makes `next` the catalog. The caller has OpenWarehouse::committing.
+void publish(Engines& engines, Catalog next);
 
 }  // namespace granary::engine::trino

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/interrupt.hpp"
-#include "engine/trino/site.hpp"
+#include "engine/trino/open_warehouse.hpp"
 #include "engine/trino/views.hpp"
 #include "sql/print.hpp"
 #include "sql/trino/types.hpp"

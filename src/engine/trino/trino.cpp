@@ -20,34 +20,41 @@ auto translating(const Work& work) {
   }
 }
 
-class Session final : public Database {
+class ClusterSession final : public Database {
  public:
-  Session(std::shared_ptr<Site> site, std::unique_ptr<Database> local)
-      : link_(std::move(site), std::move(local)), placement_(link_) {}
+  ClusterSession(std::shared_ptr<OpenWarehouse> warehouse, std::unique_ptr<Database> local)
+      : engines_(std::move(warehouse), std::move(local)), placement_(engines_) {}
 
   void define_stand_ins() {
-    for (const auto& [table, columns] : catalog()) link_.stand_in(table, columns);
+    for (const auto& [table, columns] : catalog()) engines_.stand_in(table, columns);
   }
 
   int64_t execute(const sql::Statement& statement) override {
     if (!is_temporary(table_of(statement))) return commit({statement}).at(0);
-    return translating([&] { return execute_temporary(link_, placement_, statement); });
+    placement_.limit_copies();
+    return translating([&] { return execute_temporary(engines_, placement_, statement); });
   }
 
   std::vector<int64_t> commit(const sql::Statements& statements) override {
-    return translating([&] { return trino::commit(link_, placement_, statements); });
+    engines_.snapshot.reset();
+    if (statements.empty()) return {};
+    const std::vector<int64_t> counts = translating([&] { return trino::commit(engines_, placement_, statements); });
+    placement_.forget_copies();
+    return counts;
   }
 
   Rows query(const sql::Rel& rel) override { return local().query(local_copy(rel, false)); }
 
   sql::Rel local_copy(const sql::Rel& rows, bool is_question) override {
-    return translating(
-        [&] { return placement_.here(rows, is_question ? std::optional(most_rows_for_question) : std::nullopt); });
+    placement_.limit_copies();
+    return translating([&] {
+      return placement_.for_duckdb(rows, is_question ? std::optional(most_rows_for_question) : std::nullopt);
+    });
   }
 
   std::map<sql::TableName, sql::Columns> catalog() override {
     std::map<sql::TableName, sql::Columns> all;
-    const std::shared_ptr<const Catalog> known = link_.catalog();
+    const std::shared_ptr<const Catalog> known = engines_.catalog();
     for (const auto& [key, entry] : known->entries) {
       if (!entry.name.name.empty()) all[entry.name] = entry.columns;
     }
@@ -56,7 +63,7 @@ class Session final : public Database {
 
   std::vector<sql::TableName> tables() override {
     std::vector<sql::TableName> names;
-    const std::shared_ptr<const Catalog> known = link_.catalog();
+    const std::shared_ptr<const Catalog> known = engines_.catalog();
     for (const auto& [key, entry] : known->entries) {
       if (!entry.name.name.empty() && entry.select.empty()) names.push_back(entry.name);
     }
@@ -71,20 +78,34 @@ class Session final : public Database {
   }
 
   bool may_reach(const std::string& file, const std::string& s3_endpoint) const override {
-    return link_.site->options.creates && link_.site->options.landing->is_near(file, s3_endpoint);
+    return engines_.warehouse->options.creates && engines_.warehouse->options.landing->is_near(file, s3_endpoint);
   }
 
   sql::Rel read_in_place(const std::vector<ParquetFile>& files, const sql::Columns& columns,
                          const Names& numbering) override {
-    return trino::read_in_place(link_, files, columns, numbering);
+    return trino::read_in_place(engines_, files, columns, numbering);
   }
 
-  void tidy() override { trino::tidy(link_); }
+  void tidy() override {
+    engines_.drop_unused();
+    trino::tidy(engines_);
+  }
 
-  std::unique_ptr<Database> connect() override { return std::make_unique<Session>(link_.site, local().connect()); }
+  std::unique_ptr<Database> connect() override {
+    return std::make_unique<ClusterSession>(engines_.warehouse, local().connect());
+  }
+
+  // Stored rows say between which writes they hold, and stay for `keep_snapshots` after they have ended.
+  std::unique_ptr<Database> snapshot() override {
+    auto session = std::make_unique<ClusterSession>(engines_.warehouse, local().connect());
+    session->engines_.snapshot = engines_.catalog();
+    return session;
+  }
+
+  std::shared_ptr<void> dropper_of(const sql::TableName& scratch) override { return engines_.dropper_of(scratch); }
 
   void cancel() override {
-    link_.client.cancel();
+    engines_.client.cancel();
     local().cancel();
   }
 
@@ -93,9 +114,9 @@ class Session final : public Database {
   }
 
   // The rest is DuckDB's.
-  sql::Columns describe(const sql::Rel& rel) override { return local().describe(rel); }
+  sql::Columns describe(const sql::Rel& rel) override { return local().describe(placement_.shape_of(rel)); }
   sql::TableName scratch_name(std::string_view purpose) override { return local().scratch_name(purpose); }
-  size_t workers() const override { return link_.local->workers(); }
+  size_t workers() const override { return engines_.local->workers(); }
   Names parse(const Names& texts) override { return local().parse(texts); }
   std::string unparse(const std::string& tree) override { return local().unparse(tree); }
   sql::Columns describe_text(const std::string& select) override { return local().describe_text(select); }
@@ -106,7 +127,7 @@ class Session final : public Database {
   int64_t execute_text(const std::string& statement) override { return local().execute_text(statement); }
   std::unique_ptr<Appender> appender(const sql::TableName& table) override { return local().appender(table); }
   std::string catalog_name(std::string_view purpose) override { return local().catalog_name(purpose); }
-  std::string own_catalog() const override { return link_.local->own_catalog(); }
+  std::string own_catalog() const override { return engines_.local->own_catalog(); }
 
   void stream(const std::string& select, const std::function<void(const sql::Columns&)>& on_columns,
               const std::function<void(const Row&)>& on_row, std::optional<int64_t> most_rows) override {
@@ -114,9 +135,9 @@ class Session final : public Database {
   }
 
  private:
-  Database& local() const { return *link_.local; }
+  Database& local() const { return *engines_.local; }
 
-  Link link_;
+  Engines engines_;
   Placement placement_;
 };
 
@@ -125,7 +146,8 @@ class Session final : public Database {
 
 std::unique_ptr<Database> open_trino(TrinoOptions options) {
   std::unique_ptr<Database> local = open_duckdb(options.local);
-  auto session = std::make_unique<trino::Session>(std::make_shared<trino::Site>(std::move(options)), std::move(local));
+  auto session = std::make_unique<trino::ClusterSession>(std::make_shared<trino::OpenWarehouse>(std::move(options)),
+                                                         std::move(local));
   session->define_stand_ins();
   return session;
 }

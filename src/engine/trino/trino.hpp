@@ -6,13 +6,14 @@
 // A warehouse in Iceberg, on a Trino cluster. ARCHITECTURE.md says how it is laid out.
 namespace granary::engine {
 
-// Where rows are put for the cluster to read: a folder for each name, with one Parquet file.
+// Where rows are put for the cluster to read: a folder of Parquet files for each name.
 class LandingZone {
  public:
   virtual ~LandingZone() = default;
 
   // `write` makes the file at the path that it is given. Returns the folder's URL.
-  virtual std::string put(const std::string& name, const std::function<void(const std::filesystem::path&)>& write) = 0;
+  virtual std::string put(const std::string& name, const std::string& file,
+                          const std::function<void(const std::filesystem::path&)>& write) = 0;
 
   virtual Names names() = 0;
   virtual void remove(const std::string& name) = 0;

@@ -11,12 +11,13 @@ constexpr int64_t seconds_a_day = 86'400;
 
 class Tidying {
  public:
-  explicit Tidying(Link& link) : link_(link), options_(link.site->options), keep_(options_.keep_snapshots.count()) {}
+  explicit Tidying(Engines& engines)
+      : engines_(engines), options_(engines.warehouse->options), keep_(options_.keep_snapshots.count()) {}
 
   void run() {
-    Site& site = *link_.site;
-    const std::scoped_lock alone(site.committing);
-    const std::shared_ptr<const Catalog> before = site.catalog();
+    OpenWarehouse& warehouse = *engines_.warehouse;
+    const std::scoped_lock alone(warehouse.committing);
+    const std::shared_ptr<const Catalog> before = warehouse.catalog();
     Catalog next = *before;
     for (auto& [key, entry] : next.entries) {
       if (!entry.name.name.empty() && is_due(entry.upkeep)) tidy_table(entry);
@@ -32,8 +33,8 @@ class Tidying {
       next.commits = 1;
     }
     if (next.entries == before->entries && next.commits == before->commits) return;
-    publish(link_, next);
-    for (const std::string& name : spent) site.drop(link_.client, name);
+    publish(engines_, next);
+    for (const std::string& name : spent) warehouse.drop(engines_.client, name);
   }
 
  private:
@@ -47,20 +48,21 @@ class Tidying {
     const std::string& catalog = options_.catalog;
     const Names short_times{catalog + ".expire_snapshots_min_retention=0s",
                             catalog + ".remove_orphan_files_min_retention=0s"};
-    link_.run(fmt("ALTER TABLE {} EXECUTE optimize", table));
-    link_.run(fmt("ALTER TABLE {} EXECUTE expire_snapshots(retention_threshold => '{}s')", table, keep), short_times);
+    engines_.run(fmt("ALTER TABLE {} EXECUTE optimize", table));
+    engines_.run(fmt("ALTER TABLE {} EXECUTE expire_snapshots(retention_threshold => '{}s')", table, keep),
+                 short_times);
     // The files of a statement that is still running look like orphans.
-    link_.run(fmt("ALTER TABLE {} EXECUTE remove_orphan_files(retention_threshold => '{}s')", table,
-                  keep + options_.time_limit.count()),
-              short_times);
+    engines_.run(fmt("ALTER TABLE {} EXECUTE remove_orphan_files(retention_threshold => '{}s')", table,
+                     keep + options_.time_limit.count()),
+                 short_times);
   }
 
   void tidy_table(Entry& entry) {
     Upkeep& upkeep = entry.upkeep;
-    const std::string table = link_.own_table(entry.stored);
+    const std::string table = engines_.own_table(entry.stored);
     const bool sweeps = upkeep.sweep_through > 0 && upkeep.sweep_from + keep_ <= now_;
     if (sweeps) {
-      link_.run(fmt("DELETE FROM {} WHERE {} <= {}", table, ended_column, upkeep.sweep_through));
+      engines_.run(fmt("DELETE FROM {} WHERE {} <= {}", table, ended_column, upkeep.sweep_through));
       upkeep.sweep_through = upkeep.last_ending > upkeep.sweep_through ? upkeep.last_ending : 0;
       upkeep.sweep_from = now_;
     }
@@ -73,19 +75,19 @@ class Tidying {
   void tidy_log(const Catalog& catalog) {
     // Only a statement's start reads these two.
     const int64_t keep = std::min<int64_t>(keep_, 600);
-    Lock& lock = *link_.site->lock;
-    const std::string log = link_.own_table(log_table);
-    link_.run(
+    Lock& lock = *engines_.warehouse->lock;
+    const std::string log = engines_.own_table(log_table);
+    engines_.run(
         fmt("DELETE FROM {0} WHERE (value IS NULL OR EXISTS (SELECT 1 FROM {0} later WHERE later.entry = {1}.entry AND "
             "later.number > {1}.number)) AND {2}",
             log, log_table, lock.condition()));
     compact(log, keep);
-    drop_leftovers(link_.client, options_, catalog, false);
+    drop_leftovers(engines_.client, options_, catalog, false);
     const auto paused = lock.pause();
-    compact(link_.own_table(lock_table), keep);
+    compact(engines_.own_table(lock_table), keep);
   }
 
-  Link& link_;
+  Engines& engines_;
   const TrinoOptions& options_;
   int64_t keep_;
   int64_t now_ = seconds_now();
@@ -93,8 +95,8 @@ class Tidying {
 
 }  // namespace
 
-void tidy(Link& link) {
-  Tidying(link).run();
+void tidy(Engines& engines) {
+  Tidying(engines).run();
 }
 
 }  // namespace granary::engine::trino

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "engine/trino/link.hpp"
+#include "engine/trino/engines.hpp"
 
 namespace granary::engine::trino {
 
 // Every write leaves small files, a snapshot and rows that have ended. This clears them from the tables that are due.
-void tidy(Link& link);
+void tidy(Engines& engines);
 
 }  // namespace granary::engine::trino

@@ -67,8 +67,7 @@ void Follower::for_each_sound(const std::function<void(Followed&)>& work) {
   }
 }
 
-void Follower::prepare(std::span<const Standing> standings, Types& types, engine::Database& engine,
-                       engine::ScratchSpace& scratch, Charset* charset) {
+void Follower::prepare(std::span<const Standing> standings, Types& types, engine::Database& engine, Charset* charset) {
   for (const Standing& standing : standings) {
     if (!standing.is_selected || standing.table->extract != project::Extract::Log) continue;
     tables_.push_back({.table = standing.table, .from = Position::from_text(standing.position)});
@@ -88,7 +87,7 @@ void Follower::prepare(std::span<const Standing> standings, Types& types, engine
     if (source_.slot && std::ranges::none_of(standings, uses_slot)) slot_.require_unused(ids);
     for_each_sound([&](Followed& each) {
       const Names key = publish(each);
-      each.changes.emplace(engine, scratch, *each.table, each.relation, key, charset);
+      each.changes.emplace(engine, *each.table, each.relation, key, charset);
       if (each.from && (each.to.unique_index == 0 || each.to.unique_index != each.from->unique_index))
         each.changes->watch_for_shared_keys();
       by_id_.emplace(each.relation.id, &each);

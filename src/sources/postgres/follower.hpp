@@ -37,8 +37,7 @@ class Follower {
         publication_(connection, slot_.name()),
         stream_(stream) {}
 
-  void prepare(std::span<const Standing> standings, Types& types, engine::Database& engine,
-               engine::ScratchSpace& scratch, Charset* charset);
+  void prepare(std::span<const Standing> standings, Types& types, engine::Database& engine, Charset* charset);
   Names log_ends() const;
   void catch_up(const Snapshot& snapshot, std::span<const std::string> ends);
 

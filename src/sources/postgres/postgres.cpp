@@ -52,7 +52,6 @@ class Postgres final : public Connector, public ChangeLog {
       : source_(source),
         kept_(kept),
         engine_(engine),
-        scratch_(engine, {}),
         usual_slot_(usual_slot(project, source)),
         slot_(source.slot.value_or(usual_slot_)) {}
 
@@ -94,7 +93,7 @@ class Postgres final : public Connector, public ChangeLog {
     if (followed_ != nullptr && followed_->from && !followed_->changes->empty())
       followed_->changes->hand_over(part, sink);
     if (!copies_) return;
-    StagingTable staging(engine_, scratch_, relation_.columns, {{line_column, "BIGINT"}}, charset());
+    StagingTable staging(engine_, relation_.columns, {{line_column, "BIGINT"}}, charset());
     with_mends([&] {
       copy_into(staging, for_table(), select() + narrowing(*request_, relation_.column_names(), dialect(), behind_));
     });
@@ -267,7 +266,7 @@ class Postgres final : public Connector, public ChangeLog {
     if (follows) slot_refusal_ = refusal_of_slot(server);
     if (follows && !slot_refusal_) {
       follower_.emplace(source_, server, Slot(server, slot_), connections_->stream);
-      follower_->prepare(standings_, *types_, engine_, scratch_, charset());
+      follower_->prepare(standings_, *types_, engine_, charset());
     }
     const Names asked = concat({"txid_current_snapshot()"}, follower_ ? follower_->log_ends() : Names());
     const Names moment =
@@ -335,7 +334,6 @@ class Postgres final : public Connector, public ChangeLog {
   const project::Source& source_;
   Subscriptions* kept_;
   engine::Database& engine_;
-  engine::ScratchSpace scratch_;
   std::string usual_slot_;
   std::string slot_;
   bool is_detached_ = false;

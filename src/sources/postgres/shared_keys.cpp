@@ -12,28 +12,25 @@ constexpr size_t keys_in_a_statement = 100'000;
 
 }  // namespace
 
-SharedKeys::SharedKeys(engine::Database& session, engine::ScratchSpace& scratch, std::string table, Names key)
-    : session_(session), scratch_(scratch), table_(std::move(table)), key_(std::move(key)) {}
+SharedKeys::SharedKeys(engine::Database& session, std::string table, Names key)
+    : session_(session),
+      table_(std::move(table)),
+      key_(std::move(key)),
+      notes_(session, "keys", {{line_column, "BIGINT"}, {"key", "VARCHAR"}, {"gain", "INTEGER"}}) {}
 
 void SharedKeys::note(int64_t line, const Names& values, int gain) {
-  if (!appender_) {
-    notes_ =
-        scratch_.stash("keys", sql::no_rows({{line_column, "BIGINT"}, {"key", "VARCHAR"}, {"gain", "INTEGER"}})).rows;
-    appender_ = session_.appender(notes_->table);
-  }
   Names literals;
   for (const std::string& value : values) literals.push_back(enclosed(value, '\''));
-  appender_->add(line);
-  appender_->add_text(join(literals));
-  appender_->add<int32_t>(gain);
-  appender_->end_row();
+  notes_.add(line);
+  notes_.add_text(join(literals));
+  notes_.add<int32_t>(gain);
+  notes_.end_row();
   has_losses_ = has_losses_ || gain < 0;
 }
 
 sql::Rel SharedKeys::doubtful_lines(const LazyConnection& server, int64_t truncated) {
   if (!has_losses_) return {};
-  appender_->flush();
-  const sql::Rel notes = notes_.filter(sql::infix(col(line_column), ">", sql::integer(truncated)));
+  const sql::Rel notes = notes_.rows().rows.filter(sql::infix(col(line_column), ">", sql::integer(truncated)));
   const sql::Expr gained = sql::aggregate("sum", {col("gain")});
   const sql::Expr peak = sql::call("greatest", {sql::aggregate("max", {col("so_far")}), sql::integer(0)});
   const engine::Rows losers = session_.query(
@@ -41,22 +38,18 @@ sql::Rel SharedKeys::doubtful_lines(const LazyConnection& server, int64_t trunca
           .group(sql::fields_of({"key"}),
                  {{"fall", sql::infix(peak, "-", gained)}, {"least", sql::aggregate("min", {col("gain")})}})
           .filter(sql::infix(col("least"), "<", sql::integer(0))));
-  sql::Rel shared;
-  std::unique_ptr<engine::Appender> appender;
+  engine::ScratchWriter shared(session_, "shared", {{"key", "VARCHAR"}});
+  bool has_shared = false;
   for (size_t first = 0; first < losers.size(); first += keys_in_a_statement) {
     const auto some = std::span(losers).subspan(first, std::min(keys_in_a_statement, losers.size() - first));
     for (const size_t index : shared_among(server(), some)) {
-      if (!shared) {
-        shared = scratch_.stash("shared", sql::no_rows({{"key", "VARCHAR"}})).rows;
-        appender = session_.appender(shared->table);
-      }
-      appender->add_text(*some[index][0]);
-      appender->end_row();
+      shared.add_text(*some[index][0]);
+      shared.end_row();
+      has_shared = true;
     }
   }
-  if (!shared) return {};
-  appender->flush();
-  return sql::matching(sql::JoinKind::Semi, notes, shared, {"key"}).select({line_column});
+  if (!has_shared) return {};
+  return sql::matching(sql::JoinKind::Semi, notes, shared.rows().rows, {"key"}).select({line_column});
 }
 
 // Each has a key, and how many more rows it had at its peak than it has now.

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "engine/database.hpp"
-#include "engine/scratch_space.hpp"
+#include "engine/scratch_writer.hpp"
 #include "sources/postgres/client.hpp"
 
 namespace granary::sources::postgres {
@@ -11,7 +10,7 @@ namespace granary::sources::postgres {
 class SharedKeys {
  public:
   // `table` is SQL.
-  SharedKeys(engine::Database& session, engine::ScratchSpace& scratch, std::string table, Names key);
+  SharedKeys(engine::Database& session, std::string table, Names key);
 
   // `gain` is what the change on this line adds to the number of rows with these values.
   void note(int64_t line, const Names& values, int gain);
@@ -23,11 +22,9 @@ class SharedKeys {
   std::vector<size_t> shared_among(Connection& server, std::span<const engine::Row> keys) const;
 
   engine::Database& session_;
-  engine::ScratchSpace& scratch_;
   std::string table_;
   Names key_;
-  sql::Rel notes_;
-  std::unique_ptr<engine::Appender> appender_;
+  engine::ScratchWriter notes_;
   bool has_losses_ = false;
 };
 

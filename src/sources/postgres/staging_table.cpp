@@ -27,42 +27,46 @@ Integer shifted(Integer value, Integer epoch) {
   return value < -infinity ? -infinity : value + epoch;
 }
 
-}  // namespace
-
-StagingTable::StagingTable(engine::Database& session, engine::ScratchSpace& scratch, std::vector<Column> columns,
-                           const sql::Columns& extras, Charset* charset)
-    : columns_(std::move(columns)), extents_(columns_.size()), charset_(charset) {
+sql::Columns staged_columns(const std::vector<Column>& columns, const sql::Columns& extras) {
   sql::Columns all;
-  for (const Column& column : columns_) all.push_back({column.field.name, staged_type(column)});
+  for (const Column& column : columns) all.push_back({column.field.name, staged_type(column)});
   all.insert(all.end(), extras.begin(), extras.end());
   all.push_back({unreadable_column, "VARCHAR"});
-  rows_ = scratch.stash("staged", sql::no_rows(all)).rows;
-  appender_ = session.appender(rows_->table);
+  return all;
 }
+
+}  // namespace
+
+StagingTable::StagingTable(engine::Database& session, std::vector<Column> columns, const sql::Columns& extras,
+                           Charset* charset)
+    : columns_(std::move(columns)),
+      extents_(columns_.size()),
+      writer_(session, "staged", staged_columns(columns_, extras)),
+      charset_(charset) {}
 
 void StagingTable::add_binary(size_t column, std::string_view bytes) {
   Bytes value(bytes);
   switch (columns_[column].form) {
     case Form::Boolean:
-      appender_->add(value.letter() != 0);
+      writer_.add(value.letter() != 0);
       return;
     case Form::Int2:
-      appender_->add(value.number<int16_t>());
+      writer_.add(value.number<int16_t>());
       return;
     case Form::Int4:
     case Form::Float4:
-      appender_->add(value.number<int32_t>());
+      writer_.add(value.number<int32_t>());
       return;
     case Form::Int8:
     case Form::Float8:
-      appender_->add(value.number<int64_t>());
+      writer_.add(value.number<int64_t>());
       return;
     case Form::Numeric:
       spell_numeric(bytes, buffer_);
       add_numeral(column, buffer_);
       return;
     case Form::Date:
-      appender_->add(shifted(value.number<int32_t>(), epoch_days));
+      writer_.add(shifted(value.number<int32_t>(), epoch_days));
       return;
     case Form::Timestamp: {
       const auto time = value.number<int64_t>();
@@ -73,10 +77,10 @@ void StagingTable::add_binary(size_t column, std::string_view bytes) {
       add_uuid(bytes);
       return;
     case Form::Bytea:
-      appender_->add_text(bytes);
+      writer_.add_text(bytes);
       return;
     case Form::Text:
-      appender_->add_text(in_utf8(column, bytes));
+      writer_.add_text(in_utf8(column, bytes));
       return;
     default:
       add_text(column, bytes);
@@ -86,28 +90,28 @@ void StagingTable::add_binary(size_t column, std::string_view bytes) {
 void StagingTable::add_text(size_t column, std::string_view text) {
   switch (const Form form = columns_[column].form) {
     case Form::Boolean:
-      appender_->add(text == "t");
+      writer_.add(text == "t");
       return;
     case Form::Int2:
-      appender_->add(parsed<int16_t>(text));
+      writer_.add(parsed<int16_t>(text));
       return;
     case Form::Int4:
-      appender_->add(parsed<int32_t>(text));
+      writer_.add(parsed<int32_t>(text));
       return;
     case Form::Int8:
-      appender_->add(parsed<int64_t>(text));
+      writer_.add(parsed<int64_t>(text));
       return;
     case Form::Float4:
-      appender_->add(parsed<float>(text));
+      writer_.add(parsed<float>(text));
       return;
     case Form::Float8:
-      appender_->add(parsed<double>(text));
+      writer_.add(parsed<double>(text));
       return;
     case Form::Numeric:
       add_numeral(column, text);
       return;
     case Form::Date:
-      appender_->add(date_from_text(text));
+      writer_.add(date_from_text(text));
       return;
     case Form::Timestamp:
       add_timestamp(column, timestamp_from_text(text), text == "infinity");
@@ -118,26 +122,26 @@ void StagingTable::add_text(size_t column, std::string_view text) {
       return;
     case Form::Bytea:
       bytes_from_hex(text.substr(text.find('x') + 1), buffer_);
-      appender_->add_text(buffer_);
+      writer_.add_text(buffer_);
       return;
     case Form::Text:
     case Form::Printed:
-      appender_->add_text(in_utf8(column, text));
+      writer_.add_text(in_utf8(column, text));
       return;
     default:
       respell(form, columns_[column].element, in_utf8(column, text), buffer_);
-      appender_->add_text(buffer_);
+      writer_.add_text(buffer_);
   }
 }
 
 void StagingTable::end_row() {
   if (flaw_.empty()) {
-    appender_->add_null();
+    writer_.add_null();
   } else {
-    appender_->add_text(std::exchange(flaw_, {}));
+    writer_.add_text(std::exchange(flaw_, {}));
     has_unreadable_ = true;
   }
-  appender_->end_row();
+  writer_.end_row();
 }
 
 std::string_view StagingTable::in_utf8(size_t column, std::string_view text) {
@@ -149,13 +153,13 @@ std::string_view StagingTable::in_utf8(size_t column, std::string_view text) {
 }
 
 void StagingTable::add_timestamp(size_t column, int64_t value, bool is_infinite) {
-  appender_->add(value);
+  writer_.add(value);
   if (value != std::numeric_limits<int64_t>::max() || is_infinite) return;
   flaw_ = columns_[column].field.name + " is after the year 294247, which no TIMESTAMP holds";
 }
 
 void StagingTable::add_numeral(size_t column, std::string_view text) {
-  appender_->add_text(text);
+  writer_.add_text(text);
   if (text.starts_with('-')) text.remove_prefix(1);
   if (text.empty() || text.front() > '9') return;  // NaN or Infinity, which no DECIMAL holds
   const size_t point = std::min(text.find('.'), text.size());
@@ -168,12 +172,12 @@ void StagingTable::add_numeral(size_t column, std::string_view text) {
 void StagingTable::add_uuid(std::string_view bytes) {
   Bytes value(bytes);
   const uint64_t upper = value.number<uint64_t>() ^ (uint64_t{1} << 63U);
-  appender_->add(std::array{value.number<uint64_t>(), upper});
+  writer_.add(std::array{value.number<uint64_t>(), upper});
 }
 
 sql::Rel StagingTable::rows() {
-  appender_->flush();
-  return has_unreadable_ ? rows_ : rows_.without({unreadable_column});
+  const sql::Rel all = writer_.rows().rows;
+  return has_unreadable_ ? all : all.without({unreadable_column});
 }
 
 std::vector<SourceColumn> StagingTable::columns() const {

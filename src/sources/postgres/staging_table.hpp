@@ -1,22 +1,22 @@
 #pragma once
 
-#include "engine/scratch_space.hpp"
+#include "engine/scratch_writer.hpp"
 #include "sources/postgres/charset.hpp"
 #include "sources/postgres/types.hpp"
 
 namespace granary::sources::postgres {
 
-// A scratch table that takes a source's rows, from a copy or from the log alike.
+// Scratch storage that takes a source's rows, from a copy or from the log alike.
 class StagingTable {
  public:
   // Each row has a value for each of `columns`, and then for each of `extras`, which go straight to appender().
   // Text comes in `charset`, or if that is null in UTF-8.
-  StagingTable(engine::Database& session, engine::ScratchSpace& scratch, std::vector<Column> columns,
-               const sql::Columns& extras, Charset* charset = nullptr);
+  StagingTable(engine::Database& session, std::vector<Column> columns, const sql::Columns& extras,
+               Charset* charset = nullptr);
 
   void add_binary(size_t column, std::string_view bytes);
   void add_text(size_t column, std::string_view text);
-  engine::Appender& appender() { return *appender_; }
+  engine::Appender& appender() { return writer_; }
   void end_row();
 
   // Once all rows are in: the scan, and its columns as a Sink takes them.
@@ -37,8 +37,7 @@ class StagingTable {
 
   std::vector<Column> columns_;
   std::vector<Extent> extents_;
-  sql::Rel rows_;
-  std::unique_ptr<engine::Appender> appender_;
+  engine::ScratchWriter writer_;
   Charset* charset_;
   std::string buffer_;
   std::string converted_;

@@ -7,9 +7,9 @@
 
 namespace granary::sources::postgres {
 
-TableChanges::TableChanges(engine::Database& session, engine::ScratchSpace& scratch, const project::SourceTable& table,
-                           Relation relation, const Names& key, Charset* charset)
-    : session_(session), scratch_(scratch), relation_(std::move(relation)), has_key_(!key.empty()), charset_(charset) {
+TableChanges::TableChanges(engine::Database& session, const project::SourceTable& table, Relation relation,
+                           const Names& key, Charset* charset)
+    : session_(session), relation_(std::move(relation)), has_key_(!key.empty()), charset_(charset) {
   Memory none;
   for (const std::string& name : relation_.column_names()) {
     is_wanted_.push_back(is_wanted({table, none}, name));
@@ -28,7 +28,7 @@ void TableChanges::watch_for_shared_keys() {
   for (size_t i = 0; i < names.size(); ++i) {
     if (is_key_[i]) key.push_back(names[i]);
   }
-  if (has_key_) shared_keys_.emplace(session_, scratch_, relation_.name, key);
+  if (has_key_) shared_keys_.emplace(session_, relation_.name, key);
 }
 
 void TableChanges::describe(uint32_t id, const std::vector<Field>& fields) {
@@ -157,7 +157,7 @@ StagingTable& TableChanges::staging() {
   static const sql::Columns extras{{line_column, "BIGINT"},        {change_column, "UTINYINT"},
                                    {transaction_column, "BIGINT"}, {committed_column, "TIMESTAMP"},
                                    {truncations_column, "BIGINT"}, {unchanged_column, "VARCHAR"}};
-  return staging_ ? *staging_ : staging_.emplace(session_, scratch_, relation_.columns, extras, charset_);
+  return staging_ ? *staging_ : staging_.emplace(session_, relation_.columns, extras, charset_);
 }
 
 void TableChanges::hand_over(const Part& part, Sink& sink) {

@@ -11,8 +11,8 @@ namespace granary::sources::postgres {
 class TableChanges {
  public:
   // `key` is by the source's names, and empty for a table whose rows are known by their content.
-  TableChanges(engine::Database& session, engine::ScratchSpace& scratch, const project::SourceTable& table,
-               Relation relation, const Names& key, Charset* charset);
+  TableChanges(engine::Database& session, const project::SourceTable& table, Relation relation, const Names& key,
+               Charset* charset);
 
   // Before the first change, if nothing has kept rows from sharing a key.
   void watch_for_shared_keys();
@@ -46,7 +46,6 @@ class TableChanges {
   StagingTable& staging();
 
   engine::Database& session_;
-  engine::ScratchSpace& scratch_;
   Relation relation_;
   std::vector<Names> aliases_;  // of each column
   std::vector<bool> is_wanted_;

@@ -24,7 +24,7 @@ bool is_constant(const Expr& expr) {
 
 // Those that statements have by the thousand.
 std::optional<Typed> plain_literal(const ExprNode& node) {
-  if (node.kind == ExprKind::Null) return literal_of({}, {});
+  if (node.kind == ExprKind::Null) return literal_of({}, untyped);
   if (node.kind != ExprKind::Literal) return {};
   if (node.type.empty()) return literal_of(node.name, Type("VARCHAR"));
   if (node.type == "BOOLEAN" && (node.name == "true" || node.name == "false"))

@@ -1,6 +1,7 @@
-#include "engine/trino/site.hpp"
+#include "engine/trino/open_warehouse.hpp"
 
 #include <random>
+#include <utility>
 
 #include "base/number.hpp"
 #include "engine/trino/recovery.hpp"
@@ -14,7 +15,7 @@ constexpr std::string_view separator = "__";
 
 }  // namespace
 
-Site::Site(TrinoOptions trino) : options(std::move(trino)) {
+OpenWarehouse::OpenWarehouse(TrinoOptions trino) : options(std::move(trino)) {
   token_ = fmt("{}_{}_{:08x}", options.locks ? 'w' : 'r', seconds_now(), std::random_device()());
   Client client(options, source());
   Catalog found;
@@ -37,7 +38,7 @@ Site::Site(TrinoOptions trino) : options(std::move(trino)) {
   set_catalog(std::move(found));
 }
 
-Site::~Site() {
+OpenWarehouse::~OpenWarehouse() {
   Client client(options, source());
   client.take_leave();
   try {
@@ -47,11 +48,11 @@ Site::~Site() {
   }
 }
 
-std::string Site::source() const {
+std::string OpenWarehouse::source() const {
   return options.locks ? writers_source(options) + token_ : "granary";
 }
 
-std::string Site::new_name(std::string_view stem, bool is_landing) {
+std::string OpenWarehouse::new_name(std::string_view stem, bool is_landing) {
   const std::scoped_lock alone(mutex_);
   std::string plain = sql::trino::storable_name(std::string(stem)).substr(0, longest_stem);
   plain.erase(0, plain.find_first_not_of('_'));  // a folder with such a name is hidden
@@ -60,12 +61,12 @@ std::string Site::new_name(std::string_view stem, bool is_landing) {
   return name;
 }
 
-void Site::forget(const std::string& name) {
+void OpenWarehouse::forget(const std::string& name) {
   const std::scoped_lock alone(mutex_);
   made_.erase(name);
 }
 
-void Site::drop(Client& client, const std::string& name) {
+void OpenWarehouse::drop(Client& client, const std::string& name) {
   const bool is_landing = [&] {
     const std::scoped_lock alone(mutex_);
     return made_.contains(name) && made_.at(name);
@@ -78,34 +79,56 @@ void Site::drop(Client& client, const std::string& name) {
   forget(name);
 }
 
-std::shared_ptr<const Catalog> Site::catalog() const {
+std::shared_ptr<void> OpenWarehouse::keeper_of(const std::string& name) {
+  return {this, [unused = unused_, name](void*) {
+            const std::scoped_lock alone(unused->mutex);
+            unused->names.push_back(name);
+          }};
+}
+
+void OpenWarehouse::drop_unused(Client& client) {
+  std::unique_lock alone(unused_->mutex);
+  const Names names = std::exchange(unused_->names, {});
+  alone.unlock();
+  for (const std::string& name : names) drop(client, name);
+}
+
+std::shared_ptr<const Catalog> OpenWarehouse::catalog() const {
   const std::scoped_lock alone(mutex_);
   return catalog_;
 }
 
-void Site::set_catalog(Catalog catalog) {
+void OpenWarehouse::set_catalog(Catalog catalog) {
   const std::scoped_lock alone(mutex_);
   catalog_ = std::make_shared<const Catalog>(std::move(catalog));
 }
 
-std::optional<Temporary> Site::temporary(const sql::TableName& table) const {
+std::optional<Temporary> OpenWarehouse::temporary(const sql::TableName& table) const {
   const std::scoped_lock alone(mutex_);
   const auto found = temporaries_.find(table);
   return found == temporaries_.end() ? std::nullopt : std::optional(found->second);
 }
 
-void Site::set_temporary(const sql::TableName& table, std::optional<Temporary> value) {
+void OpenWarehouse::set_temporary(const sql::TableName& table, std::optional<Temporary> value) {
   const std::scoped_lock alone(mutex_);
   temporaries_.erase(table);
   if (value) temporaries_.emplace(table, std::move(*value));
 }
 
-void Site::give_up(const std::string& why) {
+void OpenWarehouse::release(const sql::TableName& scratch) {
+  if (const std::optional<Temporary> found = temporary(scratch); found && !found->stored.empty()) {
+    const std::scoped_lock alone(unused_->mutex);
+    unused_->names.push_back(found->stored);
+  }
+  set_temporary(scratch, std::nullopt);
+}
+
+void OpenWarehouse::give_up(const std::string& why) {
   const std::scoped_lock alone(mutex_);
   if (given_up_because_.empty()) given_up_because_ = why;
 }
 
-void Site::throw_if_given_up() const {
+void OpenWarehouse::throw_if_given_up() const {
   const std::scoped_lock alone(mutex_);
   if (!given_up_because_.empty()) throw Outage(given_up_because_);
 }
