@@ -12,13 +12,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view path_prefix = "_path_";
+constexpr std::string_view draft_prefix = "_draft_";
 
 }  // namespace
 
 AtomicFile::AtomicFile(const fs::path& file)
     : folder_(file.string() + ".partial"),
-      path_(folder_ / fmt("{}{}", path_prefix, wall_clock().time_since_epoch().count())) {
+      path_(folder_ / fmt("{}{}", draft_prefix, wall_clock().time_since_epoch().count())) {
   create_directories(folder_);
   lock_ = Descriptor(open(folder_.c_str(), O_RDONLY | O_CLOEXEC));
   if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
@@ -34,7 +34,7 @@ AtomicFile::~AtomicFile() {
 void AtomicFile::clear() const {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_, ignored)) {
-    if (entry.path().filename().string().starts_with(path_prefix)) remove(entry.path(), ignored);
+    if (entry.path().filename().string().starts_with(draft_prefix)) remove(entry.path(), ignored);
   }
 }
 
