@@ -40,8 +40,8 @@ class Appender {
   virtual void flush() = 0;
 };
 
-// A session with a warehouse, and with the embedded DuckDB that reads files for it and binds its SQL. Unless
-// is_remote(), they are one. DuckDB's time zone is UTC, and it neither installs nor loads extensions.
+// A session with a warehouse, and with the embedded DuckDB that reads files for it and binds its SQL. For a
+// warehouse in a file they are one. DuckDB's time zone is UTC, and it neither installs nor loads extensions.
 class Database : public Engine, public Syntax {
  public:
   // Another session, for another thread.
@@ -93,7 +93,8 @@ class Database : public Engine, public Syntax {
   // An unused name to attach a file under. It is detached when this session and those made from it have ended.
   virtual std::string catalog_name(std::string_view purpose) = 0;
 
-  // Unless is_remote(): a session with another warehouse, in which this one's tables can be read under own_catalog().
+  // Of a warehouse in a file: a session with another warehouse, in which this one's tables can be read under
+  // own_catalog().
   virtual std::unique_ptr<Database> open_beside(const std::filesystem::path& file) = 0;
   virtual std::string own_catalog() const = 0;
 };

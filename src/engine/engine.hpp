@@ -86,9 +86,6 @@ class Engine {
 
   virtual Abilities abilities() const { return {}; }
 
-  // Its tables are on a cluster, where they have no order.
-  virtual bool is_remote() const { return false; }
-
   // Stores `rows` in a new scratch table, which lasts as long as some tree scans it. Its name alone doesn't keep it.
   Scratch stash(std::string_view purpose, const sql::Rel& rows, const sql::Exprs& counted = {});
 

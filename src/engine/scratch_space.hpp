@@ -28,9 +28,6 @@ class ScratchSpace {
   bool is_small() const { return is_small_; }
   void expect_rows(int64_t count);
 
-  // Needless: a tree keeps what it scans.
-  void release(const sql::Rel& /*stashed*/) {}
-
   // The one row of these aggregates.
   Row summary(const sql::Rel& rows, const sql::Exprs& aggregates);
 

@@ -1,7 +1,7 @@
 #include "operations/move.hpp"
 
-#include "engine/dialect.hpp"
 #include "engine/attachment.hpp"
+#include "engine/dialect.hpp"
 #include "operations/operations.hpp"
 #include "runtime/bindings.hpp"
 #include "runtime/publication.hpp"

@@ -4,7 +4,7 @@
 #include "base/file_stamp.hpp"
 #include "engine/attachment.hpp"
 #include "publish/audit.hpp"
-#include "publish/journal.hpp"
+#include "publish/changes.hpp"
 #include "sql/print.hpp"
 
 // No process can write to a DuckDB file that another has open. So the changes go into a copy, which takes its place.

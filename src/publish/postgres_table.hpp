@@ -2,7 +2,7 @@
 
 #include "clients/postgres/connection.hpp"
 #include "publish/audit.hpp"
-#include "publish/journal.hpp"
+#include "publish/changes.hpp"
 
 namespace granary::publish {
 

@@ -5,9 +5,8 @@
 #include "base/parallel.hpp"
 #include "base/step_scope.hpp"
 #include "history/store/markers.hpp"
-#include "load/kinds/date_dimension.hpp"
-#include "load/kinds/fact.hpp"
-#include "load/kinds/junk_dimension.hpp"
+#include "load/kinds/kind_loader.hpp"
+#include "plan/kinds/kind.hpp"
 #include "runtime/journal.hpp"
 #include "runtime/model_feeds.hpp"
 #include "runtime/outlook.hpp"
@@ -17,10 +16,10 @@ namespace {
 
 using load::Draft;
 using plan::Node;
-using project::ModelKind;
+using plan::Phase;
 
 // A step that has work to do.
-struct Job {
+struct Task {
   LoadedModel* model = nullptr;
   load::Decision decision;
 };
@@ -37,6 +36,10 @@ void settle_openings(const plan::Graph& graph, load::Inputs& inputs) {
       inputs.undated.push_back(table);
     }
   }
+}
+
+const load::KindLoader& loader_of(const Node& node) {
+  return load::loader_of(node.model->kind);
 }
 
 class Loader {
@@ -59,13 +62,13 @@ class Loader {
   }
 
   LoadedModels run() && {
-    run_in_waves({ModelKind::Ods, ModelKind::Dimension, ModelKind::TimeDimension});
-    for (const Node* node : selected({ModelKind::JunkDimension})) shape_junk(model_of(node->name()));
+    run_in_waves(Phase::Entities);
+    cover(true);
     // One at a time, since they infer members in the dimensions that they share.
     for (auto& [name, model] : models_) run_with_roles(model);
     for (auto& [name, model] : models_) retire_unused(model);
-    for (const Node* node : selected({ModelKind::DateDimension})) run_date_dimension(model_of(node->name()));
-    run_in_waves({ModelKind::Mart});
+    cover(false);
+    run_in_waves(Phase::Marts);
     return std::move(models_);
   }
 
@@ -78,8 +81,8 @@ class Loader {
     return found == models_.end() || !found->second.draft.exists() ? nullptr : &found->second.draft;
   }
 
-  std::vector<const Draft*> remaining() const {
-    std::vector<const Draft*> drafts;
+  load::Drafts remaining() const {
+    load::Drafts drafts;
     for (const auto& [name, model] : models_) {
       if (remains(model)) drafts.push_back(&model.draft);
     }
@@ -90,11 +93,13 @@ class Loader {
     return model.draft.exists() && (model.node != nullptr || !options_.drops_orphans);
   }
 
-  std::vector<const Node*> selected(const std::vector<ModelKind>& kinds) const {
+  bool is_selected(const Node* node, Phase phase) const {
+    return node != nullptr && plan::kind_of(*node).phase() == phase && options_.selected.contains(node->name());
+  }
+
+  std::vector<const Node*> selected(Phase phase) const {
     std::vector<const Node*> nodes = graph_.order();
-    std::erase_if(nodes, [&](const Node* node) {
-      return !std::ranges::contains(kinds, node->model->kind) || !options_.selected.contains(node->name());
-    });
+    std::erase_if(nodes, [&](const Node* node) { return !is_selected(node, phase); });
     return nodes;
   }
 
@@ -105,10 +110,10 @@ class Loader {
   }
 
   // A wave is the models whose inputs have all been loaded.
-  void run_in_waves(const std::vector<ModelKind>& kinds) {
+  void run_in_waves(Phase phase) {
     std::map<sql::TableName, size_t> depths;
     std::vector<std::vector<const Node*>> waves;
-    for (const Node* node : selected(kinds)) {
+    for (const Node* node : selected(phase)) {
       size_t depth = 0;
       for (const sql::TableName& input : node->inputs)
         depth = std::max(depth, depths.contains(input) ? depths[input] + 1 : 0);
@@ -116,20 +121,20 @@ class Loader {
       waves[depths[node->name()] = depth].push_back(node);
     }
     for (const std::vector<const Node*>& wave : waves) {
-      std::vector<Job> jobs;
+      std::vector<Task> tasks;
       for (const Node* node : wave) {
-        std::optional<Job> job = prepare(model_of(node->name()));
-        if (job && node->model->roles.empty()) {
-          jobs.push_back(std::move(*job));
-        } else if (job) {
-          perform(runtime_.database(), *job);  // alone, since a snowflake infers members in its parents
+        std::optional<Task> task = prepare(model_of(node->name()));
+        if (task && node->model->roles.empty()) {
+          tasks.push_back(std::move(*task));
+        } else if (task) {
+          perform(runtime_.database(), *task);  // alone, since a snowflake infers members in its parents
         }
       }
       engine::Database& database = runtime_.database();
-      const size_t workers = std::min(jobs.size(), database.workers());
+      const size_t workers = std::min(tasks.size(), database.workers());
       while (sessions_.size() + 1 < workers) sessions_.push_back(database.connect());
-      for_each_parallel(jobs.size(), workers, [&](size_t index, size_t worker) {
-        perform(worker == 0 ? database : *sessions_[worker - 1], jobs[index]);
+      for_each_parallel(tasks.size(), workers, [&](size_t index, size_t worker) {
+        perform(worker == 0 ? database : *sessions_[worker - 1], tasks[index]);
       });
     }
   }
@@ -187,7 +192,8 @@ class Loader {
   }
 
   load::Inputs inputs_of(engine::ScratchSpace& scratch, const Node& node, const load::Decision& decision) {
-    load::Inputs inputs{.full_because = decision.full_because, .clock = options_.clock};
+    load::Inputs inputs{
+        .full_because = decision.full_because, .clock = options_.clock, .keeps_inferred = options_.keeps_inferred};
     for (const sql::TableName& table : node.feeds) {
       std::optional<int64_t> since;
       if (decision.full_because.empty() && std::ranges::contains(decision.changed, table))
@@ -195,7 +201,7 @@ class Loader {
       inputs.feeds[table] =
           sources_.contains(table) ? source_feed(node, table, since) : model_feed(scratch, table, since);
     }
-    if (node.is(ModelKind::Fact) && node.model->draws_history()) settle_openings(graph_, inputs);
+    if (plan::kind_of(node).phase() == Phase::Facts && node.model->draws_history()) settle_openings(graph_, inputs);
     return inputs;
   }
 
@@ -213,8 +219,8 @@ class Loader {
     return decision;
   }
 
-  // Gives the model a result, which is final unless there is a job.
-  std::optional<Job> prepare(LoadedModel& model) {
+  // Gives the model a result, which is final unless there is a task.
+  std::optional<Task> prepare(LoadedModel& model) {
     const Node& node = *model.node;
     StepResult& result = model.result.emplace(StepResult{.name = node.name().text(), .error = why_stopped(node)});
     if (!result.error.empty()) {
@@ -223,7 +229,7 @@ class Loader {
     }
     load::Decision decision = decision_for(node);
     if (!decision.is_due()) return std::nullopt;
-    return Job{&model, std::move(decision)};
+    return Task{&model, std::move(decision)};
   }
 
   plan::ShapeOf shapes_for(const Node& node) {
@@ -231,8 +237,8 @@ class Loader {
       if (const auto source = sources_.find(table); source != sources_.end())
         return {source->second.columns, source->second.unique};
       if (!options_.covers(table)) return catalog_.of(table).layout.shape();
-      return node.is(ModelKind::JunkDimension) ? coming_layout(model_of(table)).shape()
-                                               : model_of(table).draft.layout.shape();
+      return loader_of(node).is_filled_by_facts() ? coming_layout(model_of(table)).shape()
+                                                  : model_of(table).draft.layout.shape();
     };
   }
 
@@ -253,8 +259,8 @@ class Loader {
     }
   }
 
-  void perform(engine::Database& session, const Job& job) {
-    LoadedModel& model = *job.model;
+  void perform(engine::Database& session, const Task& task) {
+    LoadedModel& model = *task.model;
     StepResult& result = model.result.value();
     const StepScope scope(runtime_.context().listener, result);
     engine::ScratchSpace scratch = scratch_for(session, model);
@@ -265,8 +271,8 @@ class Loader {
     };
     try {
       const std::shared_ptr<const plan::BoundModel> bound = bind(session, *model.node);
-      const load::Outcome outcome = load_model(scratch, *bound, inputs_of(scratch, *model.node, job.decision),
-                                               model.draft, options_.inferred, copy_of);
+      const load::Inputs inputs = inputs_of(scratch, *model.node, task.decision);
+      const load::Outcome outcome = loader_of(*model.node).load({scratch, *bound, inputs, copy_of}, model.draft);
       for (auto& [name, draft] : dimensions) models_.at(name).draft = std::move(draft);
       if (outcome.reached) note_done(result, outcome);
     } catch (const Error& error) {
@@ -284,15 +290,15 @@ class Loader {
 
   // A stored table is keyed again whether or not its own step runs, so that it never refers to a missing row.
   void run_with_roles(LoadedModel& model) {
-    if (model.node == nullptr || !model.node->is(ModelKind::Fact) || !options_.selected.contains(model.node->name())) {
+    if (!is_selected(model.node, Phase::Facts)) {
       if (!model.is_intact()) rekey(model);
       return;
     }
-    std::optional<Job> job = prepare(model);
-    const bool is_full = job && !job->decision.full_because.empty();
+    std::optional<Task> task = prepare(model);
+    const bool is_full = task && !task->decision.full_because.empty();
     if (!is_full) rekey(model);
-    if (model.lost_keys) job = prepare(model);
-    if (job) perform(runtime_.database(), *job);
+    if (model.lost_keys) task = prepare(model);
+    if (task) perform(runtime_.database(), *task);
     if (model.is_intact()) model.lost_keys = false;
     if (is_full && !model.is_intact()) rekey(model);
   }
@@ -308,40 +314,35 @@ class Loader {
       model.result = {.name = model.draft.table().text(), .status = StepStatus::Broken, .error = fault};
   }
 
-  void shape_junk(LoadedModel& model) {
-    const std::optional<Job> job = prepare(model);
-    engine::ScratchSpace scratch = scratch_for(runtime_.database(), model);
-    load::shape_junk(scratch, *bind(runtime_.database(), *model.node), model.draft);
-    if (!job && !model.draft.is_new()) return;
-    note_done(model.result.value(), {.full_because = job ? job->decision.full_because : "its facts' types changed"});
+  void cover(bool before_facts) {
+    for (const Node* node : selected(Phase::Coverage)) {
+      if (loader_of(*node).is_filled_by_facts() != before_facts) continue;
+      LoadedModel& model = model_of(node->name());
+      const std::optional<Task> task = prepare(model);
+      engine::ScratchSpace scratch = scratch_for(runtime_.database(), model);
+      const StepScope scope(runtime_.context().listener, model.result.value());
+      load::Outcome outcome =
+          loader_of(*node).cover(scratch, *bind(runtime_.database(), *node), model.draft, remaining(), bool(task));
+      if (!outcome.reached) continue;
+      if (task) outcome.full_because = task->decision.full_because;
+      note_done(model.result.value(), outcome);
+    }
   }
 
-  void retire_unused(LoadedModel& junk) {
-    if (!remains(junk) || !junk.draft.layout.is_junk()) return;
+  void retire_unused(LoadedModel& dimension) {
+    const load::KindLoader& loader = load::loader_of(dimension.draft.layout.kind);
+    if (!remains(dimension) || !loader.is_filled_by_facts()) return;
     const auto is_full = [](const LoadedModel& model) { return model.result && model.result->strategy == "full"; };
-    bool thorough = is_full(junk);
+    bool thorough = is_full(dimension);
     for (const auto& [name, model] : models_) {
       const auto is_on_it = [&](const plan::Role& role) {
-        return catalog::key_of(role.dimension) == catalog::key_of(junk.draft.table());
+        return catalog::key_of(role.dimension) == catalog::key_of(dimension.draft.table());
       };
       if (std::ranges::any_of(catalog_.of(model.draft.table()).layout.roles, is_on_it))
         thorough = thorough || is_full(model) || !remains(model);
     }
-    engine::ScratchSpace scratch = scratch_for(runtime_.database(), junk);
-    load::retire_unused(scratch, junk.draft, remaining(), thorough);
-  }
-
-  void run_date_dimension(LoadedModel& model) {
-    const std::optional<plan::Years> years = load::years_needed(*model.node->model, remaining());
-    const std::optional<Job> job = prepare(model);
-    if (!job && years == load::years_covered(model.draft)) return;
-    StepResult& result = model.result.value();
-    const StepScope scope(runtime_.context().listener, result);
-    engine::ScratchSpace scratch = scratch_for(runtime_.database(), model);
-    const int64_t rows =
-        load::load_date_dimension(scratch, *bind(runtime_.database(), *model.node), years, model.draft);
-    note_done(result,
-              {.full_because = job ? job->decision.full_because : "the years in use changed", .rows_computed = rows});
+    engine::ScratchSpace scratch = scratch_for(runtime_.database(), dimension);
+    loader.retire_unused(scratch, dimension.draft, remaining(), thorough);
   }
 
   Runtime& runtime_;
@@ -357,14 +358,6 @@ class Loader {
 
 LoadedModels load_models(Runtime& runtime, const LoadOptions& options) {
   return Loader(runtime, options).run();
-}
-
-load::Outcome load_model(engine::ScratchSpace& scratch, const plan::BoundModel& model, const load::Inputs& inputs,
-                         Draft& draft, load::Inferred inferred, const load::DimensionOf& dimension_of) {
-  if (model.node->is(ModelKind::Dimension))
-    return load::load_dimension(scratch, model, inputs, draft, inferred, dimension_of);
-  if (model.node->is(ModelKind::Fact)) return load::load_fact(scratch, model, inputs, draft, dimension_of);
-  return load::load_query(scratch, model, inputs, draft);
 }
 
 }  // namespace granary::runtime

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "load/decision.hpp"
-#include "load/kinds/dimension.hpp"
-#include "load/operators/roles.hpp"
+#include "load/operators/draft.hpp"
 #include "runtime/runtime.hpp"
 
 namespace granary::runtime {
@@ -14,8 +13,8 @@ struct LoadOptions {
   TableKeys isolated;          // inputs to which other sessions may commit meanwhile
   bool drops_orphans = false;  // the tables of models that have left the project
   plan::Clock clock;
-  std::string full_because;  // recompute every selected model, for this reason
-  load::Inferred inferred = load::Inferred::Keep;
+  std::string full_because;                   // recompute every selected model, for this reason
+  bool keeps_inferred = true;                 // as in plan::Inputs
   bool replays = false;                       // read the sources as the last load saw them, worked out afresh
   std::map<std::string, std::string> faults;  // source tables that can't be used, by key_of(), and why
 
@@ -40,9 +39,5 @@ using LoadedModels = std::map<std::string, LoadedModel>;
 
 // Runs the steps of a load into drafts, and publishes nothing. The result has the models in its scope.
 LoadedModels load_models(Runtime& runtime, const LoadOptions& options);
-
-// Loads one model other than a date or junk dimension, by its kind.
-load::Outcome load_model(engine::ScratchSpace& scratch, const plan::BoundModel& model, const load::Inputs& inputs,
-                         load::Draft& draft, load::Inferred inferred, const load::DimensionOf& dimension_of);
 
 }  // namespace granary::runtime

@@ -143,7 +143,7 @@ void Run::load(Instant clock, bool rebuild) {
                             .drops_orphans = selects_all_,
                             .clock = runtime_.clock_at(clock),
                             .full_because = rebuild ? "a rebuild was asked for" : "",
-                            .inferred = rebuild ? load::Inferred::Drop : load::Inferred::Keep,
+                            .keeps_inferred = !rebuild,
                             .faults = faults()};
   const LoadedModels models = load_models(runtime_, options);
   add_steps(models);

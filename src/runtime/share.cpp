@@ -66,7 +66,9 @@ class Hindrances {
       return awaiting_[table] = awaits;
     }
     if (!contains(share_.uncollected, table.text())) return false;
-    return !outlook_.source(table).collected || outlook_.source(table).rejudge_due;
+    // What a rebuild made now would be behind at once.
+    return share_.kind == Share::Kind::Rebuilds || !outlook_.source(table).collected ||
+           outlook_.source(table).rejudge_due;
   }
 
   bool must_wait(const plan::Node& node) {
@@ -141,7 +143,9 @@ void select_models(Runtime& runtime, const Share& share, Instant clock, ClaimedS
   claimed.selected.clear();
   for (const plan::Node* node : runtime.graph().order()) {
     if (!scope.contains(key_of(node->name())) || hindrances.must_wait(*node)) continue;
-    if (hindrances.decision(*node).is_outdated && share.kind != Share::Kind::Rebuilds) {
+    const bool may_rebuild =
+        share.kind == Share::Kind::Rebuilds || (share.builds_new && !runtime.catalog().of(node->name()).exists);
+    if (hindrances.decision(*node).is_outdated && !may_rebuild) {
       claimed.remainder.has_outdated = true;
     } else {
       claimed.selected.insert(node->name());

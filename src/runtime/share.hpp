@@ -22,8 +22,9 @@ struct Share {
   plan::TableNames sources;  // no other session writes to these
   TableKeys left_over;       // models that it is for too, as an earlier load had to leave them
   bool is_brief = false;
-  Names resting;      // broken steps, to leave out with all that depends on them
-  Names uncollected;  // source tables that will soon be collected; where that matters, their readers wait
+  bool builds_new = false;  // it doesn't leave to the rebuilds the models that have never been built
+  Names resting;            // broken steps, to leave out with all that depends on them
+  Names uncollected;        // source tables that will soon be collected; where that matters, their readers wait
 };
 
 // What a load of a share leaves to others, or to a later one.

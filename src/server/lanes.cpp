@@ -78,12 +78,16 @@ class Lane {
 
   void carry_out(runtime::Runtime& runtime, const Agenda& agenda, Outcome& outcome) {
     runtime::Run step(runtime, "serve");
+    const bool is_initial = !agenda.collect.empty() && std::ranges::none_of(agenda.collect, [&](const auto& table) {
+      return runtime.store().status(table).collected;
+    });
     if (!agenda.collect.empty()) step.collect(agenda.collect, subscriptions_);
     if (agenda.load) {
       runtime::Share share = *agenda.load;
       int64_t rows = 0;
       for (const StepResult& collected : step.result().steps) rows += collected.rows_read;
       share.is_brief = share.is_brief && rows <= most_rows_of_brief_load;
+      share.builds_new = is_initial && !agenda.is_only_streaming;
       outcome.remainder = step.load(share, shared_.now());
       for (const project::Target* target : runtime::targets_of(runtime, step.selected()))
         outcome.targets.push_back(target->step());

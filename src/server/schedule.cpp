@@ -131,7 +131,8 @@ Agenda Schedule::begin(size_t lane, Moment now) {
       if (is_due(table) && !table.is_log) agenda.is_only_streaming = false;
     }
   }
-  if (own.work == Work::Source && load_every_) return agenda;
+  const bool is_first_round = std::ranges::contains(own.tables, false, &Table::was_tried);
+  if (own.work == Work::Source && load_every_ && !is_first_round) return agenda;
   agenda.load = share_of(own, now);
   // What is left over may have a lot to catch up on.
   agenda.load->is_brief = agenda.is_only_streaming && (own.left_over.empty() || !own.may_take_over);
@@ -200,7 +201,6 @@ void Schedule::record_load(Lane& lane, const Agenda& agenda, const Outcome& outc
 
 void Schedule::record(size_t lane, const Agenda& agenda, const Outcome& outcome) {
   Lane& own = lanes_[lane];
-  const bool is_first_round = std::ranges::contains(own.tables, false, &Table::was_tried);
   if (!outcome.error.empty()) {
     own.due = std::min(own.due, agenda.collect.empty() ? outcome.end : Moment::max());
     own.not_before = outcome.end + back_off(++own.failures);
@@ -218,8 +218,6 @@ void Schedule::record(size_t lane, const Agenda& agenda, const Outcome& outcome)
     // A lane whose own load was called off tries again.
     if (agenda.load && (&other == &own ? outcome.remainder.was_called_off : !outcome.remainder.was_brief))
       other.may_take_over = true;
-    // Under `load_every`, what waited for a source's first collect is loaded as soon as it can be.
-    if (is_first_round && load_every_ && other.work == Work::Clock) other.due = std::min(other.due, outcome.end);
   }
 }
 

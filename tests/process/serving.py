@@ -117,7 +117,13 @@ class Server:
         return next(table for table in self.get("/api/status")["tables"] if table["name"] == name)
 
     def await_first_run(self) -> None:
-        eventually(lambda: len(self.get("/api/status")["runs"]) > 0)
+        """And for those that follow at once, as each source has its own."""
+
+        def is_idle() -> bool:
+            status = self.get("/api/status")
+            return bool(status["runs"]) and not status["server"]["loading"]
+
+        eventually(is_idle)
 
     def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()

@@ -134,7 +134,9 @@ class Steady(Streaming):
         for balance in range(3, 9):
             self.assert_arrives(served, balance)
         # Each simple query is a round trip. One that flushes the log depends on what else the server writes.
-        queries = [each for each in sent if each.startswith(b"Q") and b"emit_message" not in each and b"TimeZone" not in each]
+        queries = [
+            each for each in sent if each.startswith(b"Q") and b"emit_message" not in each and b"TimeZone" not in each
+        ]
         starts = [at for at, each in enumerate(queries) if b"txid_current_snapshot" in each]
         self.assertGreaterEqual(len(starts), 6)
         self.assertEqual({later - earlier for earlier, later in pairwise(starts)}, {3})

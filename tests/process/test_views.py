@@ -56,8 +56,9 @@ class Views(ServedShop):
         def numbers(**parameters: object) -> list[int]:
             return [run["run"] for run in self.get("runs", **parameters)["runs"]]
 
-        self.assertEqual(numbers(), [2, 1])
-        self.assertEqual(numbers(limit=1, offset=1), [1])
+        last = numbers()[0]
+        self.assertEqual(numbers(), list(range(last, 0, -1)))
+        self.assertEqual(numbers(limit=1, offset=1), [last - 1])
         self.assertEqual(numbers(step="pos.<s>tills"), [1])
         self.assertEqual(numbers(step="pos.sales", limit=1, offset=1), [1])
         self.assertEqual(numbers(step="pos.sales", limit=1, until="2024-04-01"), [1])
@@ -72,7 +73,8 @@ class Views(ServedShop):
     def test_activity_sums_any_number_of_runs_into_few_buckets(self) -> None:
         sales = self.get("activity", step="pos.sales")["buckets"]
         self.assertEqual([(each["inserted"], each["quarantined"]) for each in sales], [(4, 2), (1, 1)])
-        self.assertEqual([each["runs"] for each in self.get("activity", window="1h")["buckets"]], [1])
+        by_server = len(self.get("runs")["runs"]) - 1
+        self.assertEqual(sum(each["runs"] for each in self.get("activity", window="1h")["buckets"]), by_server)
         self.server.stop()
         many = """insert into meta.runs select runs.* replace (-n as run, clock - to_seconds(n) as clock)
                   from meta.runs, range(1, 200001) numbers(n) where run = 1"""
@@ -81,7 +83,7 @@ class Views(ServedShop):
         activity = self.get("activity")
         self.assertEqual(activity["bucket_seconds"], 3600)
         self.assertLessEqual(len(activity["buckets"]), 91)
-        self.assertEqual(sum(each["runs"] for each in activity["buckets"]), 200003)
+        self.assertEqual(sum(each["runs"] for each in activity["buckets"]), 200001 + 2 * by_server)
 
     def test_quarantine(self) -> None:
         found = self.get("quarantine", table="pos.sales")

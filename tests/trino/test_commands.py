@@ -140,7 +140,9 @@ class ParquetTest(TrinoTest):
         ends = "'infinity'::date as a, '-infinity'::date as b, 'infinity'::timestamp as c, '-infinity'::timestamp as d"
         self.duckdb(f"copy (select i as id, 1 as qty, {ends} from range(100001) t(i)) to 'sales/1.parquet'")
         self.granary("collect")
-        self.assertEqual(self.rows("select distinct a, b, c, d from pos.sales"), ["infinity,-infinity,infinity,-infinity"])
+        self.assertEqual(
+            self.rows("select distinct a, b, c, d from pos.sales"), ["infinity,-infinity,infinity,-infinity"]
+        )
 
     def test_files_that_it_does_not_see_are_landed(self) -> None:
         self.write("granary.yml", PARQUET)

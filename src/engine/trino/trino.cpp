@@ -70,8 +70,6 @@ class ClusterSession final : public Database {
     return names;
   }
 
-  bool is_remote() const override { return true; }
-
   Abilities abilities() const override {
     return {
         .keeps_row_order = false, .stores_nanoseconds = false, .packs_signed_zeros = false, .runs_users_text = false};

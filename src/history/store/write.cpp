@@ -11,6 +11,7 @@
 #include "history/store/reads.hpp"
 #include "history/store/rules.hpp"
 #include "plan/bind/translation.hpp"
+#include "project/dialect.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::history {
@@ -288,8 +289,8 @@ void require_sound_checks(TableUpdate& update) {
       throw Error(Failure::Failed, error.what(), "mend the check, or declare its columns' types",
                   check.predicate.where);
     }
-    if (update.settings.project.cluster)
-      plan::require_translatable(update.session, check.predicate, holds, version_columns(update.state));
+    plan::require_translatable(project::dialect_of(update.settings.project), update.session, check.predicate, holds,
+                               version_columns(update.state));
   }
 }
 

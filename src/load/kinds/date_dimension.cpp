@@ -55,6 +55,32 @@ std::optional<plan::Years> years_now(engine::ScratchSpace& scratch, const Draft&
   return years_of(scratch, fact.rows(), role, column, {Expr{}}).front();
 }
 
+std::optional<plan::Years> years_needed(const project::Model& dimension, const Drafts& facts) {
+  std::optional<plan::Years> years = plan::declared_years(dimension);
+  for (const Draft* fact : facts) {
+    for (const plan::Role& role : fact->layout.roles) {
+      if (!same_name(role.dimension.name, dimension.name.name)) continue;
+      for (const std::string& column : plan::date_key_columns(fact->layout, role))
+        years = spanning(years, years_in(fact->tally, column));
+    }
+  }
+  return years;
+}
+
+class DateDimensionLoader final : public KindLoader {
+ public:
+  Outcome cover(engine::ScratchSpace& scratch, const plan::BoundModel& model, Draft& draft, const Drafts& tables,
+                bool is_due) const override {
+    const std::optional<plan::Years> years = years_needed(*model.node->model, tables);
+    if (!is_due && years == years_in(draft.tally, plan::covered_column)) return {};
+    draft.tally.years.clear();
+    if (years) draft.tally.years[plan::covered_column] = *years;
+    return {.reached = true,
+            .full_because = "the years in use changed",
+            .rows_computed = refresh({scratch, model, {}}, draft).rows_computed};
+  }
+};
+
 }  // namespace
 
 void track_years(engine::ScratchSpace& scratch, Draft& fact, bool afresh) {
@@ -67,27 +93,9 @@ void track_years(engine::ScratchSpace& scratch, Draft& fact, bool afresh) {
   fact.tally.years = std::move(years);
 }
 
-std::optional<plan::Years> years_needed(const project::Model& dimension, const std::vector<const Draft*>& facts) {
-  std::optional<plan::Years> years = plan::declared_years(dimension);
-  for (const Draft* fact : facts) {
-    for (const plan::Role& role : fact->layout.roles) {
-      if (!same_name(role.dimension.name, dimension.name.name)) continue;
-      for (const std::string& column : plan::date_key_columns(fact->layout, role))
-        years = spanning(years, years_in(fact->tally, column));
-    }
-  }
-  return years;
-}
-
-std::optional<plan::Years> years_covered(const Draft& dimension) {
-  return years_in(dimension.tally, plan::covered_column);
-}
-
-int64_t load_date_dimension(engine::ScratchSpace& scratch, const plan::BoundModel& model,
-                            const std::optional<plan::Years>& years, Draft& draft) {
-  draft.tally.years.clear();
-  if (years) draft.tally.years[plan::covered_column] = *years;
-  return refresh({scratch, model, {}}, draft).rows_computed;
+const KindLoader& date_dimension_loader() {
+  static const DateDimensionLoader loader;
+  return loader;
 }
 
 }  // namespace granary::load

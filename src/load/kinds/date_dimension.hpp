@@ -1,6 +1,6 @@
 #pragma once
 
-#include "load/operators/refresh.hpp"
+#include "load/kinds/kind_loader.hpp"
 
 namespace granary::load {
 
@@ -8,13 +8,7 @@ namespace granary::load {
 // date that no date key can hold.
 void track_years(engine::ScratchSpace& scratch, Draft& fact, bool afresh);
 
-// The years that the dimension must cover: those declared, and those that these tables use.
-std::optional<plan::Years> years_needed(const project::Model& dimension, const std::vector<const Draft*>& facts);
-
-// Those that it does.
-std::optional<plan::Years> years_covered(const Draft& dimension);
-
-int64_t load_date_dimension(engine::ScratchSpace& scratch, const plan::BoundModel& model,
-                            const std::optional<plan::Years>& years, Draft& draft);
+// A date dimension covers the years that it declares, and those in the tallies of the tables with roles on it.
+const KindLoader& date_dimension_loader();
 
 }  // namespace granary::load

@@ -3,15 +3,24 @@
 #include "load/kinds/date_dimension.hpp"
 
 namespace granary::load {
+namespace {
 
-Outcome load_dimension(engine::ScratchSpace& scratch, const plan::BoundModel& declared, Inputs inputs, Draft& draft,
-                       Inferred inferred, const DimensionOf& dimension_of) {
-  inputs.keeps_inferred = inferred == Inferred::Keep;
-  Draft next = draft;
-  const Outcome outcome = refresh({scratch, declared, inputs, dimension_of}, next);
-  if (outcome.years_may_move) track_years(scratch, next, outcome.is_whole);
-  draft = std::move(next);
-  return outcome;
+class DimensionLoader final : public KindLoader {
+ public:
+  Outcome load(const Step& step, Draft& draft) const override {
+    Draft next = draft;
+    Outcome outcome = refresh(step, next);
+    if (outcome.years_may_move) track_years(step.scratch, next, outcome.is_whole);
+    draft = std::move(next);
+    return outcome;
+  }
+};
+
+}  // namespace
+
+const KindLoader& dimension_loader() {
+  static const DimensionLoader loader;
+  return loader;
 }
 
 }  // namespace granary::load

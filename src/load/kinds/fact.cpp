@@ -18,18 +18,24 @@ Outcome refresh_rows(const Step& step, Draft& draft) {
   return refresh({step.scratch, step.model, inputs, step.dimension_of}, draft);
 }
 
+class FactLoader final : public KindLoader {
+ public:
+  Outcome load(const Step& step, Draft& draft) const override {
+    Draft next = draft;
+    Outcome outcome = step.model.node->model->periodic ? refresh_periods(step, next) : refresh_rows(step, next);
+    const bool has_expired = expire(step.scratch, step.model, step.inputs.clock, next, outcome.is_whole);
+    outcome.reached |= has_expired;
+    if (has_expired || outcome.years_may_move) track_years(step.scratch, next, outcome.is_whole);
+    draft = std::move(next);
+    return outcome;
+  }
+};
+
 }  // namespace
 
-Outcome load_fact(engine::ScratchSpace& scratch, const plan::BoundModel& model, const Inputs& inputs, Draft& draft,
-                  const DimensionOf& dimension_of) {
-  const Step step{scratch, model, inputs, dimension_of};
-  Draft next = draft;
-  Outcome outcome = model.node->model->periodic ? refresh_periods(step, next) : refresh_rows(step, next);
-  const bool has_expired = expire(scratch, model, inputs.clock, next, outcome.is_whole);
-  outcome.reached |= has_expired;
-  if (has_expired || outcome.years_may_move) track_years(scratch, next, outcome.is_whole);
-  draft = std::move(next);
-  return outcome;
+const KindLoader& fact_loader() {
+  static const FactLoader loader;
+  return loader;
 }
 
 }  // namespace granary::load

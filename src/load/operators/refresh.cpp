@@ -125,8 +125,4 @@ Outcome refresh(const Step& step, Draft& draft) {
   return outcome;
 }
 
-Outcome load_query(engine::ScratchSpace& scratch, const plan::BoundModel& model, const Inputs& inputs, Draft& draft) {
-  return refresh({scratch, model, inputs}, draft);
-}
-
 }  // namespace granary::load

@@ -46,7 +46,4 @@ std::string escape_from(const engine::SqlError& error);
 // Runs a plan that has no escape to take.
 Outcome carry_out(const Step& step, Runner& runner, plan::LoadPlan& plan, Draft& draft);
 
-// An ODS table, a mart or a time dimension.
-Outcome load_query(engine::ScratchSpace& scratch, const plan::BoundModel& model, const Inputs& inputs, Draft& draft);
-
 }  // namespace granary::load

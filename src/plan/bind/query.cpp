@@ -224,8 +224,8 @@ std::optional<BoundQuery> bind_question(engine::Syntax& syntax, const std::strin
   if (!statement) return std::nullopt;
   for_each_object(*statement, [&](const Json& node) {
     // These name their tables in text.
-    const Names blind{"query", "query_table", "histogram", "histogram_values"};
-    if (const auto name = find_name(blind, has(node, "function") ? text_at(node["function"], "function_name") : ""))
+    const Names by_text{"query", "query_table", "histogram", "histogram_values"};
+    if (const auto name = find_name(by_text, has(node, "function") ? text_at(node["function"], "function_name") : ""))
       throw failed(fmt("{}() can't be used on Trino", *name), "name the tables in FROM");
   });
   if (tables.empty()) return std::nullopt;

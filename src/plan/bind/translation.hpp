@@ -13,9 +13,4 @@ void require_translatable(const engine::Dialect& dialect, engine::Syntax& syntax
 void require_translatable(const engine::Dialect& dialect, engine::Syntax& syntax, const Text& written,
                           const sql::Expr& value, const sql::Columns& columns);
 
-inline void require_translatable(engine::Syntax& syntax, const Text& written, const sql::Expr& value,
-                                 const sql::Columns& columns) {
-  require_translatable(engine::trino_dialect(), syntax, written, value, columns);
-}
-
 }  // namespace granary::plan

@@ -1,4 +1,4 @@
-#include "publish/journal.hpp"
+#include "publish/changes.hpp"
 
 namespace granary::publish {
 
