@@ -5,6 +5,9 @@
 //   FAULT_CALLS   a regular expression for the calls that count
 //   FAULT_LOG     a file that gets a line for each of them, which starts with "!" if the fault struck it
 //   FAULT_AT      the number of the call to strike, from 1
+//   FAULT_ORDERS  instead, a file by which to have one call after another struck in a server. It holds a number N and
+//                 some text: the Nth call from then on that has the text is struck. It is removed when that happens
+//   FAULT_PAUSE   microseconds by which each call is slowed
 //   FAULT_KIND    fail   it fails, with FAULT_ERRNO
 //                 stay   so do all that follow
 //                 kill   SIGKILL, FAULT_DELAY microseconds later
@@ -31,6 +34,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+#include <fstream>
+#include <mutex>
 #include <string>
 
 namespace {
@@ -47,8 +52,9 @@ class Plan {
   // Whether the call is to fail. If so, errno is set.
   bool fails(const std::string& call, const std::string& detail = {}) {
     if (regexec(&calls_, call.c_str(), 0, nullptr, 0) != 0) return false;
+    if (pause_ > 0) usleep(pause_);
     const long number = ++count_;
-    const bool is_struck = number == at_ || (number > at_ && fault_ == "stay");
+    const bool is_struck = number == at_ || (number > at_ && fault_ == "stay") || is_ordered(call + " " + detail);
     std::string line = (is_struck ? "!" : "") + call + (detail.empty() ? "" : " " + detail);
     std::ranges::replace(line, '\n', ' ');
     line += '\n';
@@ -61,6 +67,20 @@ class Plan {
   }
 
  private:
+  bool is_ordered(const std::string& call) {
+    if (orders_.empty()) return false;
+    const std::scoped_lock lock(mutex_);
+    std::ifstream file(orders_);
+    long wanted = 0;
+    std::string text;
+    if (!(file >> wanted)) return false;
+    file >> text;
+    if (!call.contains(text) || ++since_order_ < wanted) return false;
+    since_order_ = 0;
+    syscall(SYS_unlink, orders_.c_str());
+    return true;
+  }
+
   void kill_soon() const {
     if (delay_ == 0) static_cast<void>(raise(SIGKILL));
     sigevent event{.sigev_signo = SIGKILL, .sigev_notify = SIGEV_SIGNAL};
@@ -74,9 +94,13 @@ class Plan {
   std::string fault_ = setting("FAULT_KIND", "");
   long at_ = std::stol(setting("FAULT_AT", "0"));
   long delay_ = std::stol(setting("FAULT_DELAY", "0"));
+  useconds_t pause_ = std::stoul(setting("FAULT_PAUSE", "0"));
   int error_ = std::stoi(setting("FAULT_ERRNO", "0"));
   long log_ = syscall(SYS_open, setting("FAULT_LOG", "").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
   std::atomic<long> count_ = 0;
+  std::string orders_ = setting("FAULT_ORDERS", "");
+  std::mutex mutex_;
+  long since_order_ = 0;
 };
 
 // Never destroyed, as calls go on while the program exits.

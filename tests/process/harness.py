@@ -20,6 +20,11 @@ class ProjectTest(unittest.TestCase):
     def write(self, path: str, text: str) -> None:
         (self.folder / path).write_text(text)
 
+    def save(self, path: str, text: str) -> None:
+        """Whole at once, since a server may be reading."""
+        self.write(path + ".new", text)
+        (self.folder / (path + ".new")).replace(self.folder / path)
+
     def call(self, command: list[str | Path], status: int = 0) -> subprocess.CompletedProcess[str]:
         done = subprocess.run(
             command, cwd=self.folder, capture_output=True, text=True, timeout=HANG_SECONDS, check=False

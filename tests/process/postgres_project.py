@@ -27,7 +27,7 @@ class PostgresTest(ProjectTest):
     def declare(self, tables: str, rest: str = "", url: str = "", settings: str = "") -> None:
         source = f"type: postgres\nurl: {url or self.server.url(self.database)}\n{settings}\ntables:\n"
         source += textwrap.indent(textwrap.dedent(tables), "  ")
-        self.write(
+        self.save(
             "granary.yml", f"version: 1\nsources:\n  pg:\n{textwrap.indent(source, '    ')}\n{textwrap.dedent(rest)}"
         )
 
@@ -49,10 +49,12 @@ class PostgresTest(ProjectTest):
     def history(self, table: str, columns: str) -> list[str]:
         return self.rows(f"select {columns}, _deleted from psa.pg__{table} order by 1, _effective_at")
 
-    def open_transaction(self, script: str) -> subprocess.Popen[str]:
+    def open_transaction(self, script: str, database: str = "") -> subprocess.Popen[str]:
         """Begins one and runs the statements. `commit` ends it."""
         client = self.enterContext(
-            subprocess.Popen(self.server.psql(self.database), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+            subprocess.Popen(
+                self.server.psql(database or self.database), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            )
         )
         assert client.stdin is not None and client.stdout is not None
         print(f"begin; {script}; select 'open';", file=client.stdin, flush=True)

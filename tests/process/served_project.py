@@ -25,11 +25,6 @@ class Served(ProjectTest):
         self.save("person.sql", "select id, name from crm.people")
         self.declare()
 
-    def save(self, path: str, text: str) -> None:
-        """Whole at once, since the server may be reading."""
-        self.write(path + ".new", text)
-        (self.folder / (path + ".new")).replace(self.folder / path)
-
     def declare(self, every: str = "1s", settings: str = "", rest: str = "") -> None:
         self.save("granary.yml", PROJECT.format(every=every, settings=settings, rest=rest))
 

@@ -26,14 +26,27 @@ def eventually(probe: Callable[[], object], expected: object = True, seconds: fl
 
 
 class Server:
-    """With `token=None` the server makes one. Leaving a `with` stops it, and requires that to be clean."""
+    """With `token=None` the server makes one. Leaving a `with` stops it, and requires that to be clean.
 
-    def __init__(self, folder: Path, *arguments: str, token: str | None = TOKEN, binary: Path = GRANARY) -> None:
+    With a `fault_pause`, each statement waits for so many microseconds, and order_fault() can fail one.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        *arguments: str,
+        token: str | None = TOKEN,
+        binary: Path = GRANARY,
+        fault_pause: int | None = None,
+    ) -> None:
+        self.orders = folder / ".fault"
+        faults = {"FAULT_CALLS": "^statement", "FAULT_KIND": "fail", "FAULT_ORDERS": str(self.orders)}
+        faults |= {"FAULT_PAUSE": str(fault_pause), "LD_PRELOAD": str(binary.with_name("fault_shim.so"))}
         self.errors = tempfile.TemporaryFile("a+")  # noqa: SIM115
         self.process = subprocess.Popen(
             [binary, "serve", "--listen", "127.0.0.1:0", *arguments],
             cwd=folder,
-            env=os.environ | {"GRANARY_TOKEN": token or ""},
+            env=os.environ | {"GRANARY_TOKEN": token or ""} | ({} if fault_pause is None else faults),
             stdout=subprocess.PIPE,
             stderr=self.errors,
             text=True,
@@ -66,6 +79,11 @@ class Server:
     def kill(self) -> None:
         self.process.kill()
         self.process.wait()
+
+    def order_fault(self, number: int, text: str = "") -> None:
+        """Of the statements from now on that hold the text, the one with this number fails."""
+        self.orders.with_suffix(".new").write_text(f"{number} {text}")
+        self.orders.with_suffix(".new").replace(self.orders)
 
     def log(self) -> str:
         return os.pread(self.errors.fileno(), 1 << 24, 0).decode()

@@ -32,7 +32,8 @@ class Recording:
 
     def write(self, path: str, lines: list[str]) -> None:
         (self.folder / path).parent.mkdir(exist_ok=True)
-        (self.folder / path).write_text("\n".join(lines) + "\n")
+        (self.folder / ".new").write_text("\n".join(lines) + "\n")
+        (self.folder / ".new").replace(self.folder / path)  # whole at once, since a server may be reading
         self.case += [f"-- file {path}", *lines]
 
     def steps(self, *arguments: str) -> dict[str, Step]:

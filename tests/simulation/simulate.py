@@ -17,6 +17,7 @@ from pathlib import Path
 
 from queries import TooManyRowsError
 from recording import MismatchError, Recording
+from resident import ResidentScenario
 from scenario import Scenario
 
 
@@ -27,9 +28,9 @@ class Outcome:
     mismatch: MismatchError | None = None
 
 
-def play(binary: Path, seed: int) -> Outcome:
+def play(binary: Path, seed: int, is_resident: bool = False) -> Outcome:
     with tempfile.TemporaryDirectory(prefix="granary-simulation-") as folder:
-        scenario = Scenario(seed, Recording(binary, Path(folder)))
+        scenario = (ResidentScenario if is_resident else Scenario)(seed, Recording(binary, Path(folder)))
         try:
             scenario.play()
         except MismatchError as mismatch:
@@ -42,8 +43,8 @@ def play(binary: Path, seed: int) -> Outcome:
         return Outcome(seed, scenario.tally)
 
 
-def play_before(deadline: float, binary: Path, seed: int) -> Outcome | None:
-    return play(binary, seed) if time.time() < deadline else None
+def play_before(deadline: float, binary: Path, is_resident: bool, seed: int) -> Outcome | None:
+    return play(binary, seed, is_resident) if time.time() < deadline else None
 
 
 def report(seed: int, mismatch: MismatchError, folder: Path) -> None:
@@ -63,6 +64,7 @@ def main() -> int:
     parser.add_argument("binary", type=Path)
     parser.add_argument("--seeds", type=seed_range, default="1..2000", metavar="A..B", help="default: %(default)s")
     parser.add_argument("--seconds", type=float, default=math.inf, help="start no seed after this long")
+    parser.add_argument("--resident", action="store_true", help="against one `serve`; needs fault_shim.so beside it")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--failures", type=Path, default=Path("build/simulation"), help="where failed cases go")
     options = parser.parse_args()
@@ -70,7 +72,8 @@ def main() -> int:
     started = time.time()
     tally: Counter[str] = Counter(seeds=0, failed=0)
     with ProcessPoolExecutor(options.jobs) as pool:
-        outcomes = pool.map(partial(play_before, started + options.seconds, options.binary.absolute()), options.seeds)
+        play_seed = partial(play_before, started + options.seconds, options.binary.absolute(), options.resident)
+        outcomes = pool.map(play_seed, options.seeds)
         for outcome in filter(None, outcomes):
             tally.update(outcome.tally, seeds=1, failed=int(outcome.mismatch is not None))
             if outcome.mismatch:

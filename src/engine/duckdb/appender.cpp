@@ -146,7 +146,7 @@ std::unique_ptr<HeldRows> appended_rows(const sql::Columns& columns, const std::
       {"BIGINT", DUCKDB_TYPE_BIGINT},   {"BLOB", DUCKDB_TYPE_BLOB},         {"BOOLEAN", DUCKDB_TYPE_BOOLEAN},
       {"DATE", DUCKDB_TYPE_DATE},       {"DOUBLE", DUCKDB_TYPE_DOUBLE},     {"FLOAT", DUCKDB_TYPE_FLOAT},
       {"INTEGER", DUCKDB_TYPE_INTEGER}, {"SMALLINT", DUCKDB_TYPE_SMALLINT}, {"TIMESTAMP", DUCKDB_TYPE_TIMESTAMP},
-      {"UUID", DUCKDB_TYPE_UUID},       {"VARCHAR", DUCKDB_TYPE_VARCHAR}};
+      {"UUID", DUCKDB_TYPE_UUID},       {"VARCHAR", DUCKDB_TYPE_VARCHAR},   {"UTINYINT", DUCKDB_TYPE_UTINYINT}};
   std::vector<LogicalType> types;
   for (const sql::Column& column : columns) {
     const auto found = staged_types.find(column.type.name());
