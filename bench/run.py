@@ -66,7 +66,7 @@ def retail(setup: Setup) -> list[Figure]:
     return [
         time_of("first load", first, 2),
         memory_of("first load", first, 1.5),
-        time_of("a batch", batch, 2),
+        time_of("a batch", batch, 1),
         time_of("nothing new, against a baseline batch", Race(idle, batch.baseline), 0.5),
     ]
 
@@ -144,8 +144,10 @@ def postgres_log(setup: Setup) -> list[Figure]:
     return [time_of("a backlog of 1M changes", backlog, 1.5)]
 
 
-def served(setup: Setup, measure: Callable[[streaming.Shop], list[Figure]]) -> list[Figure]:
-    shop = streaming.Shop(setup.binary, setup.folder, int(1_000_000 * setup.scale))
+def served(
+    setup: Setup, measure: Callable[[streaming.Shop], list[Figure]], mix: dict[str, str] = streaming.GROWING
+) -> list[Figure]:
+    shop = streaming.Shop(setup.binary, setup.folder, int(1_000_000 * setup.scale), mix)
     with shop.served:
         figures = measure(shop)
         shop.close()
@@ -154,6 +156,10 @@ def served(setup: Setup, measure: Callable[[streaming.Shop], list[Figure]]) -> l
 
 def serve_steady(setup: Setup) -> list[Figure]:
     return served(setup, streaming.steady)
+
+
+def serve_hour(setup: Setup) -> list[Figure]:
+    return served(setup, streaming.hour, streaming.CONSTANT)
 
 
 def serve_flood(setup: Setup) -> list[Figure]:
@@ -186,6 +192,7 @@ SCENARIOS: dict[str, Callable[[Setup], list[Figure]]] = {
         postgres_copy,
         postgres_log,
         serve_steady,
+        serve_hour,
         serve_flood,
         serve_idle,
         proportion,
@@ -196,14 +203,14 @@ SCENARIOS: dict[str, Callable[[Setup], list[Figure]]] = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", choices=SCENARIOS, help="default: all")
+    parser.add_argument("names", nargs="*", choices=SCENARIOS, help="default: all but serve_hour")
     parser.add_argument("--binary", type=Path, default=BUILD / "granary")
     parser.add_argument("--scale", type=float, default=1, help="1, the default, is 1M customers and 10M sales")
     parser.add_argument("--first-loads", type=int, default=3, help="how many to take the median of")
     options = parser.parse_args()
 
     figures = []
-    for name in options.names or SCENARIOS:
+    for name in options.names or [each for each in SCENARIOS if each != "serve_hour"]:
         print(f"Measuring {name}", file=sys.stderr)
         figures += SCENARIOS[name](
             Setup(options.binary.absolute(), BUILD / "bench" / name, options.scale, options.first_loads)

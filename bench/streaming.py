@@ -33,7 +33,7 @@ ods:
 """
 DIGEST = "select count(*), sum(o.id), sum(quantity), sum(length(city)) from {}"
 
-# Of ten changes, five insert an order, three update one anywhere, one deletes one, and one moves a customer.
+# Of ten changes, six insert or delete an order, three update one anywhere, and one moves a customer.
 CHANGE = """
 create sequence transactions;
 create procedure change(tens int) language plpgsql as $$
@@ -42,11 +42,22 @@ begin
   {insert};
   update orders set status = 'sent', quantity = quantity + 1, updated_at = now()
     where id = any (array(select 2 + (done * 3 + n) * 104729 % ({rows} - 1) from generate_series(1, 3 * tens) n));
-  delete from orders where id between last + 1 - 10 * tens and last - 9 * tens;
+  delete from orders where id between {deleted};
   update customers set city = 'city ' || (done + id)
     where id = any (array(select (done + n) * 7919 % {customers} from generate_series(1, tens) n));
 end $$;
 """
+GROWING = {
+    "insert": ROWS.format("(last + 1)", "last + 5 * tens"),
+    "deleted": "last + 1 - 10 * tens and last - 9 * tens",
+}
+# Each transaction deletes the orders that the hundredth before it inserted.
+CONSTANT = {
+    "insert": ROWS.format("(last + 1)", "last + 3 * tens"),
+    "deleted": "last + 1 - 300 * tens and last - 297 * tens",
+}
+META_TABLES = ("runs", "steps", "run_totals", "reads", "batch_clocks")
+META_ROWS = "select " + " + ".join(f"(select count(*) from meta.{table})" for table in META_TABLES)
 PROBE_SECONDS = 0.037
 POLL_SECONDS = 0.02
 
@@ -57,11 +68,12 @@ class Watch:
 
     lags: list[float] = field(default_factory=list)  # of each probe, in order
     gigabytes: list[float] = field(default_factory=list)  # resident, once a second
+    meta_rows: list[float] = field(default_factory=list)  # once a minute
     changes_a_second: float = 0
 
 
 class Shop:
-    def __init__(self, binary: Path, folder: Path, rows: int) -> None:
+    def __init__(self, binary: Path, folder: Path, rows: int, mix: dict[str, str]) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         self.binary, self.folder, self.probes = binary, folder, 1000
@@ -70,7 +82,7 @@ class Shop:
             create table customers (id int primary key, name text, city text);
             insert into customers select i, md5(i::text), 'city ' || i % 500 from generate_series(0, {CUSTOMERS - 1}) i;
             vacuum (freeze, analyze); checkpoint""")
-        self.sql(CHANGE.format(insert=ROWS.format("(last + 1)", "last + 5 * tens"), rows=rows, customers=CUSTOMERS))
+        self.sql(CHANGE.format(**mix, rows=rows, customers=CUSTOMERS))
         (folder / "granary.yml").write_text(PROJECT.format(url=self.source.url()))
         execute([binary, "run"], folder)
         self.served = Server(folder, binary=binary)
@@ -113,6 +125,8 @@ class Shop:
                 seen.append((json.load(connection.getresponse())["rows"][0][0], time.monotonic()))
                 if time.monotonic() - start > len(watch.gigabytes):
                     watch.gigabytes.append(self.resident_gigabytes())
+                if time.monotonic() - start > 60 * (len(watch.meta_rows) + 1):
+                    watch.meta_rows.append(self.served.rows(META_ROWS)[0][0])
                 time.sleep(POLL_SECONDS)
             (rate,) = re.findall(r"tps = ([\d.]+)", writer.communicate()[0])
         connection.close()
@@ -143,11 +157,24 @@ def steady(shop: Shop, seconds: int = 600) -> list[Figure]:
     watch = shop.watch(100, 10, seconds)
     return [
         Figure("changes a second, of 1,000 asked for", "", watch.changes_a_second),
-        Figure("commit to query, median", "ms", 1000 * statistics.median(watch.lags), at_most=250),
+        Figure("commit to query, median", "ms", 1000 * statistics.median(watch.lags), at_most=50),
         Figure(
-            "commit to query, 99th percentile", "ms", 1000 * statistics.quantiles(watch.lags, n=100)[98], at_most=1000
+            "commit to query, 99th percentile", "ms", 1000 * statistics.quantiles(watch.lags, n=100)[98], at_most=200
         ),
         *(Figure(f"memory in minute {minute}", "GB", part(watch.gigabytes, minute - 1, 10)) for minute in (2, 6, 10)),
+    ]
+
+
+def hour(shop: Shop, seconds: int = 3600) -> list[Figure]:
+    watch = shop.watch(100, 10, seconds)
+    series = [("median lag", "s", watch.lags), ("memory", "GB", watch.gigabytes), ("meta", "rows", watch.meta_rows)]
+    return [
+        Figure("changes a second, of 1,000 asked for", "", watch.changes_a_second),
+        *(
+            Figure(f"{name} in quarter {quarter}", unit, part(values, quarter - 1, 4))
+            for name, unit, values in series
+            for quarter in (1, 2, 3, 4)
+        ),
     ]
 
 

@@ -53,8 +53,9 @@ Schedule::Schedule(const project::Project& project, Moment now) : load_every_(pr
       lane.tables.push_back({table.name, table.extract == project::Extract::Log, now});
   }
   for (const project::Target& target : project.targets) lanes_.push_back({.work = Work::Target, .name = target.step()});
-  lanes_.push_back({.work = Work::Clock, .due = now});
-  lanes_.push_back({.work = Work::Rebuilds, .due = now});
+  const Moment start = std::ranges::contains(lanes_, Work::Source, &Lane::work) ? Moment::max() : now;
+  lanes_.push_back({.work = Work::Clock, .due = start});
+  lanes_.push_back({.work = Work::Rebuilds, .due = start});
 }
 
 bool Schedule::note_changes(size_t lane, Moment now) {
@@ -201,6 +202,7 @@ void Schedule::record_load(Lane& lane, const Agenda& agenda, const Outcome& outc
 
 void Schedule::record(size_t lane, const Agenda& agenda, const Outcome& outcome) {
   Lane& own = lanes_[lane];
+  const bool is_first_round = std::ranges::contains(own.tables, false, &Table::was_tried);
   if (!outcome.error.empty()) {
     own.due = std::min(own.due, agenda.collect.empty() ? outcome.end : Moment::max());
     own.not_before = outcome.end + back_off(++own.failures);
@@ -218,6 +220,9 @@ void Schedule::record(size_t lane, const Agenda& agenda, const Outcome& outcome)
     // A lane whose own load was called off tries again.
     if (agenda.load && (&other == &own ? outcome.remainder.was_called_off : !outcome.remainder.was_brief))
       other.may_take_over = true;
+    // These lanes start once there is something to load, and again for what waited for this source.
+    if (is_first_round && (other.work == Work::Clock || other.work == Work::Rebuilds))
+      other.due = std::min(other.due, outcome.end);
   }
 }
 

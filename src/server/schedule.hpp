@@ -28,7 +28,7 @@ struct Outcome {
   Instant clock;  // the project's, at `end`
 };
 
-// When each step of a project is due. It reads no clock, and at first everything is.
+// When each step of a project is due. It reads no clock, and at first every source is.
 //
 // The work is divided into lanes, which run side by side, each one run at a time. There is one for each source and the
 // loads of its changes, one for each target, one for the loads that time brings, and one for rebuilds.

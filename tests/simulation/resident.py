@@ -9,6 +9,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 from random import Random
+from typing import Any
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "process"))
 
@@ -83,12 +84,19 @@ class ResidentScenario:
             self.histories[table].collect(self.project.sources[table], system.files, day(self.today))
 
     def _await_collects(self, server: Server, count: int) -> None:
-        wanted = server.get("/api/status")["batch"] + count
-        eventually(lambda: server.get("/api/status")["batch"] >= wanted)
+        wanted = _status(server)["batch"] + count
+        eventually(lambda: _status(server)["batch"] >= wanted)
+
+
+def _status(server: Server) -> Any:
+    """The fault may strike this too."""
+    while "tables" not in (status := json.loads(server.request("GET", "/api/status")[1])):
+        assert "planted fault" in status["error"], status
+    return status
 
 
 def _unsettled(server: Server) -> list[str]:
-    status = server.get("/api/status")
+    status = _status(server)
     found = [json.dumps(table) for table in status["tables"] if table["status"] in ("behind", "new")]
     errors = [status["server"]["error"], status["server"]["project_error"]]
     errors += [table["error"] for table in status["tables"] if "planted fault" in (table["error"] or "")]

@@ -57,7 +57,6 @@ class Writer {
     if (update_.alterations.empty()) return;
     ++update_.state.column_changes;
     forget_changed_rows(update_.state);
-    ++update_.state.generation;
     for (StoredColumn& column : update_.state.columns) {
       const StoredColumn* old = update_.before.column(column.name);
       if (old == nullptr || old->type != column.type) column.changed_in = update_.state.column_changes;
