@@ -84,6 +84,8 @@ void members(Is<history::TableState> auto& state, const auto& member) {
   member("column_changes", state.column_changes);
   member("changed_batch", state.changed_batch);
   member("purged_through", state.purged_through);
+  member("gathered_through", state.gathered_through);
+  member("ended_since_gathering", state.ended_since_gathering);
   member("latest_reads", state.latest_reads);
   member("read_batches", state.read_batches);
 }

@@ -7,6 +7,7 @@
 #include "history/log_positions.hpp"
 #include "history/quarantine/quarantine.hpp"
 #include "history/store/feeds.hpp"
+#include "history/store/gather.hpp"
 #include "history/store/markers.hpp"
 #include "history/store/reads.hpp"
 #include "history/store/rules.hpp"
@@ -153,11 +154,19 @@ void Store::assume_types(const sql::TableName& table, const sql::Columns& column
   if (result.status == StepStatus::Broken) throw failed(fmt("{}: {}", result.name, result.error));
 }
 
-void Store::purge(const sql::TableName& table, Instant clock) {
-  if (!impl_->tables.at(table).table.purge_after) return;
-  const StepResult result =
-      impl_->attempt(table, impl_->database, [&](TableUpdate& update) { history::purge(update, clock); });
-  if (result.status == StepStatus::Broken) throw failed(fmt("can't purge {}: {}", result.name, result.error));
+bool Store::needs_maintaining(const sql::TableName& table) const {
+  return impl_->tables.at(table).table.purge_after || is_gathering_due(impl_->database, *impl_->state_of(table));
+}
+
+void Store::maintain(const sql::TableName& table, Instant clock) {
+  if (impl_->tables.at(table).table.purge_after) {
+    const StepResult result =
+        impl_->attempt(table, impl_->database, [&](TableUpdate& update) { history::purge(update, clock); });
+    if (result.status == StepStatus::Broken) throw failed(fmt("can't purge {}: {}", result.name, result.error));
+  }
+  if (!is_gathering_due(impl_->database, *impl_->state_of(table))) return;
+  const StepResult result = impl_->attempt(table, impl_->database, gather_ended_versions);
+  if (result.status == StepStatus::Broken) impl_->listener.warn(result.name, "it was not compacted: " + result.error);
 }
 
 bool Store::reset(const sql::TableName& table) {

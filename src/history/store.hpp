@@ -115,8 +115,9 @@ class Store {
   // Writes. Gives its untyped columns the stand-in types that they have in `columns`.
   void assume_types(const sql::TableName& table, const sql::Columns& columns);
 
-  // Writes. Applies `purge_after`.
-  void purge(const sql::TableName& table, Instant clock);
+  // Writes. Applies `purge_after`, and gathers the table's ended versions if that is due.
+  void maintain(const sql::TableName& table, Instant clock);
+  bool needs_maintaining(const sql::TableName& table) const;
 
   // Writes. Forgets a table, which may have left the project. False if the warehouse doesn't know it.
   bool reset(const sql::TableName& table);

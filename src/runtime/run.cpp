@@ -148,7 +148,7 @@ void Run::load(Instant clock, bool rebuild) {
   const LoadedModels models = load_models(runtime_, options);
   add_steps(models);
   commit([&](catalog::Catalog& next) { return publication(runtime_, next, models, options); });
-  purge(selected_sources(), clock);
+  maintain(selected_sources(), clock);
   if (const Targets targets = targets_of(runtime_, selected_); !targets.empty()) publish(targets);
 }
 
@@ -187,14 +187,14 @@ Remainder Run::load(const Share& share, Instant clock) {
   }
   claimed.claim.reset();
   if (share.kind != Share::Kind::Rebuilds)
-    purge(share.sources.empty() ? runtime_.graph().sources() : share.sources, clock_);
+    maintain(share.sources.empty() ? runtime_.graph().sources() : share.sources, clock_);
   return claimed.remainder;
 }
 
 // After a load, which may have needed the versions that ended. A table that another run is using waits for the next.
-void Run::purge(const plan::TableNames& tables, Instant clock) {
+void Run::maintain(const plan::TableNames& tables, Instant clock) {
   for (const sql::TableName& table : tables) {
-    if (!runtime_.graph().find_source(table)->purge_after) continue;
+    if (!runtime_.store().needs_maintaining(table)) continue;
     const Claims::Claim claim = runtime_.claims().await([&](const Claims::Held& held) {
       const auto follows_it = [&](const Demand& other) { return other.follows.contains(catalog::key_of(table)); };
       const Demand demand = editing_states_of({table});
@@ -202,7 +202,7 @@ void Run::purge(const plan::TableNames& tables, Instant clock) {
     });
     if (claim->writes.empty()) continue;
     runtime_.catch_up();
-    runtime_.store().purge(table, no_later_than_now(clock));
+    runtime_.store().maintain(table, no_later_than_now(clock));
   }
 }
 

@@ -45,7 +45,7 @@ class Run {
   void settle_sources();
   std::map<std::string, std::string> faults() const;
   void add_steps(const LoadedModels& models);
-  void purge(const plan::TableNames& tables, Instant clock);
+  void maintain(const plan::TableNames& tables, Instant clock);
   void commit(const Edit& edit);
 
   Runtime& runtime_;

@@ -96,6 +96,8 @@ struct TableState {
   int64_t column_changes = 0;  // rises when columns are added or widened within a generation
   Batch changed_batch = 0;
   Batch purged_through = 0;
+  Batch gathered_through = 0;  // see gather.hpp
+  int64_t ended_since_gathering = 0;
 
   // By id. Where a read supersedes those before it, the ones that no longer matter are left out: see reads.hpp.
   std::vector<Read> reads;

@@ -94,7 +94,9 @@ class Writer {
                              .with({{ended_column, ended}, {opens_column, opens}})
                              .filter(sql::any_of({is_new(), differs_from(old_prefix, sql::names_of(marker_columns))}));
     const Expr was_shown = sql::all_of({sql::eq(old_ended, sql::integer(0)), sql::negate(col(deleted_column))});
-    const engine::Scratch marks = update_.scratch.stash("marks", remarked, tallied(was_shown));
+    sql::Exprs counted = tallied(was_shown);
+    counted.push_back(sql::infix(old_ended, ">", sql::integer(0)));
+    const engine::Scratch marks = update_.scratch.stash("marks", remarked, counted);
     if (marks.count == 0) return;
     const Tally tally = take_tally(marks, incoming);
     const Rel moved = marks.rows.filter(sql::negate(is_new()));
@@ -102,9 +104,10 @@ class Writer {
               (2 * marks.count) - tally.added, moved.with(as_it_was).select(all_), marks.rows.select(all_)});
     update_.state.rows += tally.shown - tally.were_shown;
     update_.state.set_aside += tally.set_aside;
-    if (tally.added < marks.count) {
-      update_.statements.push_back(delete_versions(update_, moved));
-    }
+    if (update_.state.ended_since_gathering == 0) update_.state.gathered_through = update_.before.changed_batch;
+    update_.state.ended_since_gathering += update_.result.updated + update_.result.deleted;
+    if (tally.added < marks.count)
+      update_.statements.push_back(delete_versions(update_, moved, marks.counts.back() == 0 ? is_latest() : Expr()));
     update_.statements.emplace_back(sql::Insert{table_, as_stored(marks.rows.select(all_)).sorted(in_arrival_order())});
     if (fault_ && tally.set_aside > 0) quarantine_versions(update_, marks.rows.filter(is_new()), fault_, false);
   }
@@ -314,8 +317,12 @@ void write(TableUpdate& update, const NewVersions& incoming, const std::function
   }
 }
 
-sql::Statement delete_versions(const TableUpdate& update, const Rel& versions) {
-  return sql::Delete{versions_table(update.settings.name()), sql::equal_on(version_id, old_prefix),
+// Few versions share a place, and a join on one column is much the quicker.
+sql::Statement delete_versions(const TableUpdate& update, const Rel& versions, const Expr& known) {
+  const Expr is_same = sql::is_true(sql::equal_on(sql::excluding(version_id, {place_column}), old_prefix));
+  sql::Exprs conditions{sql::equal_on({place_column}, old_prefix), is_same};
+  if (known) conditions.push_back(known);
+  return sql::Delete{versions_table(update.settings.name()), sql::all_of(conditions),
                      versions.select(version_id).prefixed(old_prefix)};
 }
 

@@ -18,7 +18,8 @@ void require_sound_checks(TableUpdate& update);
 void write(TableUpdate& update, const NewVersions& incoming, const std::function<void()>& confirm = {});
 
 // Of rows that have version_id.
-sql::Statement delete_versions(const TableUpdate& update, const sql::Rel& versions);
+// `known` holds for all of them as they are stored, and lets the engine skip the others.
+sql::Statement delete_versions(const TableUpdate& update, const sql::Rel& versions, const sql::Expr& known = {});
 
 // Makes the update ready to commit.
 void seal(TableUpdate& update);
