@@ -35,9 +35,10 @@ std::string in_project_calendar(engine::Database& session, const std::string& zo
 void answer(engine::Database& session, const std::string& select, const RowSink& sink,
             std::optional<int64_t> most_rows) {
   std::string text = select;
+  sql::Rel rows;  // keeps the scratch that the text reads
   if (const auto bound = !session.abilities().runs_users_text ? plan::bind_question(session, select, session.catalog())
                                                               : std::nullopt) {
-    const sql::Rel rows = session.local_copy(most_rows ? bound->rows.first(*most_rows) : bound->rows, true);
+    rows = session.local_copy(most_rows ? bound->rows.first(*most_rows) : bound->rows, true);
     text = plan::text_of_answer(rows, bound->columns);
   }
   session.stream(text, sink.on_columns, sink.on_row, most_rows);
