@@ -111,7 +111,7 @@ void Dispatcher::wake_lanes() {
 void Dispatcher::post() {
   const Instant clock = shared_.now();
   shared_.update([&](Activity& activity) {
-    activity.is_loading = std::ranges::any_of(lanes_, &Lane::is_running);
+    activity.is_loading = std::ranges::any_of(lanes_, &Lane::is_running) || schedule_.has_backlog(now());
     activity.error.clear();
     activity.sources.clear();
     for (size_t i = 0; i < lanes_.size(); ++i) {

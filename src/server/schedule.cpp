@@ -97,6 +97,12 @@ Moment Schedule::next(size_t lane) const {
   return std::max(first, lanes_[lane].not_before);
 }
 
+bool Schedule::has_backlog(Moment now) const {
+  return std::ranges::any_of(lanes_, [&](const Lane& lane) {
+    return lane.failures == 0 && (lane.due <= now || std::ranges::contains(lane.tables, false, &Table::was_tried));
+  });
+}
+
 Share Schedule::share_of(const Lane& lane, Moment now) const {
   Share share{.left_over = lane.left_over};
   if (lane.work == Work::Source) share.kind = Share::Kind::Changes;

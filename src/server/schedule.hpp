@@ -47,6 +47,9 @@ class Schedule {
 
   Moment next(size_t lane) const;
 
+  // Whether some lane has been called on, and has yet to begin. A retry doesn't count.
+  bool has_backlog(Moment now) const;
+
   // Empty unless the lane is due. Otherwise its run has begun, and must be recorded.
   Agenda begin(size_t lane, Moment now);
   void record(size_t lane, const Agenda& agenda, const Outcome& outcome);

@@ -71,7 +71,7 @@ SALES = """id,customer,sold,amount
 
 
 class ServedShop(ProjectTest):
-    """Has had two runs: one a day before CLOCK, and the server's first."""
+    """Has had one run a day before CLOCK, and the server's first ones."""
 
     def serve(self) -> Server:
         self.write("granary.yml", PROJECT)

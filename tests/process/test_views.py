@@ -81,9 +81,10 @@ class Views(ServedShop):
         self.call(["duckdb", "warehouse.duckdb", many])
         self.server = self.start_server()
         activity = self.get("activity")
+        [[runs]] = self.server.rows("select count(*) from meta.runs")
         self.assertEqual(activity["bucket_seconds"], 3600)
         self.assertLessEqual(len(activity["buckets"]), 91)
-        self.assertEqual(sum(each["runs"] for each in activity["buckets"]), 200001 + 2 * by_server)
+        self.assertEqual(sum(each["runs"] for each in activity["buckets"]), runs)
 
     def test_quarantine(self) -> None:
         found = self.get("quarantine", table="pos.sales")
