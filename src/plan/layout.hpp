@@ -18,6 +18,10 @@ inline std::string role_column(const std::string& role) {
   return role + "_key";
 }
 
+inline bool has_computed_keys(project::ModelKind dimension) {
+  return dimension == project::ModelKind::DateDimension || dimension == project::ModelKind::TimeDimension;
+}
+
 // How a fact's rows, or a snowflaked dimension's, find a dimension's. It is kept with the table, so that the rows can
 // be keyed again while the table's own definition is broken or gone.
 struct Role {
@@ -31,9 +35,7 @@ struct Role {
   // Its dimension has a query, and versions that a load may displace.
   bool follows_versions() const { return kind == project::ModelKind::Dimension; }
   // Its key is worked out from a date or a time, with no lookup.
-  bool is_computed() const {
-    return kind == project::ModelKind::DateDimension || kind == project::ModelKind::TimeDimension;
-  }
+  bool is_computed() const { return has_computed_keys(kind); }
 };
 
 // The form of a model's table.

@@ -1,6 +1,7 @@
 #include "runtime/loader.hpp"
 
 #include <algorithm>
+#include <list>
 
 #include "base/parallel.hpp"
 #include "base/step_scope.hpp"
@@ -38,6 +39,11 @@ void settle_openings(const plan::Graph& graph, load::Inputs& inputs) {
   }
 }
 
+Draft published(const catalog::Catalog& catalog, const sql::TableName& table) {
+  const catalog::ModelState& state = catalog.of(table);
+  return {table, state.layout, state.tally, state.exists};
+}
+
 const load::KindLoader& loader_of(const Node& node) {
   return load::loader_of(node.model->kind);
 }
@@ -47,9 +53,7 @@ class Loader {
   Loader(Runtime& runtime, const LoadOptions& options)
       : runtime_(runtime), graph_(runtime.graph()), catalog_(runtime.catalog()), options_(options) {
     const auto add = [&](const sql::TableName& table, const Node* node) {
-      const catalog::ModelState& state = catalog_.of(table);
-      if (options.covers(table))
-        models_.try_emplace(catalog::key_of(table), node, Draft(table, state.layout, state.tally, state.exists));
+      if (options.covers(table)) models_.try_emplace(catalog::key_of(table), node, published(catalog_, table));
     };
     for (const Node* node : graph_.order()) add(node->name(), node);
     for (const catalog::ModelState* state : catalog_.models()) add(state->table, nullptr);
@@ -77,6 +81,8 @@ class Loader {
 
   // Null if there is no such table.
   Draft* draft_of(const sql::TableName& table) {
+    if (!options_.covers(table) && catalog_.of(table).exists)
+      return &calendars_.try_emplace(table, published(catalog_, table)).first->second;
     const auto found = models_.find(catalog::key_of(table));
     return found == models_.end() || !found->second.draft.exists() ? nullptr : &found->second.draft;
   }
@@ -351,6 +357,7 @@ class Loader {
   const LoadOptions& options_;
   std::map<sql::TableName, history::TableStatus> sources_;
   LoadedModels models_;
+  std::map<sql::TableName, Draft> calendars_;  // out of its scope, and never changed
   std::vector<std::unique_ptr<engine::Database>> sessions_;
 };
 
@@ -358,6 +365,29 @@ class Loader {
 
 LoadedModels load_models(Runtime& runtime, const LoadOptions& options) {
   return Loader(runtime, options).run();
+}
+
+TableKeys calendars_to_refit(const plan::Graph& graph, const catalog::Catalog& before, const catalog::Catalog& next,
+                             const LoadedModels& models) {
+  TableKeys unfit;
+  const auto has_moved = [&](const auto& model) {
+    const sql::TableName& table = model.second.draft.table();
+    return before.of(table).tally.years != next.of(table).tally.years ||
+           before.of(table).exists != next.of(table).exists;
+  };
+  if (std::ranges::none_of(models, has_moved)) return unfit;
+  std::list<Draft> drafts;
+  load::Drafts tables;
+  for (const catalog::ModelState* state : next.models()) {
+    if (state->exists) tables.push_back(&drafts.emplace_back(published(next, state->table)));
+  }
+  for (const Node* node : graph.order()) {
+    const std::string name = catalog::key_of(node->name());
+    if (!models.contains(name) && next.of(node->name()).exists &&
+        !loader_of(*node).fits(*node->model, published(next, node->name()), tables))
+      unfit.insert(name);
+  }
+  return unfit;
 }
 
 }  // namespace granary::runtime

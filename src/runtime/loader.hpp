@@ -8,7 +8,8 @@ namespace granary::runtime {
 
 struct LoadOptions {
   std::set<sql::TableName> selected;
-  // The models whose tables it may change, unless that is all. Tables with roles are in it with their dimensions.
+  // The models whose tables it may change, unless that is all. Tables with roles are in it with their dimensions, but
+  // for calendars: the date and time dimensions, whose keys are computed.
   std::optional<TableKeys> scope;
   TableKeys isolated;          // inputs to which other sessions may commit meanwhile
   bool drops_orphans = false;  // the tables of models that have left the project
@@ -39,5 +40,9 @@ using LoadedModels = std::map<std::string, LoadedModel>;
 
 // Runs the steps of a load into drafts, and publishes nothing. The result has the models in its scope.
 LoadedModels load_models(Runtime& runtime, const LoadOptions& options);
+
+// The calendars outside a load's scope that would not fit the tables with roles, were `next` committed.
+TableKeys calendars_to_refit(const plan::Graph& graph, const catalog::Catalog& before, const catalog::Catalog& next,
+                             const LoadedModels& models);
 
 }  // namespace granary::runtime

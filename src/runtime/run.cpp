@@ -18,7 +18,9 @@ Instant no_later_than_now(Instant clock) {
 }
 
 // Thrown through a commit, to call it off.
-struct IsolationLost {};
+struct CalledOff {
+  TableKeys also_needed;
+};
 
 }  // namespace
 
@@ -175,10 +177,14 @@ Remainder Run::load(const Share& share, Instant clock) {
     // No collect of these is now between its commit and the catalog's knowing of it.
     const Claims::Claim still = runtime_.claims().await({.reads = sources});
     commit([&](catalog::Catalog& next) {
-      if (claimed.is_due && !isolation_held(runtime_, options.isolated, next)) throw IsolationLost();
-      return publication(runtime_, next, models, options);
+      if (claimed.is_due && !isolation_held(runtime_, options.isolated, next)) throw CalledOff();
+      sql::Statements statements = publication(runtime_, next, models, options);
+      const TableKeys calendars = calendars_to_refit(runtime_.graph(), runtime_.catalog(), next, models);
+      if (!calendars.empty()) throw CalledOff{calendars};
+      return statements;
     });
-  } catch (const IsolationLost&) {
+  } catch (const CalledOff& called_off) {
+    claimed.remainder.left_over.insert(called_off.also_needed.begin(), called_off.also_needed.end());
     result_.steps.resize(collected);
     selected_.clear();
     claimed.remainder.was_called_off = true;

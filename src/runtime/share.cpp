@@ -14,9 +14,20 @@ using catalog::key_of;
 class Bearings {
  public:
   explicit Bearings(Runtime& runtime) {
+    const catalog::Catalog& catalog = runtime.catalog();
+    const auto is_settled_calendar = [&](const sql::TableName& dimension) {
+      const plan::Node* node = runtime.graph().find(dimension);
+      const catalog::ModelState& state = catalog.of(dimension);
+      return node != nullptr && plan::has_computed_keys(node->model->kind) && state.exists &&
+             state.fingerprint == node->fingerprint;
+    };
     const auto tie = [&](const sql::TableName& holder, const sql::TableName& dimension) {
-      on_[key_of(holder)].push_back(key_of(dimension));
       on_[key_of(dimension)].push_back(key_of(holder));
+      if (catalog.of(holder).exists && is_settled_calendar(dimension)) {
+        loose_.emplace_back(key_of(holder), key_of(dimension));
+      } else {
+        on_[key_of(holder)].push_back(key_of(dimension));
+      }
     };
     for (const plan::Node* node : runtime.graph().order()) {
       for (const plan::TableNames* tables : {&node->inputs, &node->feeds}) {
@@ -24,8 +35,16 @@ class Bearings {
       }
       for (const project::Role& role : node->model->roles) tie(node->name(), {node->name().schema, role.to.value});
     }
-    for (const catalog::ModelState* model : runtime.catalog().models()) {
+    for (const catalog::ModelState* model : catalog.models()) {
       for (const plan::Role& role : model->layout.roles) tie(model->table, role.dimension);
+    }
+  }
+
+  // A calendar seldom changes, and would tie all stars together. So it is loaded with its facts only if it is wanted
+  // itself. A load that turns out to need it is called off, and asks for it.
+  void tie_calendars_among(const TableKeys& wanted) {
+    for (const auto& [holder, calendar] : loose_) {
+      if (wanted.contains(calendar)) on_[holder].push_back(calendar);
     }
   }
 
@@ -44,6 +63,7 @@ class Bearings {
 
  private:
   std::map<std::string, Names> on_;
+  std::vector<std::pair<std::string, std::string>> loose_;  // tables with roles, and their calendars
 };
 
 // Sorts out the models that a load can't take now, from the catalog that the session has when it is made.
@@ -187,6 +207,7 @@ ClaimedShare claim_share(Runtime& runtime, const Share& share, Instant clock) {
   runtime.catch_up();
   Bearings bearings(runtime);
   const TableKeys wanted = bearings.reach(wanted_by(runtime, share, clock));
+  bearings.tie_calendars_among(wanted);
   ClaimedShare claimed{claim_models(runtime, share, wanted, bearings)};
   claimed.remainder.was_brief = claimed.claim->is_brief || claimed.claim->writes.empty();
   TableKeys& left_over = claimed.remainder.left_over;

@@ -32,7 +32,7 @@ struct Remainder {
   TableKeys left_over;          // to load once other loads have ended
   bool has_outdated = false;    // so rebuilds are due
   bool was_brief = false;       // so no other load left anything to it
-  bool was_called_off = false;  // as an input that it isolated was made anew
+  bool was_called_off = false;  // as an input that it isolated was made anew, or a calendar has to change
 };
 
 struct ClaimedShare {

@@ -42,11 +42,12 @@ class Server:
         self.orders = folder / ".fault"
         faults = {"FAULT_CALLS": "^statement", "FAULT_KIND": "fail", "FAULT_ORDERS": str(self.orders)}
         faults |= {"FAULT_PAUSE": str(fault_pause), "LD_PRELOAD": str(binary.with_name("fault_shim.so"))}
+        settings = {"GRANARY_TOKEN": token or ""} | ({} if fault_pause is None else faults)
         self.errors = tempfile.TemporaryFile("a+")  # noqa: SIM115
         self.process = subprocess.Popen(
             [binary, "serve", "--listen", "127.0.0.1:0", *arguments],
             cwd=folder,
-            env=os.environ | {"GRANARY_TOKEN": token or ""} | ({} if fault_pause is None else faults),
+            env=os.environ | settings,
             stdout=subprocess.PIPE,
             stderr=self.errors,
             text=True,

@@ -91,3 +91,40 @@ class Lanes(Streaming):
         self.sql("delete from accounts where id > 1")
         served.await_rows("select balance from mart.slow", [[balance or 100]])
         self.granary("verify")
+
+    def declare_stars(self, slow: str) -> None:
+        roles = "roles: {day: {to: dim_date, by: day}}"
+        self.declare(
+            TABLES + "\nvisits: {extract: log}",
+            f"""{ODS}
+dimensions:
+  dim_date: {{kind: date}}
+facts:
+  fact_visits: {{key: id, sql: "select id, day from pg.visits", {roles}}}
+  fact_accounts: {{key: id, sql: "select id, date '2024-01-01' as day, {slow} as n from pg.accounts", {roles}}}
+marts:
+  years:
+    key: year
+    sql: select year, count(*) as n from dw.fact_visits join dw.dim_date on day_key = date_key group by 1
+""",
+        )
+
+    def test_the_rebuild_of_a_fact_that_shares_only_its_calendar(self) -> None:
+        self.sql("create table visits (id int primary key, day date); insert into visits values (1, '2024-05-01')")
+        self.sql(f"update accounts set balance = {STUCK} where id = 2")
+        self.declare_stars("0")
+        served = self.serve()
+        years = "select min(year), max(year) from dw.dim_date"
+        for change, expected in [
+            ("insert into visits values (2, '2026-01-01')", [2024, 2026]),
+            ("delete from visits where id = 2", [2024, 2024]),
+        ]:
+            self.sql(change)
+            served.await_rows(years, [expected])
+        self.granary("verify")
+        self.declare_stars(SLOW.format("pg.accounts"))
+        served.await_log("the edited project is in use")
+        eventually(served.is_busy)
+        for visits in (2, 3):
+            self.sql(f"insert into visits values ({visits}, '2024-06-01')")
+            served.await_rows("select year, n from mart.years", [[2024, visits]])

@@ -3,10 +3,9 @@
 import re
 from unittest.mock import patch
 
+from harness import ProjectTest
 from serving import eventually
 from streamed_project import Streaming
-
-from harness import ProjectTest
 
 
 def statements_in(trace: str) -> list[str]:

@@ -69,12 +69,15 @@ std::optional<plan::Years> years_needed(const project::Model& dimension, const D
 
 class DateDimensionLoader final : public KindLoader {
  public:
+  bool fits(const project::Model& model, const Draft& draft, const Drafts& tables) const override {
+    return years_needed(model, tables) == years_in(draft.tally, plan::covered_column);
+  }
+
   Outcome cover(engine::ScratchSpace& scratch, const plan::BoundModel& model, Draft& draft, const Drafts& tables,
                 bool is_due) const override {
-    const std::optional<plan::Years> years = years_needed(*model.node->model, tables);
-    if (!is_due && years == years_in(draft.tally, plan::covered_column)) return {};
+    if (!is_due && fits(*model.node->model, draft, tables)) return {};
     draft.tally.years.clear();
-    if (years) draft.tally.years[plan::covered_column] = *years;
+    if (const auto years = years_needed(*model.node->model, tables)) draft.tally.years[plan::covered_column] = *years;
     return {.reached = true,
             .full_because = "the years in use changed",
             .rows_computed = refresh({scratch, model, {}}, draft).rows_computed};

@@ -19,6 +19,11 @@ class KindLoader {
   // Whether the facts add their values to it themselves, so that it is loaded before them.
   virtual bool is_filled_by_facts() const { return false; }
 
+  // Of one whose keys are computed: whether it has just the rows that these tables need.
+  virtual bool fits(const project::Model& /*model*/, const Draft& /*draft*/, const Drafts& /*tables*/) const {
+    return true;
+  }
+
   // Loads it if it doesn't fit the facts or `is_due`. The outcome then says why it didn't fit, if it didn't.
   virtual Outcome cover(engine::ScratchSpace& /*scratch*/, const plan::BoundModel& /*model*/, Draft& /*draft*/,
                         const Drafts& /*tables*/, bool /*is_due*/) const {
