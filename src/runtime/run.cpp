@@ -155,7 +155,7 @@ void Run::load(Instant clock, bool rebuild) {
 }
 
 Remainder Run::load(const Share& share, Instant clock) {
-  if (share.kind == Share::Kind::Rebuilds) assume_types(runtime_, clock);
+  if (share.kind == Share::Kind::Rebuilds || share.builds_new) assume_types(runtime_, clock);
   ClaimedShare claimed = claim_share(runtime_, share, clock);
   if (claimed.claim->writes.empty() && result_.steps.empty()) return claimed.remainder;
   // A load that it waited for may have had a later clock.
@@ -192,8 +192,7 @@ Remainder Run::load(const Share& share, Instant clock) {
     finish();
   }
   claimed.claim.reset();
-  if (share.kind != Share::Kind::Rebuilds)
-    maintain(share.sources.empty() ? runtime_.graph().sources() : share.sources, clock_);
+  maintain(share.sources, clock_);
   return claimed.remainder;
 }
 

@@ -27,6 +27,9 @@ class Run {
   void collect(const plan::TableNames& tables, sources::Subscriptions& subscriptions);
   void retry_quarantined(const plan::TableNames& tables);
 
+  // Purges and compacts source tables, as each load ends by doing.
+  void maintain(const plan::TableNames& tables, Instant clock);
+
   // Each of these ends the run. This one loads the selected models, and publishes them to their targets.
   void load(Instant clock, bool rebuild = false);
   // Beside other runs. It publishes to no target.
@@ -45,7 +48,6 @@ class Run {
   void settle_sources();
   std::map<std::string, std::string> faults() const;
   void add_steps(const LoadedModels& models);
-  void maintain(const plan::TableNames& tables, Instant clock);
   void commit(const Edit& edit);
 
   Runtime& runtime_;

@@ -148,7 +148,9 @@ Claims::Claim claim_models(Runtime& runtime, const Share& share, const TableKeys
     demand.reads = feeds_of(runtime.graph(), demand.writes, share.sources);
     if (conflicts(demand, held)) demand.is_brief = false;
     if (!demand.is_brief) std::swap(demand.reads, demand.follows);
-    return demand;
+    // Its own lane doesn't collect these meanwhile, but another may be changing their types.
+    for (const sql::TableName& source : share.sources) demand.reads.insert(key_of(source));
+    return conflicts(demand, held) ? std::nullopt : std::optional(demand);
   });
 }
 

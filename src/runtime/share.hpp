@@ -19,7 +19,7 @@ struct Share {
   };
 
   Kind kind = Kind::All;
-  plan::TableNames sources;  // no other session writes to these
+  plan::TableNames sources;  // no other session collects or purges these
   TableKeys left_over;       // models that it is for too, as an earlier load had to leave them
   bool is_brief = false;
   bool builds_new = false;  // it doesn't leave to the rebuilds the models that have never been built

@@ -78,6 +78,7 @@ class Lane {
 
   void carry_out(runtime::Runtime& runtime, const Agenda& agenda, Outcome& outcome) {
     runtime::Run step(runtime, "serve");
+    step.maintain(agenda.maintain, shared_.now());
     const bool is_initial = !agenda.collect.empty() && std::ranges::none_of(agenda.collect, [&](const auto& table) {
       return runtime.store().status(table).collected;
     });
@@ -93,7 +94,7 @@ class Lane {
         outcome.targets.push_back(target->step());
     } else if (!agenda.publish.empty()) {
       step.publish(runtime::targets_named(runtime.context().project, {agenda.publish}));
-    } else {
+    } else if (!agenda.collect.empty()) {
       step.finish();
     }
     outcome.result = step.result();

@@ -1,6 +1,7 @@
 #include "server/schedule.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace granary::server {
 namespace {
@@ -139,10 +140,14 @@ Agenda Schedule::begin(size_t lane, Moment now) {
     }
   }
   const bool is_first_round = std::ranges::contains(own.tables, false, &Table::was_tried);
-  if (own.work == Work::Source && load_every_ && !is_first_round) return agenda;
+  if (std::exchange(own.was_loaded, false)) {
+    for (const Table& table : own.tables) agenda.maintain.push_back(table.name);
+  }
+  const bool takes_over = own.may_take_over && !own.left_over.empty();
+  if (own.work == Work::Source && load_every_ && !is_first_round && !takes_over) return agenda;
   agenda.load = share_of(own, now);
   // What is left over may have a lot to catch up on.
-  agenda.load->is_brief = agenda.is_only_streaming && (own.left_over.empty() || !own.may_take_over);
+  agenda.load->is_brief = agenda.is_only_streaming && !takes_over;
   own.may_take_over = false;
   return agenda;
 }
@@ -193,16 +198,24 @@ void Schedule::record_models(const Lane& lane, const Share& share, const Outcome
 void Schedule::record_load(Lane& lane, const Agenda& agenda, const Outcome& outcome) {
   record_models(lane, agenda.load.value(), outcome);
   lane.left_over = outcome.remainder.left_over;
+  // It may have recovered in another lane, and so have no retry to come.
+  for (const std::string& step : agenda.load->resting) {
+    if (cooldowns_.contains(step)) continue;
+    lane.left_over.insert(lower(step));
+    lane.may_take_over = true;
+  }
   if (lane.work == Work::Clock) {
     const auto next_quarter = std::chrono::floor<QuarterHours>(outcome.clock) + QuarterHours(1);
     lane.due =
         std::min(lane.due, load_every_ ? outcome.start + *load_every_ : outcome.end + (next_quarter - outcome.clock));
   }
   for (Lane& other : lanes_) {
+    const bool is_loaded = other.work == Work::Source && lane.work == Work::Clock && load_every_;
+    other.was_loaded = other.was_loaded || is_loaded;
     const bool is_called = other.work == Work::Rebuilds
                                ? outcome.remainder.has_outdated
                                : other.work == Work::Target && contains(outcome.targets, other.name);
-    if (is_called) other.due = std::min(other.due, outcome.end);
+    if (is_called || is_loaded) other.due = std::min(other.due, outcome.end);
   }
 }
 

@@ -9,12 +9,13 @@ using Moment = std::chrono::steady_clock::time_point;
 
 // What one run of the server does.
 struct Agenda {
+  plan::TableNames maintain;
   plan::TableNames collect;
   std::optional<runtime::Share> load;
   std::string publish;  // a target's step
   bool is_only_streaming = false;
 
-  bool is_empty() const { return collect.empty() && !load && publish.empty(); }
+  bool is_empty() const { return maintain.empty() && collect.empty() && !load && publish.empty(); }
 };
 
 // How one ended.
@@ -80,6 +81,7 @@ class Schedule {
     std::chrono::microseconds every{};
     Moment round;  // when its tables are next collected together
     std::vector<Table> tables;
+    bool was_loaded = false;  // by the period of `load_every`, so its tables are to be maintained
   };
 
   // A model that is broken may not take much of the time that others need.
