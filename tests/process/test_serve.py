@@ -111,6 +111,46 @@ class Keeping(Served):
         self.assertEqual(seen, {"[[0]]"})
 
 
+class Sources(Served):
+    def start_with(self, project: str) -> Server:
+        self.save("granary.yml", "version: 1\n" + project)
+        return self.serve()
+
+    def test_no_other_lane_purges_what_a_load_has_yet_to_read(self) -> None:
+        def save_rows(value: int, day: str) -> None:
+            self.save("a.csv", "id,v,day\n" + "".join(f"{n},{value},{day}\n" for n in range(4000)))
+
+        save_rows(1, "2020-01-01")
+        server = self.start_with("""
+sources:
+  a: {type: files, every: 1s, tables: {t: {path: a.csv, key: id, changed_at: day, purge_after: 30d}}}
+  crm: {type: files, tables: {people: {path: people.csv, key: id}}}
+ods:
+  slow: {sql: "select max(v) + (select count(*) filter (hash(range) = 1) from range(400000000)) as v from a.t"}
+marts:
+  total: {key: n, sql: "select id % 1 as n, count(*) as rows, sum(v) as v from a.t group by 1"}
+  retried: {key: id, sql: "select id, name::int as n from crm.people"}
+""")
+        save_rows(2, "2020-02-01")
+        server.await_rows("select v from ods.slow", [[2]])
+        self.assertEqual(server.rows("select rows, v from mart.total"), [[4000, 8000]])
+        server.await_rows("select count(*) from psa.a__t", [[4000]])
+
+    def test_tables_are_purged_under_load_every(self) -> None:
+        self.save("a.csv", "id,v,day\n1,1,2020-01-01\n")
+        table = "{path: a.csv, key: id, changed_at: day, purge_after: 30d}"
+        server = self.start_with(f"load_every: 1s\nsources: {{a: {{type: files, every: 1s, tables: {{t: {table}}}}}}}")
+        self.save("a.csv", "id,v,day\n1,2,2020-02-01\n")
+        server.await_rows("select v from psa.a__t", [[2]])
+
+    def test_a_column_with_no_values_breaks_no_first_build(self) -> None:
+        self.save("people.csv", "id,name,age\n1,Ann,\n")
+        self.declare(rest="marts:\n  ages: {sql: 'select sum(age) as n from crm.people'}")
+        server = self.serve()
+        self.assertEqual(server.rows("select n from mart.ages"), [[None]])
+        self.assertNotIn("error", server.log())
+
+
 class Edits(Served):
     def project_error(self, server: Server) -> str:
         return server.get("/api/status")["server"]["project_error"] or ""
