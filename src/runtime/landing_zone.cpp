@@ -31,7 +31,9 @@ class FolderLanding final : public engine::LandingZone {
     return found;
   }
 
-  void remove(const std::string& name) override { remove_all(root_ / name); }
+  void remove(const std::string& name) override {
+    if (is_directory(root_)) remove_all(root_ / name);
+  }
 
   bool is_near(const std::string& file, const std::string& /*s3_endpoint*/) const override {
     return file.starts_with('/');
