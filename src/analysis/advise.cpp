@@ -5,6 +5,7 @@
 #include "analysis/attribute.hpp"
 #include "analysis/parsed_report.hpp"
 #include "analysis/volumes.hpp"
+#include "base/names.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::analysis {
@@ -132,7 +133,7 @@ class Adviser {
     for (const project::Source& source : project_.sources) {
       if (!std::ranges::contains(tables, source.name.value, &sql::TableName::schema)) continue;
       ++ties.connections;
-      ties.owners = sql::united(ties.owners, {source.owner.empty() ? source.name.value : source.owner});
+      ties.owners = united(ties.owners, {source.owner.empty() ? source.name.value : source.owner});
     }
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/periods.hpp"
+#include "base/names.hpp"
 #include "engine/database.hpp"
 #include "sql/print.hpp"
 #include "sql/walk.hpp"
@@ -95,7 +96,7 @@ bool Cube::can_answer(const Question& question, const Subject& subject) const {
     return std::ranges::contains(held->parts, part.measure, &Part::measure);
   };
   if (held == own_.subjects.end() || !std::ranges::all_of(subject.parts, is_held)) return false;
-  if (!sql::is_subset(ids_of(question.attributes()), ids_of(own_.groups))) return false;
+  if (!is_subset(ids_of(question.attributes()), ids_of(own_.groups))) return false;
   // These can't be put together from finer groups.
   const bool needs_own_grain = subject.has(MeasureKind::Avg) || subject.has(MeasureKind::Distinct);
   if (needs_own_grain && question.groups.size() != own_.groups.size()) return false;
@@ -103,7 +104,7 @@ bool Cube::can_answer(const Question& question, const Subject& subject) const {
   // The cube knows the latest period of all members, but not that of some.
   const Names dates = Periods(project_, subject).dates_among(question.filtered);
   return std::ranges::all_of(question.conditions, [&](const Expr& condition) {
-    return sql::reads_only(condition, dates) || sql::common(sql::columns_in(condition), dates).empty();
+    return sql::reads_only(condition, dates) || common(sql::columns_in(condition), dates).empty();
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "plan/derive/routes.hpp"
 #include "plan/operators/versions.hpp"
 #include "sql/walk.hpp"
@@ -16,17 +17,17 @@ Descent descent_of(const plan::BoundModel& model, const std::map<sql::TableName,
     if (input == reached.end()) continue;
     for (const auto& [column, use] : route.columns) {
       if (!contains(input->second.columns, column)) continue;
-      descent.columns = sql::united(descent.columns, use.outputs);
+      descent.columns = united(descent.columns, use.outputs);
       descent.steers = descent.steers || use.steers;
     }
   }
   Names added;
   for (const std::string& column : descent.columns) added.push_back(plan::previous(column));
   for (const plan::Role& role : model.layout.roles) {
-    if (!sql::common(concat(role.by, {role.time}), descent.columns).empty()) added.push_back(role.column());
+    if (!common(concat(role.by, {role.time}), descent.columns).empty()) added.push_back(role.column());
   }
-  added = sql::excluding(added, sql::names_of(model.query_columns));
-  descent.columns = sql::common(sql::names_of(model.layout.columns), concat(descent.columns, added));
+  added = excluding(added, sql::names_of(model.query_columns));
+  descent.columns = common(sql::names_of(model.layout.columns), concat(descent.columns, added));
   return descent;
 }
 

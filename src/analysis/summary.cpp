@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/periods.hpp"
+#include "base/names.hpp"
 #include "plan/layout.hpp"
 #include "sql/walk.hpp"
 
@@ -98,7 +99,7 @@ Expr aggregate_of(const Part& part, Star& star) {
 Rel with_latest_period(const Question& question, const Periods& periods, const Basis& basis) {
   const Names filtered_dates = periods.dates_among(question.filtered);
   sql::Exprs on_dates = question.conditions;
-  std::erase_if(on_dates, [&](const Expr& one) { return sql::common(sql::columns_in(one), filtered_dates).empty(); });
+  std::erase_if(on_dates, [&](const Expr& one) { return common(sql::columns_in(one), filtered_dates).empty(); });
   const Names dates = periods.dates_among(question.groups);
   sql::Fields groups;
   for (const std::string& date : dates) groups.push_back({latest_prefix + date, col(date)});
@@ -145,16 +146,16 @@ Rel summary(const project::Project& project, const Question& question, const Sub
 Rel drill_across(const Question& question, const std::vector<Rel>& summaries) {
   if (summaries.size() == 1) return summaries.front();
   Names columns;
-  for (const Rel& one : summaries) columns = sql::united(columns, one.columns());
+  for (const Rel& one : summaries) columns = united(columns, one.columns());
   std::vector<Rel> padded;
   for (const Rel& one : summaries) {
     sql::Fields nulls;
-    for (const std::string& column : sql::excluding(columns, one.columns())) nulls.push_back({column, sql::null()});
+    for (const std::string& column : excluding(columns, one.columns())) nulls.push_back({column, sql::null()});
     padded.push_back(one.with(nulls).select(columns));
   }
   // A group has at most one value in each column.
   sql::Fields values;
-  for (const std::string& column : sql::excluding(columns, question.group_headings())) {
+  for (const std::string& column : excluding(columns, question.group_headings())) {
     values.push_back({column, sql::aggregate("max", {col(column)})});
   }
   return sql::union_all(padded).group(sql::fields_of(question.group_headings()), values);

@@ -1,5 +1,6 @@
 #include "engine/attachment.hpp"
 
+#include "base/disk.hpp"
 #include "sql/print.hpp"
 
 namespace granary::engine {
@@ -23,6 +24,7 @@ void Attachment::finish() {
 
 std::string attach_statement(const std::filesystem::path& file, std::string_view catalog,
                              const AttachOptions& options) {
+  if (!options.read_only) require_place_for_log(file);
   Names settings{"TYPE duckdb"};
   if (options.read_only) settings.emplace_back("READ_ONLY");
   if (!options.storage_version.empty())

@@ -32,7 +32,6 @@ void require_free(const fs::path& file, const fs::path& warehouse, bool overwrit
 
 void copy_to(runtime::Runtime& runtime, const fs::path& copy) {
   engine::Database& database = runtime.database();
-  require_place_for_log(copy);
   const engine::Rows version = database.query_text(
       "SELECT rtrim(tags['storage_version'], '+') FROM duckdb_databases() WHERE database_name = current_database()");
   engine::Attachment backup(database, copy, {.storage_version = version.at(0).at(0).value_or("")});

@@ -1,3 +1,4 @@
+#include "base/names.hpp"
 #include "operations/operations.hpp"
 #include "runtime/loader.hpp"
 #include "runtime/outlook.hpp"
@@ -49,7 +50,7 @@ runtime::Verdict compare(engine::Database& database, const sql::TableName& table
       variants.push_back({"_variant." + column.name, sql::variant_of(col(column.name), column.type)});
   }
   const Rel told_apart = signed_rows.with(variants);
-  const Names exact = sql::excluding(told_apart.columns(), concat(floats, {sign_column}));
+  const Names exact = excluding(told_apart.columns(), concat(floats, {sign_column}));
   // Rows that agree on all but their floats are paired in the order of those.
   const std::string place = "_verify.place";
   const Rel copies =

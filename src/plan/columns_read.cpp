@@ -1,5 +1,6 @@
 #include "plan/columns_read.hpp"
 
+#include "base/names.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::plan {
@@ -11,7 +12,7 @@ std::optional<Names> columns_read(const BoundModel& model, const sql::TableName&
   for (const sql::Rel& scan : sql::scans(model.rows)) {
     if (scan->table != feed) continue;
     is_scanned = true;
-    for (const sql::Field& field : scan->fields) read = sql::united(read, {field.value->name});
+    for (const sql::Field& field : scan->fields) read = united(read, {field.value->name});
   }
   return is_scanned ? std::optional(read) : std::nullopt;
 }

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "base/names.hpp"
 #include "plan/operators/merge.hpp"
 #include "sql/print.hpp"
 #include "sql/walk.hpp"
@@ -53,7 +54,7 @@ class Writer {
   }
 
  private:
-  void note(const std::string& line) { notes_ = sql::united(notes_, {line}); }
+  void note(const std::string& line) { notes_ = united(notes_, {line}); }
 
   Expr shown(const Expr& expr) {
     if (expr->kind == ExprKind::Case && is_guard(expr->args[0])) {

@@ -44,7 +44,6 @@ class WorkingCopy {
 
   // With `was_ours`, what is no database at all is taken for a damaged one.
   void open(bool was_ours) {
-    require_place_for_log(file_);
     create_directories(file_.parent_path());
     discard();
     const bool is_copy = exists(file_) && copy_file(file_, copy_);

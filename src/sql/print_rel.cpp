@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/names.hpp"
 #include "sql/print.hpp"
 #include "sql/printer.hpp"
 #include "sql/walk.hpp"

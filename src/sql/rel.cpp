@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::sql {

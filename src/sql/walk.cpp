@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "sql/print.hpp"
 
 namespace granary::sql {
@@ -183,29 +184,6 @@ Exprs conjuncts(const Expr& condition) {
 
 bool equal(const Expr& a, const Expr& b) {
   return a == b || (a->kind == b->kind && a->name == b->name && to_duckdb(a) == to_duckdb(b));
-}
-
-Names united(Names names, const Names& more) {
-  for (const std::string& name : more) {
-    if (!contains(names, name)) names.push_back(name);
-  }
-  return names;
-}
-
-Names common(const Names& names, const Names& others) {
-  Names kept = names;
-  std::erase_if(kept, [&](const std::string& name) { return !contains(others, name); });
-  return kept;
-}
-
-Names excluding(const Names& names, const Names& others) {
-  Names kept = names;
-  std::erase_if(kept, [&](const std::string& name) { return contains(others, name); });
-  return kept;
-}
-
-bool is_subset(const Names& names, const Names& others) {
-  return std::ranges::all_of(names, [&](const std::string& name) { return contains(others, name); });
 }
 
 }  // namespace granary::sql

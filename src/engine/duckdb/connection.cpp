@@ -41,7 +41,6 @@ Rows Connection::read(const std::string& select, Author author) {
 }
 
 void attach(Connection& connection, const std::filesystem::path& file, std::string_view catalog, bool read_only) {
-  if (!read_only) require_place_for_log(file);
   try {
     if (!read_only && !exists(symlink_status(file))) create(connection, absolute(file), catalog);
     connection.execute(attachment(file, catalog, read_only));

@@ -108,10 +108,10 @@ class Session final : public Database {
   // No checkpoint can run while a snapshot is older than some UPDATE. So if each snapshot were taken before the last
   // had ended, the log would grow for ever. The longest-lived waits longest, and so outlasts the others.
   ~Session() override {
-    using namespace std::chrono;
     if (view_ != View::Snapshot) return;
     connection_->roll_back();
-    connection_->await_checkpoint(seconds(2) + duration_cast<milliseconds>(steady_clock::now() - started_));
+    const auto age = std::chrono::steady_clock::now() - started_;
+    connection_->await_checkpoint(std::chrono::seconds(2) + duration_cast<std::chrono::milliseconds>(age));
   }
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;

@@ -1,5 +1,6 @@
 #include "engine/trino/commit.hpp"
 
+#include "base/names.hpp"
 #include "engine/trino/recovery.hpp"
 #include "engine/trino/temporaries.hpp"
 #include "engine/trino/views.hpp"
@@ -32,7 +33,7 @@ class Writes {
   int64_t operator()(const sql::CreateView& statement) {
     Entry view{.name = statement.view};
     sql::trino::Printer printer(engines_.oracle, [&](const sql::TableName& table) {
-      view.inputs = sql::united(view.inputs, {key_of(table)});
+      view.inputs = united(view.inputs, {key_of(table)});
       view.most_rows = std::max(view.most_rows, entry_of(table).most_rows);
       return sql::trino::Table{sql::quote_name(key_of(table)), entry_of(table).columns};
     });
@@ -160,7 +161,7 @@ class Writes {
       entry.stored = stored;
       entry.upkeep.tidied_at = seconds_now();
     } else {
-      written = sql::united(written, {entry.stored});
+      written = united(written, {entry.stored});
       count = engines_.run(
           fmt("INSERT INTO {} {}\nSELECT *, BIGINT '{}', {} FROM ({}) WHERE {}", engines_.own_table(entry.stored),
               stored_names(entry.columns, {added_column, ended_column}), number, never, select.text, fence_));
@@ -176,7 +177,7 @@ class Writes {
     if (entry.stored.empty()) return 0;
     const sql::trino::Match match = placement_.match(entry.columns, matches, condition);
     const int64_t number = ++next_.number;
-    written = sql::united(written, {entry.stored});
+    written = united(written, {entry.stored});
     const int64_t count =
         engines_.run(fmt("MERGE INTO {0} target\nUSING (SELECT * FROM ({1}) WHERE {2}) source\n"
                          "ON {3} AND target.{4} < {5} AND target.{6} = {7}\nWHEN MATCHED THEN UPDATE SET {6} = {8}",

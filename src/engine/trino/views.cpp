@@ -6,7 +6,6 @@
 namespace granary::engine::trino {
 namespace {
 
-using sql::Type;
 using sql::trino::supported;
 
 // The log comes first: a query takes each table as it is when it first meets it, and must find all that was published.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "base/natural_order.hpp"
 #include "history/extract/new_versions.hpp"
 #include "history/extract/unfinished.hpp"
@@ -52,7 +53,7 @@ Rel uncollected_by_key(TableUpdate& update, const Rel& rows, const Rel& stored, 
                     concat(content, {occurrence}), true);
   const Rel fresh = update.scratch.stash("fresh", unseen.select(incoming.columns())).rows;
   const Names moment = concat(update.state.key(), {file, own_time});
-  const Names told = sql::united(concat(content, {own_time, place_column}), update.state.key());
+  const Names told = united(concat(content, {own_time, place_column}), update.state.key());
   const Rel standing = last_among(sql::union_all({old.select(told), fresh.select(told)}), moment);
   const Rel returning =
       sql::matching(JoinKind::Anti, last_among(incoming, moment), standing, concat(content, {own_time}), true);
@@ -96,7 +97,7 @@ void warn_of_ties(TableUpdate& update, const Rel& versions) {
   const std::string states = working_prefix + "states";
   const Rel tied = with_variants(update.state, versions)
                        .with({{file, read_of_place()}})
-                       .select(sql::united(concat(key, {effective_column, file}), exact_content(update.state)))
+                       .select(united(concat(key, {effective_column, file}), exact_content(update.state)))
                        .distinct()
                        .group(sql::fields_of(concat(key, {effective_column, file})), {{states, sql::count_rows()}})
                        .filter(sql::infix(col(states), ">", sql::integer(1)))

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "history/quarantine/quarantine.hpp"
 #include "history/schema/variants.hpp"
 #include "plan/feed.hpp"
@@ -76,8 +77,7 @@ Rel standing(const TableUpdate& update) {
 }
 
 Names row_names(const TableUpdate& update) {
-  return concat(sql::united(content_columns(update.state), update.state.key()),
-                {place_column, deleted_column, seen_column});
+  return concat(united(content_columns(update.state), update.state.key()), {place_column, deleted_column, seen_column});
 }
 
 // The rows in force at each of these collected dates, with the columns of a calendar.
@@ -214,7 +214,7 @@ Rel absences(const TableUpdate& update, const Rel& rows, const Splice& splice, c
 // The rows and deletes that differ from what their key had just before.
 Rel differences(const TableUpdate& update, const Rel& timeline, const Splice& splice) {
   const std::string previous = working_prefix + "previous.";
-  const Names content = sql::excluding(content_columns(update.state), update.state.key());
+  const Names content = excluding(content_columns(update.state), update.state.key());
   sql::Fields lags;
   for (const std::string& name : concat(content, {deleted_column})) {
     lags.push_back(
@@ -279,8 +279,7 @@ NewVersions versions_of_copies(TableUpdate& update, const std::set<Instant>& dat
   const Copies collected = copies_of(update.before);
   if (collected.empty() || collected.rbegin()->first < *dates.begin()) return {wanted.count == 0 ? Rel() : wanted.rows};
   const Rel stored = standing(update).filter(is_among(effective_column, splice.redone));
-  const Names all =
-      concat(sql::united(exact_content(update.state), update.state.key()), {effective_column, deleted_column});
+  const Names all = concat(united(exact_content(update.state), update.state.key()), {effective_column, deleted_column});
   const auto less = [&](const Rel& some, const Rel& others) {
     return sql::matching(JoinKind::Anti, with_variants(update.state, some), with_variants(update.state, others), all,
                          true)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "history/intake/row_ids.hpp"
 #include "history/quarantine/quarantine.hpp"
 #include "history/schema/variants.hpp"
@@ -66,7 +67,7 @@ class Replay {
       : update_(update),
         staged_(staged),
         key_(update.state.key()),
-        content_(sql::excluding(content_columns(update.state), key_)),
+        content_(excluding(content_columns(update.state), key_)),
         logged_(staged.pieces.front().logged) {
     for (const sql::Column& column : version_columns(update.state)) {
       if (contains(key_, column.name) || contains(content_, column.name)) columns_.push_back(column);

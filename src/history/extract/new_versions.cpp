@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "history/schema/variants.hpp"
 #include "history/store/markers.hpp"
 #include "sql/walk.hpp"
@@ -25,7 +26,7 @@ bool all_count(const TableUpdate& update) {
 }  // namespace
 
 Names version_names(const TableState& state) {
-  return sql::united(sql::united(state.column_names(), state.key()), {place_column, effective_column, deleted_column});
+  return united(united(state.column_names(), state.key()), {place_column, effective_column, deleted_column});
 }
 
 sql::Rel both(const TableState& state, const sql::Rel& versions, const sql::Rel& more) {
@@ -47,7 +48,7 @@ Copy one_row_a_key(TableUpdate& update, const Arrival& arrival, bool several_cop
   };
   const sql::Rel different =
       ranked(with_variants(update.state, comparable(update.state, sql::matching(JoinKind::Semi, rows, repeated, key))),
-             equals, sql::united(key, exact_content(update.state)))
+             equals, united(key, exact_content(update.state)))
           .filter(sql::eq(col(equals), sql::integer(1)));
   const sql::Rel all = update.scratch.stash("copy", ranked(different, rank, key)).rows;
   const sql::Rel winners = all.filter(sql::eq(col(rank), sql::integer(1))).select(rows.columns());
@@ -84,7 +85,7 @@ Expr differs_from(const std::string& prefix, const Names& columns) {
 
 sql::Rel comparable(const TableState& state, const sql::Rel& rows) {
   sql::Fields extra;
-  for (const std::string& name : sql::excluding(content_columns(state), rows.columns())) {
+  for (const std::string& name : excluding(content_columns(state), rows.columns())) {
     extra.push_back({name, sql::null("VARCHAR")});
   }
   return rows.with(extra);
@@ -111,7 +112,7 @@ sql::Rel changed_rows(const TableState& state, const sql::Rel& rows, const sql::
   const Expr stated = col(stated_column);
   const Expr seen = col(seen_column);
   const Names key = state.key();
-  const Names values = sql::excluding(content_columns(state), key);
+  const Names values = excluding(content_columns(state), key);
   const Names content = concat(values, {deleted_column});
   const Expr previous = col(old_prefix + effective_column);
   const Expr doubtful = sql::any_of({sql::infix(stated, ">", seen), sql::infix(stated, "<=", previous)});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/names.hpp"
 #include "history/intake/row_ids.hpp"
 #include "history/schema/types.hpp"
 #include "history/schema/variants.hpp"
@@ -62,7 +63,7 @@ class RowTyper {
     if (table.changed_at) changed_ = bind_over(update.session, *table.changed_at, update.state, columns);
     needed_ = update.state.identity.key;
     for (const Expr& expression : {deletes_, changed_}) {
-      if (expression) needed_ = sql::united(needed_, sql::columns_in(expression));
+      if (expression) needed_ = united(needed_, sql::columns_in(expression));
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "base/natural_order.hpp"
 #include "history/intake/arrival.hpp"
 #include "plan/bind/expression.hpp"
@@ -68,7 +69,7 @@ Error missing(const TableUpdate& update, const StagedPart& part, const std::stri
                             ? !update.before.collected || std::ranges::any_of(part.columns, is_known)
                             : update.before.columns.size() == 1;
   if (const auto likely = is_alike ? likely_new_name(update, part, column) : std::nullopt) {
-    const Names names = concat({*likely}, sql::excluding(update.settings.source_names(column), {column}));
+    const Names names = concat({*likely}, excluding(update.settings.source_names(column), {column}));
     mend = fmt("if it is now called '{}', set `columns: {{{}: {{from: [{}, {}]}}}}`", *likely, column, join(names),
                column);
   } else {

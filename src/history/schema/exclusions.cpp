@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/names.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::history {
@@ -12,7 +13,7 @@ using Parts = std::vector<const StagedPart*>;
 
 Names columns_of(const Parts& parts) {
   Names names;
-  for (const StagedPart* part : parts) names = sql::united(names, part->columns);
+  for (const StagedPart* part : parts) names = united(names, part->columns);
   return names;
 }
 
@@ -73,7 +74,7 @@ void check_exclusions(TableUpdate& update, const Staged& staged) {
         is_recorded ? known->second : !update.before.knows_withheld || (was_collected && !collected->vanished);
     const Names beside_it = columns_of(having);
     for (const StagedPart* part : lacking)
-      require_no_successor(update, name, *part, sql::excluding(part->columns, beside_it), was_there || !having.empty());
+      require_no_successor(update, name, *part, excluding(part->columns, beside_it), was_there || !having.empty());
     for (const StagedPart* part : having) {
       if (part->after_excluded.contains(wanted))
         require_no_successor(update, name, *part, part->after_excluded.at(wanted), update.before.collected);

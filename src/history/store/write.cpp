@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "base/names.hpp"
 #include "history/intake/row_ids.hpp"
 #include "history/quarantine/quarantine.hpp"
 #include "history/schema/variants.hpp"
@@ -319,7 +320,7 @@ void write(TableUpdate& update, const NewVersions& incoming, const std::function
 
 // Few versions share a place, and a join on one column is much the quicker.
 sql::Statement delete_versions(const TableUpdate& update, const Rel& versions, const Expr& known) {
-  const Expr is_same = sql::is_true(sql::equal_on(sql::excluding(version_id, {place_column}), old_prefix));
+  const Expr is_same = sql::is_true(sql::equal_on(excluding(version_id, {place_column}), old_prefix));
   sql::Exprs conditions{sql::equal_on({place_column}, old_prefix), is_same};
   if (known) conditions.push_back(known);
   return sql::Delete{versions_table(update.settings.name()), sql::all_of(conditions),

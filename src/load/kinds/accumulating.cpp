@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "plan/derive/routes.hpp"
 #include "sql/walk.hpp"
 
@@ -14,7 +15,7 @@ std::string first_collect(engine::ScratchSpace& scratch, const plan::BoundModel&
   if (inputs.undated.empty()) return {};
   plan::TableNames of_key;
   for (const plan::Route& route : plan::routes(model.rows)) {
-    const auto gives_key = [&](const auto& column) { return !sql::common(column.second.outputs, model.grain).empty(); };
+    const auto gives_key = [&](const auto& column) { return !common(column.second.outputs, model.grain).empty(); };
     if (std::ranges::contains(inputs.undated, route.table) && std::ranges::any_of(route.columns, gives_key))
       of_key.push_back(route.table);
   }

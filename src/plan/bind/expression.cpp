@@ -1,5 +1,6 @@
 #include "plan/bind/expression.hpp"
 
+#include "base/names.hpp"
 #include "plan/bind/binder.hpp"
 #include "plan/bind/functions.hpp"
 #include "sql/walk.hpp"
@@ -108,7 +109,7 @@ Names names_in_expression(engine::Syntax& syntax, const Text& expression) {
   Json tree = row_expression(statement, origin);
   Names names;
   for_each_object(tree, [&](const Json& node) {
-    if (has(node, "column_names")) names = sql::united(names, {node["column_names"][0].get<std::string>()});
+    if (has(node, "column_names")) names = united(names, {node["column_names"][0].get<std::string>()});
   });
   return names;
 }

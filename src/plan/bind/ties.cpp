@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/names.hpp"
 #include "plan/bind/functions.hpp"
 #include "sql/exact.hpp"
 #include "sql/walk.hpp"
@@ -171,7 +172,7 @@ class Variants {
   sql::Rel in_correlated(const sql::Rel& rel) const {
     sql::Fields variants;
     sql::Rel told = sql::map_children(rel, [&](const sql::Rel& child) {
-      const Names outer = sql::common(child->outer, rows_.columns());
+      const Names outer = common(child->outer, rows_.columns());
       const std::vector<sql::Type> types = types_of_(rows_, sql::cols(outer));
       sql::Rel reader = child;
       for (size_t i = 0; i < types.size(); ++i) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "plan/calendar/rewriter.hpp"
 #include "plan/operators/versions.hpp"
 #include "sql/walk.hpp"

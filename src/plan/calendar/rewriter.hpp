@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/names.hpp"
 #include "plan/calendar/calendar.hpp"
 #include "plan/calendar/times.hpp"
 #include "sql/rel.hpp"

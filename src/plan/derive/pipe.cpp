@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "plan/derive/parameters.hpp"
 #include "plan/derive/prune.hpp"
 #include "sql/exact.hpp"
@@ -89,7 +90,7 @@ class Deriver {
 
   // The present rows of `rel` that match one of `others`.
   Rel matching(const Rel& rel, const Names& wanted, const Rel& others, const Matches& matches) {
-    const Rel narrow = prune(rel, sql::united(wanted, sql::columns_in(our_side(matches))));
+    const Rel narrow = prune(rel, united(wanted, sql::columns_in(our_side(matches))));
     if (matches.empty()) return narrow.filter(stages_.any(others));
     return restrict(evaluator_, narrow, restriction(stages_, others, matches));
   }
@@ -125,11 +126,11 @@ class Deriver {
 
   // A row that was there before and isn't now is among the changes, so the present rows and the changes cover both.
   Rel inner_join(const Rel& rel, const Names& wanted, Use use) {
-    const Names needed = sql::united(wanted, sql::columns_in(rel->condition));
-    const Names of_left = sql::common(rel->inputs[0].columns(), needed);
-    const Names of_right = sql::common(rel->inputs[1].columns(), needed);
+    const Names needed = united(wanted, sql::columns_in(rel->condition));
+    const Names of_left = common(rel->inputs[0].columns(), needed);
+    const Names of_right = common(rel->inputs[1].columns(), needed);
     const Matches matches = matches_of(rel);
-    const bool left_suffices = use == Use::AsKeys && sql::is_subset(wanted, of_left);
+    const bool left_suffices = use == Use::AsKeys && is_subset(wanted, of_left);
     const Rel left = left_suffices ? changes(rel->inputs[0], wanted, use) : stored_changes(rel->inputs[0], of_left);
     const Rel right = stored_changes(rel->inputs[1], of_right);
     std::vector<Rel> parts;
@@ -162,7 +163,7 @@ class Deriver {
     const Guard has_null = stages_.any(changed, their_null);
     const Rel without_null =
         either({matching(input, wanted, changed, dependency.matches),
-                matching(input, sql::united(wanted, sql::columns_in(our_null)), changed, rest).filter(our_null)},
+                matching(input, united(wanted, sql::columns_in(our_null)), changed, rest).filter(our_null)},
                wanted);
     if (!rest.empty()) {
       return either(
@@ -176,7 +177,7 @@ class Deriver {
   // As much of the operator as the wanted columns call for. Leaving a test out only lets more rows through.
   static Rel reduced(const Rel& rel, const Names& wanted) {
     const Rel& input = rel->inputs[0];
-    if (rel->kind == RelKind::Join) return sql::is_subset(wanted, input.columns()) ? input : rel;
+    if (rel->kind == RelKind::Join) return is_subset(wanted, input.columns()) ? input : rel;
     if (rel->kind == RelKind::Filter) {
       const Names direct = direct_columns(input);
       sql::Exprs tests = sql::conjuncts(rel->condition);
@@ -195,9 +196,9 @@ class Deriver {
     const Rel op = reduced(rel, wanted);
     const bool is_needed = op.node() != input.node();
     Names needed = is_needed && op->kind == RelKind::Project ? Names{} : wanted;
-    if (is_needed) needed = sql::united(needed, sql::columns_in(sql::expressions(*op)));
-    if (is_needed && op->kind == RelKind::Join) needed = sql::united(needed, op->inputs[1]->outer);
-    needed = sql::common(input.columns(), needed);
+    if (is_needed) needed = united(needed, sql::columns_in(sql::expressions(*op)));
+    if (is_needed && op->kind == RelKind::Join) needed = united(needed, op->inputs[1]->outer);
+    needed = common(input.columns(), needed);
 
     std::vector<Rel> parts{changes(input, needed, use)};
     for (const Dependency& dependency : dependencies(rel)) parts.push_back(marked(rel, dependency, needed));
@@ -221,8 +222,8 @@ class Deriver {
     const sql::Exprs groups = groups_of(rel);
     const bool is_window = rel->kind == RelKind::Window;
     Names needed = sql::columns_in(groups);
-    const bool from_input_alone = is_window && sql::is_subset(wanted, input.columns());
-    if (from_input_alone) needed = sql::united(needed, wanted);
+    const bool from_input_alone = is_window && is_subset(wanted, input.columns());
+    if (from_input_alone) needed = united(needed, wanted);
     const Rel changed = stored_changes(input, needed);
     if (!changed) return {};
 
@@ -237,7 +238,7 @@ class Deriver {
       if (!has_parameter(groups[i])) matches.push_back({shown, groups[i], true});
     }
     const Rel named = changed.project(keys);
-    if (sql::is_subset(wanted, named.columns())) return named.select(wanted);
+    if (is_subset(wanted, named.columns())) return named.select(wanted);
     const Rel now = matching(rel, wanted, changed, matches);
     if (from_input_alone) return either({now, changed}, wanted);
     return either({now, matching(evaluator_.before(rel), wanted, changed, matches)}, wanted);

@@ -1,5 +1,6 @@
 #include "plan/derive/prune.hpp"
 
+#include "base/names.hpp"
 #include "sql/walk.hpp"
 
 namespace granary::plan {
@@ -44,11 +45,11 @@ Rel narrowed(const Rel& rel, const Names& wanted) {
   const Rel own = sql::map_expressions(sql::make(std::move(node)), prune_subqueries);
 
   Names needed = sql::columns_in(sql::expressions(*own));
-  if (own->kind != RelKind::Project && own->kind != RelKind::Aggregate) needed = sql::united(needed, wanted);
+  if (own->kind != RelKind::Project && own->kind != RelKind::Aggregate) needed = united(needed, wanted);
   std::vector<Rel> inputs = own->inputs;
   for (size_t i = inputs.size(); i-- > 0;) {  // right first: a lateral side needs columns of the left
     inputs[i] = narrowed(inputs[i], needed);
-    needed = sql::united(needed, inputs[i]->outer);
+    needed = united(needed, inputs[i]->outer);
   }
   return sql::with_inputs(own, inputs);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "plan/derive/parameters.hpp"
 #include "plan/derive/prune.hpp"
 #include "sql/walk.hpp"
@@ -101,7 +102,7 @@ class Pusher {
       keys.push_back({evaluator_.stages().fresh("key"), value});
       matches.push_back({value, sql::col(keys.back().name), true});
     }
-    const Names read = sql::united(sql::columns_in(partition), sql::columns_in(our_side(testable.matches)));
+    const Names read = united(sql::columns_in(partition), sql::columns_in(our_side(testable.matches)));
     const Rel held = evaluator_.values("partitions", restrict(evaluator_, prune(input, read), testable).project(keys));
     return {sql::with_inputs(rel, {restrict(evaluator_, input, restriction(evaluator_.stages(), held, matches))})};
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "plan/derive/restrict.hpp"
 #include "sql/walk.hpp"
 
@@ -39,7 +40,7 @@ class Deriver {
     // An update that touches no column that is read cancels out here.
     Names read;
     for (const sql::Field& field : fields) read.push_back(field.value->name);
-    const bool reads_all = sql::is_subset(feed.changes.columns(), read);
+    const bool reads_all = is_subset(feed.changes.columns(), read);
     return result.of_feeds.emplace_back(stages_.store("changes", reads_all ? rows : netted(feed.changes, rel->fields)));
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "plan/derive/dependency.hpp"
 #include "plan/derive/parameters.hpp"
 #include "plan/derive/running_totals.hpp"
@@ -210,7 +211,7 @@ class Rewriter {
     const Expr meet = sides.meet({condition_of(same_key), overlap(timed, segments)});
     Rel joined = sides.ours.rows.join(JoinKind::Left, sides.theirs.rows, meet);
     if (sides.is_first) joined = joined.filter(sql::any_of({sides.is_first, sql::not_null(col(segments.from))}));
-    const Names columns = sql::excluding(timed.rows.columns(), {timed.from, timed.until});
+    const Names columns = excluding(timed.rows.columns(), {timed.from, timed.until});
     return choose(stages_, stages_.any(segments.rows), intersected(joined, timed, segments, columns), timed, columns);
   }
 

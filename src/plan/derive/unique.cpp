@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "plan/derive/dependency.hpp"
 #include "sql/walk.hpp"
 
@@ -37,7 +38,7 @@ sql::Type stored_type(const Rel& rel, const std::string& column, const TableShap
 bool joins_to_one(const Rel& join, const Names& columns, const TableShapes& tables) {
   const std::vector<Dependency> found = dependencies(join);
   if (is_lateral(join) || found.empty()) return false;
-  Names fixed = sql::common(columns, join->inputs[1].columns());
+  Names fixed = common(columns, join->inputs[1].columns());
   for (const Match& match : found[0].matches) {
     if (match.ours->kind != sql::ExprKind::Column || match.theirs->kind != sql::ExprKind::Column) continue;
     // Across types, two different values can both equal a third.
@@ -53,12 +54,12 @@ bool joins_to_one(const Rel& join, const Names& columns, const TableShapes& tabl
 
 bool is_unique_on(const Rel& query, const Names& columns, const TableShapes& tables) {
   const auto in_first_input = [&](const Names& names) {
-    return is_unique_on(query->inputs[0], sql::common(names, query->inputs[0].columns()), tables);
+    return is_unique_on(query->inputs[0], common(names, query->inputs[0].columns()), tables);
   };
   switch (query->kind) {
     case RelKind::Scan: {
       const Names& unique = tables.at(query->table).unique;
-      return !unique.empty() && sql::is_subset(unique, passed_from(query, columns));
+      return !unique.empty() && is_subset(unique, passed_from(query, columns));
     }
     case RelKind::Filter:
     case RelKind::Window:
@@ -68,8 +69,8 @@ bool is_unique_on(const Rel& query, const Names& columns, const TableShapes& tab
       return std::ranges::none_of(sql::expressions(*query), sql::has_unnest) &&
              in_first_input(passed_from(query, columns));
     case RelKind::Aggregate:
-      return sql::is_subset(
-          Names(query.columns().begin(), query.columns().begin() + std::ptrdiff_t(query->group_count)), columns);
+      return is_subset(Names(query.columns().begin(), query.columns().begin() + std::ptrdiff_t(query->group_count)),
+                       columns);
     case RelKind::Join:
       return in_first_input(columns) && (query->join == sql::JoinKind::Semi || query->join == sql::JoinKind::Anti ||
                                          joins_to_one(query, columns, tables));

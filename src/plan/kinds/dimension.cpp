@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/names.hpp"
 #include "plan/kinds/shaping.hpp"
 #include "plan/operators/history.hpp"
 #include "plan/operators/merge.hpp"
@@ -22,7 +23,7 @@ using sql::Rel;
 std::map<std::string, int> history_types(const project::Model& model, Names columns) {
   for (const project::Role& role : model.roles) columns.push_back(role_column(role.name.value));
   std::map<std::string, int> types;
-  for (const std::string& column : sql::excluding(columns, columns_named(model.key, columns))) {
+  for (const std::string& column : excluding(columns, columns_named(model.key, columns))) {
     types[column] = model.default_history;
   }
   for (const project::ColumnHistory& setting : model.history) {

@@ -1,5 +1,6 @@
 #include "plan/kinds/shaping.hpp"
 
+#include "base/names.hpp"
 #include "engine/engine.hpp"
 #include "plan/bind/expression.hpp"
 #include "plan/bind/translation.hpp"
@@ -17,14 +18,14 @@ std::string column_named(const Text& name, const Names& columns) {
 
 Names columns_named(const std::vector<Text>& names, const Names& columns) {
   Names found;
-  for (const Text& name : names) found = sql::united(found, {column_named(name, columns)});
+  for (const Text& name : names) found = united(found, {column_named(name, columns)});
   return found;
 }
 
 // A periodic snapshot's `key` may name its period too.
 Names grain_of(const project::Model& model, const Names& columns) {
   const Names added = model.periodic ? Names{period_column} : Names{};
-  return sql::excluding(columns_named(model.key, concat(columns, added)), added);
+  return excluding(columns_named(model.key, concat(columns, added)), added);
 }
 
 void refuse_column(const project::Model& model, const Names& columns, const std::string& added,

@@ -1,5 +1,6 @@
 #include "plan/operators/roles.hpp"
 
+#include "base/names.hpp"
 #include "plan/derive/slices.hpp"
 #include "plan/kinds/kind.hpp"
 #include "plan/operators/row_time.hpp"
@@ -60,7 +61,7 @@ Rel with_key_from(const Rel& rows, const Layout& fact, const Role& role, const L
   if (!dimension.is_junk()) key = sql::if_else(sql::any_is_null(role.by), sql::integer(unknown_key), key);
   return rows.join(JoinKind::Left, members, sql::all_of(conditions))
       .with({{role.column(), key}})
-      .select(sql::united(rows.columns(), {role.column()}));
+      .select(united(rows.columns(), {role.column()}));
 }
 
 Rel with_version_key(Stages& stages, const Rel& rows, const Layout& fact, const Role& role, const Layout& dimension,
@@ -74,7 +75,7 @@ Rel with_version_key(Stages& stages, const Rel& rows, const Layout& fact, const 
   const Sliced sides = sliced_by_start(stages, timed, members, matches, may_be_crowded);
   const Expr holds = sides.meet({sql::infix(time, ">=", col(members.from)), sql::infix(time, "<", col(members.until))});
   return with_key_from(sides.ours.rows, fact, role, dimension, sides.theirs.rows, {holds})
-      .select(sql::united(rows.columns(), {role.column()}));
+      .select(united(rows.columns(), {role.column()}));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "format/tables.hpp"
 #include "plan/operators/merge.hpp"
 #include "plan/operators/versions.hpp"
@@ -31,7 +32,7 @@ Names version_of(const Layout& layout) {
 // Each has the columns of version_of(), and the surrogate key.
 std::vector<Rel> known_keys(const CurrentTable& table, const Layout& next, const Rel& held) {
   std::vector<Rel> known;
-  const Names dating = sql::excluding(version_of(next), next.natural_key);
+  const Names dating = excluding(version_of(next), next.natural_key);
   if (held) known.push_back(members_as(table, next, held, concat(dating, table.layout.key)));
   Fields fields;
   sql::Exprs fits;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "plan/feed.hpp"
 #include "plan/operators/merge.hpp"
 #include "plan/operators/surrogates.hpp"
@@ -37,7 +38,7 @@ class VersionMaker {
         stages_(plan.stages),
         model_(model),
         key_(model.layout.natural_key),
-        columns_(sql::excluding(sql::names_of(model.layout.columns), model.layout.key)) {}
+        columns_(excluding(sql::names_of(model.layout.columns), model.layout.key)) {}
 
   // Sorting every member's states is the main cost of a first build, so those that have just one go round it.
   Rel split(const Rel& stored) {

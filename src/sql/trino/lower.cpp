@@ -1,5 +1,6 @@
 #include "sql/trino/lower.hpp"
 
+#include "base/names.hpp"
 #include "sql/trino/types.hpp"
 #include "sql/walk.hpp"
 

@@ -1,5 +1,6 @@
 #include "sql/trino/print.hpp"
 
+#include "base/names.hpp"
 #include "sql/print.hpp"
 #include "sql/printer.hpp"
 #include "sql/trino/lower.hpp"
