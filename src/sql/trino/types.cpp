@@ -11,7 +11,7 @@ constexpr std::string_view plain_characters = "abcdefghijklmnopqrstuvwxyz0123456
 
 std::string composite_of(const Type& type, std::string (*spell)(const Type&)) {
   if (type.is(List)) return fmt("array({})", spell(type.element()));
-  const Type& row = layout_of(type);
+  const Type row = layout_of(type);
   Names members;
   for (size_t i = 0; i < row.parts().size(); ++i)
     members.push_back(quote_name(storable_name(row.members()[i])) + " " + spell(row.parts()[i]));
@@ -42,7 +42,7 @@ bool is_composite(const Type& type) {
   return type.is_nested() || type.is(Interval);
 }
 
-const Type& layout_of(const Type& type) {
+Type layout_of(const Type& type) {
   static const Type interval = "STRUCT(months BIGINT, days BIGINT, microseconds BIGINT)";
   return type.is(Interval) ? interval : type;
 }

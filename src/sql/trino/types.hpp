@@ -29,7 +29,7 @@ bool is_varchar(const Type& type);
 bool is_composite(const Type& type);
 
 // The struct that stands for an interval. Any other type is its own layout.
-const Type& layout_of(const Type& type);
+Type layout_of(const Type& type);
 
 // Trino's name for it. A timestamp with a time zone is a plain one, in UTC.
 std::string spelling_of(const Type& type);
