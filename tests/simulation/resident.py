@@ -18,10 +18,10 @@ from oracle import Oracle
 from random_files import SourceSystem
 from random_projects import Author
 from recording import Recording
+from scenario import FIRST_DAY
 from serving import Server, eventually
 
 ROUNDS = 6
-FIRST_DAY = 6
 PAUSE_MICROSECONDS = 3000
 
 
